@@ -1,0 +1,18 @@
+"""The `dagmux` program. Worker commands are dispatched before anything heavy is imported."""
+
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["worker"]:
+        from dagmux.worker import commands
+
+        sys.exit(commands.main(sys.argv[2:]))
+
+    from dagmux_cli.app import dagmux
+
+    dagmux(prog_name="dagmux")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""The table of commands, and the one place where an error becomes a message and an exit code."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from dagmux import __version__
+from dagmux.errors import DagmuxError
+from dagmux.text import plain
+
+# Help section -> module under `commands/` -> its commands. A module defines `NAME_command` for each.
+SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
+    "Get started": {"demo": ("demo",), "init": ("init",), "doctor": ("doctor",)},
+    "Plan": {
+        "check": ("check",),
+        "simulate": ("simulate",),
+        "convert": ("import",),
+        "planner": ("plan",),
+        "incidents": ("incidents",),
+        "ready": ("ready",),
+    },
+    "Run and watch": {
+        "run": ("run",),
+        "status": ("status",),
+        "look": ("events", "diff", "logs", "wait"),
+        "report": ("report",),
+    },
+    "Decide and steer": {
+        "decide": ("approve", "reject", "answer", "send", "attach"),
+        "steer": ("retry", "skip", "stop", "revert", "add", "slots", "pause", "resume", "abort"),
+    },
+    "Finish": {"finish": ("land", "sync", "clean")},
+    "More": {"lock": ("lock",), "memory": ("memory",), "completion": ("completion",), "worker": ("worker",)},
+}
+MODULES = {
+    name: module for modules in SECTIONS.values() for module, names in modules.items() for name in names
+}
+
+
+class Commands(click.Group):
+    """Imports a command's module only when that command is called."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        module = import_module(f"dagmux_cli.commands.{MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, modules in SECTIONS.items():
+            commands = {name: self.get_command(ctx, name) for names in modules.values() for name in names}
+            with formatter.section(title):
+                formatter.write_dl([(name, c.get_short_help_str(66)) for name, c in commands.items() if c])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (DagmuxError, OSError) as error:
+            click.echo(f"dagmux: {plain(str(error))}", err=True)
+            ctx.exit(error.exit_code if isinstance(error, DagmuxError) else 1)
+
+
+@click.group(
+    cls=Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, "--version", message="dagmux %(version)s")
+@click.option("--run", metavar="NAME", help="The run to open or act on. Default: the newest.")
+@click.pass_context
+def dagmux(ctx: click.Context, run: str | None) -> None:
+    """Run a plan of tasks as coding agents, each in its own tmux window and git worktree.
+
+    With no command, opens the cockpit on the current run.
+    """
+    if ctx.invoked_subcommand is None:
+        from dagmux_cli.cockpit import open_cockpit
+
+        open_cockpit(run)

@@ -1,0 +1,1 @@
+"""Configuration: its keys, and how its layers are read."""

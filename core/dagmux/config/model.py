@@ -1,0 +1,102 @@
+"""Every configuration key, with its type and default. `config.example.toml` explains them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from dagmux.plan.model import Review
+
+Positive = Annotated[int, Meta(ge=1)]
+Count = Annotated[int, Meta(ge=0)]
+Amount = Annotated[float, Meta(gt=0)]
+
+
+class Section(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A table of the configuration file."""
+
+
+class AgentConfig(Section, frozen=True):
+    command: tuple[str, ...] = ()
+    interactive: bool | None = None
+    model: str | None = None
+    args: tuple[str, ...] = ()
+    permission_mode: str | None = None
+    wrap: tuple[str, ...] = ()
+    max_slots: Positive | None = None
+    starts_per_day: Positive | None = None
+    fallback: str | None = None
+    limit_tries: Count = 6
+    limit_minutes: Amount = 15
+
+
+class MergeConfig(Section, frozen=True):
+    shared: tuple[str, ...] = ()
+    order: tuple[str, ...] = ()
+    regenerate: dict[str, str] = {}
+    structural: bool = True
+    batch: Positive = 32
+
+
+class WorktreeConfig(Section, frozen=True):
+    copy: tuple[str, ...] = ()
+    link: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    teardown: tuple[str, ...] = ()
+    keep: bool = False
+    snapshot_seconds: Amount = 15
+
+
+class BudgetConfig(Section, frozen=True):
+    tokens: Positive | None = None
+    cost: Amount | None = None
+
+
+class AlertsConfig(Section, frozen=True):
+    bell: bool = True
+    desktop: bool = True
+    command: tuple[str, ...] = ()
+
+
+class MemoryConfig(Section, frozen=True):
+    brief_bytes: Count = 4000
+
+
+class TmuxConfig(Section, frozen=True):
+    socket: str | None = None
+
+
+class UiConfig(Section, frozen=True):
+    theme: str | None = None
+    ascii: bool = False
+
+
+class Config(Section, frozen=True):
+    agent: str | None = None
+    review: Review = "human"
+    checker: str | None = None
+    splits: Literal["ask", "accept"] = "ask"
+    max_slots: Positive | None = None
+    max_rework: Count = 3
+    max_conflicts: Count = 3
+    max_restarts: Count = 3
+    silence_minutes: Amount = 15
+    command_minutes: Amount = 60
+    scope: Literal["flag", "strict"] = "flag"
+    overlap: Literal["exclusive", "optimistic"] = "exclusive"
+    protected: tuple[str, ...] = ()
+    contracts: tuple[str, ...] = ()
+    gates: dict[str, str] = {}
+    locks: dict[str, tuple[str, ...]] = {}
+    merge: MergeConfig = MergeConfig()
+    worktree: WorktreeConfig = WorktreeConfig()
+    agents: dict[str, AgentConfig] = {}
+    budget: BudgetConfig = BudgetConfig()
+    alerts: AlertsConfig = AlertsConfig()
+    memory: MemoryConfig = MemoryConfig()
+    tmux: TmuxConfig = TmuxConfig()
+    ui: UiConfig = UiConfig()
+    keys: dict[str, str] = {}
+
+    def agent_config(self, name: str) -> AgentConfig:
+        """The settings of the agent `name`; a built-in agent needs none."""
+        return self.agents.get(name) or AgentConfig()

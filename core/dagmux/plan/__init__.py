@@ -1,0 +1,1 @@
+"""Plans: the task graph, how it is read, and what is wrong with it."""

@@ -1,0 +1,145 @@
+"""A plan as every reader delivers it, whatever the format that it was written in."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Review = Literal["human", "auto", "agent"]
+TaskState = Literal[
+    "pending",
+    "running",
+    "plan_ready",
+    "checking",
+    "review",
+    "approved",
+    "merged",
+    "skipped",
+    "failed",
+    "blocked",
+    "partial",
+]
+
+IN_FLIGHT: frozenset[TaskState] = frozenset({"running", "plan_ready", "checking", "review", "approved"})
+"""The states that hold a slot and a territory."""
+LOCKING: frozenset[TaskState] = frozenset({"running", "checking"})
+"""The states that hold the task's own `locks`."""
+SATISFIED: frozenset[TaskState] = frozenset({"merged", "skipped"})
+"""The states that let a dependent start."""
+STUCK: frozenset[TaskState] = frozenset({"failed", "blocked", "partial"})
+"""The states that only the operator can move."""
+
+RESERVED_IDS = ("start", "land")
+"""The ids of the two gates' decisions, which no task may have."""
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """Where a task was read from, so that it can be marked done there."""
+
+    format: str
+    path: str
+    """The source file, absolute; for a GitHub issue, its repository as `owner/name`, where known."""
+    key: str = ""
+    """What finds the task in that source: its id there, or an issue's number."""
+
+
+class Lines(Struct, frozen=True, omit_defaults=True):
+    """A `for_each` whose items are the lines of a file that an earlier task writes."""
+
+    task: str
+    file: str = ""
+    """A path in the repository; empty for the result that the task hands in."""
+    max_items: int = 50
+
+
+class Pick(Struct, frozen=True, omit_defaults=True):
+    """Makes a task a judge, whose result names the few of several tasks that go on."""
+
+    among: tuple[str, ...]
+    """Tasks that hand in a result, candidates, or other judges, which stand for their winners."""
+    keep: int = 1
+    merge: bool = False
+    """Whether the winning candidate's work merges as this task's own."""
+
+
+class Task(Struct, frozen=True, omit_defaults=True):
+    """One node of the graph. `None` leaves a setting to the run's configuration."""
+
+    id: str
+    title: str = ""
+    prompt: str = ""
+    run: str = ""
+    """A shell command, in place of an agent."""
+    deps: tuple[str, ...] = ()
+    """As declared, resolved to ids in this plan."""
+    implied: tuple[str, ...] = ()
+    """Dependencies that were worked out: from waves, phases, `consumes` or a split."""
+    external: tuple[str, ...] = ()
+    """References to work outside this plan, as written. They count as met."""
+    files: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    consumes: tuple[str, ...] = ()
+    verify: tuple[str, ...] = ()
+    must_contain: dict[str, tuple[str, ...]] = {}
+    """For each path, the texts that it must hold; with none, it only has to exist."""
+    review: Review | None = None
+    checkpoint: bool = False
+    plan_first: bool = False
+    locks: tuple[str, ...] = ()
+    minutes: float | None = None
+    wave: int | None = None
+    agent: str | None = None
+    model: str | None = None
+    timeout: float | None = None
+    allow_empty: bool = False
+    max_rework: int | None = None
+    max_lines: int | None = None
+    """A larger change is flagged at review."""
+    done: bool = False
+    """Finished before this run, so it counts as merged."""
+    origin: Origin | None = None
+    follows: str | None = None
+    """The task whose worker takes this one next, in the same pane and worktree."""
+    split_of: str | None = None
+    group: str = ""
+    """The pattern or `for_each` that this task was expanded from."""
+    until: str = ""
+    max_rounds: int = 5
+    result: str = ""
+    """The name of the file that it hands in. Such a task merges nothing."""
+    candidate: bool = False
+    """Its work is kept under a ref, with the diff as its result, and merges only if a judge picks it."""
+    pick: Pick | None = None
+    lines: Lines | None = None
+    """Makes this a template, which is replaced by one task for each line once those are known."""
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """Every task that this one waits for."""
+        return self.deps + self.implied
+
+
+class Finding(Struct, frozen=True):
+    """Something that the plan's author should know. An error stops the plan from running."""
+
+    level: Literal["error", "warning", "info"]
+    kind: str
+    tasks: tuple[str, ...]
+    message: str
+
+
+class Plan(Struct, frozen=True, omit_defaults=True):
+    """A graph of tasks, with what its reader found on the way."""
+
+    name: str
+    source: str
+    """What identifies its run: the resolved path, or a `github:` query."""
+    format: str
+    tasks: tuple[Task, ...]
+    goal: str = ""
+    base: str | None = None
+    slots: int | None = None
+    protected: tuple[str, ...] = ()
+    """Files that the format shares between all tasks, which a task may change only by naming them."""
+    config: dict[str, Any] = {}
+    """The plan's own layer of configuration, with the `agent` and `review` of its `[defaults]`."""
+    findings: tuple[Finding, ...] = ()

@@ -1,0 +1,1 @@
+"""What runs inside a worker's pane. Standard library only, because it starts on every call."""

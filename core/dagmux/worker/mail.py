@@ -1,0 +1,120 @@
+"""The folders through which a worker and the engine talk.
+
+A mailbox holds `requests/` (to the engine), `replies/` (one for each request that wants one),
+`inbox/` (messages that wait), `taken/` (messages that arrived) and `waits/` (who awaits which reply).
+Every file appears by a rename, so a reader never sees half of one.
+"""
+
+import fcntl
+import json
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+MAX_REQUEST_BYTES = 1_000_000
+FOLDERS = ("requests", "replies", "inbox", "taken", "waits")
+
+
+def write(path: str, data: bytes) -> None:
+    """Replace the file at `path` in one step, readable by this user alone."""
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(data)
+    os.rename(draft, path)
+
+
+def names(folder: str) -> list[str]:
+    """The finished files in `folder`, oldest first."""
+    try:
+        return sorted(name for name in os.listdir(folder) if not name.startswith("."))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def new_id() -> str:
+    """A request id. Ids sort by time, which is the order in which the engine takes them."""
+    return f"{time.time_ns():020}-{os.urandom(4).hex()}"
+
+
+def post(mailbox: str, request: "dict[str, Any]", request_id: str = "") -> str:
+    """Leave a request for the engine, and return its id."""
+    request_id = request_id or new_id()
+    write(os.path.join(mailbox, "requests", request_id), json.dumps(request).encode())
+    return request_id
+
+
+def read(path: str) -> "dict[str, Any] | None":
+    """The JSON object at `path`, or None where it is not there (any more)."""
+    try:
+        with open(path, "rb") as file:
+            found: dict[str, Any] = json.load(file)
+            return found
+    except FileNotFoundError:
+        return None
+
+
+def is_held(path: str) -> bool:
+    """Whether a live process holds an exclusive `flock` on `path`."""
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def messages(mailbox: str, folder: str = "inbox") -> "Iterator[dict[str, Any]]":
+    """The messages in one of the mailbox's folders, oldest first."""
+    for name in names(os.path.join(mailbox, folder)):
+        if message := read(os.path.join(mailbox, folder, name)):
+            yield message
+
+
+def unclaimed(mailbox: str) -> "Iterator[dict[str, Any]]":
+    """The waiting messages that are not the reply which some live command is blocked on."""
+    for message in messages(mailbox):
+        reply_to = message.get("reply_to")
+        if not (reply_to and is_held(os.path.join(mailbox, "waits", reply_to))):
+            yield message
+
+
+def take(mailbox: str, message_id: str) -> bool:
+    """Claim a message and tell the engine that it arrived. Of several claimants, one gets True."""
+    try:
+        os.rename(os.path.join(mailbox, "inbox", message_id), os.path.join(mailbox, "taken", message_id))
+    except FileNotFoundError:
+        return False
+    post(mailbox, {"type": "received", "message": message_id})
+    return True
+
+
+def await_reply(mailbox: str, request_id: str, seconds: float = float("inf")) -> "dict[str, Any] | None":
+    """Block for the message that answers a request, keeping other readers off it meanwhile."""
+
+    def look() -> "dict[str, Any] | None":
+        for folder in ("inbox", "taken"):
+            for message in messages(mailbox, folder):
+                if message.get("reply_to") == request_id:
+                    take(mailbox, message["id"])
+                    return message
+        return None
+
+    with open(os.path.join(mailbox, "waits", request_id), "ab") as claim:
+        fcntl.flock(claim, fcntl.LOCK_EX)
+        return poll(look, seconds)
+
+
+def poll(look: "Callable[[], dict[str, Any] | None]", seconds: float) -> "dict[str, Any] | None":
+    """Call `look`, less and less often, until it finds something or `seconds` have passed."""
+    deadline, pause = time.monotonic() + seconds, 0.001
+    while (found := look()) is None and time.monotonic() < deadline:
+        time.sleep(pause)
+        pause = min(pause * 1.3, 0.2)
+    return found

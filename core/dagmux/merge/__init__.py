@@ -1,0 +1,1 @@
+"""Merging by structure where git's merge by lines gives up, and reading symbols with the same parsers."""

@@ -1,0 +1,37 @@
+"""Holds a task's own `locks`, so that they outlast the engine.
+
+Its orders are a file in the worker's mailbox, on which it inherits a `flock`. It ends when that file goes.
+"""
+
+import json
+import os
+import time
+
+from dagmux.worker.lockorder import Ticket
+from dagmux.worker.lockqueue import Place
+
+POLL_SECONDS = 0.05
+
+
+def main(arguments: list[str]) -> int:
+    path, descriptor = arguments[0], int(arguments[1])
+    mine = os.fstat(descriptor)
+    orders = json.loads(os.pread(descriptor, mine.st_size, 0))
+
+    def is_wanted() -> bool:
+        try:
+            return os.path.samestat(mine, os.stat(path))
+        except OSError:
+            return False
+
+    place = Place(
+        orders["locks"], Ticket(orders["names"], orders["task"], mailbox=os.path.dirname(path), keeper=True)
+    )
+    if os.fork():
+        os._exit(0)  # the engine has its answer, and no child to look after
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    if all(is_wanted() for _ in place.wait()):
+        while is_wanted():
+            time.sleep(POLL_SECONDS)
+    place.leave()
+    return 0

@@ -1,0 +1,114 @@
+"""The tickets of a repository's locks, as files in one folder.
+
+A ticket counts for as long as its owner has a `flock` on its file, so a killed owner leaves nothing that
+matters, and no pid is needed: a sandboxed agent's pids mean nothing outside. The file's first line is the
+request, and a second line, the time, says that it was granted. Tickets are issued and granted under one
+more `flock`, the guard; looking needs none.
+"""
+
+import fcntl
+import json
+import os
+import time
+
+from dagmux.worker import mail
+from dagmux.worker.lockorder import Order, Ticket
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import BinaryIO
+
+POLL_SECONDS = 0.02
+POLLS_BETWEEN_LOOKS = 50
+
+
+class Deadlock(Exception):
+    """The wait would never end. `circle` alternates waiter and holder, from the refused ticket on."""
+
+    def __init__(self, circle: list[Ticket]) -> None:
+        self.circle = circle
+
+
+def tickets(folder: str) -> list[Ticket]:
+    """The live tickets, oldest first."""
+    return [ticket for name in _files(folder) if (ticket := _read(os.path.join(folder, name)))]
+
+
+def _files(folder: str) -> list[str]:
+    return [name for name in mail.names(folder) if name.endswith(".ticket")]
+
+
+def _read(path: str) -> Ticket | None:
+    try:
+        with open(path, "rb") as file:
+            lines = file.read().split(b"\n")[:-1]
+    except FileNotFoundError:
+        return None
+    if not lines or not mail.is_held(path):
+        return None
+    ticket = Ticket(**json.loads(lines[0]))
+    ticket.held = float(lines[1]) if lines[1:] else 0
+    return ticket
+
+
+class Place:
+    """This process's own ticket. Making one joins the queue."""
+
+    def __init__(self, folder: str, ticket: Ticket) -> None:
+        self.folder = folder
+        self.ticket = ticket
+        os.makedirs(folder, 0o700, exist_ok=True)
+        with self._guard():
+            live = [each.id for each in tickets(folder)]
+            for dead in set(_files(folder)).difference(live):
+                _remove(os.path.join(folder, dead))
+            number = int(live[-1].partition("-")[0]) + 1 if live else 0
+            ticket.id = f"{number:012}-{os.urandom(6).hex()}.ticket"
+            ticket.asked = time.time()
+            # Python opens files close-on-exec, so a daemon that the command leaves has no share in the lock.
+            self._file = os.open(os.path.join(folder, ticket.id), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+            os.write(self._file, json.dumps(vars(ticket)).encode() + b"\n")
+
+    def wait(self) -> "Iterator[list[Ticket]]":
+        """End once the locks are held. Until then yield the blockers, often enough to give up promptly."""
+        while blockers := self._advance():
+            nearest = os.path.join(self.folder, blockers[-1].id)
+            for _ in range(POLLS_BETWEEN_LOOKS):
+                yield blockers
+                time.sleep(POLL_SECONDS)
+                if not mail.is_held(nearest):
+                    break
+
+    def leave(self) -> None:
+        """Give up the locks, or the place in their queues. Safe to repeat."""
+        _remove(os.path.join(self.folder, self.ticket.id))
+        if self._file >= 0:
+            os.close(self._file)
+            self._file = -1
+
+    def _advance(self) -> list[Ticket]:
+        with self._guard():
+            others = [each for each in tickets(self.folder) if each.id != self.ticket.id]
+            order = Order(sorted([*others, self.ticket], key=lambda each: each.id))
+            if circle := order.circle(self.ticket):
+                self.leave()  # under the guard, so that one party alone gives way
+                raise Deadlock(circle)
+            blockers = order.blockers(self.ticket)
+            if not blockers:
+                self.ticket.held = time.time()
+                os.write(self._file, f"{self.ticket.held}\n".encode())
+            return blockers
+
+    def _guard(self) -> "BinaryIO":
+        guard = open(os.path.join(self.folder, ".guard"), "ab")  # noqa: SIM115 (the caller's `with` ends it)
+        fcntl.flock(guard, fcntl.LOCK_EX)
+        return guard
+
+
+def _remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return

@@ -1,0 +1,91 @@
+"""Running one git command. Only GitPython's command wrapper is used: its objects are not thread-safe."""
+
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from dagmux.errors import DagmuxError
+from dagmux.git.locate import LOCAL_VARIABLES
+from dagmux.text import tail
+
+LOCK_TRIES = 8
+"""How often a command is tried while another git process holds one of its lock files."""
+
+
+class GitError(DagmuxError):
+    """git refused; the message holds its own words."""
+
+
+class Output(NamedTuple):
+    code: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.stdout).removesuffix("\n")
+
+
+class Git:
+    """git in one folder. `env` replaces the process's environment where it is given."""
+
+    def __init__(self, cwd: Path, env: Mapping[str, str] | None = None) -> None:
+        self.cwd = cwd
+        self.env = env
+
+    def at(self, cwd: Path) -> "Git":
+        return Git(cwd, self.env)
+
+    def run(self, *args: str, env: Mapping[str, str] | None = None) -> Output:
+        """Run a command whose failure is an answer. `env` adds to the environment."""
+        import git
+
+        # GitPython would quietly run the command in the current folder instead.
+        if not self.cwd.is_dir():
+            raise GitError(f"The folder {self.cwd} is gone.")
+        variables: dict[str, str | None] = {} if self.env is None else dict.fromkeys(os.environ) | {**self.env}
+        variables |= dict.fromkeys(LOCAL_VARIABLES)
+        variables |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(env or {})}
+        for attempt in range(1, LOCK_TRIES + 1):
+            output = Output(
+                *git.Git(self.cwd).execute(  # type: ignore[call-overload]
+                    ["git", *args],
+                    env=variables,
+                    with_extended_output=True,
+                    with_exceptions=False,
+                    stdout_as_string=False,
+                    strip_newline_in_stdout=False,
+                )
+            )
+            if output.code == 0 or ".lock': File exists" not in output.stderr:
+                break
+            time.sleep(0.03 * attempt)
+        return output
+
+    def out(self, *args: str, env: Mapping[str, str] | None = None) -> str:
+        """The output of a command that must succeed."""
+        output = self.run(*args, env=env)
+        if output.code:
+            verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
+            raise GitError(f"git {verb} failed: {tail(output.stderr or output.text, 2000)}")
+        return output.text
+
+    def fields(self, *args: str, env: Mapping[str, str] | None = None) -> list[str]:
+        """The NUL-separated output of a command that was given `-z`."""
+        return [field for field in self.out(*args, env=env).split("\0") if field]
+
+    def resolve(self, ref: str) -> str | None:
+        """The object that `ref` names, if any."""
+        output = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", ref)
+        return None if output.code else output.text
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        """Whether `ancestor` is in the history of `commit`."""
+        return commit == ancestor or self.run("merge-base", "--is-ancestor", ancestor, commit).code == 0
+
+    def read(self, revision: str, path: str) -> bytes | None:
+        """The file at `path` in a commit or tree, if there is one."""
+        output = self.run("cat-file", "blob", f"{revision}:{path}")
+        return None if output.code else output.stdout

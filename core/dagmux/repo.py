@@ -1,0 +1,134 @@
+"""Where everything that dagmux keeps for a repository lies.
+
+The database is in the git common folder, so that it goes wherever the branches go. Worktrees and
+mailboxes are in the user's state folder, where no tool that scans the repository finds them.
+"""
+
+import os
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from dagmux.errors import DagmuxError
+from dagmux.git.locate import locate
+from dagmux.text import slug
+from dagmux.worker import mail
+
+
+def find_root(folder: Path | None = None) -> Path | None:
+    """The checkout that holds `folder`, or None outside any repository."""
+    try:
+        return locate(folder or Path.cwd())[0]
+    except DagmuxError:
+        return None
+
+
+class RunPaths(NamedTuple):
+    """The files of one run."""
+
+    folder: Path
+    mail: Path
+
+    @property
+    def env(self) -> Path:
+        return self.folder / "env"
+
+    @property
+    def bin(self) -> Path:
+        return self.folder / "bin"
+
+    @property
+    def gates(self) -> Path:
+        return self.folder / "gates"
+
+    def mailbox(self, worker: str) -> Path:
+        return self.mail / worker
+
+    def worktree(self, worker: str) -> Path:
+        return self.folder / "trees" / worker
+
+    def private(self, worker: str) -> Path:
+        """The engine's own records of a worker, which a sandboxed agent is not given."""
+        return self.folder / "workers" / worker
+
+    def log(self, worker: str) -> Path:
+        return self.private(worker) / "pane.log"
+
+    def results(self, task: str) -> Path:
+        return self.folder / "results" / slug(task)
+
+
+class Repo(NamedTuple):
+    root: Path
+    """The checkout that the command was called in."""
+    common: Path
+    home: Path
+    """This repository's part of the user's state folder."""
+
+    @classmethod
+    def find(cls, folder: Path | None = None) -> Self:
+        """The repository that holds `folder`. Nothing is created."""
+        return cls.at(*locate(folder or Path.cwd()))
+
+    @classmethod
+    def at(cls, root: Path, common: Path) -> Self:
+        # The first choice is recorded, so that a caller with another XDG_STATE_HOME finds the same runs.
+        try:
+            return cls(root, common, Path(os.fsdecode((common / "dagmux" / "home").read_bytes())))
+        except FileNotFoundError:
+            import zlib
+
+            from platformdirs import user_state_path
+
+            name = common.parent.name if common.name.startswith(".") else common.stem
+            folder = f"{slug(name.lower())[:24]}-{zlib.crc32(bytes(common)):08x}"
+            return cls(root, common, (user_state_path("dagmux") / folder).resolve())
+
+    def create(self) -> Self:
+        """Make the folders, private to the user."""
+        for folder in (self.data, self.home.parent, self.home, self.locks, self.signals):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name in ("requests", "replies"):
+            (self.operator / name).mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (self.data / "home").exists():
+            mail.write(str(self.data / "home"), bytes(self.home))
+        return self
+
+    @property
+    def data(self) -> Path:
+        return self.common / "dagmux"
+
+    @property
+    def database(self) -> Path:
+        return self.data / "state.db"
+
+    @property
+    def memory(self) -> Path:
+        return self.data / "memory.db"
+
+    @property
+    def engine_lock(self) -> Path:
+        return self.data / "engine.lock"
+
+    @property
+    def engine_log(self) -> Path:
+        return self.data / "engine.log"
+
+    @property
+    def locks(self) -> Path:
+        return self.home / "locks"
+
+    @property
+    def signals(self) -> Path:
+        """Holds one file, rewritten after each commit: watching SQLite's own files misses commits."""
+        return self.home / "signals"
+
+    @property
+    def mail(self) -> Path:
+        return self.home / "mail"
+
+    @property
+    def operator(self) -> Path:
+        return self.mail / "operator"
+
+    def run(self, name: str) -> RunPaths:
+        return RunPaths(self.home / "runs" / slug(name), self.mail / "runs" / slug(name))

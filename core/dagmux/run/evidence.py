@@ -1,0 +1,27 @@
+"""What git and the checks have to say about a task's work."""
+
+from msgspec import Struct
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    path: str
+    status: str
+    """git's letter: A added, M modified, D deleted, T of another type."""
+    added: int = 0
+    removed: int = 0
+    outside: bool = False
+    """Outside the task's territory."""
+
+
+class CheckResult(Struct, frozen=True, omit_defaults=True):
+    name: str
+    """A `verify` command, or one of: commit, change, must_contain, scope, contracts, result, until, checker."""
+    passed: bool
+    output: str = ""
+
+
+class Collision(Struct, frozen=True):
+    """Two tasks in flight whose work, as it stands, will not merge."""
+
+    tasks: tuple[str, str]
+    paths: tuple[str, ...]

@@ -1,0 +1,211 @@
+"""The effects that a run can ask for, and what each ends in.
+
+A job stays in the stored run until its outcome has been stored, so a new engine simply starts
+every job that it finds. Each is therefore safe to repeat. The jobs of one lane run in order.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from dagmux.run.evidence import Change, CheckResult
+
+QUEUE = "(queue)"
+"""The lane of all that reads or moves the integration branch. Each worker's id is a lane too."""
+
+
+class Work(Struct, frozen=True, omit_defaults=True, tag=str.lower):
+    pass
+
+
+class Prepare(Work, frozen=True):
+    """Give the worker a worktree on its task's branch, set up and ready."""
+
+
+class HoldLocks(Work, frozen=True):
+    """Make the locks held for the worker be exactly these."""
+
+    names: tuple[str, ...]
+
+
+class Launch(Work, frozen=True):
+    """Write the brief, with these messages in it, and start the worker's program."""
+
+    launch: int
+    messages: tuple[str, ...] = ()
+
+
+class Deliver(Work, frozen=True):
+    message: str
+
+
+class Check(Work, frozen=True):
+    pass
+
+
+class CatchUp(Work, frozen=True):
+    """Merge the integration branch into the worktree, leaving any conflict for the worker."""
+
+    feedback: str
+
+
+class Halt(Work, frozen=True):
+    """End the worker's processes, and keep its worktree and window."""
+
+
+class Retire(Work, frozen=True):
+    """End the worker; with `remove`, take its window and worktree away, saving what is not merged."""
+
+    remove: bool = True
+
+
+class Open(Work, frozen=True):
+    """Create the integration branch."""
+
+
+class Merge(Work, frozen=True):
+    """Build and gate a commit that holds as many of these tasks as pass."""
+
+    commits: dict[str, str]
+
+
+class Sync(Work, frozen=True):
+    pass
+
+
+class Revert(Work, frozen=True):
+    task: str
+
+
+class Land(Work, frozen=True):
+    commit: str
+    squash: bool = False
+    pr: bool = False
+    per_task: bool = False
+
+
+class Publish(Work, frozen=True):
+    """Move the integration branch to what `origin` built, if it is still where that began."""
+
+    built: "Built"
+    origin: Merge | Sync | Revert | Land
+
+
+class ReadLines(Work, frozen=True):
+    task: str
+
+
+class Remember(Work, frozen=True):
+    tasks: tuple[str, ...]
+
+
+class Clean(Work, frozen=True):
+    """Delete finished branches, and answer with what was removed and what was kept."""
+
+    force: bool
+    removed: tuple[str, ...] = ()
+    kept: tuple[str, ...] = ()
+
+
+class CloseSession(Work, frozen=True):
+    pass
+
+
+AnyWork = (
+    Prepare
+    | HoldLocks
+    | Launch
+    | Deliver
+    | Check
+    | CatchUp
+    | Halt
+    | Retire
+    | Open
+    | Merge
+    | Sync
+    | Revert
+    | Land
+    | Publish
+    | ReadLines
+    | Remember
+    | Clean
+    | CloseSession
+)
+
+
+class Job(Struct, frozen=True, omit_defaults=True):
+    id: str
+    lane: str
+    work: AnyWork
+    request: str = ""
+    """The operator's request that is answered when this job ends."""
+    after: tuple[str, ...] = ()
+    """Jobs of other lanes that must end first."""
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True):
+    """How a job ended. `note` is told to the operator."""
+
+    note: str = ""
+
+
+class Failed(Outcome, frozen=True):
+    code: int = 1
+    hint: str = ""
+
+
+class AtCommit(Outcome, frozen=True):
+    commit: str = ""
+
+
+class Launched(Outcome, frozen=True):
+    pane: str = ""
+
+
+class Checked(Outcome, frozen=True):
+    checks: tuple[CheckResult, ...] = ()
+    base: str | None = None
+    commit: str | None = None
+    tree: str | None = None
+    changes: tuple[Change, ...] = ()
+    flags: tuple[str, ...] = ()
+    needs_person: bool = False
+    winners: tuple[str, ...] = ()
+
+
+class CaughtUp(Outcome, frozen=True):
+    base: str = ""
+    conflicted: tuple[str, ...] = ()
+    tree: str | None = None
+
+
+class MergeResult(Struct, frozen=True, omit_defaults=True):
+    task: str
+    status: Literal["merged", "conflict", "red", "parked"]
+    commit: str | None = None
+    rung: str = ""
+    detail: str = ""
+    paths: tuple[str, ...] = ()
+
+
+class GateRun(Struct, frozen=True):
+    tasks: tuple[str, ...]
+    passed: bool
+    seconds: float
+
+
+class Built(Outcome, frozen=True):
+    old: str = ""
+    new: str = ""
+    results: tuple[MergeResult, ...] = ()
+    gate_runs: tuple[GateRun, ...] = ()
+
+
+class Landed(Outcome, frozen=True):
+    commit: str = ""
+    tip: str = ""
+    pull_requests: tuple[str, ...] = ()
+
+
+class LinesRead(Outcome, frozen=True):
+    items: tuple[str, ...] = ()

@@ -1,0 +1,87 @@
+"""What a worker can tell the engine. Who speaks is known from the mailbox, never from the report."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from dagmux.run.state import Activity, Usage
+
+
+class Report(Struct, frozen=True, omit_defaults=True, tag=str.lower):
+    pass
+
+
+class Done(Report, frozen=True):
+    summary: str = ""
+    checkpoint: bool = False
+
+
+class Blocked(Report, frozen=True):
+    text: str
+
+
+class Plan(Report, frozen=True):
+    text: str
+
+
+class Ask(Report, frozen=True):
+    text: str
+
+
+class Split(Report, frozen=True):
+    id: str
+    prompt: str
+    files: tuple[str, ...]
+    outputs: tuple[str, ...] = ()
+    handover: bool = False
+
+
+class Verdict(Report, frozen=True):
+    passed: bool
+    text: str = ""
+
+
+class Note(Report, frozen=True):
+    text: str
+
+
+class Received(Report, frozen=True):
+    message: str
+
+
+class Exited(Report, frozen=True):
+    """From the pane's wrapper. With no `code`, the program was lost rather than ended."""
+
+    launch: int
+    code: int | None = None
+    """Negative for a signal."""
+
+
+class Observed(Report, frozen=True):
+    """From a hook, or from the engine's look at the pane. None leaves a value as it is."""
+
+    launch: int | None = None
+    activity: Activity | None = None
+    detail: str = ""
+    conversation: Annotated[str, Meta(pattern=r"^\w[\w.:-]{0,199}$")] | None = None
+    """Given only once the conversation can be resumed."""
+    usage: Usage | None = None
+    """The conversation's total so far."""
+    resets_at: float | None = None
+    relay: bool = False
+    """The hook awaits a `permission` message in reply to this report."""
+    final: str = ""
+    """The agent's last words in a turn, which may hold one of GSD's markers."""
+
+
+class Lock(Report, frozen=True):
+    name: str
+    phase: Literal["waiting", "holding", "released", "killed", "deadlock"]
+    command: str = ""
+    holder: str | None = None
+    waited: float = 0
+    seconds: float = 0
+    exit: int | None = None
+
+
+AnyReport = Done | Blocked | Plan | Ask | Split | Verdict | Note | Received | Exited | Observed | Lock

@@ -1,0 +1,149 @@
+"""What the operator can ask of a run. The command line and the TUI both send these."""
+
+from msgspec import Struct
+
+from dagmux.plan.model import Task
+from dagmux.run.state import Setup
+
+
+class Request(Struct, frozen=True, omit_defaults=True, tag=str.lower, forbid_unknown_fields=True):
+    pass
+
+
+class Start(Request, frozen=True):
+    """Create a run, or bring the run of the same plan up to date. `client.prepare` builds one."""
+
+    setup: Setup
+    tasks: tuple[Task, ...]
+    slots: int | None = None
+    """None keeps the count of a run that exists."""
+    selection: tuple[str, ...] | None = None
+    wave: int | None = None
+    yes: bool = False
+
+
+class Approve(Request, frozen=True):
+    """Say yes to a decision. To a failure, that is: it was mended by hand, so check it again."""
+
+    id: str
+    text: str = ""
+    rev: int | None = None
+    winners: tuple[str, ...] = ()
+    """Overrules a judge: the tasks that win in place of its choice."""
+
+
+class Reject(Request, frozen=True):
+    id: str
+    text: str
+    rev: int | None = None
+
+
+class Answer(Request, frozen=True):
+    id: str
+    text: str
+    rev: int | None = None
+
+
+class Send(Request, frozen=True):
+    task: str
+    text: str
+
+
+class Retry(Request, frozen=True):
+    task: str
+    fresh: bool = False
+    text: str = ""
+
+
+class Skip(Request, frozen=True):
+    task: str
+    cascade: bool = False
+
+
+class Stop(Request, frozen=True):
+    task: str
+
+
+class Revert(Request, frozen=True):
+    task: str
+
+
+class Add(Request, frozen=True):
+    task: Task
+
+
+class Edit(Request, frozen=True):
+    """Replace the pending task of the same id."""
+
+    task: Task
+
+
+class Slots(Request, frozen=True):
+    count: int
+
+
+class Pause(Request, frozen=True):
+    pass
+
+
+class Resume(Request, frozen=True):
+    setup: Setup | None = None
+    """With the configuration read anew."""
+
+
+class Abort(Request, frozen=True):
+    pass
+
+
+class Land(Request, frozen=True):
+    commit: str | None = None
+    """The integration commit whose diff the operator saw; None for the latest."""
+    squash: bool = False
+    pr: bool = False
+    per_task: bool = False
+    """With `pr`: one branch and one pull request for each task."""
+
+
+class Sync(Request, frozen=True):
+    pass
+
+
+class Clean(Request, frozen=True):
+    force: bool = False
+
+
+AnyRequest = (
+    Start
+    | Approve
+    | Reject
+    | Answer
+    | Send
+    | Retry
+    | Skip
+    | Stop
+    | Revert
+    | Add
+    | Edit
+    | Slots
+    | Pause
+    | Resume
+    | Abort
+    | Land
+    | Sync
+    | Clean
+)
+
+
+class Envelope(Struct, frozen=True, omit_defaults=True):
+    """A request as it lies in the operator's mailbox."""
+
+    run: str
+    request: AnyRequest
+    env: bytes | None = None
+    """The caller's environment, which replaces the run's. It never enters an event."""
+
+
+class Reply(Struct, frozen=True, omit_defaults=True):
+    text: str = ""
+    code: int = 0
+    hint: str = ""

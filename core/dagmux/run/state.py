@@ -1,0 +1,324 @@
+"""All that is known of a run, as immutable data. These structs are also what the database holds."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from dagmux.config.model import Config
+from dagmux.contracts.model import Contract
+from dagmux.plan.model import IN_FLIGHT, Finding, Review, Task, TaskState
+from dagmux.run.evidence import Change, CheckResult, Collision
+from dagmux.run.jobs import Job
+from dagmux.text import slug
+
+RunState = Literal["proposed", "running", "paused", "waiting", "deadlocked", "complete", "landed", "aborted"]
+DecisionKind = Literal["start", "plan", "review", "question", "split", "attention", "failure", "land"]
+SplitMode = Literal["parallel", "sequential"]
+Activity = Literal["starting", "working", "permission", "dialog", "idle", "silent", "limited", "dead"]
+
+FINISHED: frozenset[RunState] = frozenset({"complete", "landed", "aborted"})
+"""The states in which a run needs no engine."""
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    """A stored value. Defaults are left out, so a new field needs one and an old default never changes."""
+
+
+class Usage(Record, frozen=True):
+    tokens: int = 0
+    cost: float | None = None
+    """In US dollars, where the agent reports it."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(self.tokens + other.tokens, sum(costs) if costs else None)
+
+
+class Question(Record, frozen=True):
+    request: str
+    text: str
+
+
+class Progress(Record, frozen=True):
+    """How far one task has come."""
+
+    state: TaskState = "pending"
+    since: float = 0
+    reason: str = ""
+    """Why it failed or was held up. `status.reason` works out why a pending task waits."""
+    started: float | None = None
+    attempt: int = 1
+    reworks: int = 0
+    conflicts: int = 0
+    round: int = 1
+    rev: int = 0
+    """The `rev` of its latest decision."""
+    worker: str | None = None
+    branch: str | None = None
+    base: str | None = None
+    """The commit of the integration branch that its diff starts from."""
+    commit: str | None = None
+    """The commit that was checked, which is the one reviewed and merged."""
+    checked: str | None = None
+    """The worktree's content after the checks, as a git tree."""
+    reviewed: str | None = None
+    """What the operator last ruled on, for "changes since my last review"."""
+    unresolved: str | None = None
+    """The tree with conflict markers that the worker was given; the review shows what became of it."""
+    conflicted: tuple[str, ...] = ()
+    summary: str = ""
+    checkpoint: bool = False
+    """The worker asked for a person's review."""
+    plan: str = ""
+    plan_request: str = ""
+    plan_approved: bool = False
+    questions: tuple[Question, ...] = ()
+    feedback: tuple[str, ...] = ()
+    """Everything that it was sent back with, and the operator's answers."""
+    rulings: tuple[str, ...] = ()
+    """The operator's own words among those, which are worth remembering."""
+    notes: tuple[str, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
+    changes: tuple[Change, ...] = ()
+    flags: tuple[str, ...] = ()
+    """What a reviewer should look at: changes out of scope, deletions, no change at all."""
+    carry_on: bool = False
+    """When its slot is free it goes straight to its checks, since it was mended by hand."""
+    parked: str = ""
+    """Why the merge queue has set it aside, through no fault of its own."""
+    deadline: float | None = None
+    """When its `timeout` runs out."""
+    overdue: bool = False
+    merge: str | None = None
+    """The commit that took it into the integration branch."""
+    rung: str = ""
+    """What resolved its merge: git, mergiraf, structural, regenerate, agent or operator."""
+    winners: tuple[str, ...] = ()
+    """The tasks that this judge picked."""
+    usage: dict[str, Usage] = {}
+    """What each of its conversations spent on it."""
+
+    @property
+    def spent(self) -> Usage:
+        return sum(self.usage.values(), Usage())
+
+
+class Worker(Record, frozen=True):
+    """A mailbox, a worktree and a pane. It outlives the programs that run in it, and may take several tasks."""
+
+    id: str
+    task: str
+    worktree: str
+    port: int
+    agent: str | None = None
+    """None for a `run` command."""
+    interactive: bool = False
+    checker: bool = False
+    pane: str | None = None
+    launch: int = 0
+    """Counts the programs started in it; reports from an earlier one are ignored."""
+    activity: Activity = "starting"
+    detail: str = ""
+    """The command that it asks permission for, the dialog's words, or how it ended."""
+    since: float = 0
+    permission: str = ""
+    """The request on which a hook awaits the operator's yes or no, if one does."""
+    dismissed: bool = False
+    """The operator has seen the present activity, and left it so."""
+    conversation: str | None = None
+    usage: Usage = Usage()
+    """The conversation's total so far."""
+    restarts: int = 0
+    reminded: bool = False
+    limit_tries: int = 0
+    resumes_at: float | None = None
+    locks: tuple[str, ...] = ()
+    """The task's own locks, held for it."""
+    reserved: bool = False
+    """Its task has merged, and it keeps its slot for a piece or an open proposal."""
+    retired: bool = False
+    removed: bool = False
+    """Its worktree and window are gone."""
+
+    @property
+    def alive(self) -> bool:
+        return self.activity != "dead" and not self.retired
+
+
+class Message(Record, frozen=True):
+    """Text on its way to a worker. It stays in the run until the worker has it."""
+
+    id: str
+    worker: str
+    task: str
+    kind: Literal["rework", "assignment", "message", "answer", "plan", "split", "permission", "notice"]
+    text: str
+    sent: float
+    reply_to: str = ""
+    ok: bool = True
+    """Whether a reply is a yes."""
+
+
+class Proposal(Record, frozen=True):
+    """A piece that a worker wants split off its task."""
+
+    piece: Task
+    parent: str
+    worker: str
+    request: str
+    handover: bool = False
+    changed: tuple[str, ...] = ()
+    """What the parent had really changed when it was last looked at."""
+
+
+class Overlap(Record, frozen=True):
+    path: str
+    task: str
+
+
+class Decision(Record, frozen=True):
+    id: str
+    kind: DecisionKind
+    task: str | None
+    summary: str
+    """One line, for the queue."""
+    detail: str = ""
+    """All that there is to read: the plan, the question, the command, the failure's output."""
+    cause: str = ""
+    """For `attention`: permission, dialog, idle, silent, limited, undelivered, timeout or parked.
+    For `start`: budget, where the run stopped at its budget."""
+    subject: str = ""
+    """What a yes binds to, such as a commit. A new subject is a new `rev`."""
+    mode: SplitMode | None = None
+    overlap: tuple[Overlap, ...] = ()
+    rev: int = 1
+    opened: float = 0
+
+
+class Setup(Record, frozen=True):
+    """What a run was given by its plan, its configuration and its caller."""
+
+    name: str
+    source: str
+    root: str
+    base: str
+    socket: str
+    session: str
+    config: Config = Config()
+    format: str = "toml"
+    goal: str = ""
+    protected: tuple[str, ...] = ()
+    contracts: tuple[Contract, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    planned: tuple[str, ...] = ()
+    """The tasks that the plan's file holds, as opposed to those added since."""
+    slots_reason: str = ""
+    consent: str = ""
+    """The digest of the commands in the repository's configuration."""
+    chain: bool = False
+
+
+class Head(Record, frozen=True):
+    """The part of a run's own state that changes as it goes."""
+
+    created: float
+    slots: int
+    state: RunState = "proposed"
+    reason: str = ""
+    """Why it is paused or deadlocked."""
+    started: float | None = None
+    ended: float | None = None
+    paused: bool = False
+    aborted: bool = False
+    selection: tuple[str, ...] | None = None
+    """The tasks chosen by `--only` or `--wave`."""
+    tip: str | None = None
+    """The integration branch's commit."""
+    green: str | None = None
+    """The latest commit that the gates passed."""
+    landed: str | None = None
+    """The integration commit that was last landed."""
+    pull_requests: tuple[str, ...] = ()
+    budgets: int = 1
+    """How many times over the operator has allowed the budget to be spent."""
+    limits: dict[str, float] = {}
+    """For each rate-limited agent, when the limit resets."""
+    starts: dict[str, tuple[float, ...]] = {}
+    """For each agent with a daily cap, when it was started."""
+    collisions: tuple[Collision, ...] = ()
+    wake: float | None = None
+    """When something next falls due."""
+    session_open: bool = False
+    serial: int = 0
+    """The last number given to a job, a message or a gate's decision."""
+
+
+class Run(Record, frozen=True):
+    setup: Setup
+    head: Head
+    tasks: dict[str, Task] = {}
+    progress: dict[str, Progress] = {}
+    workers: dict[str, Worker] = {}
+    """Those that still have a worktree or a window."""
+    former: dict[str, Worker] = {}
+    """Those that are gone, for their logs and conversation ids."""
+    decisions: dict[str, Decision] = {}
+    proposals: dict[str, Proposal] = {}
+    messages: dict[str, Message] = {}
+    jobs: dict[str, Job] = {}
+
+    @property
+    def name(self) -> str:
+        return self.setup.name
+
+    @property
+    def state(self) -> RunState:
+        return self.head.state
+
+    @property
+    def config(self) -> Config:
+        return self.setup.config
+
+    @property
+    def socket(self) -> str:
+        return self.setup.socket
+
+    @property
+    def session(self) -> str:
+        return self.setup.session
+
+    @property
+    def integration(self) -> str:
+        return f"dagmux/{slug(self.name)}/integration"
+
+    def worker_of(self, task: str) -> Worker | None:
+        """The worker that has, or last had, the task."""
+        worker = self.progress[task].worker or ""
+        return self.workers.get(worker) or self.former.get(worker)
+
+    def review_of(self, task: str) -> Review:
+        """Who decides on the task. A checkpoint always ends with a person, whoever looks first."""
+        return self.tasks[task].review or self.config.review
+
+    def slot_holders(self) -> list[Worker]:
+        return [
+            worker
+            for worker in self.workers.values()
+            if not (worker.checker or worker.retired)
+            and (worker.reserved or self.progress[worker.task].state in IN_FLIGHT)
+        ]
+
+    def queue(self) -> list[Decision]:
+        """The open decisions, oldest first."""
+        return sorted(self.decisions.values(), key=lambda decision: decision.opened)
+
+
+class Entry(Record, frozen=True):
+    """One line of a run's event log. `docs/commands.md` lists the kinds and their data."""
+
+    time: float
+    kind: str
+    text: str
+    task: str | None = None
+    data: dict[str, Any] = {}
+    seq: int = 0

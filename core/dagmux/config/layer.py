@@ -1,0 +1,42 @@
+"""What one layer of configuration may say."""
+
+from dagmux.config.model import Config
+from dagmux.document import Document, Keys, dotted
+from dagmux.errors import Invalid
+
+BUILT_IN_AGENTS = ("claude", "codex", "gemini", "opencode")
+
+
+def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) -> None:
+    """Raises `Invalid` unless `tables`, from `layer`, are valid settings. Only the user's file is trusted."""
+    config = layer.convert(tables, Config)
+    if config.locks:
+        from dagmux.locks.rules import rules
+
+        for name, commands in config.locks.items():
+            try:
+                rules({name: commands})
+            except Invalid as error:
+                raise layer.error(("locks", name), error.message, error.hint) from None
+    if trusted:
+        return
+    if "command" in layer.tables.get("alerts", {}):
+        raise user_only(layer, ("alerts", "command"))
+    for name, agent in config.agents.items():
+        # Arguments can turn an agent's permissions off, and a wrapper can add them or lift a sandbox.
+        own_program = name not in BUILT_IN_AGENTS and bool(agent.command)
+        for key in ("permission_mode",) if own_program else ("permission_mode", "args", "wrap"):
+            if key in layer.tables["agents"][name]:
+                raise user_only(layer, ("agents", name, key))
+        if name in BUILT_IN_AGENTS and len(agent.command) > 1:
+            raise user_only(layer, ("agents", name, "command"))
+
+
+def user_only(layer: Document, keys: Keys) -> Invalid:
+    """The error for a setting that a repository or a plan may not make."""
+    return layer.error(
+        keys,
+        f"`{dotted(keys)}` can be set only in your own configuration file",
+        "A repository or plan cannot choose an agent's permissions or an alert command."
+        " Move the key to dagmux/config.toml under $XDG_CONFIG_HOME (~/.config).",
+    )

@@ -1,0 +1,119 @@
+"""The layers of configuration, combined: the user's file, the repository's, the plan, and flags."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dagmux.config.layer import check_layer, user_only
+from dagmux.config.model import Config
+from dagmux.document import Document
+from dagmux.errors import Invalid
+from dagmux.plan.model import Plan
+from dagmux.text import one_line
+
+REPOSITORY_FILE = "dagmux.toml"
+SLOT_VARIABLES = ("DAGMUX_MAX_SLOTS", "LO_MAX_SESSIONS")
+
+
+def load_config(
+    root: Path | None,
+    plan: Plan | None = None,
+    flags: Mapping[str, object] = {},
+    env: Mapping[str, str] = os.environ,
+) -> Config:
+    """The settings in force. Tables merge key by key, and the later layer wins, but the lowest `max_slots`.
+
+    `flags` may hold a whole command line's options: those that are unset or are no setting are passed over.
+    """
+    given = {
+        key: value for key, value in flags.items() if value is not None and key in Config.__struct_fields__
+    }
+    user = _read(user_config_path(env))
+    layers = [user]
+    if root:
+        layers.append(_read(root / REPOSITORY_FILE))
+    if plan:
+        layers.append(Document(plan.source, plan.config))
+    layers.append(Document("the command line", given))
+    layers += [Document(v, {"max_slots": positive(env[v], v)}) for v in SLOT_VARIABLES if env.get(v)]
+
+    tables: dict[str, Any] = {}
+    for layer in layers:
+        check_layer(layer, layer.tables, trusted=layer is user)
+        if layer is not user:
+            _keep_wrappers(user, layer)
+        tables = _merged(tables, layer.tables)
+    if plan and plan.protected:
+        tables["protected"] = list(dict.fromkeys([*tables.get("protected", ()), *plan.protected]))
+    tables["gates"] = {name: command for name, command in tables.get("gates", {}).items() if command.strip()}
+    return msgspec.convert(tables, Config)
+
+
+def user_config_path(env: Mapping[str, str] = os.environ) -> Path:
+    """Where the user's own file is, or would be."""
+    folder = Path(env.get("XDG_CONFIG_HOME", ""))
+    if not folder.is_absolute():
+        folder = Path(env.get("HOME") or Path.home()) / ".config"
+    return folder / "dagmux" / "config.toml"
+
+
+def commands(config: Config) -> list[tuple[str, str]]:
+    """Every command that `config` can run, each with a label that says when."""
+    found = [("set-up", command) for command in config.worktree.setup]
+    found += [(f"gate {name}", command) for name, command in config.gates.items()]
+    found += [(f"regenerate {glob}", command) for glob, command in config.merge.regenerate.items()]
+    found += [("tear-down", command) for command in config.worktree.teardown]
+    for name, agent in config.agents.items():
+        if agent.command or agent.wrap or agent.args:
+            found.append(
+                (f"agent {name}", shlex.join([*agent.wrap, *(agent.command or [name]), *agent.args]))
+            )
+    if config.alerts.command:
+        found.append(("alert", shlex.join(config.alerts.command)))
+    return found
+
+
+def consent_digest(root: Path) -> str:
+    """What the operator consents to: a digest of the commands in the repository's file, or "" for none."""
+    import hashlib
+
+    layer = _read(root / REPOSITORY_FILE)
+    config = layer.convert(layer.tables, Config)
+    # A contract file can name commands too, so pointing at another one needs consent again.
+    found = commands(config) + [("contracts", pattern) for pattern in config.contracts]
+    return hashlib.sha256(msgspec.json.encode(found)).hexdigest() if found else ""
+
+
+def positive(text: str, name: str) -> int:
+    """The value of the variable or argument `name`, which must be a positive integer."""
+    if not (text.isascii() and text.isdigit() and len(text) < 15 and int(text) > 0):
+        raise Invalid(
+            f"{name} must be a positive integer, not `{one_line(text, 40)}`", "Set it to 1 or more."
+        )
+    return int(text)
+
+
+def _read(path: Path) -> Document:
+    return Document.read(path) if os.path.lexists(path) else Document(str(path), {})
+
+
+def _keep_wrappers(user: Document, layer: Document) -> None:
+    """A sandbox that the user put around an agent stays there, whoever defines that agent's command."""
+    for name, agent in layer.tables.get("agents", {}).items():
+        if "wrap" in agent and "wrap" in user.tables.get("agents", {}).get(name, {}):
+            raise user_only(layer, ("agents", name, "wrap"))
+
+
+def _merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    tables = dict(earlier)
+    for key, value in later.items():
+        if isinstance(value, dict):
+            value = _merged(tables.get(key, {}), value)
+        elif key == "max_slots" and isinstance(value, int):
+            value = min(value, tables.get(key, value))
+        tables[key] = value
+    return tables

@@ -1,0 +1,132 @@
+"""The ready set: which tasks start now, and why the others do not. It only decides."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from dagmux.plan.graph import cycle_text, cycles, descendants
+from dagmux.plan.model import IN_FLIGHT, LOCKING, SATISFIED, STUCK, Task, TaskState
+from dagmux.schedule.claims import Claims, Territories
+from dagmux.schedule.priority import chains, critical_path, estimates
+from dagmux.text import listing
+
+
+class Board(Struct, frozen=True):
+    """One moment of a run. Make a new board for each moment; do not change the mappings of an old one."""
+
+    states: Mapping[str, TaskState]
+    """A task that is missing here is pending, or merged if the plan says that it is done."""
+    free: int
+    """The slots that are free now."""
+    reserved: frozenset[str] = frozenset()
+    """Pending tasks that already own a slot and an agent's seat. They go first."""
+    held: Mapping[str, str] = {}
+    """Tasks that may not start, each with the reason."""
+    agent_of: Callable[[Task], str | None] | None = None
+    room: Mapping[str, int] = {}
+    """How many more tasks each agent may start; an agent that is missing here has no cap."""
+
+
+class _Decision(Struct):
+    board: Board
+    states: Mapping[str, TaskState]
+    claims: Claims
+    room: dict[str, int]
+    start: list[str]
+
+
+class Scheduler:
+    """The decisions for one graph. Build it again when the graph changes."""
+
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        *,
+        shared: Sequence[str] = (),
+        exclusive: bool = True,
+        slots: int | None = None,
+    ) -> None:
+        self.tasks = {task.id: task for task in tasks}
+        self.minutes = estimates(tasks)
+        self.territories = Territories(tasks if exclusive else (), shared)
+        self.slots = slots
+        self._chains = chains(tasks, self.minutes)
+        self._needs = {task.id: frozenset(task.needs) for task in tasks}
+        self._initial: dict[str, TaskState] = {t.id: "merged" if t.done else "pending" for t in tasks}
+        self._last: _Decision | None = None
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """The ids by priority: the longest remaining chain first, and the plan's order among equals."""
+        return tuple(sorted(self.tasks, key=lambda id: -self._chains[id]))
+
+    @cached_property
+    def critical_path(self) -> tuple[str, ...]:
+        """The longest chain, which no number of slots can shorten."""
+        return critical_path(list(self.tasks.values()), self._chains)
+
+    def ready(self, board: Board) -> list[str]:
+        """The tasks to start now, most urgent first."""
+        self._last = self._decide(board)
+        return list(self._last.start)
+
+    def why(self, task_id: str, board: Board) -> str:
+        """What a pending task waits for; empty for a task in any other state."""
+        if self._last is None or self._last.board is not board:
+            self._last = self._decide(board)
+        decision, task = self._last, self.tasks[task_id]
+        if decision.states[task_id] != "pending":
+            return ""
+        if unmet := [id for id in dict.fromkeys(task.needs) if decision.states.get(id) not in SATISFIED]:
+            return f"waits for {listing(unmet)}"
+        if task_id in board.held:
+            return board.held[task_id]
+        if task_id in decision.start:
+            return "is ready to start"
+        if obstacle := decision.claims.obstacle(task):
+            return obstacle
+        agent = board.agent_of(task) if board.agent_of else None
+        if agent is not None and decision.room.get(agent, 1) <= 0:
+            return f"waits for {agent}, which is at its cap"
+        return "waits for a slot"
+
+    def deadlock(self, board: Board) -> str:
+        """Why the run can never move by itself; empty if it can, or if nothing is left to do."""
+        states = self._states(board)
+        if not IN_FLIGHT.isdisjoint(states.values()) or self.ready(board):
+            return ""
+        pending = {id: task for id, task in self.tasks.items() if states[id] == "pending"}
+        stuck = [id for id in self.tasks if states[id] in STUCK]
+        causes = []
+        for id in stuck[:5]:
+            behind = descendants({**pending, id: self.tasks[id]}, id)
+            holds = f" and holds up {listing([one for one in pending if one in behind])}" if behind else ""
+            causes.append(f"{id} {'failed' if states[id] == 'failed' else f'is {states[id]}'}{holds}")
+        if stuck[5:]:
+            causes.append(f"also stuck: {listing(stuck[5:])}")
+        causes += [f"cycle: {cycle_text(path)}" for path in cycles(list(pending.values()))][:3]
+        unfinished = {*pending, *stuck}
+        idle = [id for id in pending if unfinished.isdisjoint(self._needs[id])]
+        causes += [f"{id}: {self.why(id, board)}" for id in idle[:3]]
+        return "; ".join(causes)
+
+    def _states(self, board: Board) -> dict[str, TaskState]:
+        return {**self._initial, **board.states}
+
+    def _decide(self, board: Board) -> _Decision:
+        states, claims = self._states(board), Claims(self.territories)
+        for id, task in self.tasks.items():
+            if states[id] in IN_FLIGHT:
+                claims.take(task, locks=states[id] in LOCKING)
+        met = {id for id, state in states.items() if state in SATISFIED}
+        able = [
+            self.tasks[id]
+            for id in self.order
+            if states[id] == "pending" and self._needs[id] <= met and id not in board.held
+        ]
+        room = dict(board.room)
+        start = claims.admit((task for task in able if task.id in board.reserved), len(able), None, room)
+        others = (task for task in able if task.id not in board.reserved)
+        start += claims.admit(others, board.free, board.agent_of, room)
+        return _Decision(board, states, claims, room, [task.id for task in start])

@@ -1,0 +1,144 @@
+"""Merging source files by their whole top-level imports and definitions."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from dagmux.merge.items import Conflict, Item, Items, merge_items
+from dagmux.merge.statements import Statement, classify
+from dagmux.merge.syntax import parse
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_WORD = re.compile(r"(?<![\w$.])[\w$]+")
+
+
+class Block(NamedTuple):
+    """Whole lines that belong together: a statement, a function's overloads, or a run of comments."""
+
+    what: Statement
+    start: int
+    end: int
+    nodes: tuple[Node, ...]
+
+
+def merge_source(language: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
+    """The merged file."""
+    sources = (base, ours, theirs)
+    split = [blocks(language, source) for source in sources]
+    old, mine, other = (
+        Counter(source[block.start : block.end] for block in found if block.what.kind == "comment")
+        for source, found in zip(sources, split, strict=True)
+    )
+    # A comment that was there before may head a section, so it stays put. A new one goes with its code.
+    landmarks = {comment for comment in old if max(old[comment], mine[comment], other[comment]) == 1}
+    newline = b"\r\n" if b"\r\n" in ours else b"\n"
+    versions = [_items(*pair, landmarks, newline) for pair in zip(sources, split, strict=True)]
+    merged = merge_items(versions[0], versions[1], versions[2])
+    _refuse_lost_names(merged, *versions)
+
+    parts = [merged.head]
+    for index, item in enumerate(merged.items.values()):
+        parts += [item.gap if index else b"", item.lead, item.body]
+    result = b"".join(parts) + merged.tail
+    # Without semicolons, a line that opens with `(` would continue whatever now stands above it.
+    whole = {source[node.start_byte : node.end_byte] for source, node in _statements(sources, split)}
+    for _, node in _statements((result,), [blocks(language, result)]):
+        if result[node.start_byte : node.end_byte] not in whole:
+            raise Conflict
+    return result
+
+
+def blocks(language: str, source: bytes) -> list[Block]:
+    """The top level of a file, in order."""
+    lines: list[Block] = []
+    for node in parse(language, source).children:
+        end = node.start_byte + len(source[node.start_byte : node.end_byte].rstrip())
+        block = Block(classify(language, node), node.start_byte, end, (node,))
+        if lines and b"\n" not in source[lines[-1].end : block.start]:
+            block = _join(lines.pop(), block)
+        lines.append(block)
+
+    found: list[Block] = []
+    for block in lines:
+        if found and _continues(found[-1], block, source):
+            block = _join(found.pop(), block)
+        found.append(block)
+    return found
+
+
+def _continues(first: Block, second: Block, source: bytes) -> bool:
+    if first.what.kind != second.what.kind:
+        return False
+    if first.what.kind == "comment":
+        return source.count(b"\n", first.end, second.start) == 1
+    return first.what.kind == "definition" and first.what.names == second.what.names
+
+
+def _join(first: Block, second: Block) -> Block:
+    one, two = first.what, second.what
+    if one.kind == "comment" or two.kind == "comment" or one == two:
+        what = two if one.kind == "comment" else one
+    else:
+        kind = one.kind if one.kind == two.kind else "statement"
+        what = Statement(kind, tuple(dict.fromkeys(one.names + two.names)), one.exports + two.exports)
+    return Block(what, first.start, second.end, first.nodes + second.nodes)
+
+
+def _statements(sources: tuple[bytes, ...], split: list[list[Block]]) -> Iterator[tuple[bytes, Node]]:
+    for source, found in zip(sources, split, strict=True):
+        yield from ((source, node) for block in found for node in block.nodes if node.type != "comment")
+
+
+def _items(source: bytes, found: list[Block], landmarks: Container[bytes], newline: bytes) -> Items:
+    if not found:
+        return Items(b"", {}, source)
+    items: dict[str, Item] = {}
+    seen: Counter[str] = Counter()
+    at, lead_start = found[0].start, None
+    for block, following in zip(found, [*found[1:], None], strict=True):
+        what, body = block.what, source[block.start : block.end]
+        below = source[block.end : following.start] if following else newline * 2
+        if what.kind == "comment" and below.count(b"\n") == 1 and body not in landmarks:
+            lead_start = block.start
+            continue
+        start = block.start if lead_start is None else lead_start
+        gap = source[at:start] if items else newline if what.kind == "import" else below
+        # An import has no name of its own, so a changed one counts as removed and added.
+        identity = " ".join(what.names) if what.kind == "definition" else body.decode(errors="replace")
+        seen[identity] += 1
+        key = f"{what.kind} {seen[identity]} {identity}"
+        names = frozenset(what.names) | {f"export {name}" for name in what.exports}
+        rank = _rank(what, gap, first=not items)
+        items[key] = Item(key, what.kind, gap, source[start : block.start], body, names=names, rank=rank)
+        at, lead_start = block.end, None
+    return Items(source[: found[0].start], items, source[at:])
+
+
+def _rank(what: Statement, gap: bytes, first: bool) -> tuple[int, int, str]:
+    """A shebang, docstring or directive stays first; then imports, by group and name; then the rest."""
+    if what.kind == "import":
+        return 1, gap.count(b"\n"), what.sorts_as
+    return (0 if first and what.kind != "definition" else 2), 0, ""
+
+
+def _refuse_lost_names(merged: Items, base: Items, ours: Items, theirs: Items) -> None:
+    """One side removed a name that the other has just begun to use."""
+
+    def bound(version: Items) -> set[str]:
+        return {name for item in version.items.values() for name in item.names}
+
+    def words(item: Item | None) -> set[str]:
+        is_code = item is not None and item.kind != "comment"
+        return set(_WORD.findall(item.body.decode(errors="replace"))) if item and is_code else set()
+
+    lost = bound(base) - bound(merged)
+    for side in (ours, theirs):
+        if relied_on := lost & bound(side):
+            for key, item in side.items.items():
+                if relied_on & (words(item) - words(base.items.get(key))):
+                    raise Conflict

@@ -5,7 +5,8 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from dagmux.errors import DagmuxError
+from dagmux.errors import DagmuxError, Invalid
+from dagmux.text import nearest
 
 # Set inside git hooks and aliases; they would point every later call at the caller's checkout.
 LOCAL_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -18,16 +19,29 @@ def without_location(env: Mapping[str, str]) -> dict[str, str]:
 
 def locate(folder: Path) -> tuple[Path, Path]:
     """The checkout that holds `folder`, and its git common folder. A bare repository is both."""
-    try:
-        done = subprocess.run(
-            ["git", "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel"],
-            cwd=folder,
-            capture_output=True,
-        )
-    except FileNotFoundError:
-        raise DagmuxError("git is not on PATH.", "Install git 2.38 or newer.") from None
-    lines = os.fsdecode(done.stdout).splitlines()
+    lines, said = _git(folder, "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel")
     if not lines:
-        said = os.fsdecode(done.stderr).strip().removeprefix("fatal: ")
         raise DagmuxError(f"{folder}: {said}", "Run dagmux inside a git repository, or try `dagmux demo`.")
     return Path(lines[-1]).resolve(), Path(lines[0]).resolve()
+
+
+def branch_of(root: Path, wanted: str | None, source: str) -> str:
+    """The local branch that a run is based on: `wanted`, or else the current one."""
+    lines, _ = _git(root, "for-each-ref", "--format=%(HEAD)%(refname:lstrip=2)", "refs/heads")
+    branches = {line[1:]: line[0] == "*" for line in lines}
+    if not branches:
+        raise Invalid(f"{root} has no commit yet, so there is nothing to branch from.", "Make a first commit.")
+    if wanted is None and not any(branches.values()):
+        raise Invalid(f"{root} is not on a branch.", "Switch to one, or set `base` in the plan.")
+    if wanted is not None and wanted not in branches:
+        hint = nearest(wanted, branches) or "Create it, or change `base`."
+        raise Invalid(f"{source}: base: there is no local branch `{wanted}`.", hint)
+    return wanted or next(name for name, current in branches.items() if current)
+
+
+def _git(folder: Path, *args: str) -> tuple[list[str], str]:
+    try:
+        done = subprocess.run(["git", *args], cwd=folder, capture_output=True)
+    except FileNotFoundError:
+        raise DagmuxError("git is not on PATH.", "Install git 2.38 or newer.") from None
+    return os.fsdecode(done.stdout).splitlines(), os.fsdecode(done.stderr).strip().removeprefix("fatal: ")

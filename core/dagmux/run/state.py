@@ -215,7 +215,9 @@ class Setup(Record, frozen=True):
     slots_reason: str = ""
     consent: str = ""
     """The digest of the commands in the repository's configuration."""
-    chain: bool = False
+    plan_config: dict[str, Any] = {}
+    flags: dict[str, str] = {}
+    """The two layers of `config` that `resume` cannot read anew."""
 
 
 class Head(Record, frozen=True):

@@ -1,0 +1,1 @@
+"""What the command line and the TUI share: reading runs, and asking the engine to change them."""

@@ -1,0 +1,169 @@
+"""A repository's runs, seen from outside the engine."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from dagmux import __version__, environment
+from dagmux.errors import BY_EXIT_CODE, DagmuxError, Invalid, Refused
+from dagmux.repo import Repo
+from dagmux.run.requests import AnyRequest, Envelope, Reply, Resume, Start
+from dagmux.run.state import FINISHED, Entry, Head, Run, Setup
+from dagmux.store import Store
+from dagmux.text import listing, nearest, tail
+from dagmux.worker import mail
+
+ENGINE_STARTS = 3
+"""How often one call starts the engine before it gives up."""
+
+
+class Client:
+    """Safe to share between threads. Reading creates nothing and starts nothing."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self._store: Store | None = None
+        self._reading = threading.Lock()
+
+    @classmethod
+    def open(cls, folder: Path | None = None) -> Self:
+        return cls(Repo.find(folder))
+
+    def heads(self) -> dict[str, Head]:
+        """Every run's head by name, oldest first."""
+        with self._reading:
+            store = self._opened()
+            return store.heads() if store else {}
+
+    def setups(self) -> dict[str, Setup]:
+        with self._reading:
+            store = self._opened()
+            return store.setups() if store else {}
+
+    def pick(self, name: str | None = None, *, to_change: bool = False) -> str:
+        """The run that a command means: the named one, else the newest, live runs first."""
+        heads = self.heads()
+        if name is not None and name not in heads:
+            raise Invalid(f"There is no run `{name}`.", nearest(name, heads) or f"Runs: {listing([*heads], 20)}")
+        if not heads:
+            raise Refused("This repository has no run yet.", "Start one with `dagmux run PLAN`.")
+        live = [run for run, head in heads.items() if head.state not in FINISHED]
+        if name is None and to_change and len(live) > 1:
+            raise Refused(f"Several runs are live: {listing(live, 20)}.", "Name one with `--run NAME`.")
+        return name or (live or [*heads])[-1]
+
+    def load(self, name: str) -> Run:
+        """The run as it stands. Whatever has not changed since the last call is the same object."""
+        with self._reading:
+            return self._existing().load(name)
+
+    def events(self, name: str, after: int = 0) -> list[Entry]:
+        with self._reading:
+            return self._existing().events(name, after)
+
+    def watch(self, changed: Callable[[], object]) -> Callable[[], None]:
+        """Call `changed`, on another thread, after each stored change. Returns what stops that."""
+        from dagmux.mailbox import on_arrival
+
+        return on_arrival(self.repo.create().signals, lambda _: changed())
+
+    def engine_pid(self) -> int | None:
+        """The engine's process id, or None while it is down."""
+        pid, _ = self._engine()
+        return pid
+
+    def revive(self) -> bool:
+        """Start the engine if a live run has none, and say whether it was started."""
+        if self.engine_pid() or all(head.state in FINISHED for head in self.heads().values()):
+            return False
+        self.start_engine()
+        return True
+
+    def request(self, run: str, request: AnyRequest) -> str:
+        """Have the engine make a change. Returns its reply once that is stored, or raises its refusal."""
+        refuse_inside_worker()
+        self.repo.create()
+        self.heads()  # A damaged or newer database is reported here, not found in the engine's log.
+        env = environment.pack(os.environ) if isinstance(request, Start | Resume) else None
+        request_id = mail.new_id()
+        posted, answered = (self.repo.operator / folder / request_id for folder in ("requests", "replies"))
+        self._replace_outdated_engine()
+        mail.write(str(posted), msgspec.json.encode(Envelope(run, request, env)))
+        self._await(answered, posted)
+        reply = msgspec.json.decode(answered.read_bytes(), type=Reply)
+        answered.unlink()
+        if reply.code:
+            raise BY_EXIT_CODE[reply.code](reply.text, reply.hint)
+        return reply.text
+
+    def start_engine(self) -> subprocess.Popen[bytes]:
+        """Start an engine, detached. It leaves at once if another holds the lock."""
+        self.repo.create()
+        with self.repo.engine_log.open("ab") as log:
+            engine = subprocess.Popen(
+                [sys.executable, "-P", "-m", "dagmux.engine", self.repo.common],
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        threading.Thread(target=engine.wait, daemon=True).start()
+        return engine
+
+    def _await(self, answered: Path, posted: Path) -> None:
+        engine, starts, pause = None, 0, 0.001
+        while not answered.exists():
+            if (engine is None or engine.returncode is not None) and not self.engine_pid():
+                if starts == ENGINE_STARTS:
+                    posted.unlink(missing_ok=True)
+                    said = tail(self.repo.engine_log.read_text(errors="replace"), 600)
+                    raise DagmuxError(f"The engine does not stay up: {said}", f"See {self.repo.engine_log}.")
+                engine, starts = self.start_engine(), starts + 1
+            time.sleep(pause)
+            pause = min(pause * 1.2, 0.02)
+
+    def _engine(self) -> tuple[int | None, str]:
+        if not mail.is_held(str(self.repo.engine_lock)):
+            return None, ""
+        pid, _, version = self.repo.engine_lock.read_text().strip().partition(" ")
+        return (int(pid), version) if version else (None, "")
+
+    def _replace_outdated_engine(self) -> None:
+        """After an upgrade the old engine would not understand this client. Its workers carry on."""
+        pid, version = self._engine()
+        if pid and _numbers(version) < _numbers(__version__):
+            import psutil
+
+            engine = psutil.Process(pid)
+            engine.kill()
+            psutil.wait_procs([engine], timeout=5)
+
+    def _opened(self) -> Store | None:
+        if self._store is None and self.repo.database.exists():
+            store = Store(self.repo.database)
+            self._store = store if store.version else None
+        return self._store
+
+    def _existing(self) -> Store:
+        if store := self._opened():
+            return store
+        raise Refused("This repository has no run yet.", "Start one with `dagmux run PLAN`.")
+
+
+def refuse_inside_worker() -> None:
+    if os.environ.get("DAGMUX_MAILBOX"):
+        raise Refused(
+            "Only the operator may change a run, and this is a worker.", "Use `dagmux worker ask` to ask them."
+        )
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdigit()]

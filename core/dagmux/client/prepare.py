@@ -1,0 +1,189 @@
+"""Turning a plan into the request that starts it. All that can be wrong is found before anything is made."""
+
+import os
+import shutil
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dagmux.client.connection import Client
+from dagmux.config.load import consent_digest, load_config
+from dagmux.config.model import Config
+from dagmux.errors import DagmuxError, Invalid, Refused
+from dagmux.git.locate import branch_of
+from dagmux.locks.rules import rules
+from dagmux.plan.model import Plan, Review, Task
+from dagmux.run.requests import Add, Resume, Start
+from dagmux.run.state import Run, Setup
+from dagmux.text import nearest, slug
+from dagmux.tmux.server import socket_path
+
+UNPLANNED = "adhoc"
+"""The format and the name of a run that began with a prompt instead of a plan."""
+
+
+class Options(Struct, frozen=True):
+    """The flags of `dagmux run`."""
+
+    yes: bool = False
+    slots: int | None = None
+    review: Review | None = None
+    agent: str | None = None
+    wave: int | None = None
+    only: tuple[str, ...] | None = None
+
+
+def prepare(client: Client, plan: Plan, options: Options) -> Start:
+    """The request for a plan from `load_plan`. Send it to the run `start.setup.name`.
+
+    Where that run exists, the request continues it; `run.editing.differences` says what would change.
+    """
+    from dagmux import preflight
+    from dagmux.plan.check import findings
+    from dagmux.schedule.simulate import propose_slots
+
+    root = client.repo.root
+    if not shutil.which("tmux"):
+        raise DagmuxError("tmux is not on PATH.", "Install tmux 3.2 or newer; `dagmux doctor` says how.")
+    flags = {key: value for key in ("review", "agent") if (value := getattr(options, key))}
+    layer = Plan(plan.name, plan.source, plan.format, (), config=plan.config)
+    config = _with_agents(load_config(root, layer, flags), plan.tasks)
+    tasks = _with_estimates(client, plan.tasks)
+    ids = [task.id for task in tasks]
+    for id in options.only or ():
+        if id not in ids and not any(task.group == id for task in tasks):
+            raise Invalid(f"--only: {plan.source} has no task `{id}`.", nearest(id, ids))
+
+    earlier = _earlier(client, plan.source)
+    name = earlier.name if earlier else _free_name(plan.name, client)
+    proposal = propose_slots(tasks, config)
+    setup = Setup(
+        name=name,
+        source=plan.source,
+        root=earlier.root if earlier and Path(earlier.root).is_dir() else str(root),
+        base=earlier.base if earlier else branch_of(root, plan.base, plan.source),
+        socket=earlier.socket if earlier else socket_path(config.tmux.socket, os.environ),
+        session=earlier.session if earlier else _session(client, name),
+        format=plan.format,
+        goal=plan.goal,
+        protected=plan.protected,
+        findings=(*findings(plan, config), *preflight.warnings(root, os.environ)),
+        planned=tuple(ids),
+        slots_reason=proposal.reason,
+        plan_config=plan.config,
+        flags=flags,
+    )
+    setup = _configured(setup, config)
+    if earlier and not options.yes:
+        _require_consent(client, setup)
+    slots = options.slots or (None if earlier else plan.slots or proposal.slots)
+    return Start(setup, tasks, slots, options.only, options.wave, options.yes)
+
+
+def prepare_resume(client: Client, run: Run, *, yes: bool = False) -> Resume:
+    """The request that resumes a run with its configuration read anew."""
+    setup = run.setup
+    layer = Plan(setup.name, setup.source, setup.format, (), config=setup.plan_config)
+    config = load_config(Path(setup.root), layer, setup.flags)
+    unfinished = [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
+    setup = _configured(setup, _with_agents(config, unfinished))
+    if not yes:
+        _require_consent(client, setup)
+    return Resume(setup)
+
+
+def add_task(client: Client, run: str | None, task: Task, *, yes: bool = False) -> tuple[str, str]:
+    """Add a task to a run, or with `run` None start one for it. Returns the run's name and the reply.
+
+    A new run waits at Gate 1 only where the repository's commands still need consent.
+    """
+    if run is not None:
+        _with_agents(client.load(run).config, [task])
+        return run, client.request(run, Add(task))
+    name = _free_name(UNPLANNED, client)
+    plan = Plan(name, f"{UNPLANNED}:{name}", UNPLANNED, (task,), slots=4)
+    start = prepare(client, plan, Options())
+    start = replace(start, yes=yes or _consented(client, start.setup))
+    return name, client.request(name, start)
+
+
+def task_id_for(prompt: str, run: Run | None) -> str:
+    """An unused id made of a prompt's first words."""
+    words = "".join(c if c.isalnum() else " " for c in prompt.lower()).split()
+    taken = [*run.tasks, *run.proposals] if run else []
+    return _unused("-".join(words[:3])[:24] or "task", {*taken, "start", "land"})
+
+
+def _configured(setup: Setup, config: Config) -> Setup:
+    rules(config.locks)
+    root = Path(setup.root)
+    setup = replace(setup, config=config, consent=consent_digest(root), contracts=())
+    if not config.contracts:
+        return setup
+    from dagmux.contracts.load import load_contracts
+
+    return replace(setup, contracts=load_contracts(root, config.contracts))
+
+
+def _with_agents(config: Config, tasks: Sequence[Task]) -> Config:
+    """`config` with its default agent chosen, once every agent that the tasks need has been found."""
+    from dagmux.agents.registry import default_agent, require
+
+    config = replace(config, agent=config.agent or default_agent(config, os.environ))
+    open_tasks = [task for task in tasks if not task.done]
+    names = {task.agent or config.agent for task in open_tasks if not task.run}
+    checked = [task for task in open_tasks if (task.review or config.review) == "agent"]
+    names |= {config.checker or task.agent or config.agent for task in checked}
+    names |= {fallback for name in names if name and (fallback := config.agent_config(name).fallback)}
+    for name in sorted(names, key=str):
+        require(name, config, os.environ)
+    return config
+
+
+def _with_estimates(client: Client, tasks: tuple[Task, ...]) -> tuple[Task, ...]:
+    if not client.repo.memory.exists():
+        return tasks
+    from dagmux.memory import Memory
+
+    with Memory(client.repo.memory) as memory:
+        minutes = memory.estimate(tasks)
+    return tuple(replace(task, minutes=task.minutes or minutes.get(task.id)) for task in tasks)
+
+
+def _earlier(client: Client, source: str) -> Setup | None:
+    heads = client.heads()
+    same = [setup for name, setup in client.setups().items() if setup.source == source and not heads[name].aborted]
+    return same[-1] if same else None
+
+
+def _consented(client: Client, setup: Setup) -> bool:
+    heads = client.heads()
+    given = (other.consent for name, other in client.setups().items() if heads[name].started)
+    return not setup.consent or setup.consent in given
+
+
+def _require_consent(client: Client, setup: Setup) -> None:
+    if client.heads()[setup.name].started and not _consented(client, setup):
+        from dagmux.config.load import commands
+
+        lines = "".join(f"\n  {label}: {command}" for label, command in commands(setup.config))
+        raise Refused(
+            f"The commands in dagmux.toml have changed since you agreed to them. They would be:{lines}",
+            "Pass --yes to agree.",
+        )
+
+
+def _free_name(name: str, client: Client) -> str:
+    return _unused(name, set(client.heads()))
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    names = (name if number == 1 else f"{name}-{number}" for number in range(1, len(taken) + 2))
+    return next(name for name in names if name not in taken)
+
+
+def _session(client: Client, name: str) -> str:
+    return f"dagmux-{slug(name)}-{zlib.crc32(bytes(client.repo.common)) % 0x10000:04x}"

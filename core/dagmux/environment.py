@@ -1,0 +1,21 @@
+"""The caller's environment as a run stores it. It holds secrets, so it lives in one private file."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from dagmux.git.locate import without_location
+
+
+def pack(env: Mapping[str, str]) -> bytes:
+    """`env` in the kernel's own form, which holds any bytes."""
+    return b"\0".join(os.fsencode(f"{name}={value}") for name, value in without_location(env).items())
+
+
+def load(path: Path) -> dict[str, str]:
+    """A run's environment. Once it has been deleted with a finished run, this process's own stands in."""
+    try:
+        pairs = (os.fsdecode(pair).partition("=") for pair in path.read_bytes().split(b"\0"))
+    except FileNotFoundError:
+        return without_location(os.environ)
+    return {name: value for name, _, value in pairs if name}

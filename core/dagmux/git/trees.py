@@ -1,0 +1,101 @@
+"""Reading and comparing content, without touching anyone's index or files."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from dagmux.git.command import Git, GitError
+
+LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
+PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
+
+
+class Difference(NamedTuple):
+    path: str
+    status: str
+    added: int
+    removed: int
+
+
+class Merged(NamedTuple):
+    tree: str
+    conflicts: tuple[str, ...]
+
+
+def git_dir(worktree: Path) -> Path:
+    """A linked worktree's own git folder. Without its `.git` file, git would use an enclosing repository."""
+    try:
+        pointer = os.fsdecode((worktree / ".git").read_bytes())
+    except OSError:
+        raise GitError(f"{worktree} is no longer a git worktree.") from None
+    return worktree / pointer.removeprefix("gitdir: ").removesuffix("\n")
+
+
+@contextmanager
+def scratch_index(copy_of: Path | None = None) -> Iterator[dict[str, str]]:
+    """The environment for git commands that work on an index of their own."""
+    with tempfile.TemporaryDirectory(prefix="dagmux-") as folder:
+        index = os.path.join(folder, "index")
+        if copy_of:
+            # The copy keeps its time, by which git tells which cached entries to distrust.
+            with suppress(FileNotFoundError):
+                shutil.copy2(copy_of, index)
+        yield {"GIT_INDEX_FILE": index, **LITERAL}
+
+
+def snapshot(git: Git, leave_out: Sequence[str] = ()) -> str:
+    """The tree of a worktree as it stands, untracked files included."""
+    with scratch_index(git_dir(git.cwd) / "index") as env:
+        git.out("add", "--all", env=env)
+        if leave_out:
+            git.out("rm", "-rqf", "--cached", "--ignore-unmatch", "--", *leave_out, env=env)
+        return git.out("write-tree", env=env)
+
+
+def differences(git: Git, start: str, end: str) -> list[Difference]:
+    """The files that differ. A rename counts as a deletion and an addition, since both are territory."""
+    fields = git.fields("diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", start, end)
+    count = len(fields) // 3
+    found = []
+    for index, numbers in enumerate(fields[2 * count :]):
+        added, removed, path = numbers.split("\t", 2)
+        lines = (0, 0) if added == "-" else (int(added), int(removed))
+        found.append(Difference(path, fields[2 * index][-1], *lines))
+    return found
+
+
+def diff_text(git: Git, start: str, end: str) -> str:
+    options = ("-M", "--src-prefix=a/", "--dst-prefix=b/", *PLAIN_DIFF)
+    output = git.run("-c", "core.quotePath=false", "diff", *options, start, end, "--")
+    if output.code:
+        raise GitError(f"git diff failed: {output.stderr}")
+    return output.stdout.decode(errors="replace")
+
+
+def merge_trees(git: Git, ours: str, theirs: str, options: Sequence[str] = ()) -> Merged:
+    """Merge two commits in memory. Where they conflict, the tree holds the markers."""
+    output = git.run(*options, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    fields = [field for field in output.text.split("\0") if field]
+    if not fields or output.code > 1:
+        raise GitError(f"git merge-tree failed: {output.stderr}")
+    return Merged(fields[0], tuple(dict.fromkeys(fields[1:] or ["(a directory)"] * output.code)))
+
+
+def with_files(git: Git, tree: str, files: Mapping[str, bytes]) -> str:
+    """`tree` with these files written into it, each keeping its mode."""
+    with scratch_index() as env, tempfile.NamedTemporaryFile(prefix="dagmux-") as blob:
+        git.out("read-tree", tree, env=env)
+        for path, content in files.items():
+            Path(blob.name).write_bytes(content)
+            object_id = git.out("hash-object", "-w", "--no-filters", blob.name)
+            mode = git.out("ls-tree", tree, "--", path, env=env)[:6] or "100644"
+            git.out("update-index", "--add", "--cacheinfo", mode, object_id, path, env=env)
+        return git.out("write-tree", env=env)
+
+
+def commit_tree(git: Git, tree: str, message: str, *parents: str) -> str:
+    return git.out("commit-tree", tree, "-m", message, *(word for id in parents for word in ("-p", id)))

@@ -1,0 +1,149 @@
+"""A run in words and as the JSON of `dagmux status`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from dagmux.locks.survey import LockView
+from dagmux.run.board import agent_for, board, scheduler, spent
+from dagmux.run.jobs import HoldLocks, Merge, Prepare
+from dagmux.run.state import Decision, Run, Worker
+from dagmux.text import duration, one_line
+
+UNDELIVERED_AFTER = 60
+"""Seconds after which a message that the worker has not confirmed is shown as undelivered."""
+
+ACTIVITIES = {
+    "starting": "starting",
+    "working": "working",
+    "permission": "asking permission",
+    "dialog": "at a dialog",
+    "idle": "idle without a report",
+    "silent": "silent",
+    "limited": "rate-limited",
+    "dead": "not running",
+}
+
+
+class Status:
+    """One moment of a run. Reasons are worked out on demand, so a screen pays only for what it shows."""
+
+    def __init__(self, run: Run, locks: Sequence[LockView] = (), now: float | None = None) -> None:
+        self.run = run
+        self.locks = locks
+        self.now = time.time() if now is None else now
+        self._board = board(run, self.now)
+
+    def lock_wait(self, task: str) -> LockView | None:
+        """The lock that the task is queued for."""
+        return next((lock for lock in self.locks if task in lock.waiting), None)
+
+    def activity(self, task: str) -> str:
+        """What the task's program is doing, in a few words; empty where it has none."""
+        worker = self.run.worker_of(task)
+        if worker is None or worker.retired or worker.task != task:
+            return ""
+        if self.lock_wait(task):
+            return "waiting for a lock"
+        reported = self.run.progress[task].state != "running" or self.run.progress[task].questions
+        return "idle" if reported and worker.activity == "idle" else ACTIVITIES[worker.activity]
+
+    def reason(self, task: str) -> str:
+        """Why the task waits, or why it failed; empty while it simply works."""
+        run, progress = self.run, self.run.progress[task]
+        if progress.state == "pending":
+            agent = agent_for(run, run.tasks[task])
+            why = scheduler(run).why(task, self._board)
+            if agent in run.head.limits and why.startswith(f"waits for {agent},"):
+                return f"waits for {agent}, which is rate-limited for {self._until(run.head.limits[agent])}"
+            return why
+        if lock := self.lock_wait(task):
+            return f"waits for lock {lock.name}" + (f", held by {lock.holder}" if lock.holder else "")
+        decision = run.decisions.get(task)
+        if decision and decision.kind != "failure":
+            return f"needs you: {decision.summary}"
+        if progress.state == "approved":
+            merging = any(isinstance(job.work, Merge) and task in job.work.commits for job in run.jobs.values())
+            return "is being merged and gated" if merging else "is in the merge queue"
+        if progress.state == "checking" and any(w.checker and w.task == task for w in run.workers.values()):
+            return "is with the checker"
+        if progress.state == "running" and (worker := run.worker_of(task)):
+            return self._running(worker) or progress.reason
+        return progress.reason
+
+    def undelivered(self, task: str) -> int:
+        """How many of the task's messages its worker has not confirmed."""
+        return sum(message.task == task for message in self.run.messages.values())
+
+    def as_json(self, engine_pid: int | None) -> dict[str, Any]:
+        run, usage = self.run, spent(self.run)
+        return {
+            "run": run.name,
+            "state": run.state,
+            "reason": run.head.reason,
+            "base": run.setup.base,
+            "integration_branch": run.integration,
+            "engine_pid": engine_pid,
+            "tmux": {"socket": run.socket, "session": run.session},
+            "slots": {"total": run.head.slots, "used": len(run.slot_holders())},
+            "tokens": usage.tokens,
+            "cost": usage.cost,
+            "tasks": [self._task(id) for id in run.tasks],
+            "decisions": [_decision(decision) for decision in run.queue()],
+            "locks": [{"name": k.name, "holder": k.holder, "waiting": list(k.waiting)} for k in self.locks],
+            "collisions": [{"tasks": list(c.tasks), "paths": list(c.paths)} for c in run.head.collisions],
+        }
+
+    def _running(self, worker: Worker) -> str:
+        if worker.activity == "limited" and worker.resumes_at:
+            cap = self.run.config.agent_config(worker.agent or "").limit_tries
+            return f"rate-limited; resumes in {self._until(worker.resumes_at)} (try {worker.limit_tries + 1} of {cap})"
+        for job in self.run.jobs.values():
+            if job.lane == worker.id and isinstance(job.work, Prepare):
+                return "its worktree is being set up"
+            if job.lane == worker.id and isinstance(job.work, HoldLocks) and job.work.names:
+                return f"waits for lock {', '.join(job.work.names)}"
+        late = self.now - UNDELIVERED_AFTER
+        if any(m.worker == worker.id and m.sent < late for m in self.run.messages.values()):
+            return "a message to it is undelivered"
+        return ""
+
+    def _until(self, moment: float) -> str:
+        return duration(moment - self.now)
+
+    def _task(self, id: str) -> dict[str, Any]:
+        task, progress, worker = self.run.tasks[id], self.run.progress[id], self.run.worker_of(id)
+        return {
+            "id": id,
+            "title": task.title or one_line(task.prompt or task.run, 60),
+            "state": progress.state,
+            "deps": list(task.needs),
+            "files": list(task.files),
+            "split_of": task.split_of,
+            "attempt": progress.attempt,
+            "branch": progress.branch,
+            "worktree": worker and worker.worktree,
+            "pane": worker and worker.pane,
+            "reason": self.reason(id),
+            "group": task.group or None,
+            "agent": worker and worker.agent,
+            "activity": self.activity(id) or None,
+            "conversation": worker and worker.conversation,
+            "undelivered": self.undelivered(id),
+            "round": progress.round,
+            "summary": progress.summary,
+            "flags": list(progress.flags),
+            "rung": progress.rung or None,
+            "tokens": progress.spent.tokens,
+            "cost": progress.spent.cost,
+        }
+
+
+def _decision(decision: Decision) -> dict[str, Any]:
+    keys = ("id", "kind", "task", "rev", "summary", "detail", "cause")
+    shown = {key: getattr(decision, key) for key in keys}
+    if decision.kind == "split":
+        shown["mode"] = decision.mode
+        shown["overlap"] = list(dict.fromkeys(overlap.path for overlap in decision.overlap))
+        shown["owners"] = [{"path": overlap.path, "task": overlap.task} for overlap in decision.overlap]
+    return shown

@@ -1,7 +1,7 @@
 """A TOML file checked against a schema, with errors that point at the line of the key at fault."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ Keys = tuple[str | int, ...]
 """The way to a value: table keys, and indexes into arrays of tables."""
 T = TypeVar("T")
 
+_schema: Callable[[type], schema.Type] = cache(schema.type_info)
 _LARGEST = 10**15
 _TOKEN = re.compile(
     r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^"\\])*+"|'[^']*+'|#[^\n]*|[\[\]{}=\n]|[\w-]+''',
@@ -107,11 +108,6 @@ class Document:
 def dotted(keys: Keys) -> str:
     """`keys` as a user would write them, such as `merge.shared`."""
     return one_line(".".join(key for key in keys if isinstance(key, str)), 100)
-
-
-@cache
-def _schema(kind: type) -> schema.Type:
-    return schema.type_info(kind)
 
 
 def _fits(value: object, kind: schema.Type) -> bool:

@@ -73,9 +73,9 @@ def fill_command(command: str, item: str) -> str:
             continue
         elif mark == "\\":
             escaped_until = start + 2
-        elif mark == "$(" or (inside != '"' and mark in "'\"("):
-            opened.append(mark)
-        elif mark == "#" and inside != '"' and not command[start - 1 : start].strip():
+        elif mark == "#" and command[start - 1 : start].strip():
+            continue
+        elif mark == "$(" or (inside != '"' and mark in _CLOSERS):
             opened.append(mark)
     return "".join([*pieces, command[copied:]])
 

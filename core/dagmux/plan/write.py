@@ -15,7 +15,7 @@ def dump_plan(plan: Plan, folder: Path | None = None) -> str:
 
     Given the `folder` that the file will be in, each task's origin is written relative to it.
     """
-    head = {"name": plan.name, "goal": plan.goal, "base": plan.base, "slots": plan.slots}
+    head: dict[str, Any] = {"name": plan.name, "goal": plan.goal, "base": plan.base, "slots": plan.slots}
     head = {key: value for key, value in head.items() if value} | plan.config
     if plan.protected:
         head["protected"] = list(plan.protected)

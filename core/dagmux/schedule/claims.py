@@ -10,10 +10,14 @@ AgentOf = Callable[[Task], str | None]
 
 
 class Territories:
-    """The territories of one graph's tasks, indexed."""
+    """The territories of one graph's tasks, indexed. A task that merges nothing itself claims none."""
 
     def __init__(self, tasks: Iterable[Task], shared: Sequence[str] = ()) -> None:
-        self.of = {task.id: claimed(task.files, shared) for task in tasks if task.files}
+        self.of = {
+            task.id: claimed(task.files, shared)
+            for task in tasks
+            if task.files and not (task.result or task.candidate)
+        }
         self.index = Index(glob for globs in self.of.values() for glob in globs)
 
 
@@ -62,7 +66,7 @@ class Claims:
     def admit(
         self, queue: Iterable[Task], free: int, agent_of: AgentOf | None, room: dict[str, int]
     ) -> list[Task]:
-        """The first tasks of `queue` that fit into `free` slots. Each takes its claims and its agent's room."""
+        """The first tasks of `queue` that fit `free` slots. Each takes its claims and its agent's room."""
         admitted: list[Task] = []
         for task in queue:
             if len(admitted) >= free:

@@ -1,12 +1,17 @@
 """Which task goes first: the one with the longest chain of work behind it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from dagmux.plan.graph import dependents, topological
+from dagmux.plan.graph import dependents, topological, waves
 from dagmux.plan.model import Task
+from dagmux.schedule.play import Stage, makespan
 
 TYPICAL_MINUTES = 5.0
 """The median of real agents' tasks, for plans that estimate nothing."""
+MOST_REFINED = 32
+"""In a larger plan one task's place hardly matters, and the search would be felt."""
+_MOST_PLAYS = 60
 
 
 def estimates(tasks: Sequence[Task]) -> dict[str, float]:
@@ -34,3 +39,35 @@ def critical_path(tasks: Sequence[Task], longest: dict[str, float]) -> tuple[str
         path[id := max(choices, key=longest.__getitem__)] = None
         choices = [later for later in waiting[id] if later not in path]
     return tuple(path)
+
+
+def refined(queue: list[Task], stage: Stage, slots: int, bound: float) -> list[Task]:
+    """`queue`, or an order close to it that ends sooner.
+
+    A chain's length takes no account of the tasks that wait for a slot or a territory, and on a few real
+    plans it would lose even to wave barriers.
+    """
+    best, plays = makespan(stage.play(queue, slots)), _MOST_PLAYS
+    while best > bound + 1e-6:
+        for order in islice(_neighbours(queue, stage, slots), plays):
+            plays -= 1
+            if (minutes := makespan(stage.play(order, slots))) < best - 1e-6:
+                queue, best = order, minutes
+                break
+        else:
+            break
+    return queue
+
+
+def _neighbours(queue: list[Task], stage: Stage, slots: int) -> Iterator[list[Task]]:
+    """Each order in which a task that was kept waiting goes ahead of one that started in the meantime."""
+    spans = {span.id: span for span in stage.play(queue, slots)}
+    if len(spans) < len(queue):
+        return
+    for late, task in enumerate(queue):
+        able = max((spans[need].end for need in task.needs if need in spans), default=0)
+        for early, rival in enumerate(queue[:late]):
+            if able <= spans[rival.id].start < spans[task.id].start:
+                yield [*queue[:early], task, *queue[early:late], *queue[late + 1 :]]
+    depth = waves(queue)
+    yield sorted(queue, key=lambda task: depth[task.id])

@@ -8,7 +8,8 @@ from msgspec import Struct
 from dagmux.plan.graph import cycle_text, cycles, descendants
 from dagmux.plan.model import IN_FLIGHT, LOCKING, SATISFIED, STUCK, Task, TaskState
 from dagmux.schedule.claims import Claims, Territories
-from dagmux.schedule.priority import chains, critical_path, estimates
+from dagmux.schedule.play import Stage
+from dagmux.schedule.priority import MOST_REFINED, chains, critical_path, estimates, refined
 from dagmux.text import listing
 
 
@@ -58,13 +59,39 @@ class Scheduler:
 
     @cached_property
     def order(self) -> tuple[str, ...]:
-        """The ids by priority: the longest remaining chain first, and the plan's order among equals."""
-        return tuple(sorted(self.tasks, key=lambda id: -self._chains[id]))
+        """The ids by priority."""
+        return self.order_for(self.slots)
+
+    def order_for(self, slots: int | None) -> tuple[str, ...]:
+        """The longest remaining chain first, and the plan's order among equals.
+
+        Given `slots`, a small plan with estimates departs from that where it then ends sooner.
+        """
+        queue = sorted(self.tasks.values(), key=lambda task: -self._chains[task.id])
+        todo = [task for task in queue if not task.done]
+        if slots and len(todo) <= MOST_REFINED and any(task.minutes for task in todo):
+            stage = Stage(self.minutes, self.territories)
+            todo = refined(todo, stage, slots, self.lower_bound(slots))
+        return tuple(task.id for task in [*todo, *(task for task in queue if task.done)])
+
+    def lower_bound(self, slots: int) -> float:
+        """The minutes that no schedule can beat: the longest chain, or all the work spread over `slots`."""
+        return max(max(self._chains.values(), default=0), sum(self.minutes.values()) / slots)
 
     @cached_property
     def critical_path(self) -> tuple[str, ...]:
         """The longest chain, which no number of slots can shorten."""
         return critical_path(list(self.tasks.values()), self._chains)
+
+    @cached_property
+    def followers(self) -> tuple[Task, ...]:
+        """The tasks that another task's worker takes next."""
+        return tuple(task for task in self.tasks.values() if task.follows)
+
+    @cached_property
+    def templates(self) -> tuple[Task, ...]:
+        """The tasks that have yet to be expanded over an earlier task's lines."""
+        return tuple(task for task in self.tasks.values() if task.lines)
 
     def ready(self, board: Board) -> list[str]:
         """The tasks to start now, most urgent first."""

@@ -1,0 +1,86 @@
+"""`dagmux simulate`: the predicted schedule, beside serial work and wave barriers."""
+
+import json
+import shutil
+from typing import TYPE_CHECKING
+
+import click
+
+from dagmux.text import duration, plain
+from dagmux_cli.commands.check import chain_option
+
+if TYPE_CHECKING:
+    from dagmux.config.model import Config
+    from dagmux.plan.model import Plan
+
+
+@click.command("simulate")
+@click.argument("source", metavar="PLAN")
+@click.option(
+    "--slots",
+    metavar="N",
+    type=click.IntRange(1),
+    help="How many tasks run at once. Default: what `run` would propose.",
+)
+@chain_option
+@click.option("--json", "as_json", is_flag=True, help="Print the schedule and times, in minutes, as JSON.")
+def simulate_command(source: str, slots: int | None, chain: bool, as_json: bool) -> None:
+    """Predict a plan's schedule and what more slots would gain.
+
+    Plays each task's `minutes` through the engine's own scheduler. Checks, merges and the wait for your
+    review come on top. Nothing is started.
+    """
+    from msgspec.structs import asdict
+
+    from dagmux.config.load import load_config
+    from dagmux.plan.load import load_plan
+    from dagmux.repo import find_root
+    from dagmux.schedule.simulate import simulate, slots_for
+
+    root = find_root()
+    plan = load_plan(source, root, chain=chain)
+    config = load_config(root, plan)
+    if as_json:
+        result = simulate(plan.tasks, config, slots_for(plan, config, slots))
+        click.echo(json.dumps(asdict(result) | {"schedule": [span._asdict() for span in result.schedule]}))
+    else:
+        print_simulation(plan, config, slots)
+
+
+def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
+    """The Gantt chart, the times that it is compared with, and the speed-up for each slot count."""
+    from dagmux.schedule.simulate import MOST_PROPOSED, Simulator, slots_for
+    from dagmux_cli.gantt import gantt
+
+    todo = [task for task in plan.tasks if not task.done]
+    if not todo:
+        click.echo(plain(f"{plan.name}: every task is done already, so there is nothing to schedule."))
+        return
+    asked, slots = slots or plan.slots, slots_for(plan, config, slots)
+    simulator = Simulator(plan.tasks, config)
+    result = simulator.simulation(slots)
+    width = min(max(shutil.get_terminal_size().columns, 50), 120)
+
+    heading = f"{plan.name}: {len(todo)} task{'s' * (len(todo) > 1)} on {slots} slot{'s' * (slots > 1)}"
+    lowered = f" (max_slots lowers {asked} to {slots})" if asked and asked > slots else ""
+    click.secho(plain(heading + lowered) + "\n", bold=True)
+    for line in gantt(result.schedule, simulator.scheduler.critical_path, width, ascii=config.ui.ascii):
+        click.echo(line)
+
+    click.echo()
+    for label, minutes in (
+        ("serial", result.serial),
+        ("wave barriers", result.waves),
+        ("dagmux", result.makespan),
+        ("lower bound", result.lower_bound),
+    ):
+        gain = result.serial / minutes if minutes else 1
+        click.secho(f"{label:<14}{duration(minutes * 60):>9}{gain:>8.2f}x", bold=label == "dagmux" or None)
+
+    gains = simulator.speedups(max(slots, MOST_PROPOSED))
+    click.echo("\nslots   " + "".join(f"{count:>7}" for count in gains))
+    click.echo("speed-up" + "".join(f"{gain:>6.{2 if gain < 10 else 0}f}x" for gain in gains.values()))
+
+    if guessed := [task.id for task in todo if task.minutes is None]:
+        each = duration(simulator.scheduler.minutes[guessed[0]] * 60)
+        click.echo(f"\nWith no `minutes`, {len(guessed)} of {len(todo)} tasks count as {each} each.")

@@ -1,0 +1,48 @@
+"""Everything that a plan's author should hear before it runs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from dagmux.config.model import Config
+from dagmux.plan.advice import commands, gaps, mentions, overlaps
+from dagmux.plan.advice.survey import Survey
+from dagmux.plan.model import Finding, Plan
+
+MOST_OF_A_KIND = 100
+_LEVELS = ("error", "warning", "info")
+
+
+def findings(plan: Plan, config: Config, *, strict: bool = False, root: Path | None = None) -> list[Finding]:
+    """The plan's own findings and the checker's, gravest first. With `strict`, an overlap is an error.
+
+    `root` is where the plan's paths start; by default, the current repository.
+    """
+    if root is None:
+        from dagmux.repo import find_root
+
+        root = find_root() or Path.cwd()
+    survey = Survey(plan.tasks, config.merge.shared)
+    exclusive = config.overlap == "exclusive"
+    found = [
+        *plan.findings,
+        *overlaps.between_tasks(survey, "error" if strict else "warning", exclusive=exclusive),
+        *mentions.of_unmade_files(survey, root),
+        *gaps.missing_producers(plan.tasks),
+        *gaps.odd_paths(survey.tasks),
+        *commands.lock_prone(survey, config),
+        *gaps.unknown_territories(survey.tasks),
+        *gaps.missing_instructions(survey.tasks),
+        *overlaps.bottleneck(survey, exclusive=exclusive),
+    ]
+    return sorted(_capped(found), key=lambda finding: _LEVELS.index(finding.level))
+
+
+def _capped(found: Iterable[Finding]) -> Iterable[Finding]:
+    kinds: dict[tuple[str, str], list[Finding]] = {}
+    for finding in found:
+        kinds.setdefault((finding.level, finding.kind), []).append(finding)
+    for same in kinds.values():
+        yield from same[:MOST_OF_A_KIND]
+        if rest := same[MOST_OF_A_KIND:]:
+            tasks = tuple(dict.fromkeys(id for finding in rest for id in finding.tasks))
+            yield Finding(rest[0].level, rest[0].kind, tasks, f"{len(rest):,} more findings of this kind.")

@@ -21,7 +21,12 @@ class Pattern(Part, frozen=True):
     rule: str = ""
     """The id and title of the rule that it belongs to."""
     scope: tuple[str, ...] = ()
-    """Globs, of which those that open with `!` exclude. None means every file but prose."""
+    """Globs, of which those that open with `!` exclude. With none, every file but prose."""
+
+    @property
+    def why(self) -> str:
+        """Its rule and its reason."""
+        return ": ".join(filter(None, (self.rule, self.reason)))
 
 
 class Library(Part, frozen=True):

@@ -1,0 +1,26 @@
+"""One thing that is remembered."""
+
+from typing import Literal, NamedTuple
+
+from dagmux.text import listing
+
+Kind = Literal["summary", "note", "feedback", "symbol", "fact"]
+"""A `fact` is what the operator added by hand."""
+
+
+class Entry(NamedTuple):
+    id: int
+    kind: Kind
+    text: str
+    files: tuple[str, ...]
+    run: str | None
+    task: str | None
+    at: float
+    """When it was stored, in seconds since the epoch."""
+
+    @property
+    def source(self) -> str:
+        """Who it came from, in a few words."""
+        if self.kind == "fact":
+            return "from the operator" + f" on {listing(self.files, 3)}" * bool(self.files)
+        return f"{self.kind} {'on' if self.kind == 'feedback' else 'of'} task {self.task}, run {self.run}"

@@ -1,0 +1,98 @@
+"""What dagmux must know of an agent program: how to start it, and how to read its screen and transcript."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from dagmux.agents import placeholders
+from dagmux.config.model import AgentConfig
+
+APPROVED = ("dagmux worker", "dagmux lock")
+"""The only commands that an agent may run unasked on dagmux's word."""
+DAY_SECONDS = 24 * 3600
+
+
+class Start(Struct, frozen=True, kw_only=True):
+    """One launch of a worker's program."""
+
+    prompt: str
+    """One line that points at the brief."""
+    brief: Path
+    worktree: Path
+    mailbox: Path
+    private: Path
+    """A folder for this worker's settings files."""
+    bin: Path
+    locks: Path
+    common: Path
+    readable: tuple[Path, ...] = ()
+    """The results of other tasks."""
+    env: Mapping[str, str] = {}
+    model: str | None = None
+    conversation: str | None = None
+    """The conversation to resume."""
+
+    @property
+    def folders(self) -> list[str]:
+        """The folders outside the worktree that the agent is told to read."""
+        paths = (self.mailbox, self.brief.parent, *self.readable)
+        folders = (path.parent if path.is_file() else path for path in paths)
+        return list(dict.fromkeys(str(folder) for folder in folders if folder.is_dir()))
+
+
+class Command(Struct, frozen=True):
+    argv: tuple[str, ...]
+    env: dict[str, str] = {}
+    """Additions to the worker's environment."""
+    follow_up: bool = False
+    """The prompt could not be an argument, and must be put in the inbox."""
+
+
+class Adapter:
+    modes: ClassVar[tuple[str, ...]] = ()
+    """The values of `permission_mode`."""
+
+    def __init__(self, name: str, config: AgentConfig) -> None:
+        self.name = name
+        self.config = config
+
+    def command(self, start: Start) -> Command:
+        """The command line of a launch. The settings files that it names are written."""
+        model = start.model or self.config.model
+        own = self.arguments(start, model)
+        words = (*self.config.wrap, *(self.config.command or [self.name]), *self.config.args)
+        argv = (*placeholders.fill(words, partial(_value, start, model)), *own.argv)
+        return Command(argv, {"DAGMUX_BIN": str(start.bin), **own.env}, own.follow_up)
+
+    def arguments(self, start: Start, model: str | None) -> Command:
+        """What follows the program and the operator's own `args`."""
+        return Command(())
+
+
+def option(flag: str, value: str | None) -> tuple[str, ...]:
+    return (flag, value) if value else ()
+
+
+def hook_groups(agent: str, timeout: int) -> list[dict[str, Any]]:
+    """One event's hooks, in the shape that three of the programs share.
+
+    The command is the same for every worker, because Codex and Gemini CLI ask about each new one.
+    """
+    command = f'"$DAGMUX_BIN/dagmux" worker hook {agent}'
+    return [{"hooks": [{"type": "command", "command": command, "timeout": timeout}]}]
+
+
+def _value(start: Start, model: str | None, name: str) -> str:
+    if name == "git_dir":
+        pointer = (start.worktree / ".git").read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+        return str(start.worktree / pointer)
+    renamed = {
+        "prompt_file": start.brief,
+        "model": model or "",
+        "settings": start.private,
+        "git_common_dir": start.common,
+    }
+    return str(renamed[name] if name in renamed else getattr(start, name))

@@ -1,0 +1,10 @@
+"""Any other program, as `[agents.NAME]` describes it."""
+
+from dagmux.agents.adapter import Adapter
+
+
+class Configured(Adapter):
+    pass
+
+
+ADAPTER = Configured

@@ -123,6 +123,13 @@ def test_gates_lock_without_a_mailbox(yard):
     yard.expect(db=("gates",))
 
 
+def test_a_report_carries_any_command(yard):
+    yard.run("api", "dagmux", "lock", "数据", "--", "true", 'a"b\\', "\n")
+    assert [(report["name"], report["command"]) for report in yard.reports("api")] == [
+        ("数据", 'true a"b\\  ')
+    ] * 2
+
+
 def test_a_lock_name_is_only_text(yard):
     yard.ask("api", "../x/\x1b[31m$(y)")
     assert list(yard.queues()) == ["../x/$(y)"]

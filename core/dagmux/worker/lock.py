@@ -1,11 +1,10 @@
 """`dagmux lock NAME... -- COMMAND...`, which is also what a shim runs for a command that matches a lock."""
 
 import os
-import signal
 import time
 
 from dagmux.worker import lockqueue, mail
-from dagmux.worker.lockchild import Supervisor, become, finish, say
+from dagmux.worker.lockchild import KILLED, Supervisor, become, finish, say
 from dagmux.worker.lockorder import Order, Ticket
 
 USAGE = "dagmux lock NAME... -- COMMAND..."
@@ -66,7 +65,7 @@ def _run(place: lockqueue.Place, command: list[str]) -> int:
 
     def if_killed() -> None:
         ticket.held = next((t.held for t in lockqueue.tickets(place.folder) if t.id == ticket.id), 0)
-        end("killed", -signal.SIGKILL)
+        end("killed", KILLED)
 
     supervisor = Supervisor(if_killed)
     try:
@@ -114,16 +113,28 @@ def _report(ticket: Ticket, phase: str, **details: object) -> None:
     report = {
         "type": "lock",
         "phase": phase,
-        "command": _printable(ticket.command),
+        "command": ticket.command,
         "waited": round((ticket.held or now) - ticket.asked, 3),
         "seconds": round(now - ticket.asked, 3),
         **details,
     }
     try:
         for name in ticket.names:
-            mail.post(ticket.mailbox, {**report, "name": _printable(name)})
+            path = os.path.join(ticket.mailbox, "requests", mail.new_id())
+            mail.write(path, _json({**report, "name": name}))
     except OSError:
         return  # a retired worker has no mailbox, and the lock works without one
+
+
+def _json(report: dict[str, object]) -> bytes:
+    """A flat object of texts and numbers as `mail.post` would write it, without the import of `json`."""
+
+    def value(each: object) -> str:
+        if not isinstance(each, str):
+            return repr(each)
+        return '"' + _printable(each).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+    return ("{" + ", ".join(f'"{key}": {value(each)}' for key, each in report.items()) + "}").encode()
 
 
 def _explain(circle: list[Ticket]) -> str:

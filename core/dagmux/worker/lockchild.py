@@ -6,13 +6,16 @@ vanish. It has inherited the lock, and lets go only after it has killed the comm
 """
 
 import os
-import signal
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
     from collections.abc import Callable, Mapping, Sequence
+else:
+    import _signal as signal  # the same calls, without the enums that are slow to import
 
+KILLED = -signal.SIGKILL
 ENDING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 PASSED_ON = ENDING | {signal.SIGUSR1, signal.SIGUSR2}
 
@@ -55,7 +58,7 @@ def finish(code: int) -> int:
     import resource
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the command's core file is the one worth having
-    if code != -signal.SIGKILL:
+    if code != KILLED:
         signal.signal(-code, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [-code])
     signal.raise_signal(-code)
@@ -114,7 +117,7 @@ class Supervisor:
         os.waitpid(self._minder, 0)
 
 
-def _next_signal(signals: set[signal.Signals]) -> tuple[int, bool]:
+def _next_signal(signals: "set[signal.Signals]") -> tuple[int, bool]:
     """Wait for a signal, and say whether the terminal sent it, in which case the command has it already."""
     keys = (signal.SIGINT, signal.SIGQUIT)
     if sys.platform == "linux":

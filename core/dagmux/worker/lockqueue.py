@@ -1,13 +1,16 @@
 """The tickets of a repository's locks, as files in one folder.
 
 A ticket counts for as long as its owner has a `flock` on its file, so a killed owner leaves nothing that
-matters, and no pid is needed: a sandboxed agent's pids mean nothing outside. The file's first line is the
-request, and a second line, the time, says that it was granted. Tickets are issued and granted under one
-more `flock`, the guard; looking needs none.
+matters, and no pid is needed: a sandboxed agent's pids mean nothing outside. The file holds the request and,
+once that is granted, the time. Tickets are issued and granted under one more `flock`, the guard; looking
+needs none.
+
+`json` and `signal` import `re` and `enum`, which would make a free lock cost half as much again, so the
+modules that take locks do without them.
 """
 
 import fcntl
-import json
+import marshal
 import os
 import time
 
@@ -40,15 +43,14 @@ def _files(folder: str) -> list[str]:
 
 
 def _read(path: str) -> Ticket | None:
+    ticket = None
     try:
         with open(path, "rb") as file:
-            lines = file.read().split(b"\n")[:-1]
-    except FileNotFoundError:
-        return None
-    if not lines or not mail.is_held(path):
-        return None
-    ticket = Ticket(**json.loads(lines[0]))
-    ticket.held = float(lines[1]) if lines[1:] else 0
+            if mail.is_held(path):
+                ticket = Ticket(**marshal.load(file))
+                ticket.held = marshal.load(file)
+    except (FileNotFoundError, EOFError):
+        pass  # gone, still being written, or not granted yet
     return ticket
 
 
@@ -69,7 +71,7 @@ class Place:
             # Python opens files close-on-exec, so a daemon that the command leaves has no share in the lock.
             self._file = os.open(os.path.join(folder, ticket.id), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
             fcntl.flock(self._file, fcntl.LOCK_EX)
-            os.write(self._file, json.dumps(vars(ticket)).encode() + b"\n")
+            os.write(self._file, marshal.dumps(vars(ticket)))
 
     def wait(self) -> "Iterator[list[Ticket]]":
         """End once the locks are held. Until then yield the blockers, often enough to give up promptly."""
@@ -98,7 +100,7 @@ class Place:
             blockers = order.blockers(self.ticket)
             if not blockers:
                 self.ticket.held = time.time()
-                os.write(self._file, f"{self.ticket.held}\n".encode())
+                os.write(self._file, marshal.dumps(self.ticket.held))
             return blockers
 
     def _guard(self) -> "BinaryIO":

@@ -13,7 +13,7 @@ KNOWN = (
     "beads, GitCore, dev-loop and GitHub issues."
 )
 
-_JSON = re.compile(r'\s*+(?:\{|\[[\s\[]*+(?:\{|\]\s*+\Z|\Z))')
+_JSON = re.compile(r"\s*+(?:\{|\[[\s\[]*+(?:\{|\]\s*+\Z|\Z))")
 _JSON_LINES = re.compile(r"\s*+\{.*\}[ \t]*+\n\s*+\{")
 _FIRST_STATEMENT = re.compile(r"^[ \t]*+[^#\s].*", re.MULTILINE)
 _TOML = re.compile(r"""\s*+(?:[\w."'-]++\s*+=|\[\[?\s*+[\w."'-]{2,}+\s*+\]\]?\s*+(?:#|$))""")

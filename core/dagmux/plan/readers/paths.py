@@ -1,0 +1,95 @@
+"""The paths that people write in plans: in lists, between backticks and in prose."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from dagmux.plan.readers.common import inside
+
+_EXTENSIONS = (
+    "astro|bash|c|cc|cfg|cjs|conf|cpp|cs|csproj|css|csv|dart|ex|exs|go|gradle|graphql|h|hpp|hs|html|ini|ipynb|"
+    "java|js|json|jsonl|jsx|kt|kts|less|lock|lua|md|mdx|mjs|mod|mts|php|png|prisma|proto|py|pyi|r|rb|rs|rst|"
+    "scala|scss|sh|sol|sql|svelte|svg|swift|tf|toml|ts|tsx|txt|vue|xml|yaml|yml|zig"
+)
+_FILE_NAME = re.compile(
+    rf"[\w*.-]+\.(?i:{_EXTENSIONS})|\.(?:env[\w.]*|\w+rc|\w+ignore)|(?:Make|Docker|Gem|Just)file|LICENSE"
+)
+_CODE = re.compile(r"`([^`\n]{1,500})`")
+_WORD = re.compile(r"[\w./*@~:\[\]()+$-]+")
+_PLACE_IN_FILE = re.compile(r"(?::\d+(?:[-:]\d+)?|#L\d+(?:-L?\d+)?|::.*)$")
+_REMARK = re.compile(r"\s(?:\(|#|[-–—]+\s)")
+_BRACES = re.compile(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)")
+
+
+def declared(entries: Iterable[str], root: Path | None) -> tuple[str, ...]:
+    """The paths in a list that is meant to hold paths, without remarks such as `(generated)`."""
+    paths = []
+    for entry in entries:
+        path = entry.strip()
+        if not exists(path, root):
+            path = _REMARK.split(path, maxsplit=1)[0].strip().strip("`").replace("\\", "/")
+        path = inside(path, root) or path.removeprefix("./")
+        if braces := _BRACES.fullmatch(path):
+            paths += [f"{braces[1]}{one.strip()}{braces[3]}" for one in braces[2].split(",")]
+        elif (
+            path and path.lower() not in ("none", "n/a", "tbd", "null", "~") and not path.startswith("(none")
+        ):
+            paths.append(path)
+    return tuple(dict.fromkeys(paths))
+
+
+def mentioned(text: str, root: Path | None, *, prose: bool = False) -> tuple[str, ...]:
+    """The paths between backticks in `text`; with `prose`, bare ones too."""
+    found = [path for code in _CODE.findall(text) if _is_path(path := _tidy(code, root), root)]
+    if prose:
+        words = (
+            _tidy(_unwrap(word), root) for word in _WORD.findall(_CODE.sub(" ", text)) if len(word) < 500
+        )
+        found += [word for word in words if _is_bare_path(word, root)]
+    # "Move `a.py` to `src/a.py`" names one place, not two.
+    names = {path.rstrip("/").rpartition("/")[2] for path in found if "/" in path.rstrip("/")}
+    return declared((path for path in found if path not in names or exists(path, root)), root)
+
+
+def is_outside(path: str) -> bool:
+    """Whether a path that `declared` returned lies outside the repository."""
+    return bool(re.match(r"[~/]|\$\{?HOME|[A-Za-z]:/", path)) or ".." in path.split("/")
+
+
+def exists(path: str, root: Path | None) -> bool:
+    return root is not None and bool(path.strip("./")) and os.path.lexists(os.path.join(root, path))
+
+
+def _tidy(text: str, root: Path | None) -> str:
+    path = _PLACE_IN_FILE.sub("", text.strip())
+    if re.fullmatch(r"[\w.-]+(?:\\[\w.-]+)+\.\w+", path):
+        path = path.replace("\\", "/")
+    return inside(path, root) or path.removeprefix("./")
+
+
+def _unwrap(word: str) -> str:
+    """`word` without the sentence's punctuation around it; `app/(shop)/[id].tsx` keeps its own."""
+    word = word.rpartition("](")[2].rstrip(".:")
+    if word.startswith("**") and word.endswith("**"):
+        word = word[2:-2]
+    return word.lstrip("([").rstrip(").:]")
+
+
+def _is_path(path: str, root: Path | None) -> bool:
+    if is_outside(path):
+        return False
+    if exists(path, root):
+        return True
+    if re.search(r"""[\s<>|="';:]|^[@-]|\(\)""", path) or not re.search(r"\w", path):
+        return False
+    return "/" in path or bool(_FILE_NAME.fullmatch(path))
+
+
+def _is_bare_path(word: str, root: Path | None) -> bool:
+    folder, _, name = word.rpartition("/")
+    if not folder:
+        return bool(_FILE_NAME.fullmatch(word)) and exists(word, root)
+    return (not name or bool(re.search(r"\.[A-Za-z]\w{0,7}$", name)) or exists(word, root)) and _is_path(
+        word, root
+    )

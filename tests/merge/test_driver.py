@@ -44,7 +44,7 @@ class Fork:
             self.git("checkout", "-qb", branch, *["base"] * bool(index))
             for path, versions in files.items():
                 if versions[index] is not None:
-                    (self.root / path).parent.mkdir(exist_ok=True)
+                    (self.root / path).parent.mkdir(parents=True, exist_ok=True)
                     (self.root / path).write_text(versions[index])
             self.git("add", "-A")
             self.git("commit", "-qm", branch, "--allow-empty")

@@ -214,7 +214,7 @@ REFUSED = {
     "one effect, two edits": ("m.py", "main(1)\n", "main(2)\n", "main(3)\n"),
     "removed and newly used": ("m.py", "import os\nA = 1\n", "A = 1\n", "import os\nA = 1\nB = os.sep\n"),
     "reordered and built upon": ("m.py", "A = 1\nB = 2\n", "B = 2\nA = 1\n", "A = 1\nC = A\nB = 2\n"),
-    "lines that would fuse": ("a.js", "let a;\n", "let a;\nlet b = c\n", "let a;\n(f)();\n"),
+    "lines that would fuse": ("a.js", "let a = b\nlet z;\n", "let a = b\n", "let a = b\nlet z;\n(f)();\n"),
     "other line endings": ("m.py", "A = 1\n", "A = 1\r\nB = 1\r\n", "A = 1\nC = 1\n"),
 }
 

@@ -38,6 +38,7 @@ def merge_source(language: str, base: bytes, ours: bytes, theirs: bytes) -> byte
     landmarks = {comment for comment in old if max(old[comment], mine[comment], other[comment]) == 1}
     newline = b"\r\n" if b"\r\n" in ours else b"\n"
     versions = [_items(*pair, landmarks, newline) for pair in zip(sources, split, strict=True)]
+    versions[1:] = (_match_imports(versions[0], side) for side in versions[1:])
     merged = merge_items(versions[0], versions[1], versions[2])
     _refuse_lost_names(merged, *versions)
 
@@ -108,7 +109,6 @@ def _items(source: bytes, found: list[Block], landmarks: Container[bytes], newli
             continue
         start = block.start if lead_start is None else lead_start
         gap = source[at:start] if items else newline if what.kind == "import" else below
-        # An import has no name of its own, so a changed one counts as removed and added.
         identity = " ".join(what.names) if what.kind == "definition" else body.decode(errors="replace")
         seen[identity] += 1
         key = f"{what.kind} {seen[identity]} {identity}"
@@ -117,6 +117,19 @@ def _items(source: bytes, found: list[Block], landmarks: Container[bytes], newli
         items[key] = Item(key, what.kind, gap, source[start : block.start], body, names=names, rank=rank)
         at, lead_start = block.end, None
     return Items(source[: found[0].start], items, source[at:])
+
+
+def _match_imports(base: Items, side: Items) -> Items:
+    """Give an edited import the key that it had: it is the one that binds some of the same names."""
+    gone = [item for key, item in base.items.items() if item.kind == "import" and key not in side.items]
+    items = {}
+    for item in side.items.values():
+        is_new = item.kind == "import" and item.key not in base.items
+        if is_new and (earlier := next((old for old in gone if old.names & item.names), None)):
+            gone.remove(earlier)
+            item = item._replace(key=earlier.key)
+        items[item.key] = item
+    return side._replace(items=items)
 
 
 def _rank(what: Statement, gap: bytes, first: bool) -> tuple[int, int, str]:

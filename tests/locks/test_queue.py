@@ -110,6 +110,25 @@ def test_locks_taken_in_opposite_orders_are_reported_to_the_later_one(yard):
     assert first.communicate()[0] == "through\n"
 
 
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+def test_a_sandbox_with_pids_of_its_own_shares_the_queue(yard):
+    yard.locks.mkdir()
+    sandbox = ["bwrap", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
+    for granted in (yard.locks, yard.mailbox("api")):
+        sandbox += ["--bind", granted, granted]
+    if yard.run("api", *sandbox, "true").returncode:
+        pytest.skip("this system allows no sandbox")
+    outside = yard.ask("ui", "db")
+    inside = yard.start("api", *sandbox, "dagmux", "lock", "db", "--", "cat")
+    yard.expect(db=("ui", "api"))
+    outside.communicate("")
+    yard.ask("docs", "db")
+    yard.expect(db=("api", "docs"))
+    assert inside.communicate("through")[0] == "through"
+    assert yard.phases("api") == ["waiting", "holding", "released"]
+    yard.expect(db=("docs",))
+
+
 def test_a_worker_is_named_by_its_current_task(yard):
     (yard.mailbox("api") / "task").write_text("api-文档", encoding="utf-8")
     yard.ask("api", "db")

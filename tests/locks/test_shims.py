@@ -62,6 +62,9 @@ def test_which_commands_take_which_locks(yard, command, locks):
     result = yard.run("api", program, *arguments)
     assert (result.returncode, result.stdout.splitlines(), result.stderr) == (0, arguments, "")
     assert [report["name"] for report in yard.reports("api") if report["phase"] == "holding"] == locks
+    if shutil.which("bash"):  # the /bin/sh of macOS
+        assert yard.run("ui", "bash", "--posix", yard.shims / program, *arguments).stdout == result.stdout
+        assert yard.phases("ui") == yard.phases("api")
 
 
 def test_an_empty_list_removes_a_lock_and_its_shim(yard):

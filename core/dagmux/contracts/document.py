@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,11 +23,16 @@ def read_documents(path: Path) -> list[Value]:
     text = read_text(path)
     if len(text) > MAX_CHARACTERS:
         raise Invalid(f"{path}: larger than the limit of 1 MB", "Split it into several contracts.")
+    # YAML reads a no-break space as a letter, which would quietly move a rule out of its section.
+    if pasted := re.search(r"(?m)^[ -]*(?:\w+:)?\xa0", text):
+        line = text.count("\n", 0, pasted.start()) + 1
+        raise Invalid(f"{path}:{line}: laid out with a no-break space", "Replace those with plain spaces.")
     try:
         nodes = list(yaml.compose_all(text, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else QUOTE_IT
+        hint = "Remove the Markdown code fence." if text.lstrip().startswith("```") else hint
         raise Invalid(f"{path}:{line}: not valid YAML: {error.problem}", hint) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
@@ -36,7 +42,10 @@ def read_documents(path: Path) -> list[Value]:
     except ValueError:
         raise Invalid(f"{path}: not valid YAML: an escape names no character", QUOTE_IT) from None
     budget = iter(range(MAX_VALUES))
-    return [value for node in nodes if (value := Value(path, "contract", node, budget))]
+    documents = [value for node in nodes if (value := Value(path, "contract", node, budget))]
+    if not documents:
+        raise Invalid(f"{path}: holds no contract", "Write its rules, or remove the file.")
+    return documents
 
 
 class Value:

@@ -1,13 +1,16 @@
 """The table of commands, and the one place where an error becomes a message and an exit code."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dagmux import __version__
 from dagmux.errors import DagmuxError
 from dagmux.text import plain
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 # Help section -> module under `commands/` -> its commands. A module defines `NAME_command` for each.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -22,13 +25,14 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "Run and watch": {
         "run": ("run",),
-        "status": ("status",),
+        "status": ("status", "show", "runs"),
         "look": ("events", "diff", "logs", "wait"),
         "report": ("report",),
     },
     "Decide and steer": {
         "decide": ("approve", "reject", "answer", "send", "attach"),
-        "steer": ("retry", "skip", "stop", "revert", "add", "slots", "pause", "resume", "abort"),
+        "add": ("add",),
+        "steer": ("retry", "skip", "stop", "revert", "slots", "pause", "resume", "abort"),
     },
     "Finish": {"finish": ("land", "sync", "clean")},
     "More": {"lock": ("lock",), "memory": ("memory",), "completion": ("completion",), "worker": ("worker",)},
@@ -62,16 +66,27 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except KeyboardInterrupt:
+            click.echo(err=True)
+            ctx.exit(130)
         except (DagmuxError, OSError) as error:
             click.echo(f"dagmux: {plain(str(error))}", err=True)
             ctx.exit(error.exit_code if isinstance(error, DagmuxError) else 1)
+
+
+def _run_names(ctx: click.Context, param: click.Parameter, typed: str) -> list["CompletionItem"]:
+    from dagmux_cli.options import run_names
+
+    return run_names(ctx, param, typed)
 
 
 @click.group(
     cls=Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(__version__, "--version", message="dagmux %(version)s")
-@click.option("--run", metavar="NAME", help="The run to open or act on. Default: the newest.")
+@click.option(
+    "--run", metavar="NAME", shell_complete=_run_names, help="The run to open or act on. Default: the newest."
+)
 @click.pass_context
 def dagmux(ctx: click.Context, run: str | None) -> None:
     """Run a plan of tasks as coding agents, each in its own tmux window and git worktree.

@@ -1,0 +1,68 @@
+"""`dagmux status` and `dagmux show`. Scripts poll these, so they load neither git's nor tmux's library."""
+
+import click
+
+from dagmux.client.connection import Client
+from dagmux.errors import Invalid
+from dagmux.locks.survey import survey
+from dagmux.run.status import Status
+from dagmux.text import nearest
+from dagmux_cli.options import decision_ids, json_option, read, run_option, task_ids
+from dagmux_cli.overview import print_status
+from dagmux_cli.terminal import COLOURS, print_json, say, styled, table
+
+
+@click.command("status")
+@json_option
+@run_option
+def status_command(as_json: bool, name: str | None) -> None:
+    """Show each task's state, the locks, and what needs you."""
+    client, run = read(name)
+    if as_json:
+        print_json(Status(run, survey(client.repo.locks)).as_json(client.engine_pid()))
+    else:
+        print_status(client, run)
+
+
+@click.command("runs")
+@json_option
+def runs_command(as_json: bool) -> None:
+    """List this repository's runs, oldest first."""
+    client = Client.open()
+    heads, setups = client.heads(), client.setups()
+    rows = [
+        {"run": name, "state": head.state, "plan": setups[name].source, "created": head.created}
+        for name, head in heads.items()
+    ]
+    if as_json:
+        print_json(rows)
+    elif not heads:
+        say("This repository has no run yet. Start one with `dagmux run PLAN`.")
+    else:
+        table(
+            (styled(name), styled(head.state, COLOURS.get(head.state)), styled(setups[name].source, dim=True))
+            for name, head in heads.items()
+        )
+
+
+@click.command("show")
+@click.argument("id", required=False, shell_complete=lambda *typed: decision_ids(*typed) or task_ids(*typed))
+@run_option
+def show_command(id: str | None, name: str | None) -> None:
+    """Show a decision or a task in full.
+
+    For a decision, that is all you need to take it: the plan, the question, the checks and changes, or the
+    graph as a split would make it. Without ID, shows the oldest decision.
+    """
+    from dagmux_cli.details import print_decision, print_task
+
+    client, run = read(name)
+    if id is None and not run.decisions:
+        say(f"Nothing needs you; the run `{run.name}` is {run.state}.")
+    elif id is None or id in run.decisions:
+        print_decision(client, run, run.queue()[0] if id is None else run.decisions[id])
+    elif id in run.tasks:
+        print_task(client, run, id)
+    else:
+        hint = nearest(id, [*run.tasks, *run.decisions])
+        raise Invalid(f"The run `{run.name}` has no task or open decision `{id}`.", hint)

@@ -1,0 +1,168 @@
+"""All that there is to read before a decision: Gate 1, a review, a split, a question, a failure."""
+
+from collections.abc import Iterable
+
+import click
+
+from dagmux.client.connection import Client
+from dagmux.columns import counted
+from dagmux.config.load import commands
+from dagmux.locks.survey import survey
+from dagmux.plan.graph import waves
+from dagmux.plan.model import Task
+from dagmux.run.state import Decision, Run
+from dagmux.run.status import Status
+from dagmux.text import listing, one_line, tail
+from dagmux_cli.commands.check import print_findings
+from dagmux_cli.overview import program, replies
+from dagmux_cli.terminal import COLOURS, heading, indented, paragraph, say, styled, table
+
+
+def print_proposal(run: Run) -> None:
+    """Gate 1: the graph, the findings, every command, the caps on loops, and the slots."""
+    setup, todo = run.setup, [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
+    click.echo(styled(f"{run.name}: {counted(len(todo), 'task')} to run, on top of {setup.base}", bold=True))
+    paragraph(one_line(setup.goal, 400))
+    heading("Graph")
+    depth = waves(todo)
+    table(
+        (styled(f"wave {depth[task.id]}", dim=True), styled(task.id), _who(run, task), _place(task))
+        for task in sorted(todo, key=lambda task: depth[task.id])
+    )
+    if run.head.selection is not None:
+        indented(f"Only these will start: {listing(run.head.selection, 20)}")
+    if setup.findings:
+        heading("Findings")
+        print_findings(setup.findings)
+    if found := [*commands(run.config), *_plan_commands(todo)]:
+        heading("Commands that will run")
+        table(
+            (styled(label, dim=True), styled(command.strip().replace("\n", "\n      ")))
+            for label, command in found
+        )
+    heading("Loops and their caps")
+    table((styled(label, dim=True), cap) for label, cap in _caps(run, todo))
+    heading(f"Slots: {run.head.slots}")
+    paragraph(setup.slots_reason, 2)
+
+
+def print_decision(client: Client, run: Run, decision: Decision) -> None:
+    if decision.kind == "start" and run.state == "proposed":
+        print_proposal(run)
+    else:
+        kind = styled(decision.kind, "yellow")
+        click.echo(f"{styled(decision.id, bold=True)} · {kind} · rev {decision.rev}")
+        say(decision.summary)
+        if decision.detail and decision.detail != decision.summary:
+            click.echo()
+            indented(decision.detail)
+    if decision.kind == "split":
+        _print_split(run, decision)
+    elif decision.task and decision.kind in ("review", "failure"):
+        _print_evidence(run, decision.task, said=decision.detail)
+    heading("Next")
+    indented("\n".join(replies(decision, program(client, run))))
+
+
+def print_task(client: Client, run: Run, id: str) -> None:
+    task, progress, worker = run.tasks[id], run.progress[id], run.worker_of(id)
+    click.echo(f"{styled(id, bold=True)} · {styled(progress.state, COLOURS.get(progress.state))}")
+    facts = {
+        "title": task.title,
+        "reason": Status(run, survey(client.repo.locks)).reason(id),
+        "after": ", ".join(task.needs),
+        "files": ", ".join(task.files),
+        "attempt": str(progress.attempt),
+        "branch": progress.branch,
+        "worktree": worker and not worker.removed and worker.worktree,
+        "result": task.result and str(client.repo.run(run.name).results(id) / task.result),
+    }
+    table((styled(label, dim=True), one_line(value, 2000)) for label, value in facts.items() if value)
+    heading("Command" if task.run else "Prompt")
+    indented(task.run or task.prompt)
+    _print_evidence(run, id, said="")
+
+
+def _print_evidence(run: Run, id: str, *, said: str) -> None:
+    """A task's summary, checks and changes, but for what has been `said` already."""
+    progress = run.progress[id]
+    if progress.summary not in said:
+        heading("Summary")
+        indented(progress.summary)
+    if progress.checks:
+        heading("Checks")
+    for check in progress.checks:
+        click.echo(
+            f"  {styled('pass', 'green') if check.passed else styled('FAIL', 'red')}  {one_line(check.name)}"
+        )
+        if not check.passed and check.output.strip() not in said:
+            indented(tail(check.output, 2000), 8)
+    if progress.changes:
+        heading("Changes")
+        table(
+            (
+                change.status,
+                f"{styled(f'+{change.added}', 'green')} {styled(f'-{change.removed}', 'red')}",
+                one_line(change.path, 500) + styled("  outside its territory" * change.outside, "yellow"),
+            )
+            for change in progress.changes
+        )
+    if progress.flags:
+        heading("Look at")
+        indented("\n".join(progress.flags))
+
+
+def _print_split(run: Run, decision: Decision) -> None:
+    from dagmux.run.splits import preview
+
+    heading(f"As a {decision.mode} piece, the graph would gain")
+    changed = (task for task in preview(run, decision.id).values() if task != run.tasks.get(task.id))
+    table((styled(task.id), _place(task)) for task in changed)
+    if decision.overlap:
+        heading("Overlap")
+        table((styled(overlap.path), styled(f"with {overlap.task}")) for overlap in decision.overlap)
+
+
+def _who(run: Run, task: Task) -> str:
+    reviewer = "checkpoint" if task.checkpoint else f"{run.review_of(task.id)} review"
+    return styled(f"{'command' if task.run else task.agent or run.config.agent}, {reviewer}")
+
+
+def _place(task: Task) -> str:
+    after = styled(f"after {listing(task.needs)}  ") if task.needs else ""
+    return after + styled(listing(task.files, 3), dim=True)
+
+
+def _plan_commands(tasks: Iterable[Task]) -> list[tuple[str, str]]:
+    """The plan's own commands, each once, labelled with the tasks that run it."""
+    users: dict[tuple[str, str], list[str]] = {}
+    for task in tasks:
+        for when, command in (
+            ("run", task.run),
+            *(("verify", c) for c in task.verify),
+            ("until", task.until),
+        ):
+            if command:
+                users.setdefault((when, command), []).append(task.id)
+    return [(f"{when} {listing(ids, 2)}", command) for (when, command), ids in users.items()]
+
+
+def _caps(run: Run, tasks: Iterable[Task]) -> list[tuple[str, str]]:
+    config = run.config
+    caps = [
+        ("each task", f"sent back at most {counted(config.max_rework, 'time')} by checks"),
+        ("", f"given at most {counted(config.max_conflicts, 'conflict')} to resolve"),
+        ("", f"restarted at most {counted(config.max_restarts, 'time')} after a crash"),
+    ]
+    for task in tasks:
+        if task.max_rework not in (None, config.max_rework):
+            caps.append((task.id, f"sent back at most {counted(task.max_rework or 0, 'time')} by checks"))
+        if task.until:
+            caps.append((task.id, f"repeated for at most {counted(task.max_rounds, 'round')}"))
+        if task.lines:
+            caps.append((task.id, f"becomes at most {counted(task.lines.max_items, 'task')}"))
+    if config.budget.tokens:
+        caps.append(("the run", f"starts nothing after {config.budget.tokens:,} tokens"))
+    if config.budget.cost:
+        caps.append(("the run", f"starts nothing after ${config.budget.cost:.2f}"))
+    return caps

@@ -1,0 +1,105 @@
+"""Following a run from the command line: progress lines, and the exit code when it comes to rest."""
+
+import threading
+import time
+from collections.abc import Generator
+from contextlib import closing
+
+import click
+
+from dagmux.client.connection import Client
+from dagmux.columns import cells, padded
+from dagmux.errors import DagmuxError, Refused
+from dagmux.run.state import FINISHED, Entry, Run
+from dagmux.text import one_line
+from dagmux_cli.overview import headline, print_next_steps
+from dagmux_cli.terminal import COLOURS, say, styled
+
+POLL_SECONDS = 1.0
+"""How often the run is looked at unprompted: a wake-up can be lost, and a dead engine sends none."""
+REVIVALS = 3
+"""How often one command starts an engine that has died."""
+
+_ROUTINE = frozenset({"activity", "message", "delivered"})
+_KIND_COLOURS = {"decision": "yellow", "sent_back": "yellow", "collision": "yellow", "warning": "red"}
+_WIDEST_ID = 24
+
+
+def updates(
+    client: Client, name: str, after: int, *, timeout: float | None = None, revive: bool = True
+) -> Generator[tuple[Run, list[Entry]], None, None]:
+    """The run and its entries since the last step: once at the start, then after each change."""
+    changed = threading.Event()
+    deadline = None if timeout is None else time.monotonic() + timeout
+    stop, revivals, quiet = client.watch(changed.set), 0, True
+    try:
+        while True:
+            changed.clear()
+            # In this order, no entry that led to the run's state is missing.
+            run, entries = client.load(name), client.events(name, after)
+            after = entries[-1].seq if entries else after
+            yield run, entries
+            if revive and quiet and run.state not in FINISHED and not client.engine_pid():
+                revivals += 1
+                _revive(client, revivals)
+            left = POLL_SECONDS if deadline is None else deadline - time.monotonic()
+            if left <= 0:
+                raise DagmuxError(f"Timed out after {timeout:g} s; the run `{name}` is {run.state}.")
+            quiet = not changed.wait(min(left, POLL_SECONDS))
+    finally:
+        stop()
+
+
+def last_entry(client: Client, name: str) -> int:
+    """The number of the run's latest entry; 0 for a run that does not exist yet."""
+    entries = client.events(name) if name in client.heads() else []
+    return entries[-1].seq if entries else 0
+
+
+def outcome(run: Run) -> int | None:
+    """The exit code for a run that has come to rest, or None while it moves by itself."""
+    if run.state == "running":
+        return None
+    selection_done = run.state == "paused" and not run.head.paused and "start" not in run.decisions
+    return 0 if selection_done or run.state in ("complete", "landed") else Refused.exit_code
+
+
+def follow(client: Client, name: str, after: int, timeout: float | None = None) -> int:
+    """Print progress until the run comes to rest, then what it needs. Returns the exit code."""
+    with closing(updates(client, name, after, timeout=timeout)) as steps:
+        while True:
+            run, entries = next(steps)
+            print_entries(run, entries)
+            if (code := outcome(run)) is not None:
+                break
+    click.echo(headline(run))
+    say(run.head.reason)
+    print_next_steps(client, run)
+    return code
+
+
+def print_entries(run: Run, entries: list[Entry], *, routine: bool = False) -> None:
+    """One line for each entry. What workers do all the time is left out, unless `routine` is asked for."""
+    shown = [entry for entry in entries if routine or entry.kind not in _ROUTINE]
+    if shown:
+        width = min(max(map(cells, run.tasks), default=0), _WIDEST_ID)
+        click.echo("\n".join(_line(entry, width) for entry in shown))
+
+
+def _line(entry: Entry, width: int) -> str:
+    clock = styled(time.strftime("%H:%M:%S", time.localtime(entry.time)), dim=True)
+    colour = _KIND_COLOURS.get(entry.kind) or COLOURS.get(entry.data.get("state", ""))
+    task = styled(padded(entry.task or "", width), bold=True)
+    return f"{clock}  {task}  {styled(one_line(entry.text, 400), colour)}"
+
+
+def _revive(client: Client, count: int) -> None:
+    if count > REVIVALS:
+        raise DagmuxError(f"The engine has stopped {count} times.", f"See {client.repo.engine_log}.")
+    if client.revive():
+        say(f"The engine is down; starting it again ({count} of {REVIVALS}).", "yellow", err=True)
+        # An engine that is still loading holds no lock yet, and must not be taken for a dead one.
+        for _ in range(500):
+            if client.engine_pid():
+                break
+            time.sleep(0.02)

@@ -1,0 +1,88 @@
+"""What many commands share: `--run`, ids that the shell completes, and the way to the engine."""
+
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+
+import click
+from click.shell_completion import CompletionItem
+
+from dagmux.client.connection import Client, refuse_inside_worker
+from dagmux.errors import DagmuxError, Usage
+from dagmux.run.requests import AnyRequest
+from dagmux.run.state import Run
+from dagmux.text import one_line
+from dagmux_cli.terminal import say
+
+Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
+
+
+class Changing(click.Command):
+    """A command that changes a run. A worker is refused before its arguments are even looked at."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing and not {"--dry-run", *ctx.help_option_names}.intersection(args):
+            refuse_inside_worker()
+        return super().parse_args(ctx, args)
+
+
+def read(name: str | None) -> tuple[Client, Run]:
+    """The run that a command looks at."""
+    client = Client.open()
+    return client, client.load(client.pick(name))
+
+
+def change(name: str | None, request: AnyRequest) -> None:
+    """Send a request to the run, and print the reply."""
+    client = Client.open()
+    say(client.request(client.pick(name, to_change=True), request))
+
+
+def ids_in(values: Iterable[str], known: Collection[str]) -> tuple[str, ...]:
+    """The ids in comma-separated `values`. An id that holds a comma is given by itself."""
+    groups = ([value] if value in known else map(str.strip, value.split(",")) for value in values)
+    return tuple(dict.fromkeys(id for group in groups for id in group if id))
+
+
+def not_blank(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+    if text is not None and not text.strip() and not ctx.resilient_parsing:
+        raise Usage(f"{param.get_error_hint(ctx)} is empty.", "Say in words what the worker should know.")
+    return text
+
+
+def completer(choices: Callable[[Client, str | None], dict[str, str]]) -> Completer:
+    """Completion from words and their descriptions. Where there is no run, there are none."""
+
+    def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+        with suppress(DagmuxError, OSError):
+            words = choices(Client.open(), ctx.params.get("name") or ctx.find_root().params.get("run"))
+            return [CompletionItem(w, help=one_line(h, 60)) for w, h in words.items() if w.startswith(typed)]
+        return []
+
+    return complete
+
+
+@completer
+def run_names(client: Client, _: str | None) -> dict[str, str]:
+    return {name: head.state for name, head in client.heads().items()}
+
+
+@completer
+def task_ids(client: Client, name: str | None) -> dict[str, str]:
+    return {id: progress.state for id, progress in client.load(client.pick(name)).progress.items()}
+
+
+@completer
+def decision_ids(client: Client, name: str | None) -> dict[str, str]:
+    return {one.id: f"{one.kind}: {one.summary}" for one in client.load(client.pick(name)).queue()}
+
+
+run_option = click.option(
+    "--run",
+    "name",
+    metavar="NAME",
+    callback=lambda ctx, _, name: name or ctx.find_root().params.get("run"),
+    shell_complete=run_names,
+    help="The run that is meant. Default: the newest.",
+)
+task_argument = click.argument("task", shell_complete=task_ids)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -1,0 +1,183 @@
+"""Where a run's time went, worked out from its event log."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from dagmux.plan.model import SATISFIED
+from dagmux.run.state import FINISHED, Entry, Run
+
+SpanKind = Literal["working", "checking", "merging", "slot", "lock", "operator", "limit"]
+
+BUSY: tuple[SpanKind, ...] = ("working", "checking", "merging")
+WAITS: tuple[SpanKind, ...] = ("slot", "lock", "operator", "limit")
+"""`slot` is all the time in which a task's dependencies were met and it had not been dispatched."""
+
+_BY_STATE: dict[str, SpanKind] = {
+    "running": "working",
+    "checking": "checking",
+    "approved": "merging",
+    **dict.fromkeys(("plan_ready", "review", "failed", "blocked", "partial"), "operator"),
+}
+
+
+class Span(NamedTuple):
+    """A stretch of one task's life, in seconds since the epoch."""
+
+    start: float
+    end: float
+    kind: SpanKind
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+class LockTotal(NamedTuple):
+    name: str
+    taken: int
+    waited: float
+    """Seconds, summed over all who queued."""
+    held: float
+
+
+class Contest(NamedTuple):
+    """A file that several tasks wanted."""
+
+    path: str
+    tasks: tuple[str, ...]
+    conflicts: int
+    """How often git alone could not merge it."""
+    collisions: int
+    """How often two tasks in flight were seen to be heading for a conflict in it."""
+
+
+def spans(run: Run, entries: Sequence[Entry], now: float) -> dict[str, list[Span]]:
+    """Each task's life so far, in order and without overlaps. Waiting for a dependency is a gap."""
+    if run.state in FINISHED and entries:
+        now = min(now, run.head.ended or entries[-1].time)
+    lives = {id: _Life(needs=set(task.needs)) for id, task in run.tasks.items()}
+    waiting_for: dict[str, list[_Life]] = {id: [] for id in lives}
+    for life in lives.values():
+        life.needs &= lives.keys()
+        for need in life.needs:
+            waiting_for[need].append(life)
+    for entry in entries:
+        if entry.kind == "graph":
+            for id in _added(entry):
+                if id in lives:
+                    lives[id].exists = False
+    moved = {entry.task for entry in entries if entry.kind == "task"}
+    for id in lives.keys() - moved:
+        lives[id].state = run.progress[id].state
+
+    dispatching = False
+    for entry in entries:
+        touched: Iterable[_Life] = ()
+        if entry.kind == "run":
+            was, dispatching = dispatching, entry.data.get("state") not in ("proposed", "paused", "aborted")
+            touched = lives.values() if was != dispatching else ()
+        elif entry.kind == "graph":
+            touched = [lives[id] for id in _added(entry) if id in lives]
+            for life in touched:
+                life.exists = True
+        elif entry.task in lives:
+            life = lives[entry.task]
+            life.hear(entry)
+            touched = [life, *waiting_for[entry.task]] if entry.kind == "task" else [life]
+        for life in touched:
+            life.turn(life.kind_now(lives, dispatching), min(entry.time, now))
+    for life in lives.values():
+        life.turn(None, now)
+    return {id: life.spans for id, life in lives.items()}
+
+
+def lock_totals(entries: Iterable[Entry]) -> list[LockTotal]:
+    """Every lock that was used, the one most waited for first."""
+    totals: dict[str, LockTotal] = {}
+    for entry in entries:
+        if entry.kind == "lock":
+            name, phase = entry.data["name"], entry.data["phase"]
+            _, taken, waited, held = totals.get(name) or LockTotal(name, 0, 0, 0)
+            if phase == "holding":
+                taken, waited = taken + 1, waited + entry.data.get("waited", 0)
+            elif phase in ("released", "killed"):
+                held += entry.data.get("seconds", 0)
+            totals[name] = LockTotal(name, taken, waited, held)
+    return sorted(totals.values(), key=lambda total: (-total.waited, total.name))
+
+
+def contested_files(run: Run, entries: Iterable[Entry]) -> list[Contest]:
+    """The files that several tasks changed or that conflicted, the most fought over first."""
+    tasks: dict[str, dict[str, None]] = {}
+    conflicts: dict[str, int] = {}
+    collisions: dict[str, int] = {}
+    for id, progress in run.progress.items():
+        for change in progress.changes:
+            tasks.setdefault(change.path, {})[id] = None
+    for entry in entries:
+        # A conflict that a worker resolved is counted when it is found, not again when it merges.
+        if entry.kind in ("conflict", "merge", "collision"):
+            counts = collisions if entry.kind == "collision" else conflicts
+            involved = entry.data.get("tasks") or ([entry.task] if entry.task else [])
+            for path in entry.data.get("paths", ()):
+                counts[path] = counts.get(path, 0) + 1
+                tasks.setdefault(path, {}).update(dict.fromkeys(involved))
+    found = (Contest(p, tuple(ids), conflicts.get(p, 0), collisions.get(p, 0)) for p, ids in tasks.items())
+    contested = [one for one in found if len(one.tasks) > 1 or one.conflicts]
+    return sorted(contested, key=lambda one: (-one.conflicts, -one.collisions, -len(one.tasks), one.path))
+
+
+def _added(entry: Entry) -> Iterator[str]:
+    yield from entry.data.get("added", ())
+
+
+@dataclass
+class _Life:
+    """One task, as the log is played back."""
+
+    needs: set[str]
+    exists: bool = True
+    state: str = "pending"
+    limited: bool = False
+    asking: bool = False
+    queued_for: set[str] = field(default_factory=set)
+    kind: SpanKind | None = None
+    since: float = 0
+    spans: list[Span] = field(default_factory=list)
+
+    def hear(self, entry: Entry) -> None:
+        if entry.kind == "task":
+            self.state, self.limited = entry.data["state"], False
+            self.queued_for.clear()
+        elif entry.kind == "activity":
+            self.limited = entry.data["activity"] == "limited"
+        elif entry.kind == "lock" and entry.data["phase"] == "waiting":
+            self.queued_for.add(entry.data["name"])
+        elif entry.kind == "lock":
+            self.queued_for.discard(entry.data["name"])
+        elif entry.kind in ("decision", "decided") and entry.data["id"] == entry.task:
+            self.asking = entry.kind == "decision"
+
+    def kind_now(self, lives: dict[str, "_Life"], dispatching: bool) -> SpanKind | None:
+        if self.state == "pending":
+            ready = dispatching and self.exists and all(lives[n].state in SATISFIED for n in self.needs)
+            return "slot" if ready else None
+        if self.state in SATISFIED:
+            return None
+        if self.limited:
+            return "limit"
+        if self.queued_for:
+            return "lock"
+        return "operator" if self.asking else _BY_STATE[self.state]
+
+    def turn(self, kind: SpanKind | None, time: float) -> None:
+        """End the present span, unless it goes on as `kind`. The clock may have been set back."""
+        if kind == self.kind:
+            return
+        time = max(time, self.since)
+        if self.kind and time > self.since:
+            last = self.spans[-1] if self.spans else None
+            goes_on = last and (last.end, last.kind) == (self.since, self.kind)
+            self.spans.append(Span(self.spans.pop().start if goes_on else self.since, time, self.kind))
+        self.kind, self.since = kind, time

@@ -37,14 +37,15 @@ class RunPaths(NamedTuple):
         return self.folder / "bin"
 
     @property
+    def trees(self) -> Path:
+        return self.folder / "trees"
+
+    @property
     def gates(self) -> Path:
         return self.folder / "gates"
 
     def mailbox(self, worker: str) -> Path:
         return self.mail / worker
-
-    def worktree(self, worker: str) -> Path:
-        return self.folder / "trees" / worker
 
     def private(self, worker: str) -> Path:
         """The engine's own records of a worker, which a sandboxed agent is not given."""

@@ -51,7 +51,9 @@ class Client:
         """The run that a command means: the named one, else the newest, live runs first."""
         heads = self.heads()
         if name is not None and name not in heads:
-            raise Invalid(f"There is no run `{name}`.", nearest(name, heads) or f"Runs: {listing([*heads], 20)}")
+            raise Invalid(
+                f"There is no run `{name}`.", nearest(name, heads) or f"Runs: {listing([*heads], 20)}"
+            )
         if not heads:
             raise Refused("This repository has no run yet.", "Start one with `dagmux run PLAN`.")
         live = [run for run, head in heads.items() if head.state not in FINISHED]
@@ -161,7 +163,8 @@ class Client:
 def refuse_inside_worker() -> None:
     if os.environ.get("DAGMUX_MAILBOX"):
         raise Refused(
-            "Only the operator may change a run, and this is a worker.", "Use `dagmux worker ask` to ask them."
+            "Only the operator may change a run, and this is a worker.",
+            "Use `dagmux worker ask` to ask them.",
         )
 
 

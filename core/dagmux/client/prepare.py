@@ -13,7 +13,7 @@ from dagmux.client.connection import Client
 from dagmux.config.load import consent_digest, load_config
 from dagmux.config.model import Config
 from dagmux.errors import DagmuxError, Invalid, Refused
-from dagmux.git.locate import branch_of
+from dagmux.git.locate import branch_of, branches
 from dagmux.locks.rules import rules
 from dagmux.plan.model import Plan, Review, Task
 from dagmux.run.requests import Add, Resume, Start
@@ -39,7 +39,7 @@ class Options(Struct, frozen=True):
 def prepare(client: Client, plan: Plan, options: Options) -> Start:
     """The request for a plan from `load_plan`. Send it to the run `start.setup.name`.
 
-    Where that run exists, the request continues it; `run.editing.differences` says what would change.
+    Where that run exists, the request continues it, and the reply says what changed.
     """
     from dagmux import preflight
     from dagmux.plan.check import findings
@@ -67,6 +67,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
         base=earlier.base if earlier else branch_of(root, plan.base, plan.source),
         socket=earlier.socket if earlier else socket_path(config.tmux.socket, os.environ),
         session=earlier.session if earlier else _session(client, name),
+        trees=str(client.repo.run(name).trees),
         format=plan.format,
         goal=plan.goal,
         protected=plan.protected,
@@ -155,7 +156,9 @@ def _with_estimates(client: Client, tasks: tuple[Task, ...]) -> tuple[Task, ...]
 
 def _earlier(client: Client, source: str) -> Setup | None:
     heads = client.heads()
-    same = [setup for name, setup in client.setups().items() if setup.source == source and not heads[name].aborted]
+    same = [
+        setup for name, setup in client.setups().items() if setup.source == source and not heads[name].aborted
+    ]
     return same[-1] if same else None
 
 
@@ -177,7 +180,9 @@ def _require_consent(client: Client, setup: Setup) -> None:
 
 
 def _free_name(name: str, client: Client) -> str:
-    return _unused(name, set(client.heads()))
+    """A name that no run has, nor any branch left by a run that the database has forgotten."""
+    used = {branch.split("/")[1] for branch in branches(client.repo.root) if branch.startswith("dagmux/")}
+    return _unused(name, {*client.heads(), *used, *[name] * (slug(name) in used)})
 
 
 def _unused(name: str, taken: set[str]) -> str:

@@ -52,7 +52,9 @@ def landing_diff(repo: Repo, run: Run) -> str:
 
 def base_has_moved(repo: Repo, run: Run) -> bool:
     """Whether the base holds commits that the integration branch lacks."""
-    return bool(run.head.tip) and not Git(repo.common).contains(str(run.head.tip), f"refs/heads/{run.setup.base}")
+    return bool(run.head.tip) and not Git(repo.common).contains(
+        str(run.head.tip), f"refs/heads/{run.setup.base}"
+    )
 
 
 def log_path(repo: Repo, run: Run, task: str) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.errors import DagmuxError
-from dagmux.git.locate import LOCAL_VARIABLES
+from dagmux.git.locate import without_location
 from dagmux.text import tail
 
 LOCK_TRIES = 8
@@ -45,13 +45,20 @@ class Git:
         # GitPython would quietly run the command in the current folder instead.
         if not self.cwd.is_dir():
             raise GitError(f"The folder {self.cwd} is gone.")
-        variables: dict[str, str | None] = {} if self.env is None else dict.fromkeys(os.environ) | {**self.env}
-        variables |= dict.fromkeys(LOCAL_VARIABLES)
-        variables |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(env or {})}
+        base = without_location(os.environ if self.env is None else self.env)
+        variables = base | {
+            "GIT_OPTIONAL_LOCKS": "0",
+            "GIT_TERMINAL_PROMPT": "0",
+            "LC_ALL": "C",
+            **(env or {}),
+        }
+        # GitPython only adds to this process's environment, so `env` takes out what must not be there.
+        unset = [f"-u{name}" for name in os.environ if name not in variables]
+        command = ["env", *unset, "git", *args] if unset else ["git", *args]
         for attempt in range(1, LOCK_TRIES + 1):
             output = Output(
                 *git.Git(self.cwd).execute(  # type: ignore[call-overload]
-                    ["git", *args],
+                    command,
                     env=variables,
                     with_extended_output=True,
                     with_exceptions=False,

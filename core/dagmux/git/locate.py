@@ -25,18 +25,25 @@ def locate(folder: Path) -> tuple[Path, Path]:
     return Path(lines[-1]).resolve(), Path(lines[0]).resolve()
 
 
+def branches(root: Path) -> dict[str, bool]:
+    """The local branches, each with whether it is the current one."""
+    lines, _ = _git(root, "for-each-ref", "--format=%(HEAD)%(refname:lstrip=2)", "refs/heads")
+    return {line[1:]: line[0] == "*" for line in lines}
+
+
 def branch_of(root: Path, wanted: str | None, source: str) -> str:
     """The local branch that a run is based on: `wanted`, or else the current one."""
-    lines, _ = _git(root, "for-each-ref", "--format=%(HEAD)%(refname:lstrip=2)", "refs/heads")
-    branches = {line[1:]: line[0] == "*" for line in lines}
-    if not branches:
-        raise Invalid(f"{root} has no commit yet, so there is nothing to branch from.", "Make a first commit.")
-    if wanted is None and not any(branches.values()):
+    known = branches(root)
+    if not known:
+        raise Invalid(
+            f"{root} has no commit yet, so there is nothing to branch from.", "Make a first commit."
+        )
+    if wanted is None and not any(known.values()):
         raise Invalid(f"{root} is not on a branch.", "Switch to one, or set `base` in the plan.")
-    if wanted is not None and wanted not in branches:
-        hint = nearest(wanted, branches) or "Create it, or change `base`."
+    if wanted is not None and wanted not in known:
+        hint = nearest(wanted, known) or "Create it, or change `base`."
         raise Invalid(f"{source}: base: there is no local branch `{wanted}`.", hint)
-    return wanted or next(name for name, current in branches.items() if current)
+    return wanted or next(name for name, current in known.items() if current)
 
 
 def _git(folder: Path, *args: str) -> tuple[list[str], str]:

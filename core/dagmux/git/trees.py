@@ -78,7 +78,9 @@ def diff_text(git: Git, start: str, end: str) -> str:
 
 def merge_trees(git: Git, ours: str, theirs: str, options: Sequence[str] = ()) -> Merged:
     """Merge two commits in memory. Where they conflict, the tree holds the markers."""
-    output = git.run(*options, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    output = git.run(
+        *options, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
+    )
     fields = [field for field in output.text.split("\0") if field]
     if not fields or output.code > 1:
         raise GitError(f"git merge-tree failed: {output.stderr}")

@@ -29,10 +29,9 @@ class HoldLocks(Work, frozen=True):
 
 
 class Launch(Work, frozen=True):
-    """Write the brief, with these messages in it, and start the worker's program."""
+    """Write the brief, with the waiting messages in it, and start the worker's program."""
 
     launch: int
-    messages: tuple[str, ...] = ()
 
 
 class Deliver(Work, frozen=True):
@@ -54,7 +53,7 @@ class Halt(Work, frozen=True):
 
 
 class Retire(Work, frozen=True):
-    """End the worker; with `remove`, take its window and worktree away, saving what is not merged."""
+    """End the worker and close its window; with `remove`, its worktree goes too, once its work is safe."""
 
     remove: bool = True
 
@@ -78,10 +77,13 @@ class Revert(Work, frozen=True):
 
 
 class Land(Work, frozen=True):
+    """Land `commit`, or with none the tip. Where the base has moved, this builds a sync first."""
+
     commit: str
     squash: bool = False
     pr: bool = False
     per_task: bool = False
+    synced: bool = False
 
 
 class Publish(Work, frozen=True):
@@ -100,15 +102,13 @@ class Remember(Work, frozen=True):
 
 
 class Clean(Work, frozen=True):
-    """Delete finished branches, and answer with what was removed and what was kept."""
+    """Remove the worktrees of retired workers and the branches of finished tasks."""
 
     force: bool
-    removed: tuple[str, ...] = ()
-    kept: tuple[str, ...] = ()
 
 
-class CloseSession(Work, frozen=True):
-    pass
+class Tidy(Work, frozen=True):
+    """Remove what a finished run no longer needs: its session, the gates' worktree, its environment."""
 
 
 AnyWork = (
@@ -129,7 +129,7 @@ AnyWork = (
     | ReadLines
     | Remember
     | Clean
-    | CloseSession
+    | Tidy
 )
 
 
@@ -160,6 +160,8 @@ class AtCommit(Outcome, frozen=True):
 
 class Launched(Outcome, frozen=True):
     pane: str = ""
+    reports_start: bool = False
+    """Whether the program has hooks that will say when it is at work."""
 
 
 class Checked(Outcome, frozen=True):
@@ -205,6 +207,10 @@ class Landed(Outcome, frozen=True):
     commit: str = ""
     tip: str = ""
     pull_requests: tuple[str, ...] = ()
+
+
+class Cleaned(Outcome, frozen=True):
+    workers: tuple[str, ...] = ()
 
 
 class LinesRead(Outcome, frozen=True):

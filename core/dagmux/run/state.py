@@ -68,7 +68,7 @@ class Progress(Record, frozen=True):
     conflicted: tuple[str, ...] = ()
     summary: str = ""
     checkpoint: bool = False
-    """The worker asked for a person's review."""
+    """The worker, or something in its change, calls for a person's review."""
     plan: str = ""
     plan_request: str = ""
     plan_approved: bool = False
@@ -96,7 +96,7 @@ class Progress(Record, frozen=True):
     winners: tuple[str, ...] = ()
     """The tasks that this judge picked."""
     usage: dict[str, Usage] = {}
-    """What each of its conversations spent on it."""
+    """What each agent spent on it."""
 
     @property
     def spent(self) -> Usage:
@@ -138,7 +138,7 @@ class Worker(Record, frozen=True):
     """Its task has merged, and it keeps its slot for a piece or an open proposal."""
     retired: bool = False
     removed: bool = False
-    """Its worktree and window are gone."""
+    """Its worktree is gone."""
 
     @property
     def alive(self) -> bool:
@@ -157,6 +157,8 @@ class Message(Record, frozen=True):
     reply_to: str = ""
     ok: bool = True
     """Whether a reply is a yes."""
+    late: bool = False
+    """It has waited long enough to count as undelivered."""
 
 
 class Proposal(Record, frozen=True):
@@ -204,6 +206,8 @@ class Setup(Record, frozen=True):
     base: str
     socket: str
     session: str
+    trees: str = ""
+    """The folder of its worktrees."""
     config: Config = Config()
     format: str = "toml"
     goal: str = ""
@@ -212,6 +216,8 @@ class Setup(Record, frozen=True):
     findings: tuple[Finding, ...] = ()
     planned: tuple[str, ...] = ()
     """The tasks that the plan's file holds, as opposed to those added since."""
+    unfolded: dict[str, tuple[str, ...]] = {}
+    """For each template that has been replaced, the tasks that stand for it."""
     slots_reason: str = ""
     consent: str = ""
     """The digest of the commands in the repository's configuration."""
@@ -248,9 +254,8 @@ class Head(Record, frozen=True):
     starts: dict[str, tuple[float, ...]] = {}
     """For each agent with a daily cap, when it was started."""
     collisions: tuple[Collision, ...] = ()
-    wake: float | None = None
-    """When something next falls due."""
-    session_open: bool = False
+    untidy: bool = False
+    """A tmux session or the gates' worktree may be left to remove once the run is over."""
     serial: int = 0
     """The last number given to a job, a message or a gate's decision."""
 
@@ -261,7 +266,7 @@ class Run(Record, frozen=True):
     tasks: dict[str, Task] = {}
     progress: dict[str, Progress] = {}
     workers: dict[str, Worker] = {}
-    """Those that still have a worktree or a window."""
+    """Those that still have a worktree."""
     former: dict[str, Worker] = {}
     """Those that are gone, for their logs and conversation ids."""
     decisions: dict[str, Decision] = {}

@@ -10,9 +10,6 @@ from dagmux.run.jobs import HoldLocks, Merge, Prepare
 from dagmux.run.state import Decision, Run, Worker
 from dagmux.text import duration, one_line
 
-UNDELIVERED_AFTER = 60
-"""Seconds after which a message that the worker has not confirmed is shown as undelivered."""
-
 ACTIVITIES = {
     "starting": "starting",
     "working": "working",
@@ -63,7 +60,9 @@ class Status:
         if decision and decision.kind != "failure":
             return f"needs you: {decision.summary}"
         if progress.state == "approved":
-            merging = any(isinstance(job.work, Merge) and task in job.work.commits for job in run.jobs.values())
+            merging = any(
+                isinstance(job.work, Merge) and task in job.work.commits for job in run.jobs.values()
+            )
             return "is being merged and gated" if merging else "is in the merge queue"
         if progress.state == "checking" and any(w.checker and w.task == task for w in run.workers.values()):
             return "is with the checker"
@@ -103,8 +102,7 @@ class Status:
                 return "its worktree is being set up"
             if job.lane == worker.id and isinstance(job.work, HoldLocks) and job.work.names:
                 return f"waits for lock {', '.join(job.work.names)}"
-        late = self.now - UNDELIVERED_AFTER
-        if any(m.worker == worker.id and m.sent < late for m in self.run.messages.values()):
+        if any(m.worker == worker.id and m.late for m in self.run.messages.values()):
             return "a message to it is undelivered"
         return ""
 

@@ -1,0 +1,142 @@
+"""Changing a run's graph: its first plan, an edited plan, a task added or edited by hand."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from dagmux.errors import Invalid, Refused
+from dagmux.plan.graph import link, validate, waves
+from dagmux.plan.model import SATISFIED, Task
+from dagmux.run import steering
+from dagmux.run.draft import Draft
+from dagmux.run.requests import Start
+from dagmux.run.state import Run
+from dagmux.text import listing
+
+BEGUN = "changed too late to count"
+
+
+def start(draft: Draft, request: Start) -> str:
+    """Take a plan into a run that is new, or that began from an earlier version of it."""
+    run = draft.run
+    if run.setup.source != request.setup.source:
+        raise Refused(f"Another run has just taken the name `{run.name}`.", "Run the command again.")
+    tasks, lines = _updated(run, request.tasks)
+    _set_graph(draft, tasks)
+    fields = {name: getattr(request.setup, name) for name in request.setup.__struct_fields__}
+    draft.set_setup(**fields | {"unfolded": run.setup.unfolded})
+    draft.set_head(selection=_selection(draft.run, request), green=None)
+    lowered = steering.set_slots(draft, request.slots or run.head.slots)
+    lines += [lowered] * (draft.run.head.slots < (request.slots or 0))
+    if not run.tasks:
+        starts = [other.head.starts for other in draft.others if other.head.starts]
+        draft.set_head(starts=starts[-1] if starts else {})
+    if run.head.started is None and request.yes:
+        lines.append(steering.begin(draft))
+    steering.unpause(draft)
+    return "\n".join(lines)
+
+
+def add(draft: Draft, task: Task) -> str:
+    if task.id in draft.run.tasks or task.id in draft.run.proposals:
+        raise Invalid(f"Duplicate id: there is already a task `{task.id}`.", "Give it another id.")
+    _set_graph(draft, [*draft.run.tasks.values(), task])
+    if (selection := draft.run.head.selection) is not None:
+        draft.set_head(selection=(*selection, task.id))
+    draft.log("graph", "added by the operator", task.id)
+    if draft.run.head.tip is None:
+        steering.unpause(draft)
+    return f"Added `{task.id}`."
+
+
+def edit(draft: Draft, task: Task) -> str:
+    if (state := draft.run.progress[draft.known(task.id)].state) != "pending":
+        raise Refused(f"Only a pending task can be edited, and `{task.id}` is {state}.")
+    _set_graph(draft, (draft.run.tasks | {task.id: task}).values())
+    draft.log("graph", "edited by the operator", task.id)
+    return f"Changed `{task.id}`."
+
+
+def _set_graph(draft: Draft, tasks: Iterable[Task]) -> None:
+    linked = link(list(tasks))
+    errors = [finding.message for finding in validate(linked) if finding.level == "error"]
+    errors += [
+        f"`{t.id}` has neither a prompt nor a command." for t in linked if not (t.prompt or t.run or t.title)
+    ]
+    if errors:
+        raise Invalid("\n".join(errors[:10]))
+    draft.set_graph(linked)
+    if draft.run.state == "landed" and any(p.state == "pending" for p in draft.run.progress.values()):
+        draft.set_head(tip=None)  # New work starts from the base as it is now.
+
+
+def _updated(run: Run, planned: Sequence[Task]) -> tuple[list[Task], list[str]]:
+    """The graph with the plan's edits applied to the tasks that are not under way, and those in words."""
+    tasks, new = dict(run.tasks), {task.id: task for task in planned if task.id not in run.setup.unfolded}
+    report: dict[str, list[str]] = {"added": [], "changed": [], "removed": [], BEGUN: []}
+    for id, task in new.items():
+        old = tasks.get(id)
+        task = _as_run(run, task, old)
+        if old is None:
+            tasks[id] = task
+            report["added"].append(id)
+        elif changes := _changes(old, task):
+            open_to_change = run.progress[id].state in ("pending", "failed", "blocked", "partial")
+            tasks[id] = task if open_to_change else old
+            report["changed" if open_to_change else BEGUN].append(f"{id} ({changes})")
+    for id in run.setup.planned:
+        if (
+            id in tasks
+            and id not in new
+            and run.progress[id].state == "pending"
+            and not run.progress[id].worker
+        ):
+            del tasks[id]
+            report["removed"].append(id)
+    lines = [f"In the plan, {what}: {listing(ids, 30)}" for what, ids in report.items() if ids and run.tasks]
+    return list(tasks.values()), lines
+
+
+def _as_run(run: Run, task: Task, old: Task | None) -> Task:
+    """A task from the plan with what the run has added since: unfolded lists, and pieces to wait for."""
+    if run.setup.unfolded:
+        deps = (one for dep in task.deps for one in run.setup.unfolded.get(dep, (dep,)))
+        task = replace(task, deps=tuple(dict.fromkeys(deps)), pick=old.pick if old else task.pick)
+    pieces = [id for id in (old.implied if old else ()) if run.tasks[id].split_of in task.needs]
+    handed = (
+        {name for piece in run.tasks.values() if piece.split_of == task.id for name in piece.outputs}
+        if old and task.outputs
+        else set()
+    )
+    outputs = tuple(name for name in task.outputs if name not in handed)
+    return replace(task, implied=tuple(dict.fromkeys((*task.implied, *pieces))), outputs=outputs)
+
+
+def _changes(old: Task, new: Task) -> str:
+    # Landing marks tasks done in their source, and estimates come from memory: neither is an edit.
+    keys = (key for key in new.__struct_fields__ if key not in ("done", "minutes"))
+    return ", ".join(key for key in keys if getattr(old, key) != getattr(new, key))
+
+
+def _selection(run: Run, request: Start) -> tuple[str, ...] | None:
+    if request.selection is None and request.wave is None:
+        return None
+    depth = waves([*run.tasks.values()])
+    chosen = [
+        task
+        for task in run.tasks.values()
+        if (request.selection is None or {task.id, task.group} & {*request.selection})
+        and request.wave in (None, depth[task.id] if task.wave is None else task.wave)
+    ]
+    if not chosen:
+        known = sorted({depth[t.id] if t.wave is None else t.wave for t in run.tasks.values()})
+        raise Invalid("No task is selected.", f"The plan's waves are {listing([*map(str, known)], 20)}.")
+    ids = {task.id for task in chosen}
+    for task in chosen:
+        open_needs = [id for id in task.needs if run.progress[id].state == "pending" and id not in ids]
+        if open_needs and run.progress[task.id].state not in SATISFIED:
+            raise Refused(
+                f"`{task.id}` depends on {listing(open_needs)}, which is neither finished nor selected.",
+                "Select that too, or run it first.",
+            )
+    return tuple(task.id for task in chosen)

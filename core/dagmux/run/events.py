@@ -1,0 +1,53 @@
+"""The things that happen to a run."""
+
+from msgspec import Struct
+
+from dagmux.run.evidence import Collision
+from dagmux.run.jobs import Outcome
+from dagmux.run.reports import AnyReport
+from dagmux.run.requests import AnyRequest
+
+
+class Facts(Struct, frozen=True):
+    """What the engine looked up, just before the step, for an event that cannot be judged without it."""
+
+    changed: tuple[str, ...] | None = None
+    """For a split: the files that the parent has really changed so far."""
+    moved: bool = False
+    """For an approval: the worktree is no longer as it was after the checks."""
+    output: str = ""
+    """For an exit: the program's last lines."""
+
+
+class Asked(Struct, frozen=True):
+    id: str
+    request: AnyRequest
+    facts: Facts = Facts()
+
+
+class Reported(Struct, frozen=True):
+    id: str
+    worker: str
+    report: AnyReport
+    facts: Facts = Facts()
+
+
+class Ended(Struct, frozen=True):
+    job: str
+    outcome: Outcome
+
+
+class Collided(Struct, frozen=True):
+    collisions: tuple[Collision, ...]
+
+
+class Warned(Struct, frozen=True):
+    text: str
+    task: str | None = None
+
+
+class Tick(Struct, frozen=True):
+    """Time has passed."""
+
+
+Event = Asked | Reported | Ended | Collided | Warned | Tick

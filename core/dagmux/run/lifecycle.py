@@ -1,0 +1,56 @@
+"""A task's life as one table: each move, the states that it may start from, and where it leads."""
+
+from typing import Literal
+
+from dagmux.errors import Refused
+from dagmux.plan.model import IN_FLIGHT, STUCK, TaskState
+
+Move = Literal[
+    "start",
+    "plan",
+    "check",
+    "review",
+    "approve",
+    "merge",
+    "send back",
+    "fail",
+    "stop",
+    "block",
+    "give up on",
+    "retry",
+    "restart",
+    "skip",
+    "take out",
+]
+
+MOVES: dict[Move, tuple[frozenset[TaskState], TaskState]] = {
+    "start": (frozenset({"pending"}), "running"),
+    "plan": (frozenset({"running"}), "plan_ready"),
+    "check": (frozenset({"running", "review"}), "checking"),
+    "review": (frozenset({"checking"}), "review"),
+    "approve": (frozenset({"checking", "review"}), "approved"),
+    "merge": (frozenset({"approved"}), "merged"),
+    "send back": (IN_FLIGHT - {"running"}, "running"),
+    "fail": (IN_FLIGHT | STUCK | {"pending"}, "failed"),
+    "stop": (IN_FLIGHT | STUCK, "failed"),
+    "block": (IN_FLIGHT - {"approved"}, "blocked"),
+    "give up on": (frozenset({"checking"}), "partial"),
+    "retry": (STUCK | {"skipped"}, "pending"),
+    "restart": (IN_FLIGHT | STUCK | {"skipped"}, "pending"),
+    "skip": (IN_FLIGHT | STUCK | {"pending"}, "skipped"),
+    "take out": (frozenset({"merged"}), "skipped"),
+}
+
+HINTS: dict[Move, str] = {
+    "retry": "Stop it first, or pass --fresh to start it again from a clean base.",
+    "skip": "`dagmux revert` takes a merged task out again.",
+}
+
+
+def after(task: str, state: TaskState, move: Move) -> TaskState:
+    """The state that `move` leads to, or a refusal."""
+    sources, target = MOVES[move]
+    if state not in sources:
+        hint = HINTS.get(move, "") if (state == "merged") == (move == "skip") and state != "pending" else ""
+        raise Refused(f"Cannot {move} `{task}` while its state is {state}.", hint)
+    return target

@@ -1,0 +1,134 @@
+"""What follows from the end of a job."""
+
+from msgspec.structs import replace
+
+from dagmux.plan.model import IN_FLIGHT
+from dagmux.run import course, jobs, landing, picks, queue, workers
+from dagmux.run.draft import Draft
+from dagmux.run.requests import Reply
+from dagmux.text import listing, one_line
+
+
+def handle(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> None:
+    draft.put("jobs", job.id, None)
+    worker = draft.run.workers.get(job.lane)
+    if worker:
+        draft.touched[worker.task] = None
+    if isinstance(outcome, jobs.Failed):
+        _failed(draft, job, outcome)
+        reply: Reply | None = Reply(outcome.note, outcome.code, outcome.hint)
+    else:
+        if outcome.note and not job.request:
+            draft.log("notice", one_line(outcome.note, 400), worker and worker.task)
+        text = _of_worker(draft, job, outcome) if worker else _of_run(draft, job, outcome)
+        reply = None if text is None else Reply(text or outcome.note)
+    if job.request and reply:
+        draft.replies[job.request] = reply
+
+
+def _of_worker(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str:
+    worker = draft.run.workers[job.lane]
+    task = worker.task
+    match job.work, outcome:
+        case jobs.Prepare(), jobs.AtCommit(commit=commit) if commit and not worker.checker:
+            draft.set_progress(task, base=commit)
+        case jobs.Launch(launch), jobs.Launched(pane=pane):
+            draft.set_worker(worker.id, pane=pane)
+            if worker.launch == launch and worker.activity == "starting" and not outcome.reports_start:
+                workers.set_activity(draft, worker.id, "working")
+        case jobs.Check(), jobs.Checked():
+            course.checked(draft, task, outcome)
+        case jobs.CatchUp(feedback), jobs.CaughtUp():
+            draft.set_progress(
+                task, base=outcome.base, conflicted=outcome.conflicted, unresolved=outcome.tree
+            )
+            workers.put_to_work(draft, worker.id, "rework", feedback)
+        case jobs.Halt(), _:
+            return f"Stopped `{task}`. Its worktree stays as it is."
+        case jobs.Retire(remove), _:
+            workers.drop_messages(draft, worker.id)
+            if remove:
+                _forget(draft, worker.id)
+    return ""
+
+
+def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
+    """The reply to the job's request, or None where another job will give it."""
+    match job.work, outcome:
+        case jobs.Open(), jobs.AtCommit(commit=commit):
+            draft.set_head(tip=commit)
+        case (jobs.Merge() | jobs.Sync() | jobs.Revert() | jobs.Land()) as origin, jobs.Built():
+            # The same id keeps the job at the head of its lane.
+            queue.log_gates(draft, outcome)
+            draft.put("jobs", job.id, replace(job, work=jobs.Publish(outcome, origin)))
+            return None
+        case jobs.Publish(built, origin), _:
+            queue.advance(draft, built.new)
+            if built.new != built.old:
+                draft.set_head(green=built.new)
+            match origin:
+                case jobs.Merge():
+                    queue.published(draft, built)
+                case jobs.Revert(task):
+                    return landing.reverted(draft, task)
+                case jobs.Land():
+                    draft.put(
+                        "jobs", job.id, replace(job, work=replace(origin, commit=built.new, synced=True))
+                    )
+                    return None
+            return built.note
+        case jobs.Land(), jobs.Landed():
+            queue.advance(draft, outcome.tip)
+            urls = tuple(dict.fromkeys((*draft.run.head.pull_requests, *outcome.pull_requests)))
+            draft.set_head(landed=outcome.commit, pull_requests=urls)
+            draft.log("notice", one_line(outcome.note, 400))
+        case jobs.Clean(), jobs.Cleaned():
+            for worker in outcome.workers:
+                _forget(draft, worker)
+        case jobs.ReadLines(task), jobs.LinesRead() if _is_pending(draft, task):
+            picks.unfold(draft, task, outcome.items)
+        case jobs.Tidy(), _:
+            kept = [worker.task for worker in draft.run.workers.values()]
+            return "Aborted. What was merged stays merged." + f" Worktrees stay for {listing(kept)}." * bool(
+                kept
+            )
+    return ""
+
+
+def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
+    worker, reason = draft.run.workers.get(job.lane), f"{failure.note}\n{failure.hint}".strip()
+    match job.work:
+        case jobs.Merge(commits) | jobs.Publish(origin=jobs.Merge(commits)):
+            for task in commits:
+                draft.set_progress(task, parked=reason)
+        case jobs.Open():
+            draft.set_head(paused=True)
+            draft.log("warning", f"The run is paused. {reason}")
+        case jobs.ReadLines(task) if _is_pending(draft, task):
+            draft.move(task, "fail", reason)
+        case (
+            jobs.Prepare() | jobs.HoldLocks() | jobs.Launch() | jobs.Deliver() | jobs.Check() | jobs.CatchUp()
+        ) if worker and not worker.retired and draft.run.progress[worker.task].state in IN_FLIGHT:
+            if worker.checker:
+                course.verdict(draft, worker.task, None, f"The checker could not run. {reason}")
+                return
+            if isinstance(job.work, jobs.Launch | jobs.Deliver):
+                workers.halt(draft, worker.id)
+            if draft.run.progress[worker.task].state != "approved":
+                course.fail(draft, worker.task, reason)
+        case _:
+            if worker and isinstance(job.work, jobs.Retire):
+                workers.drop_messages(draft, worker.id)
+            if not job.request:
+                draft.log("warning", one_line(reason, 400), worker and worker.task)
+
+
+def _forget(draft: Draft, id: str) -> None:
+    if worker := draft.run.workers.get(id):
+        draft.put("former", id, replace(worker, removed=True))
+        draft.put("workers", id, None)
+        draft.cancel(id)
+
+
+def _is_pending(draft: Draft, task: str) -> bool:
+    return task in draft.run.progress and draft.run.progress[task].state == "pending"

@@ -1,0 +1,162 @@
+"""The operator's yes, no or answer to a decision."""
+
+from dagmux.errors import Refused, Usage
+from dagmux.run import course, landing, picks, splits, steering, supervision, workers
+from dagmux.run.draft import Draft
+from dagmux.run.events import Asked
+from dagmux.run.requests import Answer, Approve, Land, Reject, Retry
+from dagmux.run.state import Decision
+from dagmux.text import listing
+
+
+def rule(draft: Draft, event: Asked, ruling: Approve | Reject | Answer) -> str | None:
+    decision = _open(draft, ruling)
+    id, kind = decision.id, decision.kind
+    verdict = {Approve: "yes", Reject: "no", Answer: "answer"}[type(ruling)]
+    if verdict != "yes" and not ruling.text.strip() and decision.cause != "permission" and decision.task:
+        raise Usage("The worker needs to hear why.", "Give some text.")
+    if verdict == "answer" and kind not in ("question", "failure", "attention"):
+        raise Refused(f"`{id}` is a {kind} decision, not a question.", "Use `approve` or `reject`.")
+    if kind == "review" and verdict == "yes" and event.facts.moved:
+        course.check(draft, id)
+        words = "has changed since its checks, so it is checked again and comes back for review"
+        draft.log("notice", words, id)
+        return f"`{id}` {words}."
+
+    draft.put("decisions", id, None)
+    draft.log("decided", f"{kind}: {verdict}", decision.task, id=id, kind=kind, verdict=verdict)
+    if id in draft.run.progress:
+        progress = draft.run.progress[id]
+        draft.set_progress(id, rulings=(*progress.rulings, ruling.text) if ruling.text else progress.rulings)
+    if isinstance(ruling, Approve):
+        return _yes(draft, event, decision, ruling)
+    return _no(draft, event, decision, ruling)
+
+
+def _open(draft: Draft, ruling: Approve | Reject | Answer) -> Decision:
+    run = draft.run
+    decision = run.decisions.get(ruling.id)
+    if decision is None:
+        state = f" Its state is {run.progress[ruling.id].state}." if ruling.id in run.progress else ""
+        hint = f"Open: {listing([*run.decisions], 10)}." if run.decisions else "Nothing needs you now."
+        raise Refused(f"There is no open decision `{ruling.id}`.{state}", hint)
+    if ruling.rev not in (None, decision.rev):
+        raise Refused(
+            f"`{ruling.id}` has changed since you saw it: its rev is now {decision.rev}.", "Look again."
+        )
+    return decision
+
+
+def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str | None:
+    id, text = decision.id, ruling.text
+    match decision.kind:
+        case "start" if decision.cause == "budget":
+            draft.set_head(budgets=draft.run.head.budgets + 1)
+            return "Dispatch goes on, for as much again."
+        case "start":
+            return steering.begin(draft)
+        case "land":
+            return landing.land(draft, event.id, Land(decision.subject))
+        case "split":
+            return splits.accept(draft, id, event.facts.changed, text)
+        case "review":
+            if ruling.winners:
+                picks.overrule(draft, id, ruling.winners)
+            course.approve(draft, id)
+            draft.set_progress(id, reviewed=draft.run.progress[id].commit)
+        case "plan":
+            _rule_on_plan(draft, id, True, f"Your plan is approved. Implement it now. {text}")
+        case "question":
+            _answer(draft, id, text or "Approved.", True)
+        case "failure":
+            return steering.carry_on(draft, id)
+        case "attention":
+            return _attend(draft, decision, True, text)
+    return f"Approved `{id}`."
+
+
+def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer) -> str | None:
+    id, text = decision.id, ruling.text
+    match decision.kind:
+        case "start":
+            return steering.abort(draft, event.id)
+        case "land":
+            raise Refused(
+                "The run stays as it is until you land it.", "`revert`, `add` and `abort` change it."
+            )
+        case "split":
+            splits.reject(draft, id, text)
+        case "review":
+            draft.set_progress(id, reviewed=draft.run.progress[id].commit, unresolved=None)
+            course.send_back(draft, id, "review", f"The operator rejected your work:\n{text}")
+        case "plan":
+            _rule_on_plan(draft, id, False, f"Your plan is rejected. Revise it and hand it in again.\n{text}")
+        case "question":
+            _answer(draft, id, text, isinstance(ruling, Answer))
+            return f"Answered `{id}`."
+        case "failure":
+            return steering.retry(draft, Retry(id, text=text))
+        case "attention":
+            return _attend(draft, decision, False, text)
+    return f"Rejected `{id}`."
+
+
+def _rule_on_plan(draft: Draft, task: str, approved: bool, text: str) -> None:
+    progress = draft.run.progress[task]
+    attempt = progress.attempt + (not approved)
+    feedback = (*progress.feedback, text.strip())
+    draft.move(task, "send back", plan_approved=approved, plan_request="", attempt=attempt, feedback=feedback)
+    if not approved:
+        draft.log("sent_back", "its plan is sent back", task, cause="plan")
+    course.restart_clock(draft, task)
+    _reply(draft, task, "plan", text.strip(), progress.plan_request, approved)
+
+
+def _answer(draft: Draft, task: str, text: str, ok: bool) -> None:
+    progress = draft.run.progress[task]
+    question, *rest = progress.questions
+    exchange = f"You asked: {question.text}\nThe operator answered: {text}"
+    draft.set_progress(task, questions=tuple(rest), feedback=(*progress.feedback, exchange))
+    course.restart_clock(draft, task)
+    _reply(draft, task, "answer", text, question.request, ok)
+    if progress.state == "review":
+        course.conclude(draft, task)
+
+
+def _reply(draft: Draft, task: str, kind: str, text: str, request: str, ok: bool) -> None:
+    progress = draft.run.progress[task]
+    send = workers.put_to_work if progress.state == "running" else workers.tell
+    send(draft, progress.worker or "", kind, text, request, ok)
+
+
+def _attend(draft: Draft, decision: Decision, yes: bool, text: str) -> str:
+    id, run = decision.id, draft.run
+    worker = workers.checker_of(run, id) or run.workers[run.progress[id].worker or ""]
+    match decision.cause, yes:
+        case "permission", _ if worker.permission:
+            workers.tell(draft, worker.id, "permission", text, worker.permission, yes)
+            workers.set_activity(draft, worker.id, "working")
+            return f"{'Allowed' if yes else 'Denied'}: {worker.detail}"
+        case "permission" | "dialog", _:
+            raise Refused("This dialog can only be answered in its pane.", f"Use `dagmux attach {id}`.")
+        case "parked", True:
+            draft.set_progress(id, parked="")
+            draft.set_head(green=None)
+            return f"`{id}` is back in the merge queue."
+        case "parked", False:
+            course.send_back(draft, id, "review", f"{decision.detail}\n\nThe operator says:\n{text}")
+            return f"`{id}` goes back to its worker."
+        case "idle", True if worker.checker:
+            course.verdict(draft, id, None, "The checker stopped without a verdict.")
+            return f"`{id}` comes to you for review."
+        case "idle", True:
+            course.finish(draft, id, text)
+            return f"`{id}` is taken as done, and is checked."
+        case "limited", True:
+            supervision.try_again(draft, worker)
+            return f"`{id}` tries again."
+    course.restart_clock(draft, id)
+    draft.set_worker(worker.id, dismissed=decision.cause in ("silent", "undelivered", "limited"))
+    if text:
+        workers.put_to_work(draft, worker.id, "message", text)
+    return f"`{id}` goes on."

@@ -1,0 +1,183 @@
+"""The heart of the engine: a pure function from a run and an event to the next run.
+
+The effects that it asks for are the `jobs` in that run. Each step first acts on its event, and then
+settles: it starts what has become ready, and works out the decisions and the run's state anew.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from dagmux.errors import DagmuxError, Refused
+from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK
+from dagmux.run import (
+    decisions,
+    editing,
+    events,
+    jobs,
+    landing,
+    outcomes,
+    queue,
+    reporting,
+    requests,
+    rulings,
+    steering,
+    supervision,
+)
+from dagmux.run.board import board, is_selected, over_budget, scheduler
+from dagmux.run.dispatch import dispatch
+from dagmux.run.draft import Draft
+from dagmux.run.evidence import Collision
+from dagmux.run.requests import Reply
+from dagmux.run.state import FINISHED, Head, Run, RunState, Setup
+from dagmux.text import listing
+
+
+def new_run(setup: Setup, now: float) -> Run:
+    """What a `Start` request is applied to, where its run does not exist yet."""
+    return Run(setup, Head(created=now, slots=1))
+
+
+def step(run: Run, event: events.Event, now: float, others: Sequence[Run] = ()) -> Draft:
+    """Apply one event. A request that is refused changes nothing, and gets the refusal as its reply."""
+    draft = Draft(run, now, others)
+    try:
+        _apply(draft, event)
+    except DagmuxError as error:
+        if not isinstance(event, events.Asked | events.Reported):
+            raise
+        draft = Draft(run, now)
+        draft.replies[event.id] = Reply(error.message, error.exit_code, error.hint)
+        return draft
+    if draft.stirred:
+        dispatch(draft)
+    queue.start_next(draft)
+    if draft.changed:
+        decisions.refresh_tasks(draft)
+        _set_state(draft)
+        decisions.refresh_gates(draft)
+    return draft
+
+
+def _apply(draft: Draft, event: events.Event) -> None:
+    match event:
+        case events.Asked():
+            if (text := _asked(draft, event)) is not None:
+                draft.replies[event.id] = Reply(text)
+        case events.Reported():
+            draft.replies[event.id] = Reply(reporting.handle(draft, event))
+        case events.Ended(job, outcome) if job in draft.run.jobs:
+            outcomes.handle(draft, draft.run.jobs[job], outcome)
+        case events.Collided(collisions):
+            _collided(draft, collisions)
+        case events.Warned(text, task):
+            draft.log("warning", text, task)
+        case events.Tick():
+            supervision.tick(draft)
+
+
+def _asked(draft: Draft, event: events.Asked) -> str | None:
+    """The reply, or None where a job gives it."""
+    request = event.request
+    if draft.run.head.aborted and not isinstance(request, requests.Land | requests.Sync | requests.Clean):
+        raise Refused(
+            f"`{draft.run.name}` was aborted.", "`land` and `clean` still work; `run` starts a new run."
+        )
+    match request:
+        case requests.Start():
+            return editing.start(draft, request)
+        case requests.Add(task):
+            return editing.add(draft, task)
+        case requests.Edit(task):
+            return editing.edit(draft, task)
+        case requests.Approve() | requests.Reject() | requests.Answer():
+            return rulings.rule(draft, event, request)
+        case requests.Send():
+            return steering.send(draft, request)
+        case requests.Retry():
+            return steering.retry(draft, request)
+        case requests.Skip():
+            return steering.skip(draft, request)
+        case requests.Stop(task):
+            return steering.stop(draft, event.id, task)
+        case requests.Slots(count):
+            return steering.set_slots(draft, count)
+        case requests.Pause():
+            return steering.pause(draft)
+        case requests.Resume():
+            return steering.resume(draft, request)
+        case requests.Abort():
+            steering.abort(draft, event.id)
+        case requests.Land():
+            landing.land(draft, event.id, request)
+        case requests.Sync():
+            landing.sync(draft, event.id)
+        case requests.Revert(task):
+            landing.revert(draft, event.id, task)
+        case requests.Clean(force):
+            landing.clean(draft, event.id, force)
+    return None
+
+
+def _collided(draft: Draft, collisions: tuple[Collision, ...]) -> None:
+    for collision in collisions:
+        if collision not in draft.run.head.collisions:
+            text = f"{' and '.join(collision.tasks)} will conflict in {listing(collision.paths)}"
+            draft.log("collision", text, None, tasks=collision.tasks, paths=collision.paths)
+    draft.set_head(collisions=collisions)
+
+
+def _set_state(draft: Draft) -> None:
+    run = draft.run
+    live = (c for c in run.head.collisions if all(run.progress[id].state in IN_FLIGHT for id in c.tasks))
+    draft.set_head(collisions=tuple(live))
+    state, reason = _state(draft)
+    if state in FINISHED and run.head.untidy and not run.jobs:
+        draft.set_head(untidy=False)
+        draft.ask(jobs.QUEUE, jobs.Tidy())
+        state, reason = _state(draft)
+    if (state, reason) != (run.state, run.head.reason):
+        ended = (run.head.ended or draft.now) if state in FINISHED else None
+        draft.set_head(state=state, reason=reason, ended=ended)
+        draft.log("run", f"{state}: {reason}" if reason else state, None, state=state)
+
+
+def _state(draft: Draft) -> tuple[RunState, str]:
+    run, head = draft.run, draft.run.head
+    if head.aborted:
+        return "aborted", ""
+    if head.started is None:
+        return "proposed", ""
+    holders = run.slot_holders()
+    if not holders and not run.proposals and all(p.state in SATISFIED for p in run.progress.values()):
+        if run.jobs and head.state not in FINISHED:
+            return "running", ""
+        return "landed" if head.landed and head.landed == head.tip else "complete", ""
+    if head.paused:
+        return "paused", "by the operator" if head.tip else "the integration branch could not be made"
+    if run.jobs and head.state not in ("deadlocked", "paused") and not _only_delivering(run):
+        return "running", ""
+    asked = {decision.task for decision in run.decisions.values()}
+    if any(not worker.reserved and worker.task not in asked for worker in holders):
+        return "running", ""
+    if run.proposals or any(not worker.reserved for worker in holders):
+        return "waiting", ""
+    if head.tip is None or any(isinstance(job.work, jobs.ReadLines) for job in run.jobs.values()):
+        return "running", ""
+    if spent := over_budget(run):
+        return "paused", spent
+    selected = [progress.state for id, progress in run.progress.items() if is_selected(run, id)]
+    if SATISFIED.issuperset(selected):
+        return "paused", "the selected tasks are finished"
+    moment = board(run, draft.now)
+    if 0 in moment.room.values() and scheduler(run).ready(replace(moment, room={})):
+        return "running", "waits for an agent's quota"
+    stuck = [id for id, progress in run.progress.items() if progress.state in STUCK]
+    return "deadlocked", scheduler(run).deadlock(moment) or f"{listing(stuck)} cannot go on"
+
+
+def _only_delivering(run: Run) -> bool:
+    """Whether the jobs that are left cannot move any task."""
+    return run.state == "waiting" and all(
+        isinstance(job.work, jobs.Deliver | jobs.HoldLocks) for job in run.jobs.values()
+    )

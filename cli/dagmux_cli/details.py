@@ -46,7 +46,7 @@ def print_proposal(run: Run) -> None:
     paragraph(setup.slots_reason, 2)
 
 
-def print_decision(client: Client, run: Run, decision: Decision) -> None:
+def print_decision(client: Client, run: Run, decision: Decision, *, with_commands: bool = True) -> None:
     if decision.kind == "start" and run.state == "proposed":
         print_proposal(run)
     else:
@@ -60,8 +60,9 @@ def print_decision(client: Client, run: Run, decision: Decision) -> None:
         _print_split(run, decision)
     elif decision.task and decision.kind in ("review", "failure"):
         _print_evidence(run, decision.task, said=decision.detail)
-    heading("Next")
-    indented("\n".join(replies(decision, program(client, run))))
+    if with_commands:
+        heading("Next")
+        indented("\n".join(replies(decision, program(client, run))))
 
 
 def print_task(client: Client, run: Run, id: str) -> None:

@@ -7,7 +7,7 @@ import click
 from dagmux.client.connection import Client
 from dagmux.errors import Usage
 from dagmux.plan.model import Task
-from dagmux_cli.commands.run import pass_gate
+from dagmux_cli.asking import pass_gate
 from dagmux_cli.options import Changing, ids_in, run_option, task_ids
 from dagmux_cli.terminal import say
 

@@ -7,9 +7,8 @@ import click
 from msgspec.structs import replace
 
 from dagmux.client.connection import Client
-from dagmux.errors import Refused, Usage
+from dagmux.errors import Usage
 from dagmux.plan.model import Plan, Review
-from dagmux.run.requests import Abort, Approve, Slots
 from dagmux_cli.commands.check import chain_option, print_findings
 from dagmux_cli.follow import follow, last_entry
 from dagmux_cli.options import Changing, ids_in
@@ -115,33 +114,11 @@ def launch(client: Client, plan: Plan, options: "Options", *, detach: bool, no_t
         open_cockpit(name)
         return 0
     if client.load(name).state == "proposed":
+        from dagmux_cli.asking import pass_gate
+
         pass_gate(client, name)
     try:
         return follow(client, name, after)
     except KeyboardInterrupt:
         say(f"\nThe run goes on. `{program(client, client.load(name))} wait` follows it again.", err=True)
         return 130
-
-
-def pass_gate(client: Client, name: str) -> None:
-    """Show Gate 1 and ask. Returns only on a yes."""
-    from dagmux_cli.details import print_proposal
-
-    run = client.load(name)
-    print_proposal(run)
-    while interactive():
-        question = f"\nStart with {run.head.slots} slots? [y]es, [n]ot now, [a]bort, or a number of slots"
-        answer = click.prompt(question, "n", show_default=False).strip().lower()
-        if answer in ("y", "yes"):
-            client.request(name, Approve("start", rev=run.decisions["start"].rev))
-            return
-        if answer in ("a", "abort"):
-            raise Refused(client.request(name, Abort()))
-        if answer in ("n", "no"):
-            break
-        if answer.isascii() and answer.isdigit() and int(answer[:9]) > 0:
-            say(client.request(name, Slots(int(answer[:9]))))
-            run = client.load(name)
-    click.echo()
-    hint = f"`{program(client, run)} approve start` starts it, as does --yes."
-    raise Refused(f"The run `{name}` waits at Gate 1.", hint)

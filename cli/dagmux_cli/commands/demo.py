@@ -1,0 +1,44 @@
+"""`dagmux demo`: a whole run with scripted workers, in a scratch repository."""
+
+from pathlib import Path
+
+import click
+
+from dagmux.plan.model import Review
+from dagmux_cli.commands.run import no_tui_option
+from dagmux_cli.options import Changing
+
+
+@click.command("demo", cls=Changing)
+@click.option("-y", "--yes", is_flag=True, help="Pass Gate 1.")
+@click.option(
+    "--review", type=click.Choice(["human", "auto"]), help="Who decides on a task: you, or its checks."
+)
+@no_tui_option
+@click.option(
+    "--dir",
+    "folder",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="An empty folder to play in, or that of a demo to go on with. Default: a new temporary one.",
+)
+@click.option(
+    "--pace",
+    metavar="FACTOR",
+    type=click.FloatRange(0, 100),
+    default=1.0,
+    help="Scales the workers' pauses: 2 takes twice as long, and 0 is as fast as can be.",
+)
+def demo_command(yes: bool, review: Review | None, no_tui: bool, folder: Path | None, pace: float) -> None:
+    """Try a whole run, with no key and no network.
+
+    Scripted workers build a small program in about a minute, through the real engine. Your repositories,
+    configuration and tmux server play no part.
+
+    \b
+    Unattended, to the landing:
+      dagmux demo --no-tui --yes --review auto
+    """
+    from dagmux_cli.demo.show import play
+
+    play(folder, yes=yes, review=review, no_tui=no_tui, pace=pace)

@@ -1,0 +1,131 @@
+"""`dagmux plan`: an agent writes the plan, as a run of one task whose check is `dagmux check`."""
+
+import sys
+import zlib
+from contextlib import closing
+from importlib.resources import files
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from dagmux.client.connection import Client
+from dagmux.errors import Invalid, Refused, Usage
+from dagmux.plan.model import SATISFIED, STUCK, Plan, Task
+from dagmux.run.requests import Abort
+from dagmux.run.state import FINISHED, Run
+from dagmux.text import tail
+from dagmux_cli.asking import ask_about, pass_gate
+from dagmux_cli.commands.run import launch, no_tui_option
+from dagmux_cli.follow import last_entry, print_entries, updates
+from dagmux_cli.options import Changing
+from dagmux_cli.overview import print_next_steps
+from dagmux_cli.terminal import interactive, say
+
+ROUNDS = 3
+PLANNER = Task(
+    id="planner",
+    title="Write the plan",
+    result="plan.toml",
+    verify=('dagmux check --strict "$DAGMUX_RESULT"',),
+    review="auto",
+    max_rework=ROUNDS - 1,
+)
+
+
+@click.command("plan", cls=Changing)
+@click.argument("goal")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    required=True,
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="The plan file to write.",
+)
+@click.option("--agent", metavar="NAME", help="The agent that plans, and the default for the plan's tasks.")
+@click.option("--model", metavar="NAME", help="The model that plans.")
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@click.option(
+    "-y", "--yes", is_flag=True, help="Agree to dagmux.toml's commands, for the planner's worktree."
+)
+@click.option("--write-only", is_flag=True, help="Write FILE, and propose no run.")
+@no_tui_option
+def plan_command(
+    goal: str,
+    output: Path,
+    agent: str | None,
+    model: str | None,
+    force: bool,
+    yes: bool,
+    write_only: bool,
+    no_tui: bool,
+) -> None:
+    """Have an agent read the repository and write a plan.
+
+    The findings of `check --strict` go back to the agent, for three rounds at most. The plan then opens at
+    Gate 1. If findings remain, the last draft is written to FILE, they are printed, and the exit code is 4.
+    """
+    from dagmux.client.prepare import Options
+    from dagmux.plan.load import load_plan
+
+    if not goal.strip():
+        raise Usage("GOAL is empty.", 'Say what the plan is for: `dagmux plan "Add sign-in" -o plan.toml`.')
+    if output.suffix != ".toml":
+        raise Usage(f"{output}: the plan will be TOML.", "Give -o a name that ends in .toml.")
+    client = Client.open()
+    if output.exists() and output.stat().st_size and not force:
+        raise Refused(f"{output} exists already.", "Choose another file with -o, or replace it with --force.")
+
+    prompt = files(__package__).joinpath("planner.md").read_text("utf-8").replace("{goal}", goal.strip())
+    run = _plan(client, replace(PLANNER, prompt=prompt, agent=agent, model=model), yes=yes)
+    progress = run.progress[PLANNER.id]
+    draft = client.repo.run(run.name).results(PLANNER.id) / PLANNER.result
+    if draft.exists():
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_bytes(draft.read_bytes())
+    if progress.state != "merged":
+        if run.state not in FINISHED:
+            client.request(run.name, Abort())
+        remains = "\n".join(tail(check.output) for check in progress.checks if not check.passed)
+        if not draft.exists():
+            hint = f"`dagmux --run {run.name} logs {PLANNER.id}` shows what it did."
+            raise Refused(f"The planner handed in no plan: {progress.reason or remains or run.state}", hint)
+        raise Invalid(
+            f"{output} holds the planner's last draft, and this remains:\n{remains or progress.reason}",
+            f"Mend it by hand, then `dagmux run {output}`.",
+        )
+
+    say(f"Wrote {output}.", "green")
+    if not write_only:
+        plan = load_plan(str(output), client.repo.root)
+        sys.exit(launch(client, plan, Options(agent=agent), detach=not interactive(), no_tui=no_tui))
+
+
+def _plan(client: Client, task: Task, *, yes: bool) -> Run:
+    """Run the planner until it has finished or failed. The same request again picks up where it was left."""
+    from dagmux.client.prepare import Options, prepare
+
+    request = f"planner:{zlib.crc32(task.prompt.encode(errors='replace')):08x}"
+    finished = [name for name, head in client.heads().items() if head.state in FINISHED]
+    earlier = sum(
+        setup.source.startswith(request) and name in finished for name, setup in client.setups().items()
+    )
+    plan = Plan("planning", f"{request}:{earlier}", "planner", (task,), slots=1)
+    start = prepare(client, plan, Options(yes=yes))
+    name = start.setup.name
+    after = last_entry(client, name)
+    client.request(name, replace(start, yes=yes or not start.setup.consent))
+    if client.load(name).state == "proposed":
+        pass_gate(client, name)
+    with closing(updates(client, name, after)) as steps:
+        while True:
+            run, entries = next(steps)
+            print_entries(run, entries)
+            if run.state in FINISHED or run.progress[task.id].state in STUCK | SATISFIED:
+                return run
+            if run.decisions and not interactive():
+                print_next_steps(client, run)
+                raise Refused("The planner needs you.", "Settle that, then repeat this command to go on.")
+            if run.decisions:
+                ask_about(client, run, run.queue()[0])

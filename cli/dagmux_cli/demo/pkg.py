@@ -1,0 +1,33 @@
+"""`pkg install`: stands in for a package manager. It knows nothing of locks; dagmux's shim queues it."""
+
+import os
+import time
+from pathlib import Path
+
+from dagmux.locks.survey import survey
+from dagmux_cli.demo.acting import CYAN, GREEN, paint, pause
+
+STEPS = 24
+COLD_CACHE_SECONDS = 5
+
+
+def main() -> None:
+    for step in range(STEPS + 1):
+        bar = paint("━" * step, CYAN) + paint("━" * (STEPS - step), "90")
+        print(f"\r  pretending to install {bar} {step / STEPS:4.0%}", end="", flush=True)
+        pause(3.5 / STEPS)
+    _let_a_queue_form()
+    print(paint("  done", GREEN))
+
+
+def _let_a_queue_form() -> None:
+    """The first install lasts until somebody waits for it, so the demo shows a queue at any pace."""
+    warm = Path(os.environ["DAGMUX_DEMO_FOLDER"], "cache")
+    locks, deadline = Path(os.environ["DAGMUX_LOCKS"]), time.monotonic() + COLD_CACHE_SECONDS
+    while not warm.exists() and time.monotonic() < deadline and not any(k.waiting for k in survey(locks)):
+        time.sleep(0.05)
+    warm.touch()
+
+
+if __name__ == "__main__":
+    main()

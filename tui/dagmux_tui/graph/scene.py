@@ -1,0 +1,138 @@
+"""One moment of the graph: what each node is called, how it stands, and how it relates to the selection."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import pairwise
+
+from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Task
+from dagmux.run.board import scheduler
+from dagmux.run.status import Status
+from dagmux.text import duration, listing
+from dagmux_tui.graph.folds import FINISHED, Folded
+from dagmux_tui.look import DECISIONS, STATES, Mark, task_mark
+
+
+class Scene:
+    """Without a `status` it shows a graph that has yet to run, in which `highlight` is the new task."""
+
+    def __init__(
+        self, tasks: Mapping[str, Task], folded: Folded, status: Status | None, highlight: str | None = None
+    ) -> None:
+        self.tasks = tasks
+        self.folded = folded
+        self.status = status
+        self.highlight = highlight
+        self.selected = ""
+        """The node under the cursor."""
+        self.ancestors: set[str] = set()
+        self.descendants: set[str] = set()
+        self._leads: dict[str, str] = {}
+
+    def select(self, task: str | None) -> None:
+        shape, self.selected = self.folded.shape, self.folded.node_of.get(task or "", "")
+        self.ancestors = shape.ancestors(self.selected) if self.selected else set()
+        self.descendants = shape.descendants(self.selected) if self.selected else set()
+
+    def is_lit(self, node: str) -> bool:
+        return node == self.selected or node in self.ancestors or node in self.descendants
+
+    @cached_property
+    def critical(self) -> dict[str, None]:
+        """The nodes on the critical path, in order."""
+        path = scheduler(self.status.run).critical_path if self.status else ()
+        return dict.fromkeys(self.folded.node_of[id] for id in path if self.folded.shape.edges)
+
+    @property
+    def critical_edges(self) -> tuple[tuple[str, str], ...]:
+        return tuple(pairwise(self.critical))
+
+    def lead(self, node: str) -> str:
+        """The task that stands for a node: of a fold, the one that most wants looking at."""
+        if node not in self.folded.members:
+            return node
+        if node not in self._leads:
+            self._leads[node] = min(self.folded.members[node], key=self.urgency)
+        return self._leads[node]
+
+    def urgency(self, task: str) -> int:
+        """0 for a task that needs the operator, then in flight, then pending, then finished."""
+        if self.status is None:
+            return 0
+        run, state = self.status.run, self.status.run.progress[task].state
+        if task in run.decisions or state in STUCK:
+            return 0
+        return 1 if state in IN_FLIGHT else 2 if state == "pending" else 3
+
+    def mark(self, node: str) -> Mark:
+        if node == FINISHED:
+            return STATES["merged"]
+        if self.status:
+            return task_mark(self.status, self.lead(node))
+        return DECISIONS["split"] if node == self.highlight else STATES["pending"]
+
+    def name(self, node: str) -> str:
+        if node == FINISHED:
+            return "finished"
+        return self.tasks[self.lead(node)].group if node in self.folded.members else node
+
+    def tally(self, node: str) -> str:
+        """How many tasks a fold holds, and how many of those are finished; empty for a task."""
+        ids = self.folded.members.get(node)
+        if not ids:
+            return ""
+        if node == FINISHED or not self.status:
+            return f" [{len(ids)}]"
+        progress = self.status.run.progress
+        return f" [{sum(progress[id].state in SATISFIED for id in ids)}/{len(ids)}]"
+
+    def title(self, node: str) -> str:
+        if ids := self.folded.members.get(node):
+            return listing([id.removeprefix(f"{self.name(node)}:") for id in ids[:12]], 12)
+        task = self.tasks[node]
+        return task.title or (task.prompt or task.run)[:200]
+
+    def note(self, node: str) -> str:
+        """A word or two on how a node stands, for its card."""
+        if self.status is None or node in self.folded.members:
+            return self.title(node) if self.status is None else self._counts(node)
+        progress = self.status.run.progress[node]
+        if progress.state == "pending":
+            return self.title(node) or "pending"
+        if progress.state != "running":
+            return progress.state.replace("_", " ")
+        if lock := self.status.lock_wait(node):
+            return f"lock {lock.name}"
+        return "question" if progress.questions else self._at_work(self.status, node)
+
+    def reason(self, node: str) -> str:
+        """What a node waits for or, if it does not, how it stands."""
+        if node in self.folded.members:
+            return self._counts(node)
+        if self.status is None:
+            needs = self.tasks[node].needs
+            return f"after {listing(needs)}" if needs else ""
+        return self.status.reason(node) or self.note(node)
+
+    def matches(self, task: str, words: list[str]) -> bool:
+        """Whether each of some lower-case words is in the task's id, title, group or state."""
+        state = self.status.run.progress[task].state if self.status else ""
+        text = f"{task} {self.tasks[task].title} {self.tasks[task].group} {state}".casefold()
+        return all(word in text for word in words)
+
+    def _counts(self, node: str) -> str:
+        ids = self.folded.members[node]
+        if self.status is None:
+            return f"{len(ids)} tasks"
+        progress = self.status.run.progress
+        one_of = {progress[id].state: id for id in ids}
+        counts = Counter(progress[id].state for id in ids)
+        states = sorted(counts, key=lambda state: self.urgency(one_of[state]))
+        return ", ".join(f"{counts[state]} {state.replace('_', ' ')}" for state in states)
+
+    @staticmethod
+    def _at_work(status: Status, task: str) -> str:
+        activity = status.activity(task) or "starting"
+        if activity != "working":
+            return activity
+        return f"working {duration(status.now - status.run.progress[task].since)}"

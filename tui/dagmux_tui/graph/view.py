@@ -1,0 +1,184 @@
+"""The plan's panel: a drawing, with the list beneath it where there is room."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from textual.app import ComposeResult
+from textual.geometry import Size
+from textual.message import Message
+from textual.widget import Widget
+
+from dagmux.plan.model import SATISFIED, Task
+from dagmux.run.status import Status
+from dagmux_tui.graph import pictures
+from dagmux_tui.graph.drawing import Drawing
+from dagmux_tui.graph.folds import Folded, Folds
+from dagmux_tui.graph.listing import Listing
+from dagmux_tui.graph.scene import Scene
+from dagmux_tui.widgets.canvas import Direction, stepped
+
+SHORTEST_LIST = 4
+
+
+class GraphView(Widget):
+    """It takes no keys: its screen calls `move` and the toggles."""
+
+    DEFAULT_CSS = """
+    GraphView { height: 1fr; }
+    GraphView > Listing { height: 1fr; }
+    GraphView > Drawing.above { border-bottom: solid $border-blurred; }
+    """
+
+    @dataclass
+    class Selected(Message):
+        task: str
+
+    @dataclass
+    class Opened(Message):
+        """A task was double-clicked."""
+
+        task: str
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.selected: str | None = None
+        """The task under the cursor. On a fold, it is one of the fold's tasks."""
+        self._drawing, self._listing = Drawing(self._pick), Listing(self._pick)
+        self._chosen_folds: dict[str, bool] = {}
+        self._folds = Folds({}, self._chosen_folds)
+        self._scene = Scene({}, Folded({}, {}), None)
+        self._finished: set[str] = set()
+        self._listed: Sequence[str] = ()
+        self._words: list[str] = []
+        self._list_only = False
+        self._came_from = ""
+
+    def compose(self) -> ComposeResult:
+        yield self._drawing
+        yield self._listing
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def show(self, status: Status) -> None:
+        self._finished = {id for id, progress in status.run.progress.items() if progress.state in SATISFIED}
+        self._stage(status.run.tasks, status, None)
+
+    def show_tasks(self, tasks: Mapping[str, Task], highlight: str | None = None) -> None:
+        """Show a graph that is only proposed, with the cursor on its new task."""
+        self._finished, self.selected = set(), highlight or self.selected
+        self._stage(tasks, None, highlight)
+
+    def select(self, id: str) -> None:
+        if id != self.selected and id in self._scene.tasks:
+            self._came_from = self._scene.selected
+            self._choose(id)
+            self._arrange()
+
+    def move(self, direction: Direction) -> None:
+        """Up and down visit every node; left and right follow an edge."""
+        node, nodes = self._scene.selected, self._listed
+        if node not in nodes:
+            return
+        if direction in ("left", "right"):
+            node = self._neighbour(node, direction)
+        else:
+            page = max(1, (self._listing if self._listing.display else self).size.height - 1)
+            node = nodes[stepped(nodes.index(node), direction, len(nodes), page)]
+        if node != self._scene.selected:
+            self.select(self._scene.lead(node))
+
+    def set_filter(self, text: str) -> None:
+        """List only the tasks whose id, title, group or state holds every word of `text`."""
+        self._words = text.casefold().split()
+        self._restage()
+
+    def toggle_list(self) -> None:
+        self._list_only = not self._list_only
+        self._arrange()
+
+    def toggle_fold(self) -> bool:
+        """Open the fold under the cursor, or fold its group or else the finished part, if there is any."""
+        if not self.selected or self._words or not self._folds.toggle(self.selected, self._finished):
+            return False
+        self._restage()
+        return True
+
+    @property
+    def wanted_size(self) -> Size:
+        """The room in which the whole graph can be drawn with one-line labels; none if it is too large."""
+        layout = pictures.layout_of(self._scene.folded.shape)
+        return pictures.whole(self._scene, layout, Size(1000, 0)).size if layout else Size(0, 0)
+
+    def _restage(self) -> None:
+        self._stage(self._scene.tasks, self._scene.status, self._scene.highlight)
+
+    def _stage(self, tasks: Mapping[str, Task], status: Status | None, highlight: str | None) -> None:
+        if tasks is not self._folds.tasks and tasks != self._folds.tasks:
+            self._folds = Folds(tasks, self._chosen_folds)
+        folded = self._folds.whole if self._words else self._folds.apply(self._finished, highlight)
+        self._scene = scene = Scene(tasks, folded, status, highlight)
+        layout = pictures.layout_of(folded.shape)
+        self._listed = layout.nodes if layout else folded.shape.order
+        if self._words:
+            self._listed = [id for id in self._listed if scene.matches(id, self._words)]
+        if self.selected not in tasks or (self._words and self._listed and self.selected not in self._listed):
+            self._choose(min(map(scene.lead, self._listed), key=scene.urgency, default=None))
+        else:
+            scene.select(self.selected)
+        self._arrange()
+
+    def _choose(self, task: str | None) -> None:
+        self.selected = task
+        self._scene.select(task)
+        if task:
+            self.post_message(self.Selected(task))
+
+    def _pick(self, node: str, clicks: int) -> None:
+        if node != self._scene.selected:
+            self.select(self._scene.lead(node))
+        if clicks == 2 and node in self._scene.folded.members:
+            self.toggle_fold()
+        elif clicks == 2:
+            self.post_message(self.Opened(node))
+
+    def _neighbour(self, node: str, direction: Direction) -> str:
+        """The parent or child that the cursor came from, else the nearest."""
+        shape = self._scene.folded.shape
+        others = shape.parents[node] if direction == "left" else shape.children[node]
+        if self._words:
+            others = [other for other in others if other in self._listed]
+        if self._came_from in others:
+            return self._came_from
+        layout = pictures.layout_of(shape)
+        return min(
+            others, key=lambda one: abs(layout.row[one] - layout.row[node]) if layout else 0, default=node
+        )
+
+    def _arrange(self) -> None:
+        """Share the room between the drawing and the list, and show the scene in both."""
+        scene, room = self._scene, self.size
+        if not room.height:
+            return
+        picture, rows = self._picture(room)
+        listed = rows < room.height
+        self._drawing.display, self._listing.display = picture is not None, listed
+        if picture:
+            self._drawing.set_class(listed, "above")
+            self._drawing.styles.height = rows + listed
+            self._drawing.show(scene, *picture)
+        if listed:
+            self._listing.show(scene, self._listed, "No task matches." if self._words else "")
+
+    def _picture(self, room: Size) -> tuple[pictures.Picture | None, int]:
+        """What to draw, if anything, and on how many rows."""
+        scene = self._scene
+        if self._list_only or self._words or not scene.folded.shape.edges:
+            return None, 0
+        layout = pictures.layout_of(scene.folded.shape)
+        if layout is None:
+            rows = min(9, max(3, room.height // 3))
+            return pictures.surroundings(scene, Size(room.width, rows)), rows
+        picture = pictures.whole(scene, layout, room)
+        rows = picture.size.height + 2 * (room.height - picture.size.height > 10)
+        return picture, rows if room.height - rows > min(SHORTEST_LIST, len(self._listed)) else room.height

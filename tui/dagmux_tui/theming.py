@@ -1,0 +1,165 @@
+"""Putting a theme on the app, and keeping it current while its file is edited."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import Any
+
+from rich.terminal_theme import TerminalTheme
+from textual.app import App
+from textual.color import Color
+from textual.filter import ANSIToTruecolor, Monochrome
+from textual.theme import Theme
+
+from dagmux.config.model import UiConfig
+from dagmux.errors import DagmuxError
+from dagmux.text import plain
+from dagmux_tui.filters import Ascii, Colourless
+from dagmux_tui.look import Look, default_look
+from dagmux_tui.palette import DEFAULT, Colours, Palette, load_palette, user_folder
+
+SETTLE_SECONDS = 0.1
+"""An editor saves in several steps; the file is read once they have stopped."""
+
+
+class Theming:
+    """Make it in the app's `__init__`, so that the first frame already has its colours."""
+
+    def __init__(self, app: App[Any], ui: UiConfig) -> None:
+        self.app = app
+        self.name = ui.theme or DEFAULT
+        self._ascii = ui.ascii
+        self._applied = 0
+        self._stop: Callable[[], None] | None = None
+        self._reload: asyncio.TimerHandle | None = None
+        self._fault: DagmuxError | None = None
+        try:
+            palette = load_palette(self.name)
+        except DagmuxError as error:
+            palette, self._fault = default_look().palette, error
+        self._apply(palette)
+
+    def use(self, name: str) -> bool:
+        """Switch to a theme. If its file is at fault, say so and keep the present colours."""
+        try:
+            palette = load_palette(name)
+        except DagmuxError as error:
+            self._complain(error)
+            return False
+        self.name = name
+        if palette != self.look.palette:
+            self._apply(palette)
+        return True
+
+    def watch(self) -> None:
+        """Report a theme that could not be loaded, and from now on reload the one in use when it is saved."""
+        if self._fault:
+            self._complain(self._fault)
+            self._fault = None
+        if self._stop is None and user_folder().is_dir():
+            self._stop = _on_save(asyncio.get_running_loop(), self._saved)
+
+    def close(self) -> None:
+        if self._stop:
+            self._stop()
+            self._stop = None
+
+    def _saved(self, name: str) -> None:
+        if name == f"{self.name}.toml":
+            if self._reload:
+                self._reload.cancel()
+            self._reload = asyncio.get_running_loop().call_later(
+                SETTLE_SECONDS, lambda: self.app.call_later(self.use, self.name)
+            )
+
+    def _complain(self, error: DagmuxError) -> None:
+        self.app.notify(plain(str(error)), title="Theme", severity="warning", markup=False, timeout=10)
+
+    def _apply(self, palette: Palette) -> None:
+        app, previous = self.app, self.app.theme
+        self.look = look = Look(palette, ascii=self._ascii, no_color=bool(os.environ.get("NO_COLOR")))
+        app.look = look  # type: ignore[attr-defined]
+        self._applied += 1
+        # Textual restyles only when the name changes, and a reloaded theme keeps its own.
+        theme = _textual_theme(f"dagmux-{self._applied}", look)
+        terminal = _terminal_theme(look)
+        app.register_theme(theme)
+        app.set_reactive(App.ansi_theme_dark, terminal)
+        app.set_reactive(App.ansi_theme_light, terminal)
+        # Textual has no public way to add a filter to a running app, and its own NO_COLOR still sends greys.
+        replaced = (ANSIToTruecolor, Monochrome, Colourless, Ascii)
+        others = [one for one in app._filters if not isinstance(one, replaced)]
+        ours = [Colourless(look)] * look.no_color
+        app._filters[:] = [ANSIToTruecolor(terminal), *others, *ours, *[Ascii()] * look.ascii]
+        if self._applied == 1:
+            app.set_reactive(App.theme, theme.name)
+            app.stylesheet.set_variables(app.get_css_variables())
+            return
+        app.theme = theme.name
+        app.unregister_theme(previous)
+        for screen in app.screen_stack:
+            for widget in screen.query("*"):
+                widget.refresh()
+
+
+def _on_save(loop: asyncio.AbstractEventLoop, saved: Callable[[str], None]) -> Callable[[], None]:
+    """Call `saved`, on the loop, with the name of each file written in the user's folder of themes."""
+    from watchdog import events
+    from watchdog.observers import Observer
+
+    class Saves(events.FileSystemEventHandler):
+        def on_any_event(self, event: events.FileSystemEvent) -> None:
+            if not loop.is_closed():
+                name = os.path.basename(os.fsdecode(event.dest_path or event.src_path))
+                loop.call_soon_threadsafe(saved, name)
+
+    observer = Observer()
+    kinds = [events.FileModifiedEvent, events.FileCreatedEvent, events.FileMovedEvent]
+    observer.schedule(Saves(), str(user_folder()), event_filter=[*kinds])
+    observer.start()
+    return observer.stop
+
+
+def _textual_theme(name: str, look: Look) -> Theme:
+    c = look.palette.colours
+    taken = ("background", "surface", "accent")
+    variables = {
+        meaning: look.colour(meaning) for meaning in Colours.__struct_fields__ if meaning not in taken
+    }
+    for colour, names in (
+        (c.accent, "border scrollbar-active footer-key-foreground input-cursor-background"),
+        (c.faint, "border-blurred scrollbar text-disabled"),
+        (c.muted, "text-muted foreground-muted scrollbar-hover"),
+        (c.text, "block-cursor-foreground block-cursor-blurred-foreground"),
+        (c.selection, "block-cursor-background block-cursor-blurred-background input-selection-background"),
+        (c.background, "scrollbar-background scrollbar-background-hover scrollbar-background-active"),
+        (c.background, "scrollbar-corner-color input-cursor-foreground"),
+    ):
+        variables |= dict.fromkeys(names.split(), colour)
+    return Theme(
+        name,
+        primary=c.accent,
+        secondary=c.waiting,
+        accent=c.accent,
+        warning=c.attention,
+        error=c.failed,
+        success=c.merged,
+        foreground=c.text,
+        background=c.background,
+        surface=c.surface,
+        panel=c.surface,
+        dark=look.dark,
+        variables=variables,
+    )
+
+
+def _terminal_theme(look: Look) -> TerminalTheme:
+    """The sixteen colours that workers print in, chosen to be readable on this theme's background."""
+
+    def rgb(meanings: str) -> list[tuple[int, int, int]]:
+        return [Color.parse(look.colour(meaning)).rgb for meaning in meanings.split()]
+
+    hues = "failed merged attention accent waiting running"
+    black, white = ("surface", "text") if look.dark else ("text", "muted")
+    background, text = rgb("background text")
+    return TerminalTheme(background, text, rgb(f"{black} {hues} {white}"), rgb(f"muted {hues} {white}"))

@@ -1,0 +1,109 @@
+"""What every widget that draws its own lines shares."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+from textual.geometry import Region
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from dagmux_tui.look import Look, look_of
+
+Direction = Literal["up", "down", "left", "right", "first", "last", "page_up", "page_down"]
+SIDEWAYS = 8
+"""The columns that one step left or right scrolls."""
+
+
+def stepped(index: int, direction: Direction, count: int, page: int) -> int:
+    """Where a cursor at `index`, among `count` rows, stands after a move."""
+    steps = {"up": -1, "down": 1, "page_up": -page, "page_down": page, "first": -count, "last": count}
+    return max(0, min(count - 1, index + steps.get(direction, 0)))
+
+
+def strip_of(parts: Iterable[tuple[str, Style | None]], width: int, base: Style) -> Strip:
+    """A line of exactly `width` cells. `base` fills it, and whatever its parts leave unsaid."""
+    segments = [Segment(text, base + style) for text, style in parts if text]
+    return Strip(segments, sum(cell_len(one.text) for one in segments)).adjust_cell_length(width, base)
+
+
+class Canvas(ScrollView, can_focus=False, inherit_bindings=False):
+    """A view that draws only the rows on show. It takes no keys: its screen calls its methods."""
+
+    DEFAULT_CSS = """
+    Canvas { scrollbar-size-vertical: 1; background: $background; }
+    """
+    ALLOW_SELECT = False
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.styles.scrollbar_size_horizontal = 0
+        self.base = Style()
+        """The style of an empty cell."""
+        self._width = 0
+        self._drawn: dict[int, Strip] = {}
+
+    @property
+    def look(self) -> Look:
+        return look_of(self)
+
+    @property
+    def room(self) -> Region:
+        """Where the lines go, inside any border and scrollbar."""
+        return self.scrollable_content_region
+
+    def row(self, index: int, width: int) -> Strip:
+        """The row `index` of the whole content, which may lie past its end."""
+        raise NotImplementedError
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self.base = self.look.style() + Style(bgcolor=self.background_colors[1].rich_color)
+        self._width = self.room.width
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        self._drawn[y] = self.row(y + self.scroll_offset.y, self._width)
+        return self._drawn[y]
+
+    def redraw(self) -> None:
+        """Paint the rows that would now look different. Painting costs many times what comparing does."""
+        room, top = self.room, self.scroll_offset.y
+
+        def differs(y: int) -> bool:
+            return self._drawn.get(y) != self.row(y + top, room.width)
+
+        first = next(filter(differs, range(room.height)), None)
+        if first is not None:
+            last = next(filter(differs, reversed(range(first, room.height))), first)
+            self.refresh(Region(0, first, room.width, last - first + 1))
+
+    def blank(self, width: int) -> Strip:
+        return Strip.blank(width, self.base)
+
+    def notice(self, words: str, index: int, width: int) -> Strip:
+        """The row `index` of a view that has nothing to show but `words`, which stand in its middle."""
+        import textwrap
+
+        lines = textwrap.wrap(words, max(1, width - 4))
+        at = index - (self.room.height - len(lines)) // 2
+        if not 0 <= at < len(lines):
+            return self.blank(width)
+        return strip_of([(lines[at].center(width), self.look.style("muted"))], width, self.base)
+
+    def reveal(self, index: int, margin: int = 2) -> None:
+        """Scroll no further than it takes to show a row, with a little of what surrounds it."""
+        height = self.room.height
+        margin = min(margin, max(0, height - 1) // 2)
+        top = min(max(self.scroll_offset.y, index + margin + 1 - height), index - margin)
+        self.scroll_to(y=max(0, top), animate=False, force=True)
+
+    def slide(self, direction: Direction) -> None:
+        """Scroll one step in a direction."""
+        if direction in ("left", "right"):
+            step = SIDEWAYS if direction == "right" else -SIDEWAYS
+            self.scroll_to(x=self.scroll_offset.x + step, animate=False, force=True)
+        else:
+            top = stepped(self.scroll_offset.y, direction, self.max_scroll_y + 1, self.room.height - 1)
+            self.scroll_to(y=top, animate=False, force=True)

@@ -1,0 +1,165 @@
+"""A highlighted diff of any size, with a cursor for comments."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rich.style import Style
+from textual import events
+from textual.geometry import Size
+from textual.message import Message
+from textual.strip import Strip
+
+from dagmux_tui.look import clip, clip_name
+from dagmux_tui.widgets.canvas import Canvas, Direction, stepped, strip_of
+from dagmux_tui.widgets.diff_model import CODE, Diff, DiffFile, Location
+from dagmux_tui.widgets.diff_syntax import MOST_SHOWN, Syntax, visible
+
+_STATUS = {"A": ("new", "added"), "D": ("deleted", "removed"), "R": ("renamed", "muted")}
+_SIGNS = {"+": "added", "-": "removed"}
+
+
+class DiffView(Canvas):
+    @dataclass
+    class Moved(Message):
+        location: Location
+
+    def __init__(
+        self,
+        *,
+        cursor: bool = True,
+        empty: str = "No changes.",
+        id: str | None = None,
+        classes: str | None = None,
+    ) -> None:
+        """Without a `cursor`, moving scrolls."""
+        super().__init__(id=id, classes=classes)
+        self.cursor = cursor
+        self.empty = empty
+        self._text = ""
+        self._diff = Diff()
+        self._syntax = Syntax(self._diff)
+        self._at = 0
+        self._comments: dict[tuple[str, int], str] = {}
+
+    @property
+    def files(self) -> list[DiffFile]:
+        return self._diff.files
+
+    @property
+    def location(self) -> Location | None:
+        return self._diff.location(self._at) if self._diff.rows else None
+
+    def show(self, diff_text: str) -> None:
+        """Show a diff. The cursor stays in its file, if the new diff has that file too."""
+        if diff_text == self._text:
+            return
+        was = self._diff.file_at(self._at) if self._diff.rows else None
+        self._text, self._diff = diff_text, Diff(diff_text)
+        self._syntax = Syntax(self._diff)
+        widest = max((len(row[1]) for row in self._diff.rows), default=0)
+        # Tabs and wide characters take more cells than one, and measuring every line would be felt.
+        self.virtual_size = Size(min(widest, MOST_SHOWN) * 2 + 16, len(self._diff.rows))
+        same = next((file for file in self.files if was and file.path == was.path), None)
+        shift = same.row - was.row if same and was else -self._at
+        top = self.scroll_offset.y + shift if same else 0
+        self._at = max(0, min(self._at + shift, len(self._diff.rows) - 1))
+        self.scroll_to(None if same else 0, max(0, top), animate=False, force=True)
+        self.refresh()
+
+    def set_comments(self, comments: Mapping[tuple[str, int], str]) -> None:
+        """Mark the lines that have comments, each given by the `path` and `line` of its location."""
+        self._comments = dict(comments)
+        self.refresh()
+
+    def move(self, direction: Direction) -> None:
+        if direction in ("left", "right"):
+            self.slide(direction)
+        elif not self.cursor:
+            self.slide(direction)
+            self._go(self.scroll_offset.y)
+        else:
+            self._go(stepped(self._at, direction, len(self._diff.rows), self.room.height - 1))
+            self.reveal(self._at)
+
+    def jump_to(self, path: str) -> None:
+        self._jump([file.row for file in self.files if file.path == path])
+
+    def next_file(self, step: int = 1) -> None:
+        self._jump(self._beyond([file.row for file in self.files], step))
+
+    def next_hunk(self, step: int = 1) -> None:
+        self._jump(self._beyond(self._diff.hunks, step), context=1)
+
+    def on_click(self, event: events.Click) -> None:
+        if offset := event.get_content_offset(self):
+            self._go(offset.y + self.scroll_offset.y)
+
+    def row(self, index: int, width: int) -> Strip:
+        if not self._diff.rows:
+            return self.notice(self.empty, index, width)
+        if index >= len(self._diff.rows):
+            return self.blank(width)
+        kind, text, _, new = self._diff.rows[index]
+        here = self.cursor and index == self._at
+        if kind in CODE:
+            return self._code(index, width, here)
+        if kind == "F":
+            return self._heading(self._diff.file_at(index), width, here)
+        style = self.look.style
+        digits = len(str(self._diff.highest))
+        parts = [(" " * digits + (" ⋯ " if kind == "@" else "   "), style("faint"))]
+        parts.append(
+            (f" {visible(text) or (f'line {new}' if kind == '@' and new > 1 else '')}", style("muted"))
+        )
+        return strip_of(parts, width, style(on="selection") if here else self.base)
+
+    def _heading(self, file: DiffFile, width: int, here: bool) -> Strip:
+        style = self.look.style
+        word, meaning = _STATUS.get(file.status, ("", "muted"))
+        counts = [
+            (f"  {word}" * bool(word), style(meaning)),
+            (f"  +{file.added}" * bool(file.added), style("added")),
+            (f"  −{file.removed}" * bool(file.removed), style("removed")),
+            *self._comment(Location(file.path, 0, "")),
+        ]
+        path = clip_name(visible(file.path), width - 2 - sum(len(text) for text, _ in counts[:3]))
+        parts = [(f" {path}", style("accent", bold=True)), *counts]
+        return strip_of(parts, width, style(on="selection" if here else "surface"))
+
+    def _code(self, index: int, width: int, here: bool) -> Strip:
+        style, kind, location = self.look.style, self._diff.rows[index][0], self._diff.location(index)
+        sign = _SIGNS.get(kind)
+        base = style(on="selection") if here else style(on=f"{sign} 11%") if sign else self.base
+        comment = self._comment(location)
+        digits = len(str(self._diff.highest))
+        gutter = [
+            ("✎" if comment else " ", style("attention", bold=True)),
+            (f"{abs(location.line):>{digits}} {kind} ", style(sign or "muted")),
+        ]
+        left, room = self.scroll_offset.x, max(0, width - digits - 4)
+        tokens = [(text, style(meaning)) for text, meaning in self._syntax.tokens(index)]
+        code = strip_of([*tokens, *comment], left + room, base).crop(left, left + room)
+        return Strip.join([strip_of(gutter, digits + 4, base), code])
+
+    def _comment(self, location: Location) -> list[tuple[str, Style]]:
+        words = self._comments.get(location[:2])
+        return [] if words is None else [(f"  ◂ {clip(words, 200)}", self.look.style("attention"))]
+
+    def _beyond(self, rows: list[int], step: int) -> list[int]:
+        """The one of `rows` that comes after the cursor, or before it, if there is one."""
+        if step > 0:
+            return rows[bisect_right(rows, self._at) :][:1]
+        return rows[: bisect_left(rows, self._at)][-1:]
+
+    def _jump(self, rows: list[int], context: int = 0) -> None:
+        if rows:
+            self._go(rows[0])
+            self.scroll_to(y=max(0, rows[0] - context), animate=False, force=True)
+
+    def _go(self, row: int) -> None:
+        if row != self._at and row < len(self._diff.rows):
+            self.refresh_line(self._at)
+            self.refresh_line(row)
+            self._at = row
+            self.post_message(self.Moved(self._diff.location(row)))

@@ -1,0 +1,103 @@
+"""git's unified diff as rows to show. It is read once, cheaply; a row is only dressed when it is on show."""
+
+import codecs
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_HUNK = re.compile(r"@@+ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@+ ?(.*)")
+_STATUS = {"new file": "A", "deleted file": "D", "rename from": "R", "copy from": "C"}
+
+Row = tuple[str, str, int, int]
+"""A kind, a text, and the line's numbers in the old and the new file.
+
+The kind is `+`, `-` or a space for code, `F` for a file's heading, `@` for a hunk's, and `!` for a remark.
+"""
+CODE = ("+", "-", " ")
+
+
+@dataclass
+class DiffFile:
+    path: str
+    row: int
+    status: str = "M"
+    """git's letter: A added, M modified, D deleted, R renamed, C copied."""
+    added: int = 0
+    removed: int = 0
+
+
+class Location(NamedTuple):
+    path: str
+    line: int
+    """Its number in the new file; for a removed line, minus its number in the old; 0 off the code."""
+    text: str
+
+
+class Diff:
+    def __init__(self, text: str = "") -> None:
+        self.rows: list[Row] = []
+        self.files: list[DiffFile] = []
+        self.hunks: list[int] = []
+        """The row of each hunk's heading."""
+        self.highest = 0
+        """The highest line number."""
+        for part in re.split(r"^diff --git ", text, flags=re.MULTILINE)[1:]:
+            self._add_file(part.removesuffix("\n").split("\n"))
+        self._starts = [file.row for file in self.files]
+
+    def file_at(self, row: int) -> DiffFile:
+        return self.files[bisect_right(self._starts, row) - 1]
+
+    def location(self, row: int) -> Location:
+        kind, text, old, new = self.rows[row]
+        if kind not in CODE:
+            return Location(self.file_at(row).path, 0, "")
+        return Location(self.file_at(row).path, -old if kind == "-" else new, text)
+
+    def _add_file(self, lines: list[str]) -> None:
+        rows = self.rows
+        if rows:
+            rows.append(("!", "", 0, 0))
+        file = DiffFile(_named_twice(lines[0]), len(rows))
+        self.files.append(file)
+        rows.append(("F", "", 0, 0))
+        body = next((index for index, line in enumerate(lines) if line.startswith("@@")), len(lines))
+        for line in lines[1:body]:
+            self._add_header(file, line)
+        old = new = 0
+        for line in lines[body:]:
+            kind = line[:1] or " "
+            if kind in CODE:
+                rows.append((kind, line[1:], old, new))
+                old += kind != "+"
+                new += kind != "-"
+                file.added += kind == "+"
+                file.removed += kind == "-"
+            elif hunk := _HUNK.match(line):
+                old, new = int(hunk[1]), int(hunk[2])
+                self.hunks.append(len(rows))
+                rows.append(("@", hunk[3], old, new))
+            else:
+                rows.append(("!", line.removeprefix("\\ "), 0, 0))
+        self.highest = max(self.highest, old, new)
+
+    def _add_header(self, file: DiffFile, line: str) -> None:
+        file.status = next((letter for word, letter in _STATUS.items() if line.startswith(word)), file.status)
+        if line.startswith(("rename to ", "copy to ")):
+            file.path = _unquoted(line.split(" ", 2)[2])
+        elif line.startswith("Binary files"):
+            self.rows.append(("!", "binary file", 0, 0))
+        elif line.startswith(("rename from ", "copy from ", "old mode", "new mode")):
+            self.rows.append(("!", line, 0, 0))
+
+
+def _named_twice(names: str) -> str:
+    """The path in `a/PATH b/PATH`. It may hold spaces, so the line is cut in the middle."""
+    return _unquoted(names[len(names) // 2 + 1 :]).removeprefix("b/")
+
+
+def _unquoted(name: str) -> str:
+    if len(name) < 2 or name[0] != '"' or name[-1] != '"':
+        return name
+    return codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")

@@ -1,0 +1,135 @@
+"""A worker's live screen."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from textual.strip import Strip
+from textual.widget import Widget
+
+from dagmux_tui.widgets.ansi import Line, parse, trimmed
+from dagmux_tui.widgets.canvas import Canvas, strip_of
+from dagmux_tui.widgets.capture import Source, capture
+
+BUSY_SECONDS = 0.33
+QUIET_SECONDS = 1.0
+"""The pause between two looks grows to this while nothing is printed."""
+UNLOGGED_SECONDS = 5.0
+"""A pane whose log has not grown is still captured this often: it may be resized, or its log full."""
+
+
+class Feed:
+    """Keeps some panes current, capturing only those on show that have printed since the last look."""
+
+    def __init__(self, owner: Widget, panes: Callable[[], Sequence["Pane"]], pause: float) -> None:
+        self._owner = owner
+        self._panes = panes
+        self._pause = pause
+        self._woken = asyncio.Event()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def run(self) -> None:
+        pause = self._pause
+        while True:
+            self._woken.clear()
+            changed = await self._look()
+            pause = self._pause if changed else min(pause * 1.5, QUIET_SECONDS)
+            try:
+                async with asyncio.timeout(pause):
+                    await self._woken.wait()
+                # What was just typed takes a moment to be echoed, so the next look comes soon.
+                pause = 0.03
+            except TimeoutError:
+                pass
+
+    async def _look(self) -> bool:
+        if not self._owner.is_attached or not self._owner.screen.is_active:
+            return False
+        due = [(pane, pane.source) for pane in self._panes() if pane.source and pane.is_due()]
+        if not due:
+            return False
+        screens = await asyncio.to_thread(capture, [source for _, source in due])
+        pairs = zip(due, screens, strict=True)
+        return sum(pane.take(lines) for (pane, source), lines in pairs if pane.source == source) > 0
+
+
+class Pane(Canvas):
+    """The end of a worker's screen, as a `Feed` delivers it. The agent's own window is never resized."""
+
+    DEFAULT_CSS = "Pane { overflow: hidden hidden; }"
+
+    def __init__(self, *, empty: str = "", id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.empty = empty
+        """What is said where there is no output."""
+        self.source: Source | None = None
+        self.lines: list[Line] = []
+        self._raw: list[str] | None = None
+        self._stamp: int | None = None
+        self._looked = 0.0
+        self._misses = 0
+
+    def follow(self, source: Source | None) -> bool:
+        """Show another worker's output. Says whether that is a change."""
+        if source == self.source:
+            return False
+        self.source, self.lines, self._raw, self._looked = source, [], None, 0
+        self.refresh()
+        return True
+
+    def is_due(self) -> bool:
+        if not (self.source and self.size.height):
+            return False
+        stamp, now = self.source.stamp(), time.monotonic()
+        # A log that stands still while the screen changes is full, and tells nothing.
+        if stamp is not None and stamp == self._stamp:
+            if now - self._looked < UNLOGGED_SECONDS and not self._misses:
+                return False
+            self._misses = 2
+        self._stamp, self._looked = stamp, now
+        return True
+
+    def take(self, raw: list[str]) -> bool:
+        """Show a capture. Says whether it differs from the last."""
+        if raw == self._raw:
+            self._misses = 0
+            return False
+        self._raw, self.lines = raw, trimmed(parse(raw))
+        self.redraw()
+        return True
+
+    def row(self, index: int, width: int) -> Strip:
+        if not self.lines:
+            awaited = self.source and self._raw is None
+            return self.notice("" if awaited else self.empty, index, width)
+        index += max(0, len(self.lines) - self.size.height)
+        return strip_of(self.lines[index], width, self.base) if index < len(self.lines) else self.blank(width)
+
+
+class PaneView(Pane):
+    """A pane that keeps itself current."""
+
+    def __init__(self, *, empty: str = "", id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(empty=empty, id=id, classes=classes)
+        self._feed = Feed(self, lambda: [self], BUSY_SECONDS)
+
+    def watch_pane(
+        self, socket: str, pane: str | None, log_path: Path | None, *, tag: str | None = None
+    ) -> None:
+        """Show this pane or, once it is gone, the end of its log. Asking for the same again costs nothing."""
+        if self.follow(Source(socket, pane, log_path, tag) if pane or log_path else None):
+            self._feed.wake()
+
+    def poke(self) -> None:
+        """Look at once, as after a key was typed into the pane."""
+        self._looked = 0
+        self._feed.wake()
+
+    def on_mount(self) -> None:
+        self.run_worker(self._feed.run, name="pane")
+
+    def on_show(self) -> None:
+        self._feed.wake()

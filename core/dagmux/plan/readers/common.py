@@ -133,3 +133,9 @@ def aside_notes(tasks: Sequence[Task]) -> list[Finding]:
         for reason, ids in by_reason.items()
         for finding in note("set_aside", ids, f"Not run: {{}} ({reason}). `dagmux retry` runs one anyway.")
     ]
+
+
+def started_notes(ids: Sequence[str]) -> list[Finding]:
+    """Says which tasks somebody has begun outside dagmux."""
+    message = "Begun elsewhere: {}. A worker starts from the base branch, without that work."
+    return note("already_started", ids, message, warn=True)

@@ -5,6 +5,7 @@ Every scalar stays text, or `010` would be eight and `2.10` would be `2.1`.
 
 import re
 import textwrap
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ _KEY = re.compile(r"([\w-]++) *+:(?!\S)(.*)", re.DOTALL)
 def frontmatter(text: str, path: Path) -> dict[str, Any] | None:
     """The keys at the top of a plan, below any comment or title; `None` where it has no frontmatter."""
     opening = _OPENING.match(text)
-    if not opening:
+    # Under a title, `---` and then `Goal: ...` is a rule and a sentence.
+    if not opening or (text.startswith("#") and not text[opening.end() :].lstrip()[:1].islower()):
         return None
     place = f"{path}:{opening[0].count(chr(10))}"
     closing = _CLOSING.search(text, opening.end())
@@ -68,7 +70,7 @@ def _value(block: str, place: str, depth: int) -> Any:
     if entries and all(re.match(r"-\s", entry) for entry in entries):
         return [_value(textwrap.dedent(f" {entry[1:]}"), place, depth + 1) for entry in entries]
     if keyed := [match for entry in entries if (match := _KEY.match(entry))]:
-        return {match[1]: _value(_below(match[2]), place, depth + 1) for match in keyed}
+        return {match[1]: _after_key(match[2], place, depth + 1) for match in keyed}
     line = " ".join(block.split())
     if flow := re.fullmatch(r"\[(.*)\](?: #.*)?", line):
         return [_unquote(part.strip()) for part in re.split(r",(?![^{},]*+(?:,[^{},]*+){0,20}\})", flow[1])]
@@ -77,12 +79,13 @@ def _value(block: str, place: str, depth: int) -> Any:
 
 def _check_depth(block: str, place: str, depth: int) -> None:
     # The loader recurses in C, where too much nesting would kill the process; its parser does not.
-    for event in yaml.parse(block, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise Invalid(
-                f"{place}: the frontmatter is nested more than {MAX_DEPTH} levels deep", "Flatten it."
-            )
+    events = yaml.parse(block, _LOADER)
+    steps = (
+        isinstance(e, yaml.CollectionStartEvent) - isinstance(e, yaml.CollectionEndEvent) for e in events
+    )
+    # The parser gives up on a long run of brackets before it reports the first of them.
+    if "[" * MAX_DEPTH in block or any(level > MAX_DEPTH for level in accumulate(steps, initial=depth)):
+        raise Invalid(f"{place}: the frontmatter is nested more than {MAX_DEPTH} levels deep", "Flatten it.")
 
 
 def _entries(block: str) -> list[str]:
@@ -98,10 +101,14 @@ def _entries(block: str) -> list[str]:
     return ["\n".join(entry) for entry in entries]
 
 
-def _below(rest: str) -> str:
-    """What follows a key's colon, moved to the left edge."""
-    first, _, others = rest.partition("\n")
-    return rest.strip() if first.strip()[:1] not in ("", "#") else textwrap.dedent(others)
+def _after_key(rest: str, place: str, depth: int) -> Any:
+    """The value that follows a key's colon. A second colon on that line is a part of the text."""
+    first, _, others = rest.lstrip(" ").partition("\n")
+    if first[:1] in ("", "#"):
+        return _value(textwrap.dedent(others), place, depth)
+    if first[0] in "\"'[{|>":
+        return _value(rest.strip(), place, depth)
+    return " ".join(f"{first.partition(' #')[0]} {others}".split())
 
 
 def _unquote(text: str) -> str:

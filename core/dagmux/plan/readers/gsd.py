@@ -45,7 +45,7 @@ def read(path: Path, root: Path | None) -> Plan:
         ordered[phase_folder(phase[0].path)] = order_plans(plans, path, findings)
 
     roadmap = read_roadmap(home / "ROADMAP.md")
-    tasks = order_phases(ordered, roadmap, home / "ROADMAP.md", findings) if whole else [*ordered.values()][0]
+    tasks = order_phases(ordered, roadmap, home / "ROADMAP.md", findings) if whole else ordered.popitem()[1]
     described = None if whole else roadmap.get(key(files[0].phase))
     return Plan(
         name="roadmap" if whole else path.name.removesuffix(".md").removesuffix("-PLAN"),

@@ -106,7 +106,7 @@ def _sorted(needs: Mapping[Key, list[Key]], source: Path) -> list[Key]:
 
 
 def _edges(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
-    """The tasks with which a phase starts and ends. A finished task passes no wait on to an unfinished one."""
+    """The tasks with which a phase starts and ends. A finished task passes no wait on."""
     by_id = {task.id: task for task in tasks}
     pairs = [(by_id[need], task) for task in tasks for need in task.needs if need in by_id]
     later = {task.id for need, task in pairs if task.done or not need.done}

@@ -14,11 +14,14 @@ KNOWN = (
 )
 
 _JSON = re.compile(r"\s*+(?:\{|\[[\s\[]*+(?:\{|\]\s*+\Z|\Z))")
-_JSON_LINES = re.compile(r"\s*+\{.*\}[ \t]*+\n\s*+\{")
+_JSON_LINES = re.compile(r"\s*+\{.*\}[ \t]*+[\r\n]\s*+\{")
 _FIRST_STATEMENT = re.compile(r"^[ \t]*+[^#\s].*", re.MULTILINE)
 _TOML = re.compile(r"""\s*+(?:[\w."'-]++\s*+=|\[\[?\s*+[\w."'-]{2,}+\s*+\]\]?\s*+(?:#|$))""")
 _GSD = re.compile(r"^(?:<objective>|<tasks>|depends_on:|files[_-]modified:|must_haves:)", re.MULTILINE)
-_BOX = re.compile(r"^[ \t>]*+(?:[-*+]|\d++[.)])\s++\[[ xX~-]?\]", re.MULTILINE)
+BOX = re.compile(
+    r"^(?:[^\S\n]|>)*+(?:[-*+]|\d++[.)])[^\S\n]*+\[([ \xa0xX~-]?)\](?![(\[]\S*[/.#])", re.MULTILINE
+)
+"""A list item's checkbox, with its mark; `[x](a/link)` is none."""
 
 
 def format_of(path: Path) -> str | None:
@@ -26,7 +29,7 @@ def format_of(path: Path) -> str | None:
     if os.path.isdir(path):
         return "gsd" if is_gsd_folder(path) else None
     text = read_text(path)
-    if _JSON_LINES.match(text):
+    if is_json_lines(text):
         return "beads"
     if _JSON.match(text) or (path.suffix == ".json" and text.strip()):
         return _json_format(parse_json(text, path), path)
@@ -37,13 +40,18 @@ def format_of(path: Path) -> str | None:
         return "gsd"
     if path.name.endswith("PLAN.md") and _GSD.search(text):
         return "gsd"
-    if _BOX.search(text) or re.search(r"^#++ \W*+T\d", text, re.MULTILINE):
+    if BOX.search(text) or re.search(r"^#++ (?:\[[xX]\]|[^\w\n]|Task )*+T\d", text, re.MULTILINE):
         return _markdown_format(path, text)
     if re.search(r"^\[\[task\]\]", text, re.MULTILINE):
         return "toml"
     if re.fullmatch(r"\d.*-PLAN\.md", path.name):
         return "gsd"
     raise Invalid(f"{path}: {'holds no task that dagmux can see' if text.strip() else 'is empty'}", KNOWN)
+
+
+def is_json_lines(text: str) -> bool:
+    """Whether `text` opens with two JSON objects, each on a line of its own."""
+    return bool(_JSON_LINES.match(text))
 
 
 def is_gsd_folder(folder: Path) -> bool:

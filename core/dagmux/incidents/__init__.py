@@ -1,0 +1,1 @@
+"""From failing tests to a plan whose tasks cannot collide."""

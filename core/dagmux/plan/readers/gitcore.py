@@ -1,0 +1,127 @@
+"""GitCore's `features.json`, as a ledger without edges or with milestones and dependencies."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from dagmux.files import read_json
+from dagmux.plan.model import Origin, Plan, Task
+from dagmux.plan.readers import json_edit, paths
+from dagmux.plan.readers.common import (
+    Id,
+    Text,
+    aside_notes,
+    hands_off,
+    items,
+    ledger,
+    postpone,
+    prompt,
+    section,
+    typed,
+    within_limit,
+)
+from dagmux.text import one_line
+
+_DONE = ("done", "complete", "completed", "implemented", "stable", "verified")
+_ASIDE = ("cancelled", "deferred", "deprecated")
+_REMARKS = ("manual", "no", "none", "not", "pending", "see", "tbd", "todo", "unit")
+
+
+class _Feature(Struct):
+    id: Id | None = None
+    name: str | None = None
+    description: str | None = None
+    steps: Text = None
+    dependencies: list[Id] | Id | None = None
+    implemented_in: Text = None
+    tests: Text | int = None
+    passes: bool | None = None
+    progress_pct: float | None = None
+    status: str | None = None
+
+    @property
+    def state(self) -> str:
+        return (self.status or "").strip().lower()
+
+    @property
+    def done(self) -> bool:
+        if self.passes is not None:
+            return self.passes
+        return self.state in _DONE if self.progress_pct is None else self.progress_pct >= 100
+
+
+def read(path: Path, root: Path | None) -> Plan:
+    path = path.resolve()
+    features = _features(read_json(path), path)
+    tasks = [_task(id, feature, path, root) for id, feature, _ in features]
+    tasks = postpone(tasks, [task.id for task in tasks if task.skip == "deferred"])
+    return Plan(
+        name="features",
+        source=str(path),
+        format="gitcore",
+        tasks=tuple(tasks),
+        protected=ledger(path, root),
+        findings=tuple(aside_notes(tasks)),
+    )
+
+
+def mark(text: str, key: str, path: Path) -> str:
+    """`text` with the feature `key` finished: by `passes` or, without that, by its progress and status."""
+    for id, feature, place in _features(json_edit.loads(text), path):
+        if id == key and not feature.done:
+            if feature.passes is None and feature.progress_pct is not None:
+                text = json_edit.put(text, place, "progress_pct", 100)
+            if feature.passes is None and feature.status is not None:
+                return json_edit.put(text, place, "status", "done")
+            if feature.passes is not None or feature.progress_pct is None:
+                return json_edit.put(text, place, "passes", True)
+    return text
+
+
+def _features(data: Any, path: Path) -> list[tuple[str, _Feature, json_edit.Place]]:
+    """Each feature, with its id and its place in the file."""
+    top, listed = (["features"], data.get("features")) if isinstance(data, dict) else ([], data)
+    entries = listed if isinstance(listed, dict) else dict(enumerate(typed(listed, list[Any], path)))
+    within_limit(len(entries), path)
+    found: list[tuple[str, _Feature, json_edit.Place]] = []
+    for at, entry in entries.items():
+        label = at if isinstance(at, str) else str(at + 1)
+        feature = typed(entry, _Feature, f"{path}: feature {label}")
+        name = label if isinstance(at, str) else one_line(feature.name or "", 100) or label
+        found.append((name if feature.id is None else str(feature.id).strip(), feature, [*top, at]))
+    return found
+
+
+def _task(id: str, feature: _Feature, path: Path, root: Path | None) -> Task:
+    places = feature.implemented_in
+    files = paths.declared(places.split(",") if isinstance(places, str) else places or [], root)
+    tests = items(feature.tests) if not isinstance(feature.tests, int) else []
+    commands = tuple(test for test in tests if _is_command(test))
+    return Task(
+        id=id,
+        title=one_line(feature.name or feature.description or "", 80),
+        prompt=prompt(
+            feature.name,
+            feature.description,
+            section("Steps", feature.steps),
+            section("Tests", [test for test in tests if test not in commands]),
+            hands_off(path),
+        ),
+        deps=tuple(items(feature.dependencies)),
+        files=files,
+        verify=commands,
+        done=feature.done,
+        skip=feature.state if feature.state in _ASIDE and not feature.done else "",
+        origin=Origin("gitcore", str(path), id),
+    )
+
+
+def _is_command(text: str) -> bool:
+    """`tests` also holds remarks ("12 passing", "None yet") and the names of test files."""
+    word = text.split()[0].rstrip(",")
+    if word.startswith("./") or "=" in word or word.endswith(".sh"):
+        return True
+    return (
+        word.islower() and word[0].isalpha() and "." not in word and word not in _REMARKS and "/" not in word
+    )

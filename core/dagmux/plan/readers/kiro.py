@@ -1,0 +1,141 @@
+"""Kiro's `tasks.md`, and cc-sdd's variant of it: checkboxes numbered `1.` and `1.1`."""
+
+import re
+from itertools import groupby
+from pathlib import Path
+
+from dagmux.files import read_text
+from dagmux.plan.model import Origin, Plan, Task
+from dagmux.plan.readers import paths
+from dagmux.plan.readers.common import as_group, distinct, ledger, note, outside_notes, prompt, section
+from dagmux.plan.readers.order import Order
+from dagmux.plan.readers.outline import Item, Outline, context, outline, tick
+from dagmux.plan.readers.specs import background, repeat_notes, spanned, spec_name
+from dagmux.text import one_line
+
+_NUMBER = r"\d{1,6}(?:\.\d{1,6}){0,9}"
+_OPENING = re.compile(
+    rf"(?P<star>\\?\*(?!\*))?\s*+(?:\*\*)?(?P<number>{_NUMBER})\\?[.)]?(?P<late>\\?\*(?!\*))?(?:\*\*)?\s"
+)
+_DEPENDS = re.compile(r"(?:_|\*\*|^\W*)Depends(?: on)?\**:([^_\n]*)", re.IGNORECASE | re.MULTILINE)
+_SPAN = re.compile(rf"({_NUMBER})(?: ?[-–] ?({_NUMBER}))?")
+_DOCUMENTS = ("requirements.md", "design.md")
+
+
+def recognises(document: Outline, path: Path) -> bool:
+    """Whether the file is numbered throughout, or in part and with Kiro's other marks."""
+    numbered = [item for item in document.items if _OPENING.match(item.text)]
+    if ".kiro" in path.resolve().parts or any("_Requirements" in item.full_text for item in numbered):
+        return bool(numbered)
+    outer = [item for item in document.items if not item.parent]
+    return bool(outer) and all(re.match(r"\W*\d+\\?\.", item.text) for item in outer) and bool(numbered)
+
+
+def read(path: Path, root: Path | None) -> Plan:
+    path = path.resolve()
+    document = outline(read_text(path), path)
+    entries = _entries(document)
+    texts = _texts(document, entries)
+    parents = _parents(entries)
+    groups = {parent for trail in parents.values() for parent in trail}
+    closing = background(path, root, _DOCUMENTS)
+    ids = list(entries)
+    tasks = {}
+    for id, (item, opening) in entries.items():
+        named = [one for owner in (*parents[id], id) for one in _dependencies(texts[owner], ids)]
+        task = Task(
+            id=id,
+            title=one_line(item.text[opening.end() :].replace("(P)", ""), 80),
+            prompt=prompt(
+                texts[id],
+                section("It is a part of", "\n\n".join(texts[parent] for parent in parents[id])),
+                section("Where it stands in the plan", context(item.heading)),
+                closing,
+            ),
+            deps=tuple(
+                one for one in dict.fromkeys(named) if one in entries and one not in (id, *parents[id])
+            ),
+            external=tuple(one for one in dict.fromkeys(named) if one not in entries),
+            files=paths.mentioned(re.sub(r"(?m)_\s*$", "", texts[id]), root, prose=True),
+            done=item.done,
+            origin=Origin("kiro", str(path), id),
+        )
+        tasks[id] = as_group(task) if id in groups else task
+
+    starred = {id for id, (_, opening) in entries.items() if opening["star"] or opening["late"]}
+    optional = [id for id in ids if starred.intersection((id, *parents[id]))]
+    parallel = {id for id, (item, _) in entries.items() if "(P)" in item.text}
+    linked = _ordered(tasks, parents, set(optional), parallel, path)
+    message = "Optional, so nothing waits for them: {}. `dagmux skip` drops one."
+    return Plan(
+        name=spec_name(path),
+        source=str(path),
+        format="kiro",
+        tasks=tuple(linked),
+        protected=ledger(path, root),
+        findings=(
+            *note("optional", [id for id in optional if not tasks[id].done], message),
+            *repeat_notes(linked, [opening["number"] for _, opening in entries.values()]),
+            *outside_notes(linked),
+        ),
+    )
+
+
+def mark(text: str, key: str, path: Path) -> str:
+    """`text` with the task `key` ticked."""
+    entry = _entries(outline(text, path)).get(key)
+    return tick(text, [entry[0].line]) if entry and not entry[0].done else text
+
+
+_Entries = dict[str, tuple[Item, re.Match[str]]]
+
+
+def _entries(document: Outline) -> _Entries:
+    found = [(item, opening) for item in document.items if (opening := _OPENING.match(item.text))]
+    return dict(zip(distinct(opening["number"] for _, opening in found), found, strict=True))
+
+
+def _texts(document: Outline, entries: _Entries) -> dict[str, str]:
+    """Each task's own words, with the unnumbered boxes beneath it as its steps."""
+    ids = {item: id for id, (item, _) in entries.items()}
+    lines = {id: [item.full_text.lstrip("\\* ")] for item, id in ids.items()}
+    for item in document.items:
+        if item not in ids and (owners := [ids[parent] for parent in item.parents if parent in ids]):
+            lines[owners[-1]].append(f"- {item.full_text}")
+    return {id: "\n".join(text) for id, text in lines.items()}
+
+
+def _parents(entries: _Entries) -> dict[str, list[str]]:
+    """For each task, the groups that it is in. Numbers decide, since many files indent nothing."""
+    latest: dict[str, str] = {}
+    parents: dict[str, list[str]] = {}
+    for id, (_, opening) in entries.items():
+        parent = latest.get(opening["number"].rpartition(".")[0])
+        parents[id] = [*parents[parent], parent] if parent else []
+        latest[opening["number"]] = id
+    return parents
+
+
+def _dependencies(text: str, ids: list[str]) -> list[str]:
+    spans = (span for line in _DEPENDS.findall(text) for span in _SPAN.findall(line))
+    return [id for first, last in spans for id in (spanned(first, last, ids) if last else [first])]
+
+
+def _ordered(
+    tasks: dict[str, Task], parents: dict[str, list[str]], optional: set[str], parallel: set[str], path: Path
+) -> list[Task]:
+    """Tasks run in turn, and neighbours marked `(P)` together. A group waits for its members."""
+    order = Order(path)
+    earlier: list[Task] = []
+    work = [task for task in tasks.values() if not task.run]
+    for (_, together), run in groupby(work, lambda task: (parents[task.id], task.id in parallel)):
+        members = list(run)
+        order.in_turn(members if together else [])
+        for step in [members] if together else [[task] for task in members]:
+            order.then(earlier, [task for task in step if task.id in optional])
+            earlier = order.then(earlier, [task for task in step if task.id not in optional])
+    for id, task in tasks.items():
+        for parent in parents[id]:
+            if id not in optional or parent in optional:
+                order.wait(tasks[parent], [task])
+    return order.applied(list(tasks.values()))

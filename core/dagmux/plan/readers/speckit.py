@@ -1,0 +1,151 @@
+"""Spec Kit's `tasks.md`: lines such as `- [ ] T004 [P] [US1] ...`, under phases."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dagmux.files import read_text
+from dagmux.plan.model import Origin, Plan, Task
+from dagmux.plan.readers import paths
+from dagmux.plan.readers.common import distinct, ledger, outside_notes, prompt, section, within_limit
+from dagmux.plan.readers.outline import Heading, Item, Outline, context, outline, tick
+from dagmux.plan.readers.speckit_order import Placed, ordered
+from dagmux.plan.readers.specs import background, repeat_notes, spanned, spec_name
+from dagmux.text import one_line
+
+_ID = r"T\d++[a-z]?(?:\.\d++)*+(?:-(?!T\d)[A-Z][A-Z\d]*+)?(?!\w)"
+_OPENING = re.compile(rf"(?:\[[ xXP]\]|Task\b|\W)*?({_ID})((?:\[(?:P|US ?\d+[\w, ]*)\]|[\s*`:.\]–—-])*+)")
+_SPAN = rf"({_ID})(?: ?(?:[-–—]|\.\.+|to|through) ?({_ID}))?"
+_DEPENDS = re.compile(
+    rf"(?i:\b(?:depends(?: on)?|dependenc(?:y|ies)|deps|requires|blocked by|after))[*: ]++"
+    rf"((?:{_SPAN}(?:[, &+]|and)*+)+)"
+)
+_DOCUMENTS = ("spec.md", "plan.md", "data-model.md", "research.md", "contracts")
+
+
+@dataclass
+class _Entry:
+    """One task, which may be written twice: as a heading or a checkbox, and again in a summary."""
+
+    number: str
+    title: str
+    text: str
+    parallel: bool
+    heading: Heading
+    done: bool
+    line: int
+    boxes: list[int] = field(default_factory=list)
+    """The lines of its checkboxes."""
+
+
+def recognises(document: Outline) -> bool:
+    """Whether numbered tasks make the file. A few of them in a longer checklist do not."""
+    numbered = sum(bool(_opening(one.text)) for one in document.headings)
+    numbered += sum(bool(_opening(item.text)) for item in document.items)
+    return numbered > 0 and (3 * numbered >= len(document.items) or document.title.startswith("Tasks:"))
+
+
+def read(path: Path, root: Path | None) -> Plan:
+    path = path.resolve()
+    document = outline(read_text(path), path)
+    entries = _entries(document)
+    within_limit(len(entries), path)
+    ids = list(entries)
+    # `T31`, `T031` and `T031-MIN` mean one task, unless each is a task of its own.
+    known = {_bare(id): id for id in reversed(ids)} | {id: id for id in ids}
+    closing = background(path, root, _DOCUMENTS)
+    placed = []
+    for id, entry in entries.items():
+        named = _dependencies(entry.text, known, ids)
+        task = Task(
+            id=id,
+            title=one_line(entry.title, 80),
+            prompt=prompt(
+                entry.text, section("Where it stands in the plan", context(entry.heading)), closing
+            ),
+            deps=tuple(one for one in named if one in entries and one != id),
+            external=tuple(one for one in named if one not in entries),
+            files=paths.mentioned(entry.text, root, prose=True),
+            done=entry.done,
+            origin=Origin("speckit", str(path), id),
+        )
+        placed.append(Placed(task, entry.heading, entry.parallel))
+    tasks = ordered(placed, document, path)
+    return Plan(
+        name=spec_name(path),
+        source=str(path),
+        format="speckit",
+        tasks=tuple(tasks),
+        goal=document.title.removeprefix("Tasks:").strip(),
+        protected=ledger(path, root),
+        findings=(*repeat_notes(tasks, [entry.number for entry in entries.values()]), *outside_notes(tasks)),
+    )
+
+
+def mark(text: str, key: str, path: Path) -> str:
+    """`text` with the task `key` ticked."""
+    entry = _entries(outline(text, path)).get(key)
+    return tick(text, entry.boxes or [entry.line]) if entry and not entry.done else text
+
+
+def _opening(text: str) -> re.Match[str] | None:
+    return _OPENING.match(text[:200])
+
+
+def _entries(document: Outline) -> dict[str, _Entry]:
+    sections = _sections(document)
+    entries = [entry for heading, entry in sections.items() if heading.line == entry.line]
+    first = {entry.number: entry for entry in reversed(entries)}
+    owners: dict[Item, _Entry] = {}
+    for item in document.items:
+        if match := _opening(item.text):
+            number, title = match[1], item.text[match.end() :]
+            entry = first.get(number)
+            if not entry or (entry.boxes and not _restates(title, entry.title)):
+                entry = _Entry(
+                    number, title, item.full_text, "[P]" in item.text, item.heading, False, item.line
+                )
+                first.setdefault(number, entry)
+                entries.append(entry)
+            entry.done |= item.done
+            entry.boxes.append(item.line)
+            owners[item] = entry
+        elif owner := (item.parent and owners.get(item.parent)) or sections.get(item.heading):
+            # A box without a number is a step of the task that it stands in.
+            owner.text += f"\n- {item.full_text}"
+            owners[item] = owner
+    entries.sort(key=lambda entry: entry.line)
+    return dict(zip(distinct(entry.number for entry in entries), entries, strict=True))
+
+
+def _sections(document: Outline) -> dict[Heading, _Entry]:
+    """The tasks that are written as headings, by those headings and the ones beneath them."""
+    sections: dict[Heading, _Entry] = {}
+    for heading in document.headings:
+        text = prompt(heading.text, "\n".join(heading.body))
+        if (match := _opening(heading.text)) and heading.parent:
+            title, parallel = heading.text[match.end() :], "[P]" in heading.text
+            done = bool(re.search(r"\[[xX]\]|✅", heading.text))
+            sections[heading] = _Entry(match[1], title, text, parallel, heading.parent, done, heading.line)
+        elif heading.parent and (owner := sections.get(heading.parent)):
+            owner.text += f"\n\n{text}"
+            sections[heading] = owner
+    return sections
+
+
+def _restates(a: str, b: str) -> bool:
+    shorter, longer = sorted((set(re.findall(r"\w+", text.lower())) for text in (a, b)), key=len)
+    return shorter <= longer
+
+
+def _dependencies(text: str, known: dict[str, str], ids: list[str]) -> list[str]:
+    found = []
+    for phrase in _DEPENDS.finditer(text):
+        for span in re.findall(_SPAN, phrase[1]):
+            first, last = (known.get(id) or known.get(_bare(id), id) for id in span)
+            found += spanned(first, last, ids) if last else [first]
+    return list(dict.fromkeys(found))
+
+
+def _bare(id: str) -> str:
+    return re.sub(r"(?<=T)0+(?=\d)|-.*", "", id)

@@ -1,0 +1,38 @@
+"""What Spec Kit and Kiro share: a `tasks.md` beside the documents that its tasks implement."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from dagmux.plan.model import Finding, Task
+from dagmux.plan.readers.common import hands_off, inside, note, prompt
+from dagmux.text import listing
+
+
+def spec_name(path: Path) -> str:
+    """`specs/004-tts-api/tasks.md` is `004-tts-api`."""
+    return path.parent.name if path.stem == "tasks" else path.stem
+
+
+def background(path: Path, root: Path | None, names: Iterable[str]) -> str:
+    """The end of every prompt: which of the documents `names` stand beside `path`, and where."""
+    found = [f"`{name}`" for name in names if (path.parent / name).exists()]
+    if not found:
+        return hands_off(path)
+    folder = inside(path.parent, root)
+    where = (
+        f"`{folder}` or, where your worktree lacks them, in `{path.parent}`" if folder else f"`{path.parent}`"
+    )
+    return prompt(f"Read {listing(found, 10)} first, in {where}.", hands_off(path))
+
+
+def repeat_notes(tasks: Sequence[Task], written: Sequence[str]) -> list[Finding]:
+    """Says which tasks were renamed because the number that is `written` for them occurs twice."""
+    renamed = [task.id for task, id in zip(tasks, written, strict=True) if task.id != id and not task.done]
+    return note("repeated_id", renamed, "A number is used again, so the repeat is called {}.")
+
+
+def spanned(first: str, last: str, ids: Sequence[str]) -> list[str]:
+    """The ids from `first` to `last` in the file's order; just those two where one is unknown."""
+    if first in ids and last in ids and ids.index(first) <= ids.index(last):
+        return list(ids[ids.index(first) : ids.index(last) + 1])
+    return [id for id in (first, last) if id]

@@ -1,0 +1,74 @@
+"""Marking a merged task done in the file that it was read from. The engine commits what this returns."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+from dagmux.errors import Invalid
+from dagmux.plan.model import Origin, Task
+from dagmux.plan.readers.common import inside, prompt
+from dagmux.plan.readers.devloop import status_file
+from dagmux.plan.readers.gsd_layout import summary_paths
+
+Reader = Callable[[str], bytes | None]
+"""The content of a path in the merged tree, or `None` where the tree lacks it."""
+
+_MARKED_IN_PLACE = ("checklist", "speckit", "kiro", "taskmaster", "beads", "gitcore", "github")
+
+
+def own_files(task: Task, root: Path) -> tuple[str, ...]:
+    """The files that the task's format has its worker write, beyond those that the task declares."""
+    if not task.origin or task.origin.format != "gsd" or not inside(task.origin.path, root):
+        return ()
+    return tuple(own for path in summary_paths(Path(task.origin.path)) if (own := inside(path, root)))
+
+
+def mark_done(task: Task, root: Path, summary: str, read: Reader) -> dict[str, bytes]:
+    """The files to write, by their paths in the repository, for the source to say that `task` is done.
+
+    Nothing where the source is not tracked, says so already, or no longer holds the task in a readable form.
+    """
+    origin = task.origin
+    source = inside(origin.path, root) if origin else None
+    if not origin or not source:
+        return {}
+    if origin.format == "gsd":
+        return _gsd_summary(task, own_files(task, root), summary, read)
+    content = read(source)
+    if content is None:
+        return {}
+    if origin.format == "devloop":
+        return _devloop_status(origin, root, read)
+    return _marked(origin, source, content) if origin.format in _MARKED_IN_PLACE else {}
+
+
+def _marked(origin: Origin, path: str, content: bytes) -> dict[str, bytes]:
+    mark = import_module(f"dagmux.plan.readers.{origin.format}").mark
+    # The merged tree may hold anything under this name, and that must not fail a finished task.
+    with contextlib.suppress(Invalid, ValueError, AttributeError, RecursionError):
+        marked = mark(content.decode(), origin.key, Path(origin.path)).encode()
+        if marked != content:
+            return {path: marked}
+    return {}
+
+
+def _devloop_status(origin: Origin, root: Path, read: Reader) -> dict[str, bytes]:
+    file = status_file(Path(origin.path), origin.key)
+    path = inside(file, root) if file else None
+    if not path:
+        return {}
+    content = read(path)
+    # An untracked file of that name in the operator's checkout would stand in the way of landing.
+    if content is None and os.path.lexists(root / path):
+        return {}
+    return _marked(origin, path, content or b"")
+
+
+def _gsd_summary(task: Task, places: tuple[str, ...], summary: str, read: Reader) -> dict[str, bytes]:
+    if not places or any(read(path) is not None for path in places):
+        return {}
+    heading = f"# {task.id}: {task.title}" if task.title else f"# {task.id}"
+    text = prompt("---\nstatus: complete\n---", heading, summary or "The plan was carried out and merged.")
+    return {places[0]: f"{text}\n".encode(errors="replace")}

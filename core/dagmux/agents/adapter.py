@@ -8,11 +8,15 @@ from typing import Any, ClassVar
 from msgspec import Struct
 
 from dagmux.agents import placeholders
+from dagmux.agents.screen import MENU, Box, Screen, Sight, line_with
+from dagmux.agents.transcript import Transcript
 from dagmux.config.model import AgentConfig
+from dagmux.worker.hookmail import AT_DIALOG, INTERRUPTED, RETRYING
 
 APPROVED = ("dagmux worker", "dagmux lock")
 """The only commands that an agent may run unasked on dagmux's word."""
 DAY_SECONDS = 24 * 3600
+SPINNERS = "·✢✳✶✻✽*⬝■ " + "".join(map(chr, range(0x2800, 0x2900)))
 
 
 class Start(Struct, frozen=True, kw_only=True):
@@ -54,6 +58,21 @@ class Command(Struct, frozen=True):
 class Adapter:
     modes: ClassVar[tuple[str, ...]] = ()
     """The values of `permission_mode`."""
+    has_hooks: ClassVar[bool] = True
+    """Whether it tells when it has started. Any other program counts as working from its launch."""
+    typed: ClassVar[bool] = True
+    """Whether it takes keystrokes to wake it for a message."""
+    hides_dialog: ClassVar[bool] = False
+    """Whether its own permission dialog stays away for as long as the hook awaits a ruling."""
+    marks: ClassVar[tuple[bytes, ...]] = ()
+    """A line of its transcript is worth reading if it holds one of these."""
+
+    # Patterns for one line of its screen: near the input box, then in place of that box.
+    busy: ClassVar[str] = ""
+    retrying: ClassVar[str] = ""
+    interrupted: ClassVar[str] = ""
+    asking: ClassVar[str] = ""
+    out_of_quota: ClassVar[str] = ""
 
     def __init__(self, name: str, config: AgentConfig) -> None:
         self.name = name
@@ -70,6 +89,37 @@ class Adapter:
     def arguments(self, start: Start, model: str | None) -> Command:
         """What follows the program and the operator's own `args`."""
         return Command(())
+
+    def read(self, screen: Screen) -> Sight:
+        box = self.input_box(screen)
+        if box is None:
+            return self._read_dialog(screen)
+        near = screen.words(3, box.top) + screen.lines[box.top :]
+        sight = Sight("idle", "", " ".join(box.draft.split()), "\n".join(screen.lines[: box.top]))
+        if words := line_with(self.retrying, near):
+            return sight._replace(activity="limited", detail=f"{RETRYING}: {words.lstrip(SPINNERS)}")
+        if line_with(self.busy, near):
+            return sight._replace(activity="working")
+        return sight._replace(detail=INTERRUPTED) if line_with(self.interrupted, near) else sight
+
+    def input_box(self, screen: Screen) -> Box | None:
+        return None
+
+    def transcripts(self, named: Path) -> list[Path]:
+        """The files of the conversation whose transcript a hook has named."""
+        return [named]
+
+    def digest(self, transcript: Transcript, record: dict[str, Any]) -> None:
+        """Note what one record of the transcript says."""
+
+    def _read_dialog(self, screen: Screen) -> Sight:
+        lines = screen.words(14)
+        text = "\n".join(lines)
+        if words := line_with(self.out_of_quota, lines):
+            return Sight("limited", f"{AT_DIALOG}: {words} {line_with('resets', lines)}".strip())
+        if line_with(self.asking, lines):
+            return Sight("permission", text)
+        return Sight("dialog", text) if MENU.search(text) else Sight()
 
 
 def option(flag: str, value: str | None) -> tuple[str, ...]:

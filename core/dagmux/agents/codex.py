@@ -1,15 +1,24 @@
 """Codex. Everything is set by `-c` for one launch; it asks the operator once to review the hooks."""
 
 import json
+from typing import Any
 
 from dagmux.agents.adapter import DAY_SECONDS, Adapter, Command, Start, hook_groups, option
+from dagmux.agents.screen import MENU, Box, Screen
+from dagmux.agents.transcript import Transcript
 
-EVENTS = ("SessionStart", "UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop", "Interrupt")
+EVENTS = ("UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop", "Interrupt")
 APPROVALS = ("on-request", "never")
+LIMITS = ("usage_limit", "rate_limit", "overloaded", "429")
 
 
 class Codex(Adapter):
     modes = ("read-only", "workspace-write", "danger-full-access", *APPROVALS)
+    hides_dialog = True
+    marks = (b'"token_count"', b'"task_started"', b'"task_complete"')
+    busy = r"esc to interrupt"
+    interrupted = r"Conversation interrupted"
+    asking = r"^Would you like to "
 
     def arguments(self, start: Start, model: str | None) -> Command:
         mode = self.config.permission_mode
@@ -27,6 +36,26 @@ class Codex(Adapter):
                 *("--", start.prompt),
             )
         )
+
+    def input_box(self, screen: Screen) -> Box | None:
+        top = screen.last("[›!]( |$)")
+        if top is None or MENU.search("\n".join(screen.lines[top:])):
+            return None
+        below = (n for n in range(top + 1, len(screen.lines)) if screen.lines[n].startswith("─"))
+        bottom = next(below, None)
+        if bottom is None or not screen.lines[top - 1].startswith("─"):
+            return None
+        return Box(top - 1, "".join(screen.solid[top:bottom]).removeprefix("›"))
+
+    def digest(self, transcript: Transcript, record: dict[str, Any]) -> None:
+        event = record["payload"]
+        if event["type"] == "token_count":
+            total = event["info"]["total_token_usage"]
+            transcript.tokens[""] = int(total["total_tokens"]) - int(total["cached_input_tokens"])
+        elif event["type"] in ("task_started", "task_complete"):
+            error = event.get("error") or {}
+            limited = any(sign in str(error.get("codex_error_info")) for sign in LIMITS)
+            transcript.limit = str(error["message"]) if limited else ""
 
 
 def _inline(value: object) -> str:

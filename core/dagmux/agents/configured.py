@@ -4,7 +4,7 @@ from dagmux.agents.adapter import Adapter
 
 
 class Configured(Adapter):
-    pass
+    has_hooks = False
 
 
 ADAPTER = Configured

@@ -2,52 +2,41 @@
 
 from msgspec.structs import replace
 
-from dagmux.run import markers, reports, workers
+from dagmux.run import limits, markers, reports, workers
 from dagmux.run.board import DAY
 from dagmux.run.draft import Draft
-from dagmux.run.state import Usage, Worker
-from dagmux.text import duration, one_line
+from dagmux.run.state import Activity, Message, Usage, Worker
+from dagmux.text import one_line
+from dagmux.worker.hookmail import INTERRUPTED, RETRYING, UNATTENDED
 
 UNDELIVERED_AFTER = 60
 """Seconds after which a message that the worker has not confirmed is shown as undelivered."""
+IDLE_SECONDS = 10
+NEW_WORK = ("rework", "assignment", "plan")
 
 REMINDER = (
     "You have stopped without a report. If the task is finished, run `dagmux worker done -m SUMMARY`. "
     "If you need the operator, use `dagmux worker ask` or `dagmux worker blocked`. Otherwise carry on."
 )
 CHECKER_REMINDER = "You have stopped without a verdict. Run `dagmux worker verdict pass|fail -m WHY`."
+try_again = limits.try_again
 
 
 def observed(draft: Draft, worker: Worker, request: str, report: reports.Observed) -> None:
     if report.launch not in (None, worker.launch) or not worker.alive:
         return
     if report.conversation and report.conversation != worker.conversation:
-        worker = draft.set_worker(worker.id, conversation=report.conversation, usage=Usage())
-    if report.usage and report.usage != worker.usage:
+        usage = Usage() if worker.conversation else worker.usage
+        worker = draft.set_worker(worker.id, conversation=report.conversation, usage=usage)
+    if report.usage:
         _spend(draft, worker, report.usage)
-    activity = report.activity
-    if activity in (None, "dead") or (
-        (activity, report.detail) == (worker.activity, worker.detail) and not report.relay
-    ):
-        return
-    if activity == "limited" and worker.activity == "limited":
-        return
-    workers.set_activity(
-        draft, worker.id, activity, report.detail, permission=request if report.relay else ""
-    )
-    if activity != worker.activity and {activity, worker.activity} - {"starting", "working"}:
-        draft.log("activity", one_line(f"{activity} {report.detail}"), worker.task, activity=activity)
-    if activity == "limited":
-        _limited(draft, worker, report.resets_at)
-    elif activity == "idle":
-        draft.set_worker(worker.id, limit_tries=0, resumes_at=None)
-        if (
-            not markers.obey(draft, worker, report.final)
-            and owes_report(draft, worker)
-            and not worker.reminded
-        ):
-            draft.set_worker(worker.id, reminded=True)
-            workers.tell(draft, worker.id, "notice", CHECKER_REMINDER if worker.checker else REMINDER)
+    if report.activity and report.activity != "dead":
+        _change(draft, worker, report.activity, report, request if report.relay else "")
+    # Last words from before a message that is still unread say nothing of the work that it asks for.
+    if report.final and not any(message.kind in NEW_WORK for message in _unread(draft, worker)):
+        markers.obey(draft, draft.run.workers[worker.id], report.final)
+    if report.activity == "idle":
+        _remind(draft, draft.run.workers[worker.id])
 
 
 def locked(draft: Draft, worker: Worker, report: reports.Lock) -> None:
@@ -60,26 +49,19 @@ def locked(draft: Draft, worker: Worker, report: reports.Lock) -> None:
     }
     data = {key: getattr(report, key) for key in ("name", "phase", "command", "holder", "waited", "seconds")}
     draft.log("lock", one_line(f"{words[report.phase]}: {report.command}"), worker.task, **data)
+    if worker.interactive and worker.alive and limits.is_at_work(draft, worker):
+        _tell_of_end(draft, worker, report)
 
 
 def owes_report(draft: Draft, worker: Worker) -> bool:
     """Whether the worker has no reason to be idle: it is at work, and awaits nothing."""
-    run, progress = draft.run, draft.run.progress[worker.task]
     return (
-        progress.state == ("checking" if worker.checker else "running")
-        and not progress.questions
+        limits.is_at_work(draft, worker)
+        and not draft.run.progress[worker.task].questions
         and not draft.jobs_in(worker.id)
-        and not any(proposal.worker == worker.id for proposal in run.proposals.values())
-        and not any(message.worker == worker.id for message in run.messages.values())
+        and not any(proposal.worker == worker.id for proposal in draft.run.proposals.values())
+        and not _unread(draft, worker)
     )
-
-
-def try_again(draft: Draft, worker: Worker) -> None:
-    """Have a rate-limited agent go on. This spends no rework round."""
-    cap = draft.run.config.agent_config(worker.agent or "").limit_tries
-    draft.log("notice", f"trying again after the rate limit ({worker.limit_tries + 1} of {cap})", worker.task)
-    workers.set_activity(draft, worker.id, "idle", resumes_at=None, limit_tries=worker.limit_tries + 1)
-    workers.put_to_work(draft, worker.id, "notice", "The rate limit should be over. Carry on with your task.")
 
 
 def tick(draft: Draft) -> None:
@@ -87,7 +69,10 @@ def tick(draft: Draft) -> None:
     for worker in list(run.workers.values()):
         progress = run.progress[worker.task]
         if worker.activity == "limited" and worker.resumes_at and worker.resumes_at <= now:
-            try_again(draft, worker)
+            limits.fall_due(draft, worker)
+        # It may have gone idle while it had a reason to, which has passed since.
+        if worker.activity == "idle" and worker.since + IDLE_SECONDS <= now:
+            _remind(draft, worker)
         if (
             progress.state == "running"
             and progress.deadline
@@ -96,31 +81,78 @@ def tick(draft: Draft) -> None:
         ):
             draft.set_progress(worker.task, overdue=True)
     for message in list(run.messages.values()):
-        if not message.late and message.sent + UNDELIVERED_AFTER <= now:
+        if message.kind == "permission" and message.sent + UNDELIVERED_AFTER <= now:
+            draft.put("messages", message.id, None)  # its dialog was answered in the pane
+        elif not message.late and message.sent + UNDELIVERED_AFTER <= now:
             draft.put("messages", message.id, replace(message, late=True))
             draft.touched[message.task] = None
     if run.head.limits or run.head.starts:
-        limits = {agent: until for agent, until in run.head.limits.items() if until > now}
+        limited = {agent: until for agent, until in run.head.limits.items() if until > now}
         starts = {
             agent: tuple(at for at in times if at > now - DAY) for agent, times in run.head.starts.items()
         }
-        draft.set_head(limits=limits, starts=starts)
+        draft.set_head(limits=limited, starts=starts)
 
 
-def _limited(draft: Draft, worker: Worker, resets_at: float | None) -> None:
-    config = draft.run.config.agent_config(worker.agent or "")
-    until = resets_at if resets_at and resets_at > draft.now else draft.now + config.limit_minutes * 60
-    draft.set_head(limits=draft.run.head.limits | {worker.agent or "": until})
-    draft.set_worker(worker.id, resumes_at=until if worker.limit_tries < config.limit_tries else None)
-    draft.log("notice", f"{worker.agent} is rate-limited for {duration(until - draft.now)}", worker.task)
+def _change(draft: Draft, worker: Worker, activity: Activity, report: reports.Observed, request: str) -> None:
+    detail = report.detail
+    if (activity, detail, request) == (worker.activity, worker.detail, worker.permission):
+        return
+    if activity == worker.activity == "limited" and not worker.detail.startswith(RETRYING):
+        return
+    workers.set_activity(draft, worker.id, activity, detail, permission=request)
+    if activity != worker.activity and {activity, worker.activity} - {"starting", "working"}:
+        draft.log("activity", one_line(f"{activity} {detail}"), worker.task, activity=activity)
+    if activity == "limited":
+        limits.begin(draft, draft.run.workers[worker.id], report.resets_at)
+    elif worker.activity == "limited":
+        limits.end(draft, worker)
+    if activity == "idle":
+        draft.set_worker(worker.id, limit_tries=0)
 
 
-def _spend(draft: Draft, worker: Worker, total: Usage) -> None:
-    """Charge what the conversation has spent since its last report to the task that it has now."""
-    cost = None if total.cost is None else max(0.0, total.cost - (worker.usage.cost or 0))
-    more = Usage(max(0, total.tokens - worker.usage.tokens), cost)
+def _remind(draft: Draft, worker: Worker) -> None:
+    """Once; after that it is the operator's turn. One that a person interrupted is theirs at once."""
+    if not worker.reminded and owes_report(draft, worker):
+        draft.set_worker(worker.id, reminded=True)
+        if worker.detail != INTERRUPTED:
+            workers.tell(draft, worker.id, "notice", CHECKER_REMINDER if worker.checker else REMINDER)
+
+
+def _unread(draft: Draft, worker: Worker) -> list[Message]:
+    return [m for m in draft.run.messages.values() if m.worker == worker.id and m.kind != "permission"]
+
+
+def _tell_of_end(draft: Draft, worker: Worker, report: reports.Lock) -> None:
+    """An agent's shell tool may have given up on a locked command, and then the agent cannot know."""
+    unattended = worker.activity == "idle" or worker.detail == UNATTENDED
+    command = f"Your command `{one_line(report.command)}`"
+    if report.phase == "released" and unattended:
+        text = f"{command} has ended, with exit code {report.exit}. Carry on."
+    elif report.phase == "killed" and worker.detail != INTERRUPTED:
+        when = "before it had its lock, so it never ran" if report.waited >= report.seconds else "as it ran"
+        text = f"{command} was killed {when}. If your shell tool timed out, run it again with more time."
+    else:
+        return
+    # A command with several locks reports each of them.
+    if not any(message.text == text for message in _unread(draft, worker)):
+        workers.tell(draft, worker.id, "notice", text)
+
+
+def _spend(draft: Draft, worker: Worker, told: Usage) -> None:
+    """Charge what the conversation has spent since its last report to the task that it has now.
+
+    Tokens and cost may come in separate reports, so neither ever goes down.
+    """
+    known = worker.usage
+    cost = None if told.cost is None else max(0.0, told.cost - (known.cost or 0))
+    more = Usage(max(0, told.tokens - known.tokens), cost)
+    if not (more.tokens or more.cost):
+        return
     usage, agent = draft.run.progress[worker.task].usage, worker.agent or ""
-    draft.set_worker(worker.id, usage=total)
+    draft.set_worker(worker.id, usage=known + more)
     draft.set_progress(worker.task, usage=usage | {agent: usage.get(agent, Usage()) + more})
+    if more.tokens and worker.activity == "working":  # the model has answered, so the limit was over
+        draft.set_worker(worker.id, limit_tries=0)
     budget = draft.run.config.budget
     draft.stirred |= bool(budget.tokens or budget.cost)

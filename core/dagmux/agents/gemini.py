@@ -1,0 +1,134 @@
+"""Gemini CLI. It takes hooks from no flag, so they lie in the worktree, hidden from git."""
+
+import glob
+import json
+import re
+from collections.abc import Mapping
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from dagmux.agents.adapter import APPROVED, Adapter, Command, Start, hook_groups, option
+from dagmux.agents.screen import MENU, Box, Screen
+from dagmux.agents.transcript import Transcript
+
+EVENTS = ("BeforeAgent", "Notification", "AfterTool", "AfterAgent")
+HOOKS = {"hooks": {event: hook_groups("gemini", 60_000) for event in EVENTS}}
+IGNORE = "/.gitignore\n/settings.json\n"
+STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
+
+class Gemini(Adapter):
+    modes = ("default", "auto_edit", "yolo", "plan")
+    marks = (b'"tokens"',)
+    busy = r"esc to cancel|^[⠀-⣿] "
+    retrying = r"Rate limit reached.*Attempt"
+    interrupted = r"Request cancelled"
+    asking = r"^(Allow execution|Apply this change|Do you want to proceed)"
+    out_of_quota = r"^(Usage limit reached|We are currently experiencing high demand)"
+
+    def arguments(self, start: Start, model: str | None) -> Command:
+        _plant_hooks(start.worktree / ".gemini")
+        argv = (
+            *(f"--policy={path}" for path in _policies(start)),
+            *(f"--include-directories={folder}" for folder in start.folders),
+            *option("--model", model),
+            *option("--approval-mode", self.config.permission_mode),
+            # On a resume it would send the prompt before it has loaded the history.
+            *(option("--resume", start.conversation) or ("--prompt-interactive", start.prompt)),
+        )
+        return Command(argv, _inherit_trust(start), follow_up=bool(start.conversation))
+
+    def input_box(self, screen: Screen) -> Box | None:
+        """A prompt that was sent looks the same, but has no rule just above it."""
+        rule = screen.last("─{8}")
+        if rule is None or MENU.search("\n".join(screen.lines[rule:])):
+            return None
+        for top in range(rule + 1, min(rule + 6, len(screen.lines))):
+            if match := re.match(r"[│ ] ?([>*!])( |$)", screen.lines[top]):
+                lines = [screen.lines[top][match.end() :], *takewhile(_is_text, screen.lines[top + 1 :])]
+                draft = "".join(line.strip(" │") for line in lines)
+                hint = draft.startswith("Type your message")
+                return Box(rule, "!" if match[1] == "!" else "" if hint else draft)
+        return None
+
+    def transcripts(self, named: Path) -> list[Path]:
+        """A resume may begin another file, whose name ends in the same id."""
+        return sorted(named.parent.glob(f"*-{glob.escape(named.name.rpartition('-')[2])}"))
+
+    def digest(self, transcript: Transcript, record: dict[str, Any]) -> None:
+        transcript.tokens[record["id"]] = int(record["tokens"]["total"]) - int(record["tokens"]["cached"])
+
+
+def _is_text(line: str) -> bool:
+    return line.startswith(("   ", "│  "))
+
+
+def has_own_settings(folder: Path) -> bool:
+    """Whether a `.gemini` folder holds files of the repository's in the places that the hooks need."""
+    ignore = folder / ".gitignore"
+    if ignore.is_file() and ignore.read_bytes() == IGNORE.encode():
+        return False
+    return folder.is_symlink() or folder.is_file() or ignore.exists() or (folder / "settings.json").exists()
+
+
+def home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("GEMINI_CLI_HOME") or env.get("HOME") or Path.home()) / ".gemini"
+
+
+def trust_rules(env: Mapping[str, str]) -> dict[str, str]:
+    """The user's rulings on folders; none where they cannot be read, which makes Gemini CLI ask."""
+    return _read(Path(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or home(env) / "trustedFolders.json"))
+
+
+def is_trusted(folder: Path, rules: Mapping[str, str]) -> bool:
+    """Gemini CLI's own test: of the rules that cover the folder, the longest decides."""
+    for path in sorted(rules, key=len, reverse=True):
+        covered = Path(path).parent if rules[path] == "TRUST_PARENT" else Path(path)
+        if folder.resolve().is_relative_to(covered.resolve()):
+            return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False
+
+
+def _plant_hooks(folder: Path) -> None:
+    if not has_own_settings(folder):
+        folder.mkdir(exist_ok=True)
+        (folder / ".gitignore").write_text(IGNORE)
+        (folder / "settings.json").write_text(json.dumps(HOOKS))
+
+
+def _policies(start: Start) -> list[str]:
+    """Ours, and the user's own, which the flag would otherwise replace.
+
+    `--allowed-tools` is no substitute: it denies every command that it does not name.
+    """
+    import tomli_w
+
+    file = start.private / "policy.toml"
+    rule = {"toolName": "run_shell_command", "commandPrefix": APPROVED, "decision": "allow", "priority": 1}
+    file.write_text(tomli_w.dumps({"rule": [rule]}))
+    own = []
+    for settings in (home(start.env) / "settings.json", start.worktree / ".gemini" / "settings.json"):
+        own += _read(settings).get("policyPaths", [])
+    return [str(file), *(own or [str(home(start.env) / "policies")])]
+
+
+def _read(file: Path) -> dict[str, Any]:
+    """One of Gemini CLI's own files: JSON with comments. It reports a broken one itself."""
+    try:
+        return dict(json.loads(STRING_OR_COMMENT.sub(r"\1", file.read_text(encoding="utf-8-sig"))))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _inherit_trust(start: Start) -> dict[str, str]:
+    """Let a worktree share the trust that the user gave its checkout, as the other agents do by themselves."""
+    rules = trust_rules(start.env)
+    if not is_trusted(start.common, rules):
+        return {}
+    file = start.private / "trustedFolders.json"
+    file.write_text(json.dumps(rules | dict.fromkeys([str(start.worktree), *start.folders], "TRUST_FOLDER")))
+    return {"GEMINI_CLI_TRUSTED_FOLDERS_PATH": str(file)}
+
+
+ADAPTER = Gemini

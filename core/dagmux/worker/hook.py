@@ -1,0 +1,143 @@
+"""`dagmux worker hook AGENT`: what an agent runs at each turn of events, with the event as JSON on stdin.
+
+It tells the engine what the agent is doing, relays the operator's answer to a permission request,
+and hands over waiting messages wherever the agent lets a hook speak to the model.
+"""
+
+import fcntl
+import json
+import os
+import sys
+
+from dagmux.worker import hookmail, mail
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+
+ALIASES = {"BeforeAgent": "UserPromptSubmit", "AfterTool": "PostToolUse", "AfterAgent": "Stop"}
+"""Gemini CLI's names. opencode's plugin uses the common ones."""
+QUESTIONS = ("AskUserQuestion", "ExitPlanMode")
+"""Tools whose permission request is a form to fill in, which a yes does not answer."""
+LONGEST = 20_000
+
+
+def main(arguments: list[str]) -> int:
+    """Always 0: to some agents another code would mean that the action is forbidden."""
+    if mailbox := os.environ.get("DAGMUX_MAILBOX"):
+        try:
+            event = json.loads(sys.stdin.buffer.read())
+            if "cost" in event and "hook_event_name" not in event:
+                print(Hook(mailbox, event).status_line())
+            elif answer := Hook(mailbox, event).answer():
+                print(json.dumps(answer))
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            print(f"dagmux: this hook's event was not recorded: {error}", file=sys.stderr)
+    return 0
+
+
+class Hook:
+    def __init__(self, mailbox: str, event: "Json") -> None:
+        self.mailbox = mailbox
+        self.event = event
+        self.name = event.get("hook_event_name", "")
+        self.launch = int(os.environ.get("DAGMUX_LAUNCH", 0)) or None
+
+    def answer(self) -> "Json | None":
+        if self.event.get("transcript_path") and not self.event.get("agent_id"):
+            hookmail.note(self.mailbox, "transcript", self.event["transcript_path"])
+        match ALIASES.get(self.name, self.name):
+            case "UserPromptSubmit" | "PostToolUse" | "PostToolUseFailure":
+                return self._carry_on()
+            case "PermissionRequest":
+                return self._ask()
+            case "Notification" if self.event.get("notification_type") == "ToolPermission":
+                details = self.event.get("details") or {}
+                self._tell("permission", details.get("command") or self.event.get("message", ""))
+            case "Stop":
+                return self._stop()
+            case "StopFailure":
+                limited = self.event.get("error") in ("rate_limit", "billing_error", "overloaded")
+                words = self.event.get("last_assistant_message") or self.event.get("error", "")
+                self._tell("limited" if limited else "idle", words, resets_at=self.event.get("resets_at"))
+            case "Interrupt":
+                self._tell("idle", hookmail.INTERRUPTED)
+            case "Retry":
+                words = f"{hookmail.RETRYING}: {self.event.get('message', '')}"
+                self._tell("limited", words, resets_at=self.event.get("resets_at"))
+            case "Busy":
+                self._tell("working")
+            case "Usage":
+                self._tell(None, usage=self.event["usage"])
+            case "Inbox" if hookmail.waiting(self.mailbox):
+                self._tell("working")
+                return {"text": hookmail.collect(self.mailbox)}
+        return None
+
+    def status_line(self) -> str:
+        """Pass on Claude Code's cost, which starts from nothing again after a kill."""
+        session, cost = self.event["session_id"], self.event["cost"]["total_cost_usd"]
+        known, launch, before, last = json.loads(hookmail.noted(self.mailbox, "cost") or "[0, 0, 0, 0]")
+        if known != session:
+            before = last = 0
+        if launch != self.launch and cost < last:
+            before += last
+        hookmail.note(self.mailbox, "cost", json.dumps([session, self.launch, before, cost]))
+        if cost > last:
+            self._tell(None, usage={"cost": before + cost})
+        return f"dagmux worker · ${before + cost:.2f}"
+
+    def _carry_on(self) -> "Json | None":
+        if self.event.get("agent_id"):  # a subagent is not the one that messages are for
+            return None
+        if not hookmail.is_asking(self.mailbox):  # another tool of the same turn may still wait
+            self._tell("working")
+        if text := hookmail.collect(self.mailbox):
+            return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
+        return None
+
+    def _stop(self) -> None:
+        """A waiting message is left for a real prompt: Claude Code discounts what a Stop hook relays."""
+        final = self.event.get("last_assistant_message") or self.event.get("prompt_response") or ""
+        if hookmail.runs_locked_command(self.mailbox):
+            self._tell("working", hookmail.UNATTENDED, final=final[-LONGEST:])
+        else:
+            self._tell("idle", final=final[-LONGEST:])
+
+    def _ask(self) -> "Json | None":
+        tool, given = self.event.get("tool_name", ""), self.event.get("tool_input") or {}
+        if tool in QUESTIONS:
+            self._tell("dialog", _describe(tool, given))
+            return None
+        # Requests that come together go before the operator one by one.
+        with open(os.path.join(self.mailbox, "asking"), "ab") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            request = self._tell("permission", _describe(tool, given), relay=True)
+            reply = hookmail.await_ruling(self.mailbox, request)
+            if reply is None:
+                return None
+            self._tell("working")
+        decision = {"behavior": "allow"}
+        if not reply["ok"]:
+            decision = {"behavior": "deny", "message": reply["text"] or "The operator said no."}
+        return {"hookSpecificOutput": {"hookEventName": self.name, "decision": decision}}
+
+    def _tell(self, activity: str | None, detail: str = "", **more: object) -> str:
+        if len(detail) > LONGEST:
+            detail = f"{detail[:LONGEST]}\n… and {len(detail) - LONGEST} more characters: attach to see them."
+        report = {"type": "observed", "launch": self.launch, "activity": activity, **more}
+        # Before a tool has run or a turn has ended, there may be nothing on disk to resume.
+        if ALIASES.get(self.name, self.name) not in ("UserPromptSubmit", "Busy"):
+            report["conversation"] = self.event.get("session_id") or None
+        return mail.post(self.mailbox, {**report, "detail": detail.encode(errors="replace").decode()})
+
+
+def _describe(tool: str, given: "Json") -> str:
+    """A request as the operator should read it: a command as it is, anything else with all its arguments."""
+    if isinstance(given.get("command"), str):
+        return str(given["command"])
+    values = {k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for k, v in given.items()}
+    subject = values.pop("file_path", "") or values.pop("url", "")
+    return "\n".join([f"{tool} {subject}".strip(), *(f"{key}: {value}" for key, value in values.items())])

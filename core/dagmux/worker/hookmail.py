@@ -1,0 +1,95 @@
+"""The hooks' side of the mailbox: messages for the model, rulings on permissions, and notes for the watcher."""
+
+import fcntl
+import os
+
+from dagmux.worker import mail
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# The openings of a worker's `detail` that decide what happens next.
+INTERRUPTED = "interrupted"  # by a person, so it is not reminded
+UNATTENDED = "a locked command outlasts its turn"  # it must be told when that ends
+RETRYING = "retrying by itself"  # so it needs no word to go on after the limit
+AT_DIALOG = "at its quota dialog"  # which dagmux never answers, so it is started again
+
+ROOM = 8000
+"""The characters that one hook may say. Claude Code cuts at 10,000."""
+RULING_SECONDS = 23 * 3600
+"""Just under the time-out that the hooks are given."""
+
+
+def waiting(mailbox: str) -> "list[dict[str, Any]]":
+    """The messages for the model that no blocked `dagmux worker` command is about to print."""
+    if mail.is_held(os.path.join(mailbox, "waits", "next")):
+        return []
+    return [message for message in mail.unclaimed(mailbox) if message["kind"] != "permission"]
+
+
+def collect(mailbox: str) -> str:
+    """Take the waiting messages, as one text for the model."""
+    for message in mail.unclaimed(mailbox):
+        if message["kind"] == "permission":  # its hook is gone: the dialog was answered in the pane
+            mail.take(mailbox, message["id"])
+    taken = (message for message in waiting(mailbox) if mail.take(mailbox, message["id"]))
+    return fit(mailbox, "\n\n".join(map(wording, taken)), ROOM)
+
+
+def wording(message: "dict[str, Any]") -> str:
+    return f"Message from dagmux ({message['kind']}, task {message['task']}):\n{message['text']}"
+
+
+def fit(mailbox: str, text: str, room: int) -> str:
+    """`text` where it is short enough, else a pointer to a file that holds it."""
+    if len(text) <= room:
+        return text
+    path = os.path.join(mailbox, f"message-{os.urandom(4).hex()}.md")
+    mail.write(path, text.encode(errors="replace"))
+    return f"Message from dagmux: read all of {path} now, and act on it."
+
+
+def await_ruling(mailbox: str, request: str) -> "dict[str, Any] | None":
+    """The operator's answer to a permission request; None once the agent's own dialog has taken over.
+
+    Whoever removes the file in `waits/` ends the wait, so that no hook outlives its question.
+    """
+    path = os.path.join(mailbox, "waits", request)
+
+    def look() -> "dict[str, Any] | None":
+        for message in mail.messages(mailbox):
+            if message["reply_to"] == request and mail.take(mailbox, message["id"]):
+                return message
+        return None if os.path.exists(path) and os.getppid() == parent else {}
+
+    parent = os.getppid()
+    with open(path, "ab") as claim:
+        fcntl.flock(claim, fcntl.LOCK_EX)
+        return mail.poll(look, RULING_SECONDS) or None
+
+
+def is_asking(mailbox: str) -> bool:
+    """Whether a hook awaits a ruling."""
+    return mail.is_held(os.path.join(mailbox, "asking"))
+
+
+def note(mailbox: str, name: str, text: str) -> None:
+    """Leave a fact for the watcher, unless it is there already."""
+    if noted(mailbox, name) != text:
+        mail.write(os.path.join(mailbox, name), os.fsencode(text))
+
+
+def noted(mailbox: str, name: str) -> str:
+    try:
+        with open(os.path.join(mailbox, name), "rb") as file:
+            return os.fsdecode(file.read(4096))
+    except OSError:
+        return ""
+
+
+def runs_locked_command(mailbox: str) -> bool:
+    from dagmux.worker.lockqueue import tickets
+
+    own = os.path.realpath(mailbox)
+    return any(t.mailbox == own and not t.keeper for t in tickets(os.environ.get("DAGMUX_LOCKS", "")))

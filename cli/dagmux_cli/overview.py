@@ -97,7 +97,7 @@ def print_next_steps(client: Client, run: Run) -> None:
     if run.head.paused and run.state not in FINISHED:
         say(f"\n`{start} resume` lets tasks start again.")
     elif run.state == "paused" and not run.decisions:
-        say(f"\n`dagmux run {shlex.quote(run.setup.source)}` goes on with the other tasks.")
+        say(f"\n`{start} resume` goes on with the other tasks.")
     for url in run.head.pull_requests:
         say(f"Pull request: {url}")
 

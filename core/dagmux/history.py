@@ -1,6 +1,6 @@
 """Where a run's time went, worked out from its event log."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -62,11 +62,10 @@ def spans(run: Run, entries: Sequence[Entry], now: float) -> dict[str, list[Span
         life.needs &= lives.keys()
         for need in life.needs:
             waiting_for[need].append(life)
+    planned = set(run.setup.planned)
     for entry in entries:
-        if entry.kind == "graph":
-            for id in _added(entry):
-                if id in lives:
-                    lives[id].exists = False
+        if entry.kind == "graph" and entry.task in lives:
+            lives[entry.task].exists &= entry.task in planned and not entry.data.get("added")
     moved = {entry.task for entry in entries if entry.kind == "task"}
     for id in lives.keys() - moved:
         lives[id].state = run.progress[id].state
@@ -77,10 +76,6 @@ def spans(run: Run, entries: Sequence[Entry], now: float) -> dict[str, list[Span
         if entry.kind == "run":
             was, dispatching = dispatching, entry.data.get("state") not in ("proposed", "paused", "aborted")
             touched = lives.values() if was != dispatching else ()
-        elif entry.kind == "graph":
-            touched = [lives[id] for id in _added(entry) if id in lives]
-            for life in touched:
-                life.exists = True
         elif entry.task in lives:
             life = lives[entry.task]
             life.hear(entry)
@@ -116,7 +111,6 @@ def contested_files(run: Run, entries: Iterable[Entry]) -> list[Contest]:
         for change in progress.changes:
             tasks.setdefault(change.path, {})[id] = None
     for entry in entries:
-        # A conflict that a worker resolved is counted when it is found, not again when it merges.
         if entry.kind in ("conflict", "merge", "collision"):
             counts = collisions if entry.kind == "collision" else conflicts
             involved = entry.data.get("tasks") or ([entry.task] if entry.task else [])
@@ -126,10 +120,6 @@ def contested_files(run: Run, entries: Iterable[Entry]) -> list[Contest]:
     found = (Contest(p, tuple(ids), conflicts.get(p, 0), collisions.get(p, 0)) for p, ids in tasks.items())
     contested = [one for one in found if len(one.tasks) > 1 or one.conflicts]
     return sorted(contested, key=lambda one: (-one.conflicts, -one.collisions, -len(one.tasks), one.path))
-
-
-def _added(entry: Entry) -> Iterator[str]:
-    yield from entry.data.get("added", ())
 
 
 @dataclass
@@ -150,6 +140,8 @@ class _Life:
         if entry.kind == "task":
             self.state, self.limited = entry.data["state"], False
             self.queued_for.clear()
+        elif entry.kind == "graph":
+            self.exists = True
         elif entry.kind == "activity":
             self.limited = entry.data["activity"] == "limited"
         elif entry.kind == "lock" and entry.data["phase"] == "waiting":

@@ -129,7 +129,7 @@ def _task(run: Run, id: str, life: Sequence[Span], origin: float) -> TaskFigures
         title=task.title,
         state=progress.state,
         deps=task.needs,
-        attempts=progress.attempt if life and progress.worker else 0,
+        attempts=progress.attempt if any(span.kind in BUSY for span in life) else 0,
         rung=progress.rung or None,
         tokens=progress.spent.tokens,
         cost=progress.spent.cost,

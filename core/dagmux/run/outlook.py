@@ -1,0 +1,45 @@
+"""What Gate 1 lists, on the command line and in the TUI alike: the plan's commands and each loop's cap."""
+
+from collections.abc import Iterable
+
+from dagmux.columns import counted
+from dagmux.config.model import Config
+from dagmux.plan.model import Task
+from dagmux.text import listing
+
+
+def task_commands(tasks: Iterable[Task]) -> list[tuple[str, str]]:
+    """The plan's own commands, each once, labelled with the tasks that run it."""
+    users: dict[tuple[str, str], list[str]] = {}
+    for task in tasks:
+        for when, command in (
+            ("run", task.run),
+            *(("verify", c) for c in task.verify),
+            ("until", task.until),
+        ):
+            if command:
+                users.setdefault((when, command), []).append(task.id)
+    return [(f"{when} {listing(ids, 2)}", command) for (when, command), ids in users.items()]
+
+
+def caps(config: Config, tasks: Iterable[Task]) -> list[tuple[str, str]]:
+    """Every loop and fan-in with its number, labelled with what it applies to."""
+    found = [
+        ("each task", f"sent back at most {counted(config.max_rework, 'time')} by checks"),
+        ("", f"given at most {counted(config.max_conflicts, 'conflict')} to resolve"),
+        ("", f"restarted at most {counted(config.max_restarts, 'time')} after a crash"),
+    ]
+    for task in tasks:
+        if task.max_rework is not None and task.max_rework != config.max_rework:
+            found.append((task.id, f"sent back at most {counted(task.max_rework, 'time')} by checks"))
+        if task.until:
+            found.append((task.id, f"repeated for at most {counted(task.max_rounds, 'round')}"))
+        if task.lines:
+            found.append((task.id, f"becomes at most {counted(task.lines.max_items, 'task')}"))
+        if task.pick:
+            found.append((task.id, f"keeps at most {task.pick.keep} of {listing(task.pick.among, 3)}"))
+    if config.budget.tokens:
+        found.append(("the run", f"starts nothing after {config.budget.tokens:,} tokens"))
+    if config.budget.cost:
+        found.append(("the run", f"starts nothing after ${config.budget.cost:.2f}"))
+    return found

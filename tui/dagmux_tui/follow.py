@@ -1,0 +1,109 @@
+"""Following one run from a thread of its own, so that the UI never waits for the database."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from dagmux.client.connection import Client
+from dagmux.errors import DagmuxError
+from dagmux.locks.survey import survey
+from dagmux.run.state import FINISHED, Entry, Run
+from dagmux.run.status import Status
+
+POLL_SECONDS = 1.0
+"""Locks and clocks change with no signal, and a signal can be lost."""
+REST_SECONDS = 0.05
+"""The pause after each look, in which a burst of changes becomes one."""
+ESTIMATE_SECONDS = 15
+REVIVALS = 3
+"""How often in a row the engine is started again."""
+REVIVAL_SECONDS = 5
+"""How long a new engine is given to take its lock."""
+STEADY_SECONDS = 60
+"""An engine that has lived this long has earned its successors the full count of starts again."""
+
+
+class Moment(NamedTuple):
+    status: Status
+    minutes_left: float | None = None
+    trouble: str = ""
+    """What is wrong with the engine or the database, in a sentence."""
+
+
+class Follower:
+    def __init__(self, client: Client, name: str, clock: Callable[[], float]) -> None:
+        self.name = name
+        self.log: dict[str | None, list[Entry]] = {}
+        """The run's events by task."""
+        self._client, self._clock = client, clock
+        self._looking, self._wake = threading.Lock(), threading.Event()
+        self._stopped = False
+        self._seen = 0
+        self._estimated: tuple[object, float] = (None, 0)
+        self._revivals, self._revived = 0, 0.0
+        self.latest = Moment(self._status())
+
+    def start(self, changed: Callable[[], object]) -> None:
+        """Call `changed`, on another thread, whenever `latest` is new."""
+        threading.Thread(target=self._follow, args=(changed,), name="follow", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._wake.set()
+
+    def look(self) -> None:
+        """Bring `latest` up to date."""
+        with self._looking:
+            try:
+                status = self._status()
+                for entry in self._client.events(self.name, self._seen):
+                    self.log.setdefault(entry.task, []).append(entry)
+                    self._seen = entry.seq
+                self.latest = Moment(status, self._minutes_left(status), self._keep_engine_up(status.run))
+            except (DagmuxError, OSError) as error:
+                self.latest = self.latest._replace(trouble=f"The run cannot be read: {error}")
+
+    def _follow(self, changed: Callable[[], object]) -> None:
+        try:
+            unwatch = self._client.watch(self._wake.set)
+        except OSError:  # The system has no watches left, so the poll has to do.
+            unwatch = None
+        while not self._stopped:
+            self._wake.clear()
+            self.look()
+            changed()
+            threading.Event().wait(REST_SECONDS)
+            self._wake.wait(POLL_SECONDS)
+        if unwatch:
+            unwatch()
+
+    def _status(self) -> Status:
+        return Status(self._client.load(self.name), survey(self._client.repo.locks), self._clock())
+
+    def _minutes_left(self, status: Status) -> float | None:
+        from dagmux.schedule.simulate import remaining_minutes
+
+        run = status.run
+        if run.state in FINISHED:
+            return None
+        states = {id: progress.state for id, progress in run.progress.items()}
+        basis = (run.tasks, states, run.head.slots, status.now // ESTIMATE_SECONDS)
+        if basis != self._estimated[0]:
+            elapsed = {id: (status.now - p.started) / 60 for id, p in run.progress.items() if p.started}
+            tasks = list(run.tasks.values())
+            self._estimated = basis, remaining_minutes(tasks, states, run.head.slots, run.config, elapsed)
+        return self._estimated[1]
+
+    def _keep_engine_up(self, run: Run) -> str:
+        since = self._clock() - self._revived
+        if run.state in FINISHED or self._client.engine_pid():
+            if since > STEADY_SECONDS:
+                self._revivals = 0
+        elif since >= REVIVAL_SECONDS:
+            if self._revivals == REVIVALS:
+                return f"The engine is down after {REVIVALS} starts. See {self._client.repo.engine_log}"
+            if self._client.revive():
+                self._revivals, self._revived, since = self._revivals + 1, self._clock(), 0
+        if self._revivals and since < REVIVAL_SECONDS:
+            return f"The engine was down, and is started again (start {self._revivals} of {REVIVALS})."
+        return ""

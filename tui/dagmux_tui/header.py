@@ -1,0 +1,133 @@
+"""The rows at the top of the main screen: the run, its slots and locks, and whatever is wrong."""
+
+from collections import Counter
+
+from dagmux.locks.survey import LockView
+from dagmux.plan.model import STUCK
+from dagmux.run.board import spent
+from dagmux.run.state import FINISHED, Run, Worker
+from dagmux.run.status import Status
+from dagmux.text import duration, listing, one_line
+from dagmux_tui.follow import Moment
+from dagmux_tui.look import LOCK, RUNS, task_mark
+from dagmux_tui.prose import Line, Para, joined, line, width
+from dagmux_tui.widgets.sheets import Row
+from dagmux_tui.words import spending
+
+_GAP = (" ", "text")
+_COLLISIONS_SHOWN = 2
+
+
+def headline(moment: Moment, needs: int, key: str, under_way: list[str], cells: int) -> Row:
+    """The run in one row. Where that is too long, its last facts give way."""
+    run = moment.status.run
+    states = Counter(progress.state for progress in run.progress.values())
+    stuck = sum(states[state] for state in STUCK)
+    facts = [
+        line((one_line(run.name, 32), "bold text")),
+        line(
+            (f"{under_way[0]}…", "bold running") if under_way else (run.state, f"bold {RUNS[run.state][1]}")
+        ),
+        line(f"{states['merged']}/{len(run.tasks) - states['skipped']}", (" merged", "muted")),
+        line((f"{stuck} stuck" if stuck else "", "failed")),
+        line((_time(moment), "muted")),
+        spending(spent(run)),
+    ]
+    call = f" {needs} need{'s' * (needs == 1)} you{f' ({key})' if key else ''} "
+    right = line((call if needs else "", "bold background on attention"))
+    while len(facts) > 3 and width(joined(facts)) + width(right) >= cells:
+        facts.pop()
+    return Row(joined(facts), right)
+
+
+def occupancy(status: Status, slots: int, cells: int) -> list[Row]:
+    """Who holds each slot and each lock, in as much detail as there is room for."""
+    holders = status.run.slot_holders()
+    free = max(0, slots - len(holders))
+    locks = joined((_lock(lock) for lock in status.locks), ("   ", "text"))
+    label = line(("slots ", "muted"), (f"{len(holders)}/{slots} ", "text"))
+    spare = [line((" free ", "faint on surface"))] * min(free, cells)
+    marks = [line(task_mark(status, worker.task)) for worker in holders]
+    forms = [
+        joined([label, *(_chip(status, worker, True) for worker in holders), *spare], _GAP),
+        joined([label, *(_chip(status, worker, False) for worker in holders), *spare], _GAP),
+        joined([label, *marks, *[line(("·", "faint"))] * len(spare)], _GAP),
+    ]
+    for form in forms[:2]:
+        if width(form) + width(locks) + 2 <= cells:
+            return [Row(form, locks)]
+    return [
+        Row(next((form for form in forms if width(form) <= cells), forms[-1])),
+        *[Row(locks)] * bool(locks),
+    ]
+
+
+def alarms(moment: Moment) -> list[Para]:
+    """Why the run stands still, and which tasks are about to collide."""
+    run, found = moment.status.run, []
+    if moment.trouble:
+        found.append(_alarm("✗", moment.trouble, "failed"))
+    if run.state == "deadlocked":
+        found.append(_alarm("✗", f"Deadlock: {run.head.reason}", "bold failed"))
+    elif run.state == "paused":
+        found.append(
+            _alarm(RUNS["paused"][0], f"Paused: {run.head.reason or 'nothing new starts'}", "attention")
+        )
+    elif run.state in FINISHED and (outcome := _outcome(run)):
+        found.append(_alarm(RUNS[run.state][0], outcome, RUNS[run.state][1]))
+    collisions = run.head.collisions
+    for collision in collisions[:_COLLISIONS_SHOWN]:
+        first, second = collision.tasks
+        found.append(
+            _alarm("!", f"{first} and {second} will conflict in {listing(collision.paths, 3)}", "attention")
+        )
+    if len(collisions) > _COLLISIONS_SHOWN:
+        found.append(_alarm(" ", f"and {len(collisions) - _COLLISIONS_SHOWN} more pairs", "attention"))
+    return found
+
+
+def _time(moment: Moment) -> str:
+    head = moment.status.run.head
+    if head.state in FINISHED:
+        return f"took {duration(head.ended - head.started)}" if head.ended and head.started else ""
+    if not moment.minutes_left or head.state == "deadlocked":
+        return ""
+    return f"about {duration(max(1, round(moment.minutes_left)) * 60)} left"
+
+
+def _outcome(run: Run) -> str:
+    if run.head.pull_requests:
+        return f"Pull request: {listing(run.head.pull_requests, 3)}"
+    if run.state == "landed":
+        return f"Landed on {run.setup.base}."
+    return (
+        f"Aborted. What was merged is on {run.integration}."
+        if run.state == "aborted" and run.head.tip
+        else ""
+    )
+
+
+def _chip(status: Status, worker: Worker, detailed: bool) -> Line:
+    progress, (glyph, meaning) = status.run.progress[worker.task], task_mark(status, worker.task)
+    detail = progress.state.replace("_", " ")
+    if worker.reserved:
+        detail = "reserved"
+    elif lock := status.lock_wait(worker.task):
+        detail = one_line(lock.name, 12)
+    elif progress.state == "running":
+        working = worker.activity == "working"
+        detail = duration(status.now - progress.since) if working else worker.activity
+    return line(
+        (f" {glyph} ", f"{meaning} on surface"),
+        (f"{one_line(worker.task, 18)} ", "text on surface"),
+        (f"{detail} " if detailed else "", "muted on surface"),
+    )
+
+
+def _lock(lock: LockView) -> Line:
+    queue = f", then {listing(lock.waiting, 3)}" if lock.waiting else ""
+    return line((f"{LOCK[0]} {lock.name}: ", LOCK[1]), lock.holder or "free", (queue, "muted"))
+
+
+def _alarm(glyph: str, text: str, style: str) -> Para:
+    return Para(line((one_line(text, 600), style)), line((f"{glyph} ", style)))

@@ -1,0 +1,1 @@
+"""One module for each screen. Each declares its keys as `ACTIONS`."""

@@ -1,0 +1,275 @@
+"""Reading a change: its files, its diff, the details behind it, and comments on its lines."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from dagmux.client import work
+from dagmux.columns import counted
+from dagmux.run import requests
+from dagmux.run.status import Status
+from dagmux_tui import actions, words
+from dagmux_tui.actions import Action, Context
+from dagmux_tui.look import clip_name
+from dagmux_tui.prose import Line, Para, joined, line, paragraphs, section, width
+from dagmux_tui.screens import steering
+from dagmux_tui.screens.dialogs import Prompt
+from dagmux_tui.screens.steering import SteeringPage
+from dagmux_tui.widgets.canvas import Direction
+from dagmux_tui.widgets.diff import DiffView
+from dagmux_tui.widgets.sheets import Bars, Row, Rows, Sheet, rich_text
+
+READING = (
+    actions.NEXT_TAB.saying("details", "Switch between the diff and the details"),
+    Action("next_file", "]", "file", "Go to the next file", footer=True),
+    Action("previous_file", "[", "previous file", "Go to the previous file"),
+    Action("next_hunk", "}", "hunk", "Go to the next hunk"),
+    Action("previous_hunk", "{", "previous hunk", "Go to the previous hunk"),
+    *actions.SCROLLING,
+    actions.LEFT,
+    actions.RIGHT,
+)
+COMMENT = Action("comment", "c", "comment", "Comment on this line; an empty comment removes it", footer=True)
+SINCE = Action(
+    "since_review", "v", "since review", "Switch to the changes since your last review", footer=True
+)
+OPENING = (steering.EDITOR.saying("edit", "Open this file and line in $EDITOR"), steering.SHELL.saying())
+
+_STATUS_MEANINGS = {"A": "added", "D": "failed"}
+
+
+class ChangesPage(SteeringPage):
+    def __init__(self) -> None:
+        super().__init__()
+        self.files, self.diff = Rows(id="files", classes="panel"), DiffView(empty="Reading the diff…")
+        self.diff.add_class("panel")
+        self.details = Sheet(classes="panel")
+        self.details.display = False
+        self.diff_name = "Diff"
+        self.other_diff = False
+        """Whether the diff is the one that `since_review` switches to."""
+
+    def changes(self) -> ComposeResult:
+        with Container(classes="row"):
+            yield from (self.files, self.diff, self.details)
+
+    @property
+    def comments(self) -> dict[tuple[str, int], tuple[str, str]]:
+        return self.cockpit.comments.setdefault(self.subject, {}) if self.subject else {}
+
+    def load(self, read: Callable[[], str]) -> None:
+        self.fetch(read, self._loaded, "diff")
+
+    def load_task(self) -> None:
+        """Load the subject's diff: by default what is under review, else the other view of it."""
+        task = self.task_in_view()
+        progress, other = self.run.progress[task], self.other_diff
+        resolution = bool(progress.unresolved) and progress.state == "review"
+        since = other and not resolution
+        self.diff_name = (
+            "Since your review" if since else "Resolution" if resolution and not other else "Diff"
+        )
+        self.load(partial(work.task_diff, self.client.repo, self.run, task, since_review=since, whole=other))
+
+    def show_changes(self, details: Sequence[Para]) -> None:
+        self.details.show(details)
+        self._show_files()
+
+    def feedback(self, text: str = "") -> str:
+        """`text` and every comment, as one message."""
+        notes = []
+        for (path, number), (code, comment) in sorted(self.comments.items()):
+            place = (
+                f"{path}:{number}" if number > 0 else f"{path}, removed line {-number}" if number else path
+            )
+            notes.append("\n".join([place, *[f"> {code.strip()}"] * bool(code.strip()), comment]))
+        return "\n\n".join(filter(None, [text, *notes]))
+
+    async def ask_with_comments(self, title: str, draft: str, send: Callable[[str], object]) -> None:
+        along = f"{counted(len(self.comments), 'comment')} will go with it" if self.comments else ""
+        prompt = Prompt(
+            title, lambda text: send(self.feedback(text)), draft=draft, hint=along, optional=bool(along)
+        )
+        await self.cockpit.open(prompt)
+
+    def agreed(self, draft: str) -> None:
+        super().agreed(draft)
+        if draft:
+            self.comments.clear()
+
+    def why_not(self, action: str) -> str:
+        if action in ("next_file", "previous_file") and len(self.diff.files) < 2:
+            return "There is no other file."
+        if action == "comment":
+            if not (self.diff.display and self.diff.location):
+                return "There is no line under the cursor."
+            return SteeringPage.why_not(self, "message")
+        if action == "since_review":
+            progress = self.run.progress[self.task_in_view()]
+            return "" if progress.reviewed or progress.unresolved else "You have not reviewed it before."
+        return super().why_not(action)
+
+    def worded(self, action: Action) -> Action:
+        if action.name == "since_review" and self.diff_name != "Diff":
+            return action.saying("whole diff")
+        if action.name == "since_review" and self.other_diff:
+            return action.saying("resolution")
+        return (
+            action.saying("diff")
+            if action.name == "next_tab" and self.details.display
+            else super().worded(action)
+        )
+
+    def move(self, direction: Direction) -> None:
+        (self.details if self.details.display else self.diff).move(direction)
+
+    def on_diff_view_moved(self, moved: DiffView.Moved) -> None:
+        self.files.select(moved.location.path)
+
+    def on_rows_clicked(self, clicked: Rows.Clicked) -> None:
+        self.turn(details=False).jump_to(clicked.key)
+
+    def turn(self, *, details: bool) -> DiffView:
+        self.diff.display, self.details.display = not details, details
+        return self.diff
+
+    def action_next_tab(self) -> None:
+        self.turn(details=self.diff.display)
+
+    def action_next_file(self) -> None:
+        self.turn(details=False).next_file(1)
+
+    def action_previous_file(self) -> None:
+        self.turn(details=False).next_file(-1)
+
+    def action_next_hunk(self) -> None:
+        self.turn(details=False).next_hunk(1)
+
+    def action_previous_hunk(self) -> None:
+        self.turn(details=False).next_hunk(-1)
+
+    def action_since_review(self) -> None:
+        self.other_diff = not self.other_diff
+        self.load_task()
+
+    async def action_comment(self) -> None:
+        location = self.diff.location
+        assert location is not None
+        place = (location.path, location.line)
+
+        def keep(text: str) -> None:
+            self.comments[place] = (location.text, text)
+            if not text:
+                del self.comments[place]
+            self._show_files()
+
+        title = f"Comment on {location.path}" + (f":{abs(location.line)}" if location.line else "")
+        earlier = self.comments.get(place, ("", ""))[1]
+        await self.cockpit.open(Prompt(title, keep, text=earlier, optional=True, verb="keep"))
+
+    def action_editor(self) -> None:
+        location, folder = self.diff.location, self.worktree()
+        there = location and (folder / location.path).is_file()
+        self.cockpit.terminal.edit(folder, *(location[:2] if location and there else (".", 0)))
+
+    def _loaded(self, text: str) -> None:
+        self.diff.empty = "Nothing has changed."
+        self.diff.show(text)
+        self.diff.refresh()
+        self.redraw()
+
+    def _show_files(self) -> None:
+        files, comments = self.diff.files, self.comments
+        changes = self.run.progress[self.subject].changes if self.subject else ()
+        outside = {change.path for change in changes if change.outside}
+        commented = {path for path, _ in comments}
+        cells = max(22, min(46, self.app.size.width * 3 // 10 - 2)) - 1
+        rows = []
+        for file in files:
+            marks = line(
+                ("✎ " * (file.path in commented), "attention"),
+                ("! " * (file.path in outside), "bold attention"),
+            )
+            right = (*marks, *words.size(file.added, file.removed))
+            tone = "failed" if file.status == "D" else "attention" if file.path in outside else "text"
+            name = clip_name(file.path, cells - 3 - width(right))
+            rows.append(
+                Row(
+                    line((f"{file.status} ", _STATUS_MEANINGS.get(file.status, "muted")), (name, tone)),
+                    right,
+                    file.path,
+                )
+            )
+        self.files.show(rows)
+        total = words.size(sum(file.added for file in files), sum(file.removed for file in files))
+        self.files.border_title = rich_text(
+            self, joined([line((counted(len(files), "file"), "bold muted")), total])
+        )
+        self.diff.set_comments({place: comment for place, (_, comment) in comments.items()})
+        self.diff.border_title = rich_text(
+            self, line((f"[{self.diff_name}]", "bold accent"), ("  Details", "muted"))
+        )
+        self.details.border_title = rich_text(
+            self, line((f"{self.diff_name}  ", "muted"), ("[Details]", "bold accent"))
+        )
+        self.diff.border_subtitle = counted(len(comments), "comment") if comments else None
+
+
+class DiffScreen(ChangesPage):
+    """Any task's change, whatever its state."""
+
+    ACTIONS = Context(
+        "A task's diff",
+        (
+            COMMENT,
+            steering.MESSAGE.saying("send", "Send the worker a message, with your comments"),
+            SINCE,
+            *READING,
+            *OPENING,
+            actions.ATTACH,
+            actions.BACK,
+        ),
+    )
+
+    def __init__(self, task: str) -> None:
+        super().__init__()
+        self._subject, self._heading = task, Bars()
+
+    @property
+    def subject(self) -> str:
+        return self._subject
+
+    def body(self) -> ComposeResult:
+        yield self._heading
+        yield from self.changes()
+
+    def on_mount(self) -> None:
+        self.load_task()
+
+    def show(self, status: Status) -> None:
+        about, task = words.about(status, self.subject)[0], status.run.tasks[self.subject]
+        name: Line = line((task.id, "bold text"), (f"  {words.title(task)}", "muted"))
+        self._heading.show([Row(name), Row(about.lead + about.text)])
+        self.show_changes(details_of(status, self.subject))
+
+    async def action_message(self) -> None:
+        task, draft = self.subject, f"message {self.subject}"
+        await self.ask_with_comments(
+            f"Message to {task}", draft, lambda text: self.send(requests.Send(task, text), draft)
+        )
+
+
+def details_of(status: Status, task: str) -> list[Para]:
+    """All that is known of a task's work, beyond its diff."""
+    run = status.run
+    progress = run.progress[task]
+    return [
+        *section("To look at", words.warnings(progress.flags)),
+        *section("Summary", paragraphs(progress.summary)),
+        *words.checks(progress.checks),
+        *section("Notes", words.bullets(progress.notes)),
+        *section("Feedback so far", words.bullets(progress.feedback)),
+        *section("The task", words.outline(run, run.tasks[task])),
+    ]

@@ -1,0 +1,155 @@
+"""A judge's choice, with two of its candidates side by side, so that the operator can overrule it."""
+
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from dagmux.client import work
+from dagmux.repo import Repo
+from dagmux.run import requests
+from dagmux.run.picks import contenders
+from dagmux.run.state import Decision, Run
+from dagmux.run.status import Status
+from dagmux.text import listing, one_line
+from dagmux_tui import actions
+from dagmux_tui.actions import Action, Context
+from dagmux_tui.prose import Para, joined, line, markdown, paragraphs
+from dagmux_tui.screens.decisions.base import LATER, NEXT, NO, YES, DecisionPage
+from dagmux_tui.screens.decisions.reading import result_of
+from dagmux_tui.widgets.canvas import Direction
+from dagmux_tui.widgets.diff import DiffView
+from dagmux_tui.widgets.sheets import Sheet, rich_text
+
+
+class Side(Container):
+    """One candidate: its diff, or the result that it handed in."""
+
+    def __init__(self) -> None:
+        super().__init__(classes="panel")
+        self.candidate = ""
+        self.diff, self.sheet = DiffView(cursor=False), Sheet()
+
+    def compose(self) -> ComposeResult:
+        yield from (self.diff, self.sheet)
+
+    def show(self, text: str) -> None:
+        self.diff.display = is_diff = text.startswith("diff --git ")
+        self.sheet.display = not is_diff
+        self.diff.show(text if is_diff else "")
+        self.sheet.show([] if is_diff else markdown(text or "It changed nothing."))
+
+    def move(self, direction: Direction) -> None:
+        (self.diff if self.diff.display else self.sheet).move(direction)
+
+
+class JudgeScreen(DecisionPage):
+    KIND = "Judgement"
+    ACTIONS = Context(
+        "A judge's choice",
+        (
+            YES.saying(help="Let the marked candidates win"),
+            Action("mark", "x", "make it win", "Overrule: mark the lit candidate as a winner", footer=True),
+            actions.NEXT_TAB.saying("other", "Light the next candidate"),
+            NO.saying(help="Send it back to the judge, with a reason"),
+            *(
+                NEXT,
+                *actions.SCROLLING,
+                actions.LEFT,
+                actions.RIGHT,
+                actions.ATTACH.saying(footer=False),
+                LATER,
+            ),
+        ),
+    )
+
+    def __init__(self, decision: Decision) -> None:
+        super().__init__(decision)
+        judge = self.task_in_view()
+        pick = self.run.tasks[judge].pick
+        assert pick is not None
+        self._keep = pick.keep
+        self._candidates = contenders(self.run, judge)
+        self._judged = self.run.progress[judge].winners
+        self._winners = list(self._judged)
+        self._lit = 0
+        self._candidates.sort(key=lambda id: (id not in self._judged, id))
+        self._reasons, self._sides = Sheet(classes="fits"), (Side(), Side())
+
+    def evidence(self) -> ComposeResult:
+        yield self._reasons
+        with Container(classes="row"):
+            yield from self._sides
+
+    def present(self, status: Status) -> None:
+        run = status.run
+        chose = f"The judge chose {listing(self._judged)}." if self._judged else "The judge chose none."
+        overruled = f" You choose {listing(self._winners) or 'none'}." * self._overruled
+        summary = one_line(run.progress[self.task_in_view()].summary or self.decision.detail, 600)
+        self._reasons.show(
+            [
+                Para(line((chose, "bold text"), (overruled, "bold attention")), line("  ")),
+                *paragraphs(summary, "muted", line("  ")),
+            ]
+        )
+        first = max(0, min(self._lit // 2 * 2, len(self._candidates) - 2))
+        for at, side in enumerate(self._sides, first):
+            side.display = at < len(self._candidates)
+            if not side.display:
+                continue
+            id, lit = self._candidates[at], at == self._lit
+            worker = run.worker_of(id)
+            name = line(("► " * lit + id, "bold accent" if lit else "bold text"))
+            wins = line(("✓ wins" * (id in self._winners), "bold merged"))
+            side.border_title = rich_text(
+                self, joined([name, wins, line(((worker and worker.agent) or "", "muted"))])
+            )
+            side.border_subtitle = f"{at + 1} of {len(self._candidates)}"
+            side.set_class(lit, "-chosen")
+            if side.candidate != id:
+                side.candidate = id
+                self.fetch(partial(_work_of, self.client.repo, run, id), side.show, f"side {at - first}")
+
+    def why_not(self, action: str) -> str:
+        if action == "accept" and not self._winners:
+            return super().why_not(action) or "Mark a winner first."
+        if action in ("mark", "next_tab") and not self._candidates:
+            return "No candidate has come through."
+        return super().why_not(action)
+
+    def worded(self, action: Action) -> Action:
+        return (
+            action.saying("overrule")
+            if action.name == "accept" and self._overruled
+            else super().worded(action)
+        )
+
+    def move(self, direction: Direction) -> None:
+        for side in self._sides:
+            side.move(direction)
+
+    def action_next_tab(self) -> None:
+        self._lit = (self._lit + 1) % len(self._candidates)
+        self.redraw()
+
+    def action_mark(self) -> None:
+        id = self._candidates[self._lit]
+        if id not in self._winners:
+            self._winners = [*self._winners, id][-self._keep :]
+        elif self._keep > 1:
+            self._winners.remove(id)
+        self.redraw()
+
+    async def action_accept(self) -> None:
+        winners = tuple(self._winners) if self._overruled else ()
+        self.settle(requests.Approve(self.decision.id, rev=self.decision.rev, winners=winners))
+
+    @property
+    def _overruled(self) -> bool:
+        return set(self._winners) != set(self._judged)
+
+
+def _work_of(repo: Repo, run: Run, task: str) -> str:
+    if run.tasks[task].result:
+        return result_of(repo, run, task)
+    return work.task_diff(repo, run, task, whole=True) if run.worker_of(task) else ""

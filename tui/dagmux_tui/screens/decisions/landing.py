@@ -1,0 +1,133 @@
+"""Gate 2: the whole integration diff. What lands is the commit whose diff is on the screen."""
+
+from functools import partial
+
+from textual.app import ComposeResult
+
+from dagmux.client import work
+from dagmux.columns import counted
+from dagmux.plan.model import SATISFIED
+from dagmux.run import requests
+from dagmux.run.status import Status
+from dagmux.text import listing, one_line
+from dagmux_tui import actions, words
+from dagmux_tui.actions import Action, Context
+from dagmux_tui.look import DECISIONS
+from dagmux_tui.prose import Para, joined, line, paragraphs, section
+from dagmux_tui.screens.changes import READING, ChangesPage
+from dagmux_tui.screens.decisions.base import LATER, YES
+from dagmux_tui.widgets.sheets import Bars, Row, Sheet
+
+_LANDINGS = ("accept", "squash", "pull_request", "pull_requests")
+
+
+class LandingScreen(ChangesPage):
+    ACTIONS = Context(
+        "Gate 2",
+        (
+            YES.saying("land", "Fast-forward the base to this"),
+            Action("squash", "s", "squash", "Land it all as one commit", footer=True),
+            Action("pull_request", "p", "pull request", "Push, and open a pull request", footer=True),
+            Action("pull_requests", "P", "one each", "Push, and open one pull request for each task"),
+            actions.DECIDE.saying("show anew", "Show what has merged since this was opened"),
+            *READING,
+            LATER,
+        ),
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._heading, self._cautions = Bars(), Sheet(classes="fits")
+        self._tip = self.run.head.tip
+        self._moved = False
+
+    def body(self) -> ComposeResult:
+        yield from (self._heading, self._cautions)
+        yield from self.changes()
+
+    def on_mount(self) -> None:
+        self._load()
+        self.fetch(partial(work.base_has_moved, self.client.repo, self.run), self._sync_if)
+
+    def show(self, status: Status) -> None:
+        run, (glyph, meaning) = status.run, DECISIONS["land"]
+        merged = [
+            id for id, progress in run.progress.items() if progress.state == "merged" and progress.merge
+        ]
+        what = line(counted(len(merged), "task"), (" onto ", "muted"), (run.setup.base, "bold text"))
+        title = joined([line((f"{glyph} Gate 2", f"bold {meaning}")), line((run.name, "bold text")), what])
+        rows = [Row(title, line(((self._tip or "")[:10], "faint")))]
+        if self._syncing:
+            rows.append(Row(line((f" {self._syncing} ", "bold background on attention"))))
+        elif run.head.tip != self._tip:
+            more = (
+                f" More has merged. {self.key(actions.DECIDE)} shows it; until then it is not part of this. "
+            )
+            rows.append(Row(line((more, "bold background on attention"))))
+        self._heading.show(rows)
+
+        detail = run.decisions["land"].detail if "land" in run.decisions else ""
+        left = [id for id, progress in run.progress.items() if progress.state not in SATISFIED]
+        cautions = [
+            *[f"Not merged, so not part of this: {listing(left, 8)}."] * bool(left),
+            *[f"{run.setup.base} has moved and could not be merged in; landing tries again."]
+            * (self._moved and not self._syncing),
+        ]
+        gates = [line(("✓ ", "merged"), name) for name in run.config.gates if run.head.green == self._tip]
+        passed = joined(gates, ("  ", "text")) or line(("No gate has run on this commit.", "muted"))
+        self._cautions.show(
+            [Para(passed, line("  ")), *paragraphs(detail, lead=line("  ")), *words.warnings(cautions)]
+        )
+        summaries = []
+        for id in merged:
+            progress = run.progress[id]
+            summaries.append(Para(line((f"{id}  ", "bold text"), *words.size_of(progress.changes))))
+            summaries += paragraphs(
+                one_line(progress.summary, 600) or words.title(run.tasks[id]), "muted", line("  ")
+            )
+        self.show_changes(section("What lands", summaries))
+
+    def why_not(self, action: str) -> str:
+        if action in _LANDINGS:
+            return "This has landed already." if self._tip == self.run.head.landed else self._syncing
+        if action == "decide" and self._tip == self.run.head.tip:
+            return "Nothing more has merged."
+        return super().why_not(action)
+
+    def action_accept(self) -> None:
+        self._land(requests.Land(self._tip))
+
+    def action_squash(self) -> None:
+        self._land(requests.Land(self._tip, squash=True))
+
+    def action_pull_request(self) -> None:
+        self._land(requests.Land(self._tip, pr=True))
+
+    def action_pull_requests(self) -> None:
+        self._land(requests.Land(self._tip, pr=True, per_task=True))
+
+    async def action_decide(self) -> None:
+        self._load()
+
+    @property
+    def _syncing(self) -> str:
+        waits = "syncing" in self.cockpit.orders.under_way
+        return f"{self.run.setup.base} has moved; it is being merged in and gated." if waits else ""
+
+    def _load(self) -> None:
+        self._tip = self.run.head.tip
+        self.load(partial(work.landing_diff, self.client.repo, self.run))
+
+    def _sync_if(self, moved: bool) -> None:
+        self._moved = moved
+        if moved and not self._syncing:
+            self.cockpit.orders.send(requests.Sync(), then=self._synced)
+
+    def _synced(self) -> None:
+        self._moved = False
+        if self.ready:
+            self._load()
+
+    def _land(self, request: requests.Land) -> None:
+        self.cockpit.close(self)
+        self.send(request, settles=self.run.decisions.get("land"))

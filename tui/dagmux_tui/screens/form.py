@@ -1,0 +1,211 @@
+"""The form for a new task, and for editing a pending one."""
+
+import shlex
+from functools import partial
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from dagmux.errors import DagmuxError, Invalid
+from dagmux.plan.graph import descendants
+from dagmux.plan.model import SATISFIED, Task
+from dagmux.run.requests import Edit
+from dagmux.run.state import Run
+from dagmux.text import plain
+from dagmux_tui import actions, words
+from dagmux_tui.actions import Action, Context
+from dagmux_tui.prose import line, paragraphs
+from dagmux_tui.screens.dialogs import CANCEL, NEWLINE, Dialog
+from dagmux_tui.widgets.canvas import Direction
+from dagmux_tui.widgets.field import Field
+from dagmux_tui.widgets.sheets import Bars, Row, Rows, Sheet
+
+_HINTS = {
+    "prompt": "What should the agent do?",
+    "files": "its territory: files, folders or globs",
+    "verify": "commands that check it, one a line",
+    "title": "",
+    "agent": "the run's default",
+    "run": "a shell command, in place of an agent",
+}
+_DRAFT = "new task"
+
+
+class TaskForm(Dialog):
+    ACTIONS = Context(
+        "A new or edited task",
+        (
+            actions.CHOOSE.saying("start", "Start the task, or save the edit"),
+            Action("next_field", "tab", "next field", "Go to the next field", footer=True, typing=True),
+            Action("previous_field", "shift+tab", "previous", "Go to the previous field", typing=True),
+            Action("tick", "space", "wait for it", "Tick a task that this one waits for", footer=True),
+            *(actions.DOWN, actions.UP, actions.PAGE_DOWN, actions.PAGE_UP, NEWLINE, CANCEL),
+        ),
+        common=False,
+    )
+
+    def __init__(self, run: Run | None, task: Task | None = None, *, near: str | None = None) -> None:
+        """With no `run`, the task starts one. With `task`, that one is edited."""
+        super().__init__()
+        self._run, self._edited, self._sending = run, task, False
+        self._before = task or Task("", prompt=self.cockpit.drafts.get(_DRAFT, ""))
+        self._fields = {
+            key: Field(_written(self._before, key), hint=hint, id=key) for key, hint in _HINTS.items()
+        }
+        self._ticked = set(self._before.deps)
+        self._after, self._fault = Rows(), Sheet()
+        self._near = near
+        barred = {task.id, *descendants(run.tasks, task.id)} if run and task else set()
+        self._choices = [
+            other
+            for other in (run.tasks.values() if run else ())
+            if other.id in self._ticked
+            or not (other.id in barred or (run and run.progress[other.id].state in SATISFIED))
+        ]
+        self._order = ["prompt", *["after"] * bool(self._choices), *list(_HINTS)[1:]]
+        self._labels = {key: Bars() for key in self._order}
+
+    def body(self) -> ComposeResult:
+        with self.box(f"Edit {self._edited.id}" if self._edited else "New task"):
+            for key in self._order:
+                with Container(classes="entry"):
+                    yield from (self._labels[key], self._fields.get(key, self._after))
+            yield self._fault
+
+    def on_mount(self) -> None:
+        self._fault.display = False
+        self._go_to("run" if self._before.run else "prompt")
+
+    def on_descendant_focus(self) -> None:
+        self._draw()
+
+    def on_rows_clicked(self, clicked: Rows.Clicked) -> None:
+        self._ticked ^= {clicked.key}
+        self._go_to("after")
+
+    def why_not(self, action: str) -> str:
+        if action == "choose" and self._sending:
+            return "It is on its way."
+        return "This is not a text field." if action == "newline" and not self.typing else ""
+
+    def worded(self, action: Action) -> Action:
+        return action.saying("save") if action.name == "choose" and self._edited else action
+
+    def move(self, direction: Direction) -> None:
+        self._after.move(direction)
+
+    def action_next_field(self, step: int = 1) -> None:
+        self._go_to(self._order[(self._order.index(self._at) + step) % len(self._order)])
+
+    def action_previous_field(self) -> None:
+        self.action_next_field(-1)
+
+    def action_tick(self) -> None:
+        self._ticked ^= {self._after.cursor} if self._after.cursor else set()
+        self._draw()
+
+    def action_cancel(self) -> None:
+        if not (self._edited or self._sending):
+            self.cockpit.drafts[_DRAFT] = self._fields["prompt"].text
+        super().action_cancel()
+
+    def action_choose(self) -> None:
+        try:
+            task = self._filled_in()
+        except Invalid as error:
+            self._complain(str(error))
+            return
+        self._sending = True
+        self.fetch(partial(self._submit, task), self._answered)
+
+    @property
+    def _at(self) -> str:
+        return next((key for key, field in self._fields.items() if field is self.focused), "after")
+
+    def _go_to(self, key: str) -> None:
+        self.set_focus(self._fields.get(key))
+        self._draw()
+
+    def _draw(self) -> None:
+        for key, label in self._labels.items():
+            word = "command" if key == "run" else key
+            label.show([Row(line((word, "bold accent" if key == self._at else "muted")))])
+        rows = [
+            Row(
+                line(
+                    (" [x] ", "bold accent") if task.id in self._ticked else (" [ ] ", "faint"),
+                    task.id,
+                    (f"  {words.title(task)}", "muted"),
+                ),
+                key=task.id,
+            )
+            for task in self._choices
+        ]
+        self._near = self._after.cursor or self._near
+        self._after.select(self._near if self._at == "after" else None)
+        self._after.show(rows, cursor=self._at == "after")
+        self.show_keys()
+
+    def _filled_in(self) -> Task:
+        from dagmux.client.prepare import task_id_for
+
+        before = self._before
+        # A field that was not touched keeps its value exactly, even where it could not show all of it.
+        changed = {
+            key: _read(field.text, key)
+            for key, field in self._fields.items()
+            if field.text != _written(before, key)
+        }
+        deps = [*before.deps, *(task.id for task in self._choices if task.id not in before.deps)]
+        task = replace(before, **changed, deps=tuple(id for id in deps if id in self._ticked))
+        if bool(task.prompt) == bool(task.run) and not (task.title and not task.run):
+            raise Invalid("Give it either a prompt or a command.")
+        return replace(task, id=task.id or task_id_for(task.title or task.prompt or task.run, self._run))
+
+    def _submit(self, task: Task) -> tuple[str | None, str]:
+        """The run that took the task, or None; and the reply."""
+        from dagmux.client.prepare import add_task
+
+        try:
+            if self._run and self._edited:
+                return self._run.name, self.client.request(self._run.name, Edit(task))
+            return add_task(self.client, self._run.name if self._run else None, task)
+        except DagmuxError as error:
+            return None, str(error)
+
+    async def _answered(self, outcome: tuple[str | None, str]) -> None:
+        (run, reply), self._sending = outcome, False
+        if run is None:
+            self._complain(reply)
+            return
+        cockpit = self.cockpit
+        cockpit.drafts.pop(_DRAFT, None)
+        cockpit.close(self)
+        if self._run is None:
+            await cockpit.open_run(run)
+        cockpit.say(reply)
+
+    def _complain(self, text: str) -> None:
+        self._fault.display = True
+        self._fault.show(paragraphs(text, "failed"))
+
+
+def _written(task: Task, key: str) -> str:
+    value = getattr(task, key) or ""
+    if key == "files":
+        return " ".join(
+            shlex.quote(path) if len(path.split()) > 1 or {*"'\"\\"} & {*path} else path for path in value
+        )
+    return plain("\n".join(value) if key == "verify" else value)
+
+
+def _read(text: str, key: str) -> object:
+    if key == "files":
+        try:
+            return tuple(filter(None, (path.removesuffix(",") for path in shlex.split(text))))
+        except ValueError as error:
+            raise Invalid(f"files: {error}.", "Put a path that has a space or a quote in quotes.") from None
+    if key == "verify":
+        return tuple(command.strip() for command in text.splitlines() if command.strip())
+    return text.strip() or (None if key == "agent" else "")

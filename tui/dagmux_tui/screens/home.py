@@ -1,0 +1,206 @@
+"""The home screen: the repository's runs, live and past, and the plans that it holds."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+from textual.app import ComposeResult
+
+from dagmux.client.connection import Client
+from dagmux.columns import counted
+from dagmux.errors import DagmuxError
+from dagmux.run.state import FINISHED, Run
+from dagmux.text import duration, one_line
+from dagmux_tui import actions
+from dagmux_tui.actions import Action, Context
+from dagmux_tui.look import RUNS, clip_name, fit
+from dagmux_tui.page import Page
+from dagmux_tui.prose import Line, Para, code_spans, line
+from dagmux_tui.screens.errands import NEW
+from dagmux_tui.widgets.canvas import Direction
+from dagmux_tui.widgets.sheets import Bars, Row, Rows, Sheet
+
+REFRESH_SECONDS = 2
+PAST_RUNS = 30
+"""Only the latest finished runs are listed; `dagmux --run NAME` opens any."""
+_RUN, _PLAN = "run ", "plan "
+
+
+class HomeScreen(Page):
+    ACTIONS = Context(
+        "Home",
+        (
+            actions.CHOOSE.saying("open", "Open the run, or take the plan to Gate 1"),
+            NEW.saying("new task", "Start a task from a prompt, in a run of its own"),
+            Action("open_plan", "o", "other plan", "Open a plan by its path", footer=True),
+            actions.THEMES.saying(),
+            *actions.SCROLLING,
+            actions.BACK,
+        ),
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._heading, self._list, self._hint = Bars(), Rows(classes="panel"), Sheet(classes="fits")
+        self._runs: list[Run] | None = None
+        self._plans: dict[Path, Line] | None = None
+        self._opening = ""
+
+    def body(self) -> ComposeResult:
+        yield from (self._heading, self._list, self._hint)
+
+    def on_mount(self) -> None:
+        self._draw()
+        self._look()
+        self.call_after_refresh(self.fetch, partial(_plans, self.client.repo.root), self._found)
+        self.set_interval(REFRESH_SECONDS, self._look)
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def on_rows_clicked(self, clicked: Rows.Clicked) -> None:
+        if clicked.twice:
+            self.app.call_later(self.perform, "choose")
+
+    def why_not(self, action: str) -> str:
+        if action == "back" and not self.cockpit.status:
+            return "No run is open."
+        if action in ("choose", "open_plan") and self._opening:
+            return f"{self._opening} is being read."
+        return "There is no run and no plan to open." if action == "choose" and not self._list.cursor else ""
+
+    def move(self, direction: Direction) -> None:
+        self._list.move(direction)
+
+    async def action_choose(self) -> None:
+        key = self._list.cursor or ""
+        if key.startswith(_RUN):
+            await self.cockpit.open_run(key.removeprefix(_RUN))
+        else:
+            self._propose(key.removeprefix(_PLAN))
+
+    async def action_new_task(self) -> None:
+        from dagmux_tui.screens.form import TaskForm
+
+        await self.cockpit.open(TaskForm(None))
+
+    async def action_open_plan(self) -> None:
+        from dagmux_tui.screens.dialogs import Prompt
+
+        hint = "A plan's file or folder, or a github: query"
+        await self.cockpit.open(Prompt("Open a plan", self._propose, hint=hint, draft="plan", verb="open"))
+
+    def _propose(self, source: str) -> None:
+        client = self.client
+
+        def propose() -> str | DagmuxError:
+            from dagmux.client.prepare import Options, prepare
+            from dagmux.plan.load import load_plan
+
+            try:
+                start = prepare(client, load_plan(source, client.repo.root), Options())
+                client.request(start.setup.name, start)
+            except DagmuxError as error:
+                return error
+            return start.setup.name
+
+        async def proposed(outcome: str | DagmuxError) -> None:
+            self._opening = ""
+            if isinstance(outcome, str):
+                await self.cockpit.open_run(outcome)
+            else:
+                self.cockpit.say(str(outcome), "error")
+                self._draw()
+
+        self._opening = os.path.basename(source) or source
+        self._draw()
+        self.fetch(propose, proposed)
+
+    def _look(self) -> None:
+        if self.is_current:
+            self.fetch(partial(_runs, self.client), self._seen, "runs")
+
+    def _seen(self, runs: list[Run]) -> None:
+        self._runs = runs
+        self._draw()
+
+    def _found(self, plans: dict[Path, Line]) -> None:
+        self._plans = plans
+        self._draw()
+
+    def _draw(self) -> None:
+        root, runs, cells = self.client.repo.root, self._runs or [], self.app.size.width
+        self._heading.show(
+            [Row(line(("dagmux", "bold accent"), (f"  {clip_name(root.name, 60)}", "bold text")))]
+        )
+        names = min(cells // 4, max((len(run.name) for run in runs), default=0))
+        rows = {run.name: _run_row(run, names, self.cockpit.clock()) for run in runs}
+        plans = {path: os.path.relpath(path, root) for path in self._plans or ()}
+        paths = min(cells // 2, max(map(len, plans.values()), default=0))
+        sections = {
+            "Live runs": [rows[run.name] for run in runs if run.state not in FINISHED],
+            "Plans": [
+                Row(line("  ≡ ", fit(clip_name(plans[path], paths), paths + 2), *about), key=f"{_PLAN}{path}")
+                for path, about in (self._plans or {}).items()
+            ],
+            "Past runs": [rows[run.name] for run in runs if run.state in FINISHED],
+        }
+        listed = [
+            row
+            for title, own in sections.items()
+            if own
+            for row in (Row(), Row(line((f" {title}", "bold muted"))), *own)
+        ]
+        empty = self._runs == [] and self._plans == {}
+        self._list.show(
+            [Row(), Row(line(("  No run yet, and no plan in this repository.", "muted")))]
+            if empty
+            else listed
+        )
+        hint = f"{self.key(NEW)} starts an agent from a prompt. `dagmux plan GOAL` writes a plan; `dagmux demo` shows a run."
+        self._hint.show([Para(code_spans(f"Reading {self._opening}…" if self._opening else hint, "muted"))])
+        self.show_keys()
+
+
+def _runs(client: Client) -> list[Run]:
+    """The runs, newest first."""
+    heads = dict(reversed(client.heads().items()))
+    past = [name for name, head in heads.items() if head.state in FINISHED][:PAST_RUNS]
+    return [client.load(name) for name, head in heads.items() if head.state not in FINISHED or name in past]
+
+
+def _plans(root: Path) -> dict[Path, Line]:
+    from dagmux.plan.load import read_plan
+    from dagmux.plan.readers import discover
+
+    plans = {}
+    for path in discover(root):
+        try:
+            plan = read_plan(str(path), root)
+        except DagmuxError as error:
+            plans[path] = line((one_line(error.message.removeprefix(str(path)).lstrip(": ")), "failed"))
+            continue
+        errors = sum(finding.level == "error" for finding in plan.findings)
+        plans[path] = line(
+            counted(sum(not task.done for task in plan.tasks), "open task"),
+            (f"  {counted(errors, 'error')}" * bool(errors), "failed"),
+            (f"  {plan.format}", "faint"),
+            (f"  {one_line(plan.goal)}", "muted"),
+        )
+    return plans
+
+
+def _run_row(run: Run, names: int, now: float) -> Row:
+    (glyph, meaning), needs = RUNS[run.state], len(run.decisions)
+    merged = sum(progress.state == "merged" for progress in run.progress.values())
+    age = now - (run.head.ended or run.head.created)
+    left = line(
+        (f"  {glyph} ", meaning),
+        (fit(clip_name(run.name, names), names + 2), "bold text"),
+        (f"{run.state:<12}", meaning),
+        f"{merged}/{len(run.tasks)}",
+        (" merged", "muted"),
+        (f"  {needs} need{'s' * (needs == 1)} you" * bool(needs), "bold attention"),
+    )
+    ago = counted(int(age // 86400), "day") if age >= 86400 else duration(age)
+    return Row(left, line((f"{ago} ago ", "faint")), f"{_RUN}{run.name}")

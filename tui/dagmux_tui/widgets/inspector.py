@@ -1,0 +1,154 @@
+"""The panel that shows one task: where it stands, and its pane, diff, brief or log."""
+
+from contextlib import suppress
+from typing import cast
+
+from textual import events
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from dagmux.client import work
+from dagmux.run.state import Run
+from dagmux.run.status import Status
+from dagmux_tui import words
+from dagmux_tui.page import Page
+from dagmux_tui.prose import Para, joined, line, markdown, paragraphs, width
+from dagmux_tui.widgets.canvas import Direction
+from dagmux_tui.widgets.diff import DiffView
+from dagmux_tui.widgets.pane import PaneView
+from dagmux_tui.widgets.sheets import Sheet, rich_text
+
+TABS = ("Pane", "Diff", "Brief", "Log")
+_DIFF_SECONDS = 3
+"""How often the diff of a task at work is taken anew while it is in view."""
+_LOG_ENTRIES = 500
+_TAB_GAP = ("  ", "text")
+
+
+class Inspector(Widget):
+    DEFAULT_CLASSES = "panel column"
+
+    def __init__(self) -> None:
+        super().__init__(id="inspector")
+        self.tab = TABS[0]
+        self._about, self._sheet = Sheet(id="about"), Sheet()
+        self.pane, self._diff = PaneView(empty="It has printed nothing."), DiffView(cursor=False)
+        self._sheet.display = self._diff.display = False
+        self._status: Status | None = None
+        self._shown: tuple[str, str] | None = None
+        self._loaded: object = None
+        self._loading = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self._about, self.pane, self._diff, self._sheet)
+
+    def show(self, status: Status, task: str | None) -> None:
+        self._status = status
+        self.border_title = rich_text(self, joined((self._tab_label(tab) for tab in TABS), _TAB_GAP))
+        if task is None:
+            self._about.show(paragraphs("No task is selected.", "muted"))
+            self.border_subtitle, self._shown = None, None
+            self._say([])
+            return
+        run = status.run
+        self.border_subtitle = rich_text(
+            self, line((task, "bold text"), (f" {words.title(run.tasks[task])}", "muted"))
+        )
+        self._about.show(words.about(status, task))
+        if (task, self.tab) != self._shown:
+            self._shown, self._loaded, self._loading = (task, self.tab), None, False
+            self._say([])
+            self._sheet.move("first")
+        if self.tab == "Log":
+            follower = self._page.cockpit.follower
+            entries = follower.log.get(task, [])[-_LOG_ENTRIES:] if follower else []
+            self._say(words.log(entries) or paragraphs("Nothing has happened yet.", "muted"), follow=True)
+        elif run.worker_of(task) is None:
+            self._say([Para(), *words.outline(run, run.tasks[task])])
+        elif self.tab == "Pane":
+            watch(self.pane, self._page, task)
+            self._reveal(self.pane)
+        else:
+            self._load(status, task)
+
+    def turn(self, tab: str) -> None:
+        self.tab = tab
+        if self._status:
+            self.show(self._status, self._shown[0] if self._shown else None)
+
+    def move(self, direction: Direction) -> bool:
+        """Scroll the tab, unless it is the live pane."""
+        (self._diff if self._diff.display else self._sheet).move(direction)
+        return not self.pane.display
+
+    def on_click(self, event: events.Click) -> None:
+        x = self.region.x + 3
+        for tab in TABS:
+            end = x + width(self._tab_label(tab))
+            if event.screen_y == self.region.y and x <= event.screen_x < end:
+                self.turn(tab)
+            x = end + len(_TAB_GAP[0])
+
+    @property
+    def _page(self) -> Page:
+        return cast(Page, self.screen)
+
+    def _tab_label(self, tab: str) -> tuple[tuple[str, str], ...]:
+        return line((f"[{tab}]", "bold accent") if tab == self.tab else (tab, "muted"))
+
+    def _load(self, status: Status, task: str) -> None:
+        """Fetch the diff or the brief, if it may have changed and no earlier fetch is still out."""
+        run, shown, repo = status.run, self._shown, self._page.client.repo
+        progress = run.progress[task]
+        live = progress.state == "running"
+        version = (progress.state, progress.attempt, progress.commit, live and status.now // _DIFF_SECONDS)
+        if version == self._loaded or self._loading:
+            return
+        self._loaded, self._loading, diff = version, True, self.tab == "Diff"
+
+        def arrived(text: str) -> None:
+            if shown != self._shown:
+                return
+            self._loading = False
+            if not diff:
+                self._say([Para(), *(markdown(text) if text else words.outline(run, run.tasks[task]))])
+            elif not text:
+                self._say([Para(), *paragraphs("It has changed nothing.", "muted")])
+            else:
+                self._diff.show(text)
+                self._reveal(self._diff)
+
+        def read() -> str:
+            if diff:
+                return work.task_diff(repo, run, task)
+            with suppress(FileNotFoundError):
+                return (
+                    work.brief_path(repo, run, task).read_text("utf-8", "replace") if _has(run, task) else ""
+                )
+            return ""
+
+        self._page.fetch(read, arrived, "inspector")
+
+    def _say(self, paras: list[Para], *, follow: bool = False) -> None:
+        self._sheet.show(paras, follow=follow)
+        self._reveal(self._sheet)
+
+    def _reveal(self, wanted: Widget) -> None:
+        for view in (self.pane, self._diff, self._sheet):
+            view.display = view is wanted
+        if wanted is not self.pane:
+            self.pane.watch_pane("", None, None)
+
+
+def watch(view: PaneView, page: Page, task: str) -> None:
+    """Point a view at the task's pane, or at its log once the window has gone."""
+    run = page.run
+    if worker := run.worker_of(task):
+        log = work.log_path(page.client.repo, run, task)
+        view.watch_pane(run.socket, None if worker.removed else worker.pane, log, tag=worker.id)
+
+
+def _has(run: Run, task: str) -> bool:
+    """Whether the task's worker still has it, and so its brief."""
+    worker = run.worker_of(task)
+    return worker is not None and worker.task == task

@@ -1,0 +1,128 @@
+"""What the screens say of tasks, changes and checks."""
+
+import time
+from collections.abc import Sequence
+
+from dagmux.columns import counted
+from dagmux.plan.model import IN_FLIGHT, STUCK, Task
+from dagmux.run.evidence import Change, CheckResult
+from dagmux.run.state import Entry, Run, Usage
+from dagmux.run.status import Status
+from dagmux.text import duration, one_line
+from dagmux_tui.look import task_mark
+from dagmux_tui.prose import Line, Para, code_spans, joined, line, markdown, paragraphs, section, table
+
+_LOG_MEANINGS = {
+    "warning": "failed",
+    "conflict": "failed",
+    "sent_back": "attention",
+    "collision": "attention",
+    "decision": "attention",
+    "merge": "merged",
+    "activity": "muted",
+    "lock": "muted",
+    "delivered": "muted",
+}
+
+
+def title(task: Task) -> str:
+    return one_line(task.title or task.prompt or task.run)
+
+
+def spending(usage: Usage) -> Line:
+    tokens = usage.tokens
+    amount = (
+        f"{tokens / 1e6:.1f}M" if tokens >= 999_500 else f"{tokens / 1e3:.0f}k" if tokens >= 1000 else tokens
+    )
+    cost = "" if usage.cost is None else f"${usage.cost:.2f}"
+    return joined([line((f"{amount} tokens" if tokens else "", "muted")), line((cost, "muted"))])
+
+
+def size(added: int, removed: int) -> Line:
+    parts = [
+        line((f"+{added:,}" if added else "", "added")),
+        line((f"−{removed:,}" if removed else "", "removed")),
+    ]
+    return joined(parts, (" ", "text"))
+
+
+def size_of(changes: Sequence[Change]) -> Line:
+    return size(sum(change.added for change in changes), sum(change.removed for change in changes))
+
+
+def about(status: Status, id: str) -> list[Para]:
+    """Where a task stands, what its program does, and what it waits for."""
+    run, (glyph, meaning) = status.run, task_mark(status, id)
+    task, progress, worker = run.tasks[id], run.progress[id], run.worker_of(id)
+    state = progress.state.replace("_", " ")
+    if progress.state == "running":
+        state = status.activity(id) or state
+    if progress.state in IN_FLIGHT:
+        waits = worker and progress.state == "running" and worker.activity != "working"
+        state += f" {duration(status.now - (worker.since if worker and waits else progress.since))}"
+    facts = [
+        "command" if task.run else (worker and worker.agent) or task.agent or run.config.agent,
+        progress.attempt > 1 and f"attempt {progress.attempt}",
+        task.until and f"round {progress.round} of {task.max_rounds}",
+        progress.rung not in ("", "git") and f"resolved by {progress.rung}",
+        (unread := status.undelivered(id)) and f"{counted(unread, 'message')} on the way",
+    ]
+    parts = [line((state, f"bold {meaning}")), *(line((fact, "muted")) for fact in facts if fact)]
+    paras = [Para(joined([*parts, spending(progress.spent)]), line((f"{glyph} ", meaning)))]
+    if reason := one_line(status.reason(id), 300):
+        tone = "failed" if progress.state in STUCK else "attention" if id in run.decisions else "text"
+        paras.append(Para(line((reason, tone)), line("  ")))
+    return paras
+
+
+def outline(run: Run, task: Task) -> list[Para]:
+    """A task as its plan gives it."""
+    facts = [
+        ("command", task.run),
+        ("after", ", ".join(task.needs)),
+        ("files", ", ".join(task.files)),
+        ("outputs", ", ".join(task.outputs)),
+        ("consumes", ", ".join(task.consumes)),
+        ("verify", "\n".join(task.verify)),
+        ("until", task.until),
+        ("locks", ", ".join(task.locks)),
+        ("split of", task.split_of or ""),
+        ("model", task.model or ""),
+        ("review", "checkpoint" if task.checkpoint else task.review or run.config.review),
+        ("estimate", duration(task.minutes * 60) if task.minutes else ""),
+    ]
+    heading = [*paragraphs(task.title, "bold text"), Para()] if task.title else []
+    return [*heading, *table(facts), Para(), *markdown(task.prompt)]
+
+
+def verdict(check: CheckResult, limit: int = 200) -> Line:
+    name = one_line(check.name, limit)
+    return line(("✓ ", "merged"), name) if check.passed else line(("✗ ", "failed"), (name, "failed"))
+
+
+def checks(results: Sequence[CheckResult]) -> list[Para]:
+    """Each check with its output, those that failed first."""
+    paras = []
+    for check in sorted(results, key=lambda check: check.passed):
+        paras += [Para(verdict(check)), *paragraphs(check.output, "muted", line("  "))]
+    return section("Checks", paras)
+
+
+def bullets(items: Sequence[str], glyph: str = "·", style: str = "muted") -> list[Para]:
+    return [para for item in items for para in paragraphs(item, lead=line((f"{glyph} ", style)))]
+
+
+def warnings(items: Sequence[str]) -> list[Para]:
+    return [
+        Para(code_spans(one_line(item, 600), "attention"), line(("! ", "bold attention"))) for item in items
+    ]
+
+
+def log(entries: Sequence[Entry]) -> list[Para]:
+    return [
+        Para(
+            line((one_line(entry.text, 1000), _LOG_MEANINGS.get(entry.kind, "text"))),
+            line((time.strftime("%H:%M:%S  ", time.localtime(entry.time)), "faint")),
+        )
+        for entry in entries
+    ]

@@ -47,18 +47,13 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
     import tomllib
 
     # The parser's time and memory grow with the square of a dotted key's length.
-    if re.search(
-        rf"""^[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+') *+\. *+){{{MAX_DEPTH}}}""", text, re.MULTILINE
-    ):
+    key = r"""[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+"""
+    if re.search(rf"[\n\[{{,](?:{key}\.){{{MAX_DEPTH}}}", f"\n{text}"):
         raise _too_deep(path)
     try:
         tables: dict[str, Any] = _parse(tomllib.loads, text, path)
     except ValueError as error:
-        cause, _, place = str(error).partition(" (at ")
-        at = re.match(r"line (\d+), column (\d+)", place)
-        line = int(at[1]) if at else text.rstrip("\n").count("\n") + 1
-        where = f"line {line}, column {at[2]}" if at else "the end of the file"
-        raise Invalid(f"{path}:{line}: not valid TOML: {cause}", f"Correct the syntax at {where}.") from None
+        raise _toml_error(str(error), text, path) from None
     return tables
 
 
@@ -98,6 +93,24 @@ def _parse(loads: Callable[[str], Any], text: str, path: Path | str) -> Any:
         if not level:
             return value
     raise _too_deep(path)
+
+
+def _toml_error(complaint: str, text: str, path: Path) -> Invalid:
+    import unicodedata
+
+    cause, _, place = complaint.partition(" (at ")
+    lines = text.rstrip("\n").split("\n")
+    line, hint = (
+        len(lines),
+        "Correct the syntax; a quote or a bracket may still be open at the end of the file.",
+    )
+    if at := re.match(r"line (\d+), column (\d+)", place):
+        line, column = int(at[1]), int(at[2])
+        hint = f"Correct the syntax at line {line}, column {column}."
+        # A no-break space or a curly quote looks right in an editor.
+        if not (found := "".join(lines[line - 1 : line])[column - 1 : column]).isascii():
+            hint += f" The character there is {unicodedata.name(found, 'not ASCII').lower()}."
+    return Invalid(f"{path}:{line}: not valid TOML: {cause}", hint)
 
 
 def _too_deep(path: Path | str) -> Invalid:

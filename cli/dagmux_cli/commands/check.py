@@ -1,6 +1,5 @@
 """`dagmux check`: what is wrong with a plan, and what will slow it down."""
 
-import json
 import shutil
 import sys
 import textwrap
@@ -10,8 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dagmux.columns import counted
 from dagmux.errors import Invalid
 from dagmux.text import plain
+from dagmux_cli.terminal import print_json, styled
 
 if TYPE_CHECKING:
     from dagmux.plan.model import Finding, Plan
@@ -45,10 +46,10 @@ def check_command(source: str, strict: bool, chain: bool, as_json: bool) -> None
         found = findings(plan, load_config(root, plan), strict=strict, root=root)
     except Invalid as error:
         if as_json:
-            _print_json(plan, [Finding("error", "unreadable", (), str(error))])
+            _report(plan, [Finding("error", "unreadable", (), str(error))])
         raise
     if as_json:
-        _print_json(plan, found)
+        _report(plan, found)
     else:
         print_findings(found)
         click.echo(_summary(plan, found))
@@ -66,14 +67,11 @@ def print_findings(found: Sequence["Finding"], *, err: bool = False) -> None:
     for finding in found:
         message = finding.message if finding is last_overlap else finding.message.removesuffix(REMEDIES)
         lines = textwrap.wrap(plain(message), width, break_long_words=False, break_on_hyphens=False)
-        label = click.style(f"{finding.level:<8}", fg=COLOURS[finding.level], bold=True)
+        label = styled(f"{finding.level:<8}", COLOURS[finding.level], bold=True)
         click.echo(label + f"\n{'':8}".join(lines), err=err)
 
 
 def _summary(plan: "Plan", found: Sequence["Finding"]) -> str:
-    def counted(count: int, noun: str) -> str:
-        return f"{count or 'no'} {noun}{'' if count == 1 else 's'}"
-
     levels = Counter(finding.level for finding in found)
     done = sum(task.done for task in plan.tasks)
     tasks = counted(len(plan.tasks), "task") + (f" ({done} done)" if done else "")
@@ -81,7 +79,7 @@ def _summary(plan: "Plan", found: Sequence["Finding"]) -> str:
     return "\n" * bool(found) + plain(f"{plan.name} ({plan.format}): {tasks}, {faults}")
 
 
-def _print_json(plan: "Plan | None", found: Sequence["Finding"]) -> None:
+def _report(plan: "Plan | None", found: Sequence["Finding"]) -> None:
     from msgspec.structs import asdict
 
     keys = ("id", "title", "deps", "implied", "external", "files", "checkpoint", "done")
@@ -90,4 +88,4 @@ def _print_json(plan: "Plan | None", found: Sequence["Finding"]) -> None:
         "tasks": [{key: getattr(task, key) for key in keys} for task in (plan.tasks if plan else ())],
         "findings": [asdict(finding) for finding in found],
     }
-    click.echo(json.dumps(report))
+    print_json(report)

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
+from dagmux.columns import counted
 from dagmux.errors import Refused
-from dagmux.text import plain
 from dagmux_cli.commands.check import chain_option, print_findings
+from dagmux_cli.terminal import say
 
 
 @click.command("import")
@@ -44,5 +45,4 @@ def import_command(source: str, output: Path, chain: bool, force: bool) -> None:
     elif not force and output.stat().st_size and output.read_bytes() != data:
         raise Refused(f"{output} exists already.", "Choose another file with -o, or replace it with --force.")
     output.write_bytes(data)
-    count = len(plan.tasks)
-    click.echo(plain(f"Wrote {count} task{'s' * (count != 1)} from {plan.format} to {output}."))
+    say(f"Wrote {counted(len(plan.tasks), 'task')} from {plan.format} to {output}.")

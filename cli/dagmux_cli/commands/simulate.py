@@ -1,13 +1,14 @@
 """`dagmux simulate`: the predicted schedule, beside serial work and wave barriers."""
 
-import json
 import shutil
 from typing import TYPE_CHECKING
 
 import click
 
-from dagmux.text import duration, plain
+from dagmux.columns import counted
+from dagmux.text import duration
 from dagmux_cli.commands.check import chain_option
+from dagmux_cli.terminal import print_json, say, styled
 
 if TYPE_CHECKING:
     from dagmux.config.model import Config
@@ -42,7 +43,7 @@ def simulate_command(source: str, slots: int | None, chain: bool, as_json: bool)
     config = load_config(root, plan)
     if as_json:
         result = simulate(plan.tasks, config, slots_for(plan, config, slots))
-        click.echo(json.dumps(asdict(result) | {"schedule": [span._asdict() for span in result.schedule]}))
+        print_json(asdict(result) | {"schedule": [span._asdict() for span in result.schedule]})
     else:
         print_simulation(plan, config, slots)
 
@@ -54,16 +55,16 @@ def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
 
     todo = [task for task in plan.tasks if not task.done]
     if not todo:
-        click.echo(plain(f"{plan.name}: every task is done already, so there is nothing to schedule."))
+        say(f"{plan.name}: every task is done already, so there is nothing to schedule.")
         return
     asked, slots = slots or plan.slots, slots_for(plan, config, slots)
     simulator = Simulator(plan.tasks, config)
     result = simulator.simulation(slots)
     width = min(max(shutil.get_terminal_size().columns, 50), 120)
 
-    heading = f"{plan.name}: {len(todo)} task{'s' * (len(todo) > 1)} on {slots} slot{'s' * (slots > 1)}"
+    heading = f"{plan.name}: {counted(len(todo), 'task')} on {counted(slots, 'slot')}"
     lowered = f" (max_slots lowers {asked} to {slots})" if asked and asked > slots else ""
-    click.secho(plain(heading + lowered) + "\n", bold=True)
+    click.echo(styled(heading + lowered, bold=True) + "\n")
     for line in gantt(result.schedule, simulator.scheduler.critical_path, width, ascii=config.ui.ascii):
         click.echo(line)
 
@@ -75,7 +76,7 @@ def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
         ("lower bound", result.lower_bound),
     ):
         gain = result.serial / minutes if minutes else 1
-        click.secho(f"{label:<14}{duration(minutes * 60):>9}{gain:>8.2f}x", bold=label == "dagmux" or None)
+        click.echo(styled(f"{label:<14}{duration(minutes * 60):>9}{gain:>8.2f}x", bold=label == "dagmux"))
 
     gains = simulator.speedups(max(slots, MOST_PROPOSED))
     click.echo("\nslots   " + "".join(f"{count:>7}" for count in gains))
@@ -83,4 +84,4 @@ def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
 
     if guessed := [task.id for task in todo if task.minutes is None]:
         each = duration(simulator.scheduler.minutes[guessed[0]] * 60)
-        click.echo(f"\nWith no `minutes`, {len(guessed)} of {len(todo)} tasks count as {each} each.")
+        click.echo(f"\nA task without `minutes` counts as {each} ({len(guessed)} of {len(todo)} here).")

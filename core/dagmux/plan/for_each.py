@@ -4,7 +4,6 @@ import re
 import shlex
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -36,15 +35,6 @@ def fan_in(tasks: Sequence[Task], groups: Mapping[str, Sequence[str]]) -> list[T
         )
         for task in tasks
     ]
-
-
-def matches(pattern: str, folder: Path) -> list[str]:
-    """The paths under `folder` that match `pattern`, in which only `*` and `**` are wild."""
-    from wcmatch import glob
-
-    escaped = "*".join(map(glob.escape, pattern.removeprefix("./").split("*")))
-    found = glob.glob(escaped, root_dir=folder, flags=glob.GLOBSTAR | glob.CASE)
-    return sorted(path.rstrip("/") for path in found)
 
 
 def member_id(group: str, item: str) -> str:

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from functools import cached_property
+from itertools import chain, pairwise
 
 from dagmux.plan.globs import ANY, Glob, contains, meet, parse, within
 
@@ -38,50 +39,65 @@ class Index:
     """Finds the entries that meet a given one, without comparing it with them all.
 
     Two entries can meet only if the text before their first `*` agrees, and the text after their last.
+    Any text can end a path in a folder, so folders are kept apart and found by their beginnings alone.
     """
 
     def __init__(self, globs: Iterable[Glob]) -> None:
-        heads = {glob: glob.text.partition("*")[0] if glob.wild else f"{glob.text}/" for glob in globs}
-        self._heads = _Prefixes(heads)
-        self._tails: _Prefixes | None = None
+        heads = {glob: _head(glob) for glob in globs}
+        # A name such as `next.js` turns out to be a folder when another entry lies beneath it.
+        parents = {a for a, b in pairwise(sorted(set(heads.values()))) if b.startswith(a)}
+        parents.update(head for glob, head in heads.items() if glob.wild)
+        folders = {
+            glob: head
+            for glob, head in heads.items()
+            if glob.parts[-1] == ANY or (not glob.wild and head in parents)
+        }
+        self._folders = _Prefixes(folders)
+        self._files = _Prefixes({glob: head for glob, head in heads.items() if glob not in folders})
         self._known: dict[Glob, tuple[Glob, ...]] = {}
 
     def meeting(self, glob: Glob) -> tuple[Glob, ...]:
         """The entries that meet `glob`, which is one of them."""
         if glob not in self._known:
-            groups = self._heads.agreeing(glob)
-            if (count := sum(map(len, groups))) > 16:
-                self._tails = self._tails or _Prefixes({one: self._tail(one) for one in self._heads.keys})
-                by_tail = self._tails.agreeing(glob)
-                groups = by_tail if sum(map(len, by_tail)) < count else groups
-            self._known[glob] = tuple(other for other in chain(*groups) if other == glob or meet(glob, other))
+            head = _head(glob)
+            files = self._files.agreeing(head)
+            if _size(files) > 8 and glob in self._files.keys:
+                files = min(files, self._file_tails.agreeing(_tail(glob)), key=_size)
+            near = chain(*self._folders.agreeing(head), *files)
+            self._known[glob] = tuple(other for other in near if other == glob or meet(glob, other))
         return self._known[glob]
 
-    def _tail(self, glob: Glob) -> str:
-        """What every path in `glob` ends with, backwards."""
-        # A name such as `next.js` turns out to be a folder when another entry lies beneath it.
-        if glob.parts[-1] == ANY or (not glob.wild and len(self._heads.starting(f"{glob.text}/")) > 1):
-            return ""
-        return f"/{glob.text}".rpartition("*")[2][::-1]
+    @cached_property
+    def _file_tails(self) -> "_Prefixes":
+        return _Prefixes({glob: _tail(glob) for glob in self._files.keys})
+
+
+def _head(glob: Glob) -> str:
+    return f"{glob.text}/".partition("*")[0]
+
+
+def _tail(glob: Glob) -> str:
+    """What every path of a file's entry ends with, backwards."""
+    return f"/{glob.text}".rpartition("*")[2][::-1]
+
+
+def _size(groups: list[list[Glob]]) -> int:
+    return sum(map(len, groups))
 
 
 class _Prefixes:
-    """Entries by a key, looked up by that key's beginnings and continuations."""
+    """Entries by a key, looked up by a text that continues their key or begins it."""
 
     def __init__(self, keys: dict[Glob, str]) -> None:
         self.keys = keys
         self._sorted = sorted(keys, key=keys.__getitem__)
-        self._sorted_keys = [keys[glob] for glob in self._sorted]
+        self._sorted_keys = sorted(keys.values())
         self._exact: dict[str, list[Glob]] = {}
         for glob, key in keys.items():
             self._exact.setdefault(key, []).append(glob)
         self._lengths = sorted(set(map(len, self._exact)))
 
-    def starting(self, key: str) -> list[Glob]:
-        keys = self._sorted_keys
-        return self._sorted[bisect_left(keys, key) : bisect_left(keys, f"{key}\U0010ffff")]
-
-    def agreeing(self, glob: Glob) -> list[list[Glob]]:
-        key = self.keys[glob]
-        shorter = (self._exact.get(key[:n]) for n in self._lengths[: bisect_left(self._lengths, len(key))])
-        return [*filter(None, shorter), self.starting(key)]
+    def agreeing(self, text: str) -> list[list[Glob]]:
+        keys, lengths = self._sorted_keys, self._lengths[: bisect_left(self._lengths, len(text))]
+        longer = self._sorted[bisect_left(keys, text) : bisect_left(keys, f"{text}\U0010ffff")]
+        return [*filter(None, [self._exact.get(text[:length]) for length in lengths]), longer]

@@ -1,12 +1,16 @@
 """What tasks in flight keep from the others: their territories and their locks."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 from dagmux.plan.globs import Glob
 from dagmux.plan.model import Task
 from dagmux.plan.territory import Index, claimed, narrower
 
 AgentOf = Callable[[Task], str | None]
+
+# An index learns as it is used, and the forecasts ask about the same graph again and again.
+_index = lru_cache(maxsize=2)(Index)
 
 
 class Territories:
@@ -18,7 +22,7 @@ class Territories:
             for task in tasks
             if task.files and not (task.result or task.candidate)
         }
-        self.index = Index(glob for globs in self.of.values() for glob in globs)
+        self.index = _index(tuple(glob for globs in self.of.values() for glob in globs))
 
 
 class Claims:

@@ -152,11 +152,11 @@ def remaining_minutes(
             left.append(replace(task, minutes=0))
         elif state in IN_FLIGHT:
             left.append(replace(task, minutes=max(whole - elapsed.get(task.id, 0), whole / 10)))
-        elif state not in SATISFIED:
-            left.append(replace(task, minutes=whole))
+        else:
+            left.append(replace(task, minutes=whole, done=state in SATISFIED))
     simulator = Simulator(left, config)
     # The header asks often, so the order is not refined.
-    queue = [simulator.scheduler.tasks[id] for id in simulator.scheduler.order]
+    queue = [task for id in simulator.scheduler.order if not (task := simulator.scheduler.tasks[id]).done]
     running = [task for task in queue if states.get(task.id) in IN_FLIGHT]
     waiting = [task for task in queue if states.get(task.id) not in IN_FLIGHT]
     return makespan(simulator.stage.play(waiting, max(slots, 1), running))

@@ -1,5 +1,6 @@
 """dagmux's own plan file. `plan/schema.py` lists its keys."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from dagmux.errors import Invalid
 from dagmux.files import read_text
 from dagmux.plan import for_each
 from dagmux.plan.graph import MAX_TASKS
+from dagmux.plan.matches import matches
 from dagmux.plan.model import Finding, Lines, Origin, Pick, Plan, Task
 from dagmux.plan.schema import LinesTable, PlanFile, TaskTable
 from dagmux.text import one_line
@@ -94,7 +96,7 @@ class _Tasks:
 
     def joined(self) -> tuple[Task, ...]:
         """All the tasks, each waiting for every member of the groups that it names."""
-        for id in self.groups.keys() & {task.id for task in self.tasks}:
+        for id in sorted(self.groups.keys() & {task.id for task in self.tasks}):
             self._duplicate(id)
         edges = sum(len(self.groups.get(id, "1")) for task in self.tasks for id in task.deps)
         if edges > MAX_EDGES:
@@ -116,7 +118,7 @@ class _Tasks:
         return tasks
 
     def _items(self, source: Sequence[str | int], keys: Keys) -> list[str]:
-        items = for_each.matches(source, self.root) if isinstance(source, str) else [str(s) for s in source]
+        items = matches(source, self.root) if isinstance(source, str) else [str(s) for s in source]
         if not items and isinstance(source, str):
             hint = (
                 f"Correct the glob, which is relative to {self.root}, or list the items in square brackets."
@@ -130,7 +132,7 @@ class _Tasks:
 
     def _with_prompt(self, task: Task, name: str, keys: Keys) -> Task:
         if name:
-            path = next((p for p in (self.folder / name, self.root / name) if p.exists()), self.folder / name)
+            path = next(filter(os.path.exists, (self.folder / name, self.root / name)), self.folder / name)
             try:
                 task = replace(task, prompt=self._read_text(path))
             except Invalid as error:

@@ -1,4 +1,4 @@
-"""A scratch HOME in which the four real programs are signed in to the mock model, and trust one repository."""
+"""A scratch HOME in which the four real programs use the mock model, and trust one repository."""
 
 import json
 from pathlib import Path

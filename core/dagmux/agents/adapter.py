@@ -1,9 +1,10 @@
 """What dagmux must know of an agent program: how to start it, and how to read its screen and transcript."""
 
+import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
@@ -55,7 +56,19 @@ class Command(Struct, frozen=True):
     """The prompt could not be an argument, and must be put in the inbox."""
 
 
+class Obstacle(NamedTuple):
+    """What keeps an agent from running the hooks."""
+
+    message: str
+    hint: str
+    step: str = ""
+
+
 class Adapter:
+    tested: ClassVar[str] = ""
+    """The version that `make test-agents` runs."""
+    shell: ClassVar[str] = ""
+    """The shell whose start-up files can change PATH for its commands, if it is not the user's."""
     modes: ClassVar[tuple[str, ...]] = ()
     """The values of `permission_mode`."""
     has_hooks: ClassVar[bool] = True
@@ -89,6 +102,10 @@ class Adapter:
     def arguments(self, start: Start, model: str | None) -> Command:
         """What follows the program and the operator's own `args`."""
         return Command(())
+
+    def obstacle(self, root: Path | None, env: Mapping[str, str]) -> Obstacle | None:
+        """For `doctor`, in the checkout at `root`."""
+        return None
 
     def read(self, screen: Screen) -> Sight:
         box = self.input_box(screen)
@@ -126,13 +143,23 @@ def option(flag: str, value: str | None) -> tuple[str, ...]:
     return (flag, value) if value else ()
 
 
-def hook_groups(agent: str, timeout: int) -> list[dict[str, Any]]:
-    """One event's hooks, in the shape that three of the programs share.
+def hook_command(agent: str) -> str:
+    """The same for every worker, because Codex asks about each new command; outside one it does nothing."""
+    return f'[ -z "$DAGMUX_BIN" ] || exec "$DAGMUX_BIN/dagmux" worker hook {agent}'
 
-    The command is the same for every worker, because Codex and Gemini CLI ask about each new one.
-    """
-    command = f'"$DAGMUX_BIN/dagmux" worker hook {agent}'
-    return [{"hooks": [{"type": "command", "command": command, "timeout": timeout}]}]
+
+def hook_groups(agent: str, timeout: int) -> list[dict[str, Any]]:
+    """One event's hooks, in the shape that three of the programs share."""
+    return [{"hooks": [{"type": "command", "command": hook_command(agent), "timeout": timeout}]}]
+
+
+def home_of(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or Path.home())
+
+
+def mentions(file: Path, pattern: str) -> bool:
+    """Whether an agent's settings file, which need not be there, holds `pattern`."""
+    return file.is_file() and re.search(pattern.encode(), file.read_bytes()) is not None
 
 
 def _value(start: Start, model: str | None, name: str) -> str:

@@ -1,10 +1,23 @@
 """Claude Code. Hooks and permissions come from a `--settings` file, which adds to the user's own."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dagmux.agents.adapter import APPROVED, DAY_SECONDS, Adapter, Command, Start, hook_groups, option
+from dagmux.agents.adapter import (
+    APPROVED,
+    DAY_SECONDS,
+    Adapter,
+    Command,
+    Obstacle,
+    Start,
+    home_of,
+    hook_command,
+    hook_groups,
+    mentions,
+    option,
+)
 from dagmux.agents.screen import Box, Screen
 from dagmux.agents.transcript import Transcript
 
@@ -19,6 +32,8 @@ EVENTS = (
 
 
 class Claude(Adapter):
+    tested = "2.1.358"
+    shell = "/bin/sh"  # it sets PATH again after the start-up files
     modes = ("manual", "default", "acceptEdits", "auto", "plan", "dontAsk", "bypassPermissions")
     marks = (b'"usage"',)
     busy = r"esc to interrupt|^[·✢✳✶✻✽*] \S[^…]*…"
@@ -35,9 +50,8 @@ class Claude(Adapter):
             },
         }
         # Only a status line is told the cost, and there is room for one.
-        if not _has_status_line(start):
-            settings["statusLine"] = hook_groups("claude", DAY_SECONDS)[0]["hooks"][0]
-            del settings["statusLine"]["timeout"]
+        if not any(mentions(file, '"statusLine"') for file in _settings(start.worktree, start.env)):
+            settings["statusLine"] = {"type": "command", "command": hook_command("claude")}
         file = start.private / "claude.json"
         file.write_text(json.dumps(settings))
         return Command(
@@ -49,6 +63,12 @@ class Claude(Adapter):
                 *("--", start.prompt),  # a list flag among `args` would swallow the prompt
             )
         )
+
+    def obstacle(self, root: Path | None, env: Mapping[str, str]) -> Obstacle | None:
+        for file in _settings(root, env):
+            if mentions(file, r'"disableAllHooks"\s*:\s*true'):
+                return Obstacle(f"{file} disables all hooks", "Remove `disableAllHooks` there.")
+        return None
 
     def input_box(self, screen: Screen) -> Box | None:
         bottom = screen.last("─{8}")
@@ -67,10 +87,9 @@ class Claude(Adapter):
             transcript.tokens[record["message"]["id"]] = sum(int(usage.get(kind) or 0) for kind in kinds)
 
 
-def _has_status_line(start: Start) -> bool:
-    home = Path(start.env.get("CLAUDE_CONFIG_DIR") or Path(start.env.get("HOME") or Path.home(), ".claude"))
-    files = [home / "settings.json", *start.worktree.glob(".claude/settings*.json")]
-    return any(file.is_file() and b'"statusLine"' in file.read_bytes() for file in files)
+def _settings(checkout: Path | None, env: Mapping[str, str]) -> list[Path]:
+    home = Path(env.get("CLAUDE_CONFIG_DIR") or home_of(env) / ".claude")
+    return [home / "settings.json", *(checkout.glob(".claude/settings*.json") if checkout else ())]
 
 
 ADAPTER = Claude

@@ -1,9 +1,21 @@
 """Codex. Everything is set by `-c` for one launch; it asks the operator once to review the hooks."""
 
 import json
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from dagmux.agents.adapter import DAY_SECONDS, Adapter, Command, Start, hook_groups, option
+from dagmux.agents.adapter import (
+    DAY_SECONDS,
+    Adapter,
+    Command,
+    Obstacle,
+    Start,
+    home_of,
+    hook_groups,
+    mentions,
+    option,
+)
 from dagmux.agents.screen import MENU, Box, Screen
 from dagmux.agents.transcript import Transcript
 
@@ -13,6 +25,7 @@ LIMITS = ("usage_limit", "rate_limit", "overloaded", "429")
 
 
 class Codex(Adapter):
+    tested = "0.177.3"
     modes = ("read-only", "workspace-write", "danger-full-access", *APPROVALS)
     hides_dialog = True
     marks = (b'"token_count"', b'"task_started"', b'"task_complete"')
@@ -23,12 +36,12 @@ class Codex(Adapter):
     def arguments(self, start: Start, model: str | None) -> Command:
         mode = self.config.permission_mode
         settings = [f"hooks.{event}={_inline(hook_groups('codex', DAY_SECONDS))}" for event in EVENTS]
-        # A login shell's profile would replace PATH, and the shims with it.
-        settings.append("allow_login_shell=false")
+        # The shell's start-up files would put other programs before the shims.
+        settings += ["allow_login_shell=false", "features.shell_snapshot=false"]
         return Command(
             (
                 *option("resume", start.conversation),
-                "--no-daemon",  # the shared daemon runs every worker's commands with the first one's variables
+                "--no-daemon",  # which would give every worker the first one's variables
                 *(word for setting in settings for word in ("-c", setting)),
                 *("--add-dir", str(start.mailbox), "--add-dir", str(start.locks)),
                 *option("--model", model),
@@ -36,6 +49,15 @@ class Codex(Adapter):
                 *("--", start.prompt),
             )
         )
+
+    def obstacle(self, root: Path | None, env: Mapping[str, str]) -> Obstacle | None:
+        file = Path(env.get("CODEX_HOME") or home_of(env) / ".codex") / "config.toml"
+        if mentions(file, r"(?m)^(features\.)?hooks\s*=\s*false"):
+            return Obstacle(f"{file} disables hooks", "Remove `hooks = false` there.")
+        if not mentions(file, r"<session-flags>.*:permission_request:"):
+            hint = "Its first worker shows `Hooks need review`. Attach and trust them; it asks only once."
+            return Obstacle("you have not reviewed dagmux's hooks yet", hint)
+        return None
 
     def input_box(self, screen: Screen) -> Box | None:
         top = screen.last("[›!]( |$)")

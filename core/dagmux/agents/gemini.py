@@ -8,17 +8,20 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from dagmux.agents.adapter import APPROVED, Adapter, Command, Start, hook_groups, option
+from dagmux.agents.adapter import APPROVED, Adapter, Command, Obstacle, Start, home_of, hook_groups, option
 from dagmux.agents.screen import MENU, Box, Screen
 from dagmux.agents.transcript import Transcript
 
 EVENTS = ("BeforeAgent", "Notification", "AfterTool", "AfterAgent")
 HOOKS = {"hooks": {event: hook_groups("gemini", 60_000) for event in EVENTS}}
+LINK_STEP = "link-gemini-extension"
 IGNORE = "/.gitignore\n/settings.json\n"
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 class Gemini(Adapter):
+    tested = "0.72.0"
+    shell = "bash"
     modes = ("default", "auto_edit", "yolo", "plan")
     marks = (b'"tokens"',)
     busy = r"esc to cancel|^[⠀-⣿] "
@@ -38,6 +41,18 @@ class Gemini(Adapter):
             *(option("--resume", start.conversation) or ("--prompt-interactive", start.prompt)),
         )
         return Command(argv, _inherit_trust(start), follow_up=bool(start.conversation))
+
+    def obstacle(self, root: Path | None, env: Mapping[str, str]) -> Obstacle | None:
+        file = home(env) / "settings.json"
+        if _read(file).get("hooksConfig", {}).get("enabled") is False:
+            return Obstacle(f"{file} disables hooks", "Remove `hooksConfig.enabled` there.")
+        if root and has_own_settings(root / ".gemini") and not (home(env) / "extensions" / "dagmux").exists():
+            hint = "`dagmux doctor --fix` links them as a Gemini extension, which is idle outside dagmux."
+            return Obstacle("this repository's .gemini folder leaves no place for the hooks", hint, LINK_STEP)
+        if root and not is_trusted(root, trust_rules(env)):
+            hint = "Start gemini here once and trust the folder; its worktrees then share that."
+            return Obstacle("this repository is not trusted, so each worker may ask first", hint)
+        return None
 
     def input_box(self, screen: Screen) -> Box | None:
         """A prompt that was sent looks the same, but has no rule just above it."""
@@ -73,7 +88,7 @@ def has_own_settings(folder: Path) -> bool:
 
 
 def home(env: Mapping[str, str]) -> Path:
-    return Path(env.get("GEMINI_CLI_HOME") or env.get("HOME") or Path.home()) / ".gemini"
+    return Path(env.get("GEMINI_CLI_HOME") or home_of(env)) / ".gemini"
 
 
 def trust_rules(env: Mapping[str, str]) -> dict[str, str]:
@@ -122,7 +137,7 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _inherit_trust(start: Start) -> dict[str, str]:
-    """Let a worktree share the trust that the user gave its checkout, as the other agents do by themselves."""
+    """Let a worktree share the trust that the user gave its checkout, as other agents do unasked."""
     rules = trust_rules(start.env)
     if not is_trusted(start.common, rules):
         return {}

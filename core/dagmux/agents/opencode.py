@@ -1,10 +1,11 @@
 """opencode. A plugin, named in a variable, reports its events and sends it its messages."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dagmux.agents.adapter import APPROVED, Adapter, Command, Start, option
+from dagmux.agents.adapter import APPROVED, Adapter, Command, Obstacle, Start, option
 from dagmux.agents.screen import Box, Screen
 from dagmux.errors import Invalid
 
@@ -12,6 +13,7 @@ VARIABLE = "OPENCODE_CONFIG_CONTENT"
 
 
 class Opencode(Adapter):
+    tested = "1.19.5"
     modes = ("default", "auto")
     typed = False
     busy = r"esc (again to )?interrupt"
@@ -32,6 +34,13 @@ class Opencode(Adapter):
         )
         env = {VARIABLE: json.dumps(settings), "DAGMUX_OPENCODE": json.dumps(launch)}
         return Command(argv, env, follow_up=bool(start.conversation))
+
+    def obstacle(self, root: Path | None, env: Mapping[str, str]) -> Obstacle | None:
+        if "--pure" in self.config.args or env.get("OPENCODE_PURE") in ("1", "true"):
+            return Obstacle(
+                "it runs without plugins, so it gets no message", "Drop --pure and OPENCODE_PURE."
+            )
+        return None
 
     def input_box(self, screen: Screen) -> Box | None:
         bottom = screen.last(" *╹")

@@ -1,4 +1,4 @@
-"""The hooks' side of the mailbox: messages for the model, rulings on permissions, and notes for the watcher."""
+"""The hooks' side of the mailbox: messages for the model, rulings on permissions, notes for the watcher."""
 
 import fcntl
 import os

@@ -1,0 +1,56 @@
+"""`dagmux doctor`."""
+
+import json
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from dagmux.errors import DagmuxError, Invalid
+from dagmux.text import one_line, plain
+
+if TYPE_CHECKING:
+    from dagmux.doctor.checks import Check
+
+SIGNS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red"), "absent": ("·", None)}
+
+
+@click.command("doctor")
+@click.option("--json", "as_json", is_flag=True, help="Print the checks as JSON.")
+@click.option("--fix", is_flag=True, help="Take the one-time steps that the checks offer.")
+@click.pass_context
+def doctor_command(ctx: click.Context, as_json: bool, fix: bool) -> None:
+    """Check git, tmux, the configuration and each agent.
+
+    Calls no model, and changes nothing without --fix. Exits 1 where something needed is missing,
+    and 4 where the configuration is invalid.
+    """
+    from dagmux.doctor import agents, checks
+    from dagmux.doctor.steps import STEPS
+    from dagmux.repo import find_root
+
+    root, env = find_root(), os.environ
+    config, of_config = checks.settings(root, env)
+    of_agents = agents.check_all(root, config, env)
+    if fix and (steps := [check.step for check in of_agents if check.step]):
+        for step in steps:
+            STEPS[step](config, env)
+        of_agents = agents.check_all(root, config, env)
+    found = [checks.tool("git", env), checks.tool("tmux", env), of_config, *of_agents]
+    failed = any(check.level == "error" for check in found)
+    if as_json:
+        click.echo(json.dumps({"ok": not failed, "checks": [check._asdict() for check in found]}, indent=2))
+    else:
+        _show(found)
+    if failed:
+        ctx.exit(Invalid.exit_code if of_config.level == "error" else DagmuxError.exit_code)
+
+
+def _show(found: "list[Check]") -> None:
+    labels = [f"  {c.name}" if c.name in ("hooks", "shims") else one_line(c.subject, 30) for c in found]
+    width = max(map(len, labels))
+    for check, label in zip(found, labels, strict=True):
+        sign, colour = SIGNS[check.level]
+        click.echo(f"{click.style(sign, fg=colour)} {label:{width}}  {plain(check.message)}")
+        if check.hint:
+            click.echo(f"  {'':{width}}  {plain(check.hint)}")

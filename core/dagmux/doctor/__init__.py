@@ -1,0 +1,1 @@
+"""What `dagmux doctor` checks. It calls no model, and changes nothing without consent."""

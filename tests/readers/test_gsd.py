@@ -127,6 +127,11 @@ def test_a_rule_under_a_title_is_no_frontmatter_and_an_unclosed_one_is_an_error(
         phase(tmp_path, {"03-01": "---\nwave: 1\n"})
 
 
+def test_an_empty_plan_is_an_error_whatever_its_extension_s_case(tmp_path):
+    with pytest.raises(Invalid, match=r"03-01-PLAN\.MD: is empty"):
+        load(tmp_path, {"03-x/03-01-PLAN.MD": ""}, "03-x")
+
+
 def test_artifacts_outside_the_repository_are_only_findings(tmp_path):
     artifacts = (
         "  artifacts: [{path: ~/.rc}, {path: /etc/x}, {path: 'a/*.js'}, {path: a.py}, b.py, It is fast]"

@@ -59,6 +59,10 @@ def test_an_item_comes_after_those_beneath_it(tmp_path):
     assert all(part in plan.tasks[1].prompt for part in ("Add", "Cart", "For cafés."))
 
 
+def test_an_id_ignores_colours_and_how_accents_are_stored(tmp_path):
+    assert list(by_id(markdown(tmp_path, "\x1b[1m- [ ] Cafe\u0301\x1b[0m"))) == ["café"]
+
+
 def test_struck_out_items_are_set_aside(tmp_path):
     plan = markdown(tmp_path, "- [-] a", "- [ ] ~~b~~", "- [ ] c")
     assert by_id(plan, "skip") == {"a": "struck out", "b": "struck out", "c": ""}

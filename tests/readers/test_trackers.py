@@ -12,7 +12,7 @@ def entry(id, *deps, **fields):
 
 def test_task_master_references_of_any_type(tmp_path):
     steps = [entry(1, details="Sharpen it"), entry(2, 1, "2.3"), entry(3, status="done", details="Old")]
-    tasks = [entry(1, status="completed"), entry("2", "1"), entry(3, 1.2, "1"), entry(4, subtasks=steps)]
+    tasks = [entry(1, status="completed"), entry("2", 1.0), entry(3, 1.2, "1"), entry(4, subtasks=steps)]
     plan = load(tmp_path, {"tasks.json": {"tasks": tasks}})
     assert by_id(plan, "needs") == {"1": (), "2": ("1",), "3": ("1",), "4": ("2",)}
     assert plan.tasks[0].done and "Sharpen it" in plan.tasks[3].prompt and "Old" not in plan.tasks[3].prompt

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,7 +23,7 @@ _MAX_TRACE = 20_000
 
 
 class _Assertion(Struct, rename="camel"):
-    status: str
+    status: Literal["passed", "failed", "skipped", "pending", "todo", "disabled", "focused"]
     title: str = ""
     full_name: str = ""
     failure_messages: list[str] | None = None

@@ -1,6 +1,7 @@
 """Any Markdown file with `- [ ]` items."""
 
 import re
+import unicodedata
 import zlib
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def _by_id(document: Outline) -> dict[str, Item]:
 
 def _id(text: str) -> str:
     """From the item's own words, so that it survives ticking, moving and edits to other items."""
-    words = "-".join(re.findall(r"[^\W_]+", text.lower()))
+    words = "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower()))
     if words and len(words) <= _ID_LENGTH and words not in RESERVED_IDS:
         return words
     head = words if len(words) <= _ID_LENGTH else words[: _ID_LENGTH - 6].rsplit("-", 1)[0]

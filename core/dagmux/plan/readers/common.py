@@ -38,7 +38,12 @@ def typed(data: Any, shape: type[T], place: Path | str) -> T:
 def items(value: Text | Id | list[Id]) -> list[str]:
     """The distinct, non-empty entries of a field that holds one value or several."""
     values = value if isinstance(value, list) else [] if value is None else [value]
-    return list(dict.fromkeys(text for one in values if (text := str(one).strip())))
+    return list(dict.fromkeys(text for one in values if (text := as_text(one))))
+
+
+def as_text(id: Id) -> str:
+    """`id` in one spelling, whether its file says `"3"`, `3` or `3.0`."""
+    return id.strip() if isinstance(id, str) else str(id).removesuffix(".0")
 
 
 def inside(path: Path | str, root: Path | None) -> str | None:

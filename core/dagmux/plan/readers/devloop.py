@@ -8,7 +8,17 @@ from dagmux.errors import Invalid
 from dagmux.files import read_json, read_text
 from dagmux.plan.model import Origin, Plan, Task
 from dagmux.plan.readers import json_edit, paths
-from dagmux.plan.readers.common import Id, Text, items, note, prompt, started_notes, typed, within_limit
+from dagmux.plan.readers.common import (
+    Id,
+    Text,
+    as_text,
+    items,
+    note,
+    prompt,
+    started_notes,
+    typed,
+    within_limit,
+)
 from dagmux.text import one_line
 
 _FINISHED = ("approved", "merged", "done")
@@ -91,7 +101,7 @@ def _phase(status: Path | None) -> str:
 
 
 def _task(node: _Node, phases: dict[str, str], path: Path, root: Path | None) -> Task:
-    id = str(node.id).strip()
+    id = as_text(node.id)
     brief = _beside(path, "briefs", f"{id}.md")
     text = prompt(
         node.title, node.description, node.prompt, read_text(brief) if brief and brief.is_file() else ""

@@ -11,6 +11,7 @@ from dagmux.plan.readers import json_edit, paths
 from dagmux.plan.readers.common import (
     Id,
     Text,
+    as_text,
     aside_notes,
     hands_off,
     items,
@@ -89,7 +90,7 @@ def _features(data: Any, path: Path) -> list[tuple[str, _Feature, json_edit.Plac
         label = at if isinstance(at, str) else str(at + 1)
         feature = typed(entry, _Feature, f"{path}: feature {label}")
         name = label if isinstance(at, str) else one_line(feature.name or "", 100) or label
-        found.append((name if feature.id is None else str(feature.id).strip(), feature, [*top, at]))
+        found.append((name if feature.id is None else as_text(feature.id), feature, [*top, at]))
     return found
 
 

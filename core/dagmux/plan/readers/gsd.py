@@ -48,7 +48,7 @@ def read(path: Path, root: Path | None) -> Plan:
     tasks = order_phases(ordered, roadmap, home / "ROADMAP.md", findings) if whole else ordered.popitem()[1]
     described = None if whole else roadmap.get(key(files[0].phase))
     return Plan(
-        name="roadmap" if whole else path.name.removesuffix(".md").removesuffix("-PLAN"),
+        name="roadmap" if whole else path.name if path.is_dir() else files[0].id,
         source=str(path),
         format="gsd",
         tasks=tuple(tasks),

@@ -3,14 +3,15 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 Key = tuple[str, ...]
 """An id in parts, without padding or case, so that `02-01`, `2.1` and `2_01` are one."""
 
-_PLAN = re.compile(r"(?:([^.].*)-)?PLAN\.md|PLAN-(\d.*)\.md")
-_SUMMARY = re.compile(r"(?:(.+)-)?SUMMARY\.md|SUMMARY-(\d.*)\.md")
+_PLAN = re.compile(r"(?:([^.].*)-)?PLAN\.(?i:md)|PLAN-(\d.*)\.(?i:md)")
+_SUMMARY = re.compile(r"(?:(.+)-)?SUMMARY\.(?i:md)|SUMMARY-(\d.*)\.(?i:md)")
 _NUMBER = r"\d+[A-Za-z]?(?:\.\d+)*"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:-{_NUMBER})*(?=-|$)")
 _PHASE = re.compile(rf"(?i:phase[-_ ]?|[A-Z]{{1,6}}-)?({_NUMBER})(?=[-_ ]|$)")
@@ -34,6 +35,7 @@ class PlanFile(NamedTuple):
         return own[: len(phase)] == phase and len(own) > len(phase)
 
 
+@lru_cache(maxsize=256)
 def key(text: str) -> Key:
     return tuple(re.sub(r"^0+(?=\d)", "", part) for part in re.findall(r"[^\W_]+", text.lower()))
 
@@ -56,7 +58,7 @@ def phase_folder(plan: Path) -> Path:
 def plans_in(folder: Path) -> list[PlanFile]:
     """The plans of one phase, in the order of their numbers."""
     phase = phase_of(folder)
-    files = [*folder.glob("*.md"), *folder.glob("plans/*.md")]
+    files = [*folder.glob("*"), *folder.glob("plans/*")]
     plans = {path: match[1] or match[2] or "" for path in files if (match := _PLAN.fullmatch(path.name))}
     summaries = {
         match[1] or match[2] or "": path for path in files if (match := _SUMMARY.fullmatch(path.name))

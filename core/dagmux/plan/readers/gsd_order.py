@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 from pathlib import Path
 
 from dagmux.errors import Invalid
@@ -75,7 +74,7 @@ def order_phases(
     for folder, tasks in folders.items():
         phases.setdefault(key(phase_of(folder)), []).extend(tasks)
     numbers = sorted(phases, key=lambda number: in_order(".".join(number)))
-    needs = {number: [] for number in numbers[:1]} | {later: [first] for first, later in pairwise(numbers)}
+    needs = {number: numbers[max(0, place - 1) : place] for place, number in enumerate(numbers)}
     for number, phase in roadmap.items():
         if phase.needs is not None:
             needs[number] = [need for need in phase.needs if need in phases and need != number]

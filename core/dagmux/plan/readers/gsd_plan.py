@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dagmux.errors import Invalid
 from dagmux.files import read_text
 from dagmux.plan.model import Finding, Origin, Task
 from dagmux.plan.readers import paths
@@ -33,6 +34,8 @@ class Parsed(NamedTuple):
 
 def parse(file: PlanFile, id: str, root: Path | None, protected: Sequence[str]) -> Parsed:
     text = read_text(file.path)
+    if not text.strip() and not file.done:
+        raise Invalid(f"{file.path}: is empty", "Write the plan, or delete the file.")
     found = frontmatter(text, file.path)
     keys = found or {}
     files = paths.declared(texts(keys.get("files_modified")), root)
@@ -43,7 +46,7 @@ def parse(file: PlanFile, id: str, root: Path | None, protected: Sequence[str]) 
     task = Task(
         id=id,
         title=_title(text, keys),
-        prompt=prompt(_rules(file, root, off_limits, checkpoint), "---", text),
+        prompt=prompt(_rules(file, root, off_limits, checkpoint), text),
         files=files,
         must_contain=checks,
         checkpoint=checkpoint,
@@ -62,7 +65,7 @@ def _word(keys: dict[str, Any], name: str, default: str = "") -> str:
 
 
 def _references(keys: dict[str, Any]) -> list[str]:
-    references = []
+    references: list[str] = []
     for entry in texts(keys.get("depends_on")):
         parts = re.split(r",|\s+and\s+|\s+(?=\d+[-.]\d)", " ".join(entry.split()))
         # Only a list of ids is split: free text stays as its author wrote it.

@@ -10,7 +10,7 @@ from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import as_group, distinct, ledger, note, outside_notes, prompt, section
 from dagmux.plan.readers.order import Order
 from dagmux.plan.readers.outline import Item, Outline, context, outline, tick
-from dagmux.plan.readers.specs import background, repeat_notes, spanned, spec_name
+from dagmux.plan.readers.specs import Spans, background, repeat_notes, spec_name
 from dagmux.text import one_line
 
 _NUMBER = r"\d{1,6}(?:\.\d{1,6}){0,9}"
@@ -39,10 +39,10 @@ def read(path: Path, root: Path | None) -> Plan:
     parents = _parents(entries)
     groups = {parent for trail in parents.values() for parent in trail}
     closing = background(path, root, _DOCUMENTS)
-    ids = list(entries)
+    spans = Spans(entries)
     tasks = {}
     for id, (item, opening) in entries.items():
-        named = [one for owner in (*parents[id], id) for one in _dependencies(texts[owner], ids)]
+        named = [one for owner in (*parents[id], id) for one in _dependencies(texts[owner], spans)]
         task = Task(
             id=id,
             title=one_line(item.text[opening.end() :].replace("(P)", ""), 80),
@@ -63,7 +63,7 @@ def read(path: Path, root: Path | None) -> Plan:
         tasks[id] = as_group(task) if id in groups else task
 
     starred = {id for id, (_, opening) in entries.items() if opening["star"] or opening["late"]}
-    optional = [id for id in ids if starred.intersection((id, *parents[id]))]
+    optional = [id for id in entries if starred.intersection((id, *parents[id]))]
     parallel = {id for id, (item, _) in entries.items() if "(P)" in item.text}
     linked = _ordered(tasks, parents, set(optional), parallel, path)
     message = "Optional, so nothing waits for them: {}. `dagmux skip` drops one."
@@ -116,9 +116,10 @@ def _parents(entries: _Entries) -> dict[str, list[str]]:
     return parents
 
 
-def _dependencies(text: str, ids: list[str]) -> list[str]:
-    spans = (span for line in _DEPENDS.findall(text) for span in _SPAN.findall(line))
-    return [id for first, last in spans for id in (spanned(first, last, ids) if last else [first])]
+def _dependencies(text: str, spans: Spans) -> list[str]:
+    return [
+        id for line in _DEPENDS.findall(text) for span in _SPAN.findall(line) for id in spans.between(*span)
+    ]
 
 
 def _ordered(

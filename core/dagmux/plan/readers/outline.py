@@ -10,6 +10,7 @@ from pathlib import Path
 from dagmux.errors import Invalid
 from dagmux.plan.readers.common import within_limit
 from dagmux.plan.readers.recognise import BOX
+from dagmux.text import plain
 
 MAX_LINES = 200_000
 MAX_LEVELS = 30
@@ -75,6 +76,7 @@ def outline(text: str, path: Path) -> Outline:
     lines = _LINE_BREAK.split(text.removeprefix("\ufeff"))[::2]
     if len(lines) > MAX_LINES:
         raise Invalid(f"{path}: longer than the limit of {MAX_LINES:,} lines", "Split it into several plans.")
+    lines = [plain(line) for line in lines]
     within_limit(sum(1 for line in lines if BOX.match(line)), path)
     titles, code, hidden = _blocks(lines)
     document = Outline([Heading(-1, 0, "", None)], [])

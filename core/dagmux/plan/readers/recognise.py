@@ -7,6 +7,7 @@ from typing import Any
 
 from dagmux.errors import Invalid
 from dagmux.files import parse_json, read_text
+from dagmux.text import plain
 
 KNOWN = (
     "dagmux reads its own TOML, a Markdown checklist (`- [ ] ...`), GSD, Spec Kit, Kiro, Task Master, "
@@ -29,7 +30,7 @@ def format_of(path: Path) -> str | None:
     if os.path.isdir(path):
         return "gsd" if is_gsd_folder(path) else None
     text = read_text(path)
-    if is_json_lines(text):
+    if is_json_lines(text) or (path.suffix == ".jsonl" and text.strip()):
         return "beads"
     if _JSON.match(text) or (path.suffix == ".json" and text.strip()):
         return _json_format(parse_json(text, path), path)
@@ -38,9 +39,9 @@ def format_of(path: Path) -> str | None:
         return "toml"
     if path.name == "ROADMAP.md" and is_gsd_folder(path.parent):
         return "gsd"
-    if path.name.endswith("PLAN.md") and _GSD.search(text):
+    if path.stem.endswith("PLAN") and _GSD.search(text):
         return "gsd"
-    if BOX.search(text) or re.search(r"^#++ (?:\[[xX]\]|[^\w\n]|Task )*+T\d", text, re.MULTILINE):
+    if BOX.search(plain(text)) or re.search(r"^#++ (?:\[[xX]\]|[^\w\n]|Task )*+T\d", text, re.MULTILINE):
         return _markdown_format(path, text)
     if re.search(r"^\[\[task\]\]", text, re.MULTILINE):
         return "toml"
@@ -56,7 +57,7 @@ def is_json_lines(text: str) -> bool:
 
 def is_gsd_folder(folder: Path) -> bool:
     """Whether `folder` is a GSD phase, a folder of phases, or the `.planning` folder above them."""
-    if any(folder.glob("*-PLAN.md")) or any(folder.glob("plans/*PLAN-[0-9]*.md")):
+    if any(folder.glob("*-PLAN.[mM][dD]")) or any(folder.glob("plans/*PLAN-[0-9]*.md")):
         return True
     if (folder / "PLAN.md").is_file():
         return folder.resolve().name[:1].isdigit() or bool(_GSD.search(read_text(folder / "PLAN.md")))
@@ -80,10 +81,10 @@ def _json_format(data: Any, path: Path) -> str:
         first = data[0] if data and isinstance(data[0], dict) else {}
         if "number" in first:
             return "github"
-        if "issue_type" in first:
-            return "beads"
         if first.keys() & {"passes", "steps"}:
             return "gitcore"
+        if "issue_type" in first or {"id", "title"} <= first.keys():
+            return "beads"
     elif isinstance(data, dict):
         if "features" in data:
             return "gitcore"

@@ -10,7 +10,7 @@ from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import distinct, ledger, outside_notes, prompt, section, within_limit
 from dagmux.plan.readers.outline import Heading, Item, Outline, context, outline, tick
 from dagmux.plan.readers.speckit_order import Placed, ordered
-from dagmux.plan.readers.specs import background, repeat_notes, spanned, spec_name
+from dagmux.plan.readers.specs import Spans, background, repeat_notes, spec_name
 from dagmux.text import one_line
 
 _ID = r"T\d++[a-z]?(?:\.\d++)*+(?:-(?!T\d)[A-Z][A-Z\d]*+)?(?!\w)"
@@ -50,13 +50,13 @@ def read(path: Path, root: Path | None) -> Plan:
     document = outline(read_text(path), path)
     entries = _entries(document)
     within_limit(len(entries), path)
-    ids = list(entries)
+    spans = Spans(entries)
     # `T31`, `T031` and `T031-MIN` mean one task, unless each is a task of its own.
-    known = {_bare(id): id for id in reversed(ids)} | {id: id for id in ids}
+    known = {_bare(id): id for id in reversed(entries)} | {id: id for id in entries}
     closing = background(path, root, _DOCUMENTS)
     placed = []
     for id, entry in entries.items():
-        named = _dependencies(entry.text, known, ids)
+        named = _dependencies(entry.text, known, spans)
         task = Task(
             id=id,
             title=one_line(entry.title, 80),
@@ -138,12 +138,12 @@ def _restates(a: str, b: str) -> bool:
     return shorter <= longer
 
 
-def _dependencies(text: str, known: dict[str, str], ids: list[str]) -> list[str]:
-    found = []
+def _dependencies(text: str, known: dict[str, str], spans: Spans) -> list[str]:
+    found: list[str] = []
     for phrase in _DEPENDS.finditer(text):
         for span in re.findall(_SPAN, phrase[1]):
             first, last = (known.get(id) or known.get(_bare(id), id) for id in span)
-            found += spanned(first, last, ids) if last else [first]
+            found += spans.between(first, last)
     return list(dict.fromkeys(found))
 
 

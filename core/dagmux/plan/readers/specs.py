@@ -31,8 +31,16 @@ def repeat_notes(tasks: Sequence[Task], written: Sequence[str]) -> list[Finding]
     return note("repeated_id", renamed, "A number is used again, so the repeat is called {}.")
 
 
-def spanned(first: str, last: str, ids: Sequence[str]) -> list[str]:
-    """The ids from `first` to `last` in the file's order; just those two where one is unknown."""
-    if first in ids and last in ids and ids.index(first) <= ids.index(last):
-        return list(ids[ids.index(first) : ids.index(last) + 1])
-    return [id for id in (first, last) if id]
+class Spans:
+    """Reads a range of tasks, such as `T009-T012`, by the order of the file."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self._ids = list(ids)
+        self._places = {id: place for place, id in enumerate(self._ids)}
+
+    def between(self, first: str, last: str) -> list[str]:
+        """The ids from `first` to `last`, which may be empty; just those two where they span nothing."""
+        start, end = self._places.get(first), self._places.get(last)
+        if start is None or end is None or start > end:
+            return [id for id in (first, last) if id]
+        return self._ids[start : end + 1]

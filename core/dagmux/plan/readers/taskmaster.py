@@ -12,6 +12,7 @@ from dagmux.plan.readers import json_edit
 from dagmux.plan.readers.common import (
     Id,
     Text,
+    as_text,
     aside_notes,
     hands_off,
     items,
@@ -62,7 +63,7 @@ def read(path: Path, root: Path | None, tag: str = "") -> Plan:
     entries.sort(key=lambda entry: _PRIORITIES.get(str(entry.priority).lower(), 2))
     tasks = _ordered(entries, [_task(entry, path, tag) for entry in entries], path)
     tasks = postpone(tasks, [task.id for task in tasks if task.skip == "deferred"])
-    started = [str(entry.id) for entry in entries if entry.state in ("in-progress", "review")]
+    started = [as_text(entry.id) for entry in entries if entry.state in ("in-progress", "review")]
     usual = tag in ("", "master")
     return Plan(
         name="tasks" if usual else tag,
@@ -80,7 +81,7 @@ def mark(text: str, key: str, path: Path) -> str:
     data = json_edit.loads(text)
     place = [tag, "tasks"] if tag else ["tasks"]
     for index, entry in enumerate(typed(data.get(tag) if tag else data, _Tag, path).tasks):
-        if str(entry.id).strip() == id and entry.state not in _DONE:
+        if as_text(entry.id) == id and entry.state not in _DONE:
             return json_edit.put(text, [*place, index], "status", "done")
     return text
 
@@ -98,7 +99,7 @@ def _choose(data: dict[str, Any], wanted: str, path: Path) -> str:
 
 
 def _task(entry: _Entry, path: Path, tag: str) -> Task:
-    id = str(entry.id).strip()
+    id = as_text(entry.id)
     steps = entry.subtasks or []
     # "12.3" is a subtask of task 12.
     deps = [ref.partition(".")[0] for ref in items(entry.dependencies) if not ref.startswith(f"{id}.")]

@@ -109,7 +109,7 @@ class Adapter:
 
     def read(self, screen: Screen) -> Sight:
         box = self.input_box(screen)
-        if box is None:
+        if box is None or MENU.search("\n".join(screen.lines[box.top :])):
             return self._read_dialog(screen)
         near = screen.words(3, box.top) + screen.lines[box.top :]
         sight = Sight("idle", "", " ".join(box.draft.split()), "\n".join(screen.lines[: box.top]))

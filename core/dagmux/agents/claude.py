@@ -72,7 +72,7 @@ class Claude(Adapter):
 
     def input_box(self, screen: Screen) -> Box | None:
         bottom = screen.last("─{8}")
-        top = Screen(screen.lines[:bottom], []).last("─{8}")
+        top = screen.last("─{8}", before=bottom)
         if top is None or not screen.lines[top + 1].startswith(("❯", "!")):
             return None
         return Box(top, "".join(screen.solid[top + 1 : bottom]).removeprefix("❯"))

@@ -16,7 +16,7 @@ from dagmux.agents.adapter import (
     mentions,
     option,
 )
-from dagmux.agents.screen import MENU, Box, Screen
+from dagmux.agents.screen import Box, Screen
 from dagmux.agents.transcript import Transcript
 
 EVENTS = ("UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop", "Interrupt")
@@ -61,7 +61,7 @@ class Codex(Adapter):
 
     def input_box(self, screen: Screen) -> Box | None:
         top = screen.last("[›!]( |$)")
-        if top is None or MENU.search("\n".join(screen.lines[top:])):
+        if top is None:
             return None
         below = (n for n in range(top + 1, len(screen.lines)) if screen.lines[n].startswith("─"))
         bottom = next(below, None)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dagmux.agents.adapter import APPROVED, Adapter, Command, Obstacle, Start, home_of, hook_groups, option
-from dagmux.agents.screen import MENU, Box, Screen
+from dagmux.agents.screen import Box, Screen
 from dagmux.agents.transcript import Transcript
 
 EVENTS = ("BeforeAgent", "Notification", "AfterTool", "AfterAgent")
@@ -57,7 +57,7 @@ class Gemini(Adapter):
     def input_box(self, screen: Screen) -> Box | None:
         """A prompt that was sent looks the same, but has no rule just above it."""
         rule = screen.last("─{8}")
-        if rule is None or MENU.search("\n".join(screen.lines[rule:])):
+        if rule is None:
             return None
         for top in range(rule + 1, min(rule + 6, len(screen.lines))):
             if match := re.match(r"[│ ] ?([>*!])( |$)", screen.lines[top]):

@@ -38,9 +38,10 @@ class Screen(NamedTuple):
             )
         return cls(lines, solid)
 
-    def last(self, pattern: str) -> int | None:
+    def last(self, pattern: str, before: int | None = None) -> int | None:
         """The number of the lowest line that starts with `pattern`."""
-        return next((n for n in reversed(range(len(self.lines))) if re.match(pattern, self.lines[n])), None)
+        lines = self.lines[:before]
+        return next((n for n in reversed(range(len(lines))) if re.match(pattern, lines[n])), None)
 
     def words(self, count: int, before: int | None = None) -> list[str]:
         """The lowest lines that say anything, without their frames."""

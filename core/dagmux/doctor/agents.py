@@ -14,7 +14,7 @@ from dagmux.config.model import Config
 from dagmux.doctor.checks import Check, output, version
 from dagmux.errors import DagmuxError
 from dagmux.locks import shims
-from dagmux.text import one_line
+from dagmux.text import one_line, tail
 from dagmux.worker import mail
 
 
@@ -71,7 +71,7 @@ def _version(adapter: Adapter, command: tuple[str, ...], env: Mapping[str, str])
 
 
 def _hooks(adapter: Adapter, root: Path | None, env: Mapping[str, str], scratch: Path) -> Check:
-    """Run the hook as the agent would, then look for anything in its settings that would keep it from that."""
+    """Run the hook as the agent would, then look for what in its settings would prevent that."""
     mailbox = scratch / adapter.name
     for folder in mail.FOLDERS:
         (mailbox / folder).mkdir(parents=True)
@@ -79,7 +79,7 @@ def _hooks(adapter: Adapter, root: Path | None, env: Mapping[str, str], scratch:
     event = json.dumps({"hook_event_name": "UserPromptSubmit"})
     _, words = output(["/bin/sh", "-c", hook_command(adapter.name)], worker, event)
     if not mail.names(str(mailbox / "requests")):
-        message = f"dagmux's hook reported nothing. {one_line(words)}"
+        message = f"dagmux's hook reported nothing. {one_line(tail(words, 150))}"
         return Check(adapter.name, "hooks", "error", message, "Install dagmux again.")
     if obstacle := adapter.obstacle(root, env):
         return Check(adapter.name, "hooks", "warning", *obstacle)

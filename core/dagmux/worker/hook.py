@@ -57,7 +57,7 @@ class Hook:
                 details = self.event.get("details") or {}
                 self._tell("permission", details.get("command") or self.event.get("message", ""))
             case "Stop":
-                return self._stop()
+                self._stop()
             case "StopFailure":
                 limited = self.event.get("error") in ("rate_limit", "billing_error", "overloaded")
                 words = self.event.get("last_assistant_message") or self.event.get("error", "")

@@ -1,0 +1,142 @@
+"""The hook program, run as agents run it."""
+
+import fcntl
+import json
+import subprocess
+
+import pytest
+
+from dagmux.worker import entry, hookmail, mail
+
+
+class Box:
+    def __init__(self, path):
+        self.path = path
+        for folder in mail.FOLDERS:
+            (path / folder).mkdir()
+
+    def start(self, name, launch=2, **fields):
+        env = {"DAGMUX_MAILBOX": str(self.path), "DAGMUX_LAUNCH": str(launch)}
+        pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+        hook = subprocess.Popen([*entry.command("hook"), "claude"], env=env, text=True, **pipes)
+        hook.stdin.write(
+            json.dumps({**({"hook_event_name": name} if name else {}), "session_id": "s1", **fields})
+        )
+        hook.stdin.close()
+        return hook
+
+    def fire(self, name, **fields):
+        return said(self.start(name, **fields))
+
+    def put(self, id, text, kind="message", **more):
+        message = {"id": id, "task": "api", "kind": kind, "text": text, "reply_to": "", "ok": True, **more}
+        mail.write(str(self.path / "inbox" / id), json.dumps(message).encode())
+
+    def reports(self):
+        return [report for report in mail.messages(str(self.path), "requests") if "activity" in report]
+
+    def request(self, number=0):
+        """The id of a permission request, once its hook waits."""
+        return mail.poll(lambda: (mail.names(str(self.path / "waits"))[number:] or [None])[0], 30)
+
+
+def said(hook):
+    with hook:
+        output = hook.stdout.read()
+    assert hook.returncode == 0
+    return output
+
+
+@pytest.fixture
+def box(tmp_path):
+    return Box(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "expected"),
+    [
+        ("UserPromptSubmit", {}, {"activity": "working", "launch": 2}),
+        ("AfterTool", {}, {"activity": "working", "conversation": "s1"}),
+        ("Stop", {"last_assistant_message": "Bye"}, {"activity": "idle", "final": "Bye"}),
+        ("AfterAgent", {"prompt_response": "Bye"}, {"activity": "idle", "final": "Bye"}),
+        ("StopFailure", {"error": "rate_limit"}, {"activity": "limited"}),
+        ("StopFailure", {"error": "invalid_request"}, {"activity": "idle", "detail": "invalid_request"}),
+        ("Interrupt", {}, {"activity": "idle", "detail": hookmail.INTERRUPTED}),
+        ("PermissionRequest", {"tool_name": "AskUserQuestion"}, {"activity": "dialog"}),
+        (
+            "Notification",
+            {"notification_type": "ToolPermission", "details": {"command": "rm x"}},
+            {"activity": "permission", "detail": "rm x"},
+        ),
+    ],
+)
+def test_an_event_becomes_a_report(box, name, fields, expected):
+    assert box.fire(name, **fields) == ""
+    (report,) = box.reports()
+    assert expected.items() <= report.items()
+
+
+def test_a_conversation_is_not_named_before_it_can_be_resumed(box):
+    box.fire("UserPromptSubmit")
+    assert "conversation" not in box.reports()[0]
+
+
+@pytest.mark.parametrize("given", ["", "{", "[]", '{"hook_event_name": "Usage"}', "\udcff"])
+@pytest.mark.parametrize("inside", [True, False])
+def test_it_never_fails_the_agent(box, given, inside):
+    env = {"DAGMUX_MAILBOX": str(box.path)} if inside else {}
+    data = given.encode(errors="surrogateescape")
+    done = subprocess.run(entry.command("hook"), input=data, env=env, capture_output=True)
+    assert (done.returncode, done.stdout, box.reports()) == (0, b"", [])
+    assert b"Traceback" not in done.stderr
+
+
+def test_of_hooks_that_fire_together_one_hands_the_message_over(box):
+    box.put("1", "Use UTC.")
+    outputs = [said(hook) for hook in [box.start("PostToolUse") for _ in range(4)]]
+    assert "".join(outputs).count("Use UTC.") == 1
+
+
+def test_a_long_message_is_handed_over_as_a_file(box):
+    box.put("1", "long " * 5000)
+    context = json.loads(box.fire("PostToolUse"))["hookSpecificOutput"]["additionalContext"]
+    (file,) = box.path.glob("message-*.md")
+    assert str(file) in context
+    assert file.read_text().endswith("long " * 5000)
+
+
+def test_a_message_is_left_for_a_waiting_command_and_kept_from_a_subagent(box):
+    box.put("1", "Use UTC.")
+    assert box.fire("PostToolUse", agent_id="helper") == ""
+    with (box.path / "waits" / "next").open("w") as wait:
+        fcntl.flock(wait, fcntl.LOCK_EX)
+        assert box.fire("PostToolUse") == ""
+    assert "Use UTC." in box.fire("PostToolUse")
+
+
+def test_permission_requests_are_relayed_one_by_one(box):
+    first = box.start("PermissionRequest", tool_name="Bash", tool_input={"command": "rm a"})
+    request = box.request()
+    second = box.start("PermissionRequest", tool_name="Write", tool_input={"file_path": "b", "content": "c"})
+    box.fire("PostToolUse")
+    assert [report["detail"] for report in box.reports()] == ["rm a"]
+
+    box.put("1", "", "permission", reply_to=request)
+    assert json.loads(said(first))["hookSpecificOutput"]["decision"] == {"behavior": "allow"}
+    box.put("2", "Not there.", "permission", reply_to=box.request(1), ok=False)
+    decision = json.loads(said(second))["hookSpecificOutput"]["decision"]
+    assert decision == {"behavior": "deny", "message": "Not there."}
+    assert box.reports()[2]["detail"] == "Write b\ncontent: c"
+
+
+def test_a_released_hook_decides_nothing(box):
+    hook = box.start("PermissionRequest", tool_name="Bash", tool_input={"command": "rm a"})
+    (box.path / "waits" / box.request()).unlink()
+    assert said(hook) == ""
+
+
+def test_cost_adds_up_over_launches(box):
+    for launch, cost in [(1, 0.5), (1, 0.75), (2, 0), (2, 0.25)]:
+        line = box.fire(None, launch=launch, cost={"total_cost_usd": cost})
+    assert [report["usage"]["cost"] for report in box.reports()] == [0.5, 0.75, 1.0]
+    assert "$1.00" in line

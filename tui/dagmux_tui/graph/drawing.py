@@ -123,7 +123,7 @@ class Drawing(Canvas):
         return Offset(spare.width // 2, spare.height // 2)
 
     def _reveal_selection(self) -> None:
-        """Keep the selection in view, and with it as much of its neighbouring columns as there is room for."""
+        """Keep the selection in view, with as much of its neighbouring columns as there is room for."""
         box = self._ink and self._ink.wiring.boxes.get(self._selected)
         if box and self.size.height:
             (width, height), (x, y) = self.size, self.scroll_offset

@@ -15,7 +15,7 @@ from graphlib import TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
-from dagmux_tui.graph.order import Spot, ordered
+from dagmux_tui.graph.order import Spot, ordered, sort_by_sources
 
 
 class Bus(NamedTuple):
@@ -30,6 +30,7 @@ class Layout:
         """For each spot, those in the column to its left that lead to it."""
         for node in parents:
             self._add(node, depth[node], parents[node], depth)
+        sort_by_sources(self.columns, self.before)
         for index in reversed(range(1, len(self.columns))):
             self._untangle(index)
         self.after: dict[Spot, list[Spot]] = {spot: [] for spot in self.before}
@@ -67,7 +68,7 @@ class Layout:
             for source in bus.sources:
                 lanes.setdefault((index, number, tuple(feeds[source])), []).append(source)
             between += lanes
-            self.before |= lanes | dict.fromkeys(bus.targets, list(lanes))
+            self.before |= lanes | {target: list(lanes) for target in bus.targets}
         self.columns.insert(index, between)
 
     def _buses(self, column: Iterable[Spot]) -> list[Bus]:

@@ -17,6 +17,8 @@ def ordered(columns: list[list[Spot]], before: Neighbours, after: Neighbours) ->
     shuffler, best = random.Random(0), None
     for attempt in range(max(1, min(12, EFFORT // max(1, len(before))))):
         start = [shuffler.sample(column, len(column)) if attempt else list(column) for column in columns]
+        for column in start[:1]:
+            column.sort(key=lambda spot: not after[spot])
         order = _Order(start, before, after)
         for _ in range(SWEEPS):
             order.sweep(order.columns, before)
@@ -30,11 +32,14 @@ def ordered(columns: list[list[Spot]], before: Neighbours, after: Neighbours) ->
     return best[1] if best else columns
 
 
+def sort_by_sources(columns: list[list[Spot]], before: Neighbours) -> None:
+    """One quick pass from left to right, as a start for the search."""
+    _Order(columns, before, {}).sweep(columns, before)
+
+
 class _Order:
     def __init__(self, columns: list[list[Spot]], before: Neighbours, after: Neighbours) -> None:
         self.columns, self._before, self._after = columns, before, after
-        for column in columns[:1]:
-            column.sort(key=lambda spot: not after[spot])
         self._place = {spot: index for column in columns for index, spot in enumerate(column)}
 
     def sweep(self, columns: Sequence[list[Spot]], neighbours: Neighbours) -> None:

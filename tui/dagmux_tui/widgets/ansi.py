@@ -72,7 +72,7 @@ def _restyled(style: Style, parameters: str) -> Style:
     for field in fields:
         code, *details = (int(number or 0) for number in field.split(":"))
         if code in (38, 48, 58):
-            colours[code // 10] = _colour(iter(details) if details else map(_number, fields))
+            colours[code // 10] = _colour(details[:1] + details[1:][-3:] if details else map(_number, fields))
         elif code == 0:
             flags, colours = {}, {3: None, 4: None}
         elif code in _ON:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -22,7 +23,7 @@ UNLOGGED_SECONDS = 5.0
 class Feed:
     """Keeps some panes current, capturing only those on show that have printed since the last look."""
 
-    def __init__(self, owner: Widget, panes: Callable[[], Sequence["Pane"]], pause: float) -> None:
+    def __init__(self, owner: Widget, panes: Callable[[], Sequence["PaneView"]], pause: float) -> None:
         self._owner = owner
         self._panes = panes
         self._pause = pause
@@ -46,7 +47,7 @@ class Feed:
                 pass
 
     async def _look(self) -> bool:
-        if not self._owner.is_attached or not self._owner.screen.is_active:
+        if not self._owner.is_attached or not self._owner.screen.is_current:
             return False
         due = [(pane, pane.source) for pane in self._panes() if pane.source and pane.is_due()]
         if not due:
@@ -56,46 +57,72 @@ class Feed:
         return sum(pane.take(lines) for (pane, source), lines in pairs if pane.source == source) > 0
 
 
-class Pane(Canvas):
-    """The end of a worker's screen, as a `Feed` delivers it. The agent's own window is never resized."""
+class PaneView(Canvas):
+    """The end of a worker's screen, cropped to fit. The agent's own window is never resized."""
 
-    DEFAULT_CSS = "Pane { overflow: hidden hidden; }"
+    DEFAULT_CSS = "PaneView { overflow: hidden hidden; }"
 
-    def __init__(self, *, empty: str = "", id: str | None = None, classes: str | None = None) -> None:
+    def __init__(
+        self, *, empty: str = "", feed: Feed | None = None, id: str | None = None, classes: str | None = None
+    ) -> None:
+        """Panes that share a `feed`, which their owner runs, are captured in one call."""
         super().__init__(id=id, classes=classes)
         self.empty = empty
         """What is said where there is no output."""
         self.source: Source | None = None
         self.lines: list[Line] = []
+        self._feed = feed or Feed(self, lambda: [self], BUSY_SECONDS)
+        self._runs_feed = feed is None
         self._raw: list[str] | None = None
         self._stamp: int | None = None
         self._looked = 0.0
-        self._misses = 0
+        self._unlogged = False
+        self._frame: tuple[Text, Text, str] | None = None
 
-    def follow(self, source: Source | None) -> bool:
-        """Show another worker's output. Says whether that is a change."""
-        if source == self.source:
-            return False
-        self.source, self.lines, self._raw, self._looked = source, [], None, 0
-        self.refresh()
-        return True
+    def on_mount(self) -> None:
+        if self._runs_feed:
+            self.run_worker(self._feed.run, name="pane")
+
+    def on_show(self) -> None:
+        self._feed.wake()
+
+    def watch_pane(
+        self, socket: str, pane: str | None, log_path: Path | None, *, tag: str | None = None
+    ) -> None:
+        """Show this pane or, once it is gone, the end of its log. Asking for the same again costs nothing."""
+        source = Source(socket, pane, log_path, tag) if pane or log_path else None
+        if source != self.source:
+            self.source, self.lines, self._raw = source, [], None
+            self.refresh()
+            self.poke()
+
+    def poke(self) -> None:
+        """Look at once, as after a key was typed into the pane."""
+        self._looked = -UNLOGGED_SECONDS
+        self._feed.wake()
+
+    def frame(self, title: Text, subtitle: Text, colour: str) -> None:
+        """Dress the border. Textual repaints all on any assignment, so only a change is passed on."""
+        if self._frame is None or self._frame != (title, subtitle, colour):
+            self._frame = title, subtitle, colour
+            self.border_title, self.border_subtitle, self.styles.border = title, subtitle, ("round", colour)
 
     def is_due(self) -> bool:
         if not (self.source and self.size.height):
             return False
         stamp, now = self.source.stamp(), time.monotonic()
-        # A log that stands still while the screen changes is full, and tells nothing.
-        if stamp is not None and stamp == self._stamp:
-            if now - self._looked < UNLOGGED_SECONDS and not self._misses:
-                return False
-            self._misses = 2
+        still = stamp is not None and stamp == self._stamp
+        if still and not self._unlogged and now - self._looked < UNLOGGED_SECONDS:
+            return False
+        # If the screen then turns out to have changed, the log is full and tells nothing.
+        self._unlogged = still
         self._stamp, self._looked = stamp, now
         return True
 
     def take(self, raw: list[str]) -> bool:
         """Show a capture. Says whether it differs from the last."""
         if raw == self._raw:
-            self._misses = 0
+            self._unlogged = False
             return False
         self._raw, self.lines = raw, trimmed(parse(raw))
         self.redraw()
@@ -107,29 +134,3 @@ class Pane(Canvas):
             return self.notice("" if awaited else self.empty, index, width)
         index += max(0, len(self.lines) - self.size.height)
         return strip_of(self.lines[index], width, self.base) if index < len(self.lines) else self.blank(width)
-
-
-class PaneView(Pane):
-    """A pane that keeps itself current."""
-
-    def __init__(self, *, empty: str = "", id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(empty=empty, id=id, classes=classes)
-        self._feed = Feed(self, lambda: [self], BUSY_SECONDS)
-
-    def watch_pane(
-        self, socket: str, pane: str | None, log_path: Path | None, *, tag: str | None = None
-    ) -> None:
-        """Show this pane or, once it is gone, the end of its log. Asking for the same again costs nothing."""
-        if self.follow(Source(socket, pane, log_path, tag) if pane or log_path else None):
-            self._feed.wake()
-
-    def poke(self) -> None:
-        """Look at once, as after a key was typed into the pane."""
-        self._looked = 0
-        self._feed.wake()
-
-    def on_mount(self) -> None:
-        self.run_worker(self._feed.run, name="pane")
-
-    def on_show(self) -> None:
-        self._feed.wake()

@@ -1,0 +1,130 @@
+import asyncio
+import inspect
+import shlex
+import tempfile
+import time
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+from textual.app import App
+
+from dagmux.config.model import UiConfig
+from dagmux.errors import DagmuxError
+from dagmux.repo import Repo
+from dagmux.tmux.server import Server
+from dagmux_tui.app import Cockpit
+from dagmux_tui.page import Page
+from dagmux_tui.theming import Theming
+from tests.support.runs import auth_events
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Run a test that is a coroutine."""
+    if inspect.iscoroutinefunction(test := pyfuncitem.obj):
+        asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}))
+        return True
+    return None
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("XDG_CONFIG_HOME", "NO_COLOR", "TMUX"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path
+
+
+@pytest.fixture
+def until():
+    async def wait(condition):
+        deadline = time.monotonic() + 20
+        while not condition():
+            assert time.monotonic() < deadline, f"never came true: {inspect.getsource(condition)}"
+            await asyncio.sleep(0.02)
+
+    return wait
+
+
+class Panes(Server):
+    """A private tmux server whose panes run shell scripts."""
+
+    def start(self, tag, script, log):
+        log.parent.mkdir(parents=True, exist_ok=True)
+        return self.open_window("test", tag, ["sh", "-c", f"{script}\nexec cat"], log)
+
+    def printing(self, tag, text, log):
+        return self.start(tag, f"printf %s {shlex.quote(text)}", log)
+
+
+@pytest.fixture
+def tmux(home):
+    # A socket's path must be short, which pytest's folders are not.
+    with tempfile.TemporaryDirectory() as folder:
+        server = Panes(f"{folder}/tmux")
+        server.open_session("test", ["cat"])
+        yield server
+        with suppress(DagmuxError):
+            server.cmd("kill-server")
+
+
+@pytest.fixture
+def alone():
+    """Shows one widget in an app of its own."""
+
+    @asynccontextmanager
+    async def show(widget, size=(80, 24), **ui):
+        class Host(App):
+            def __init__(self):
+                super().__init__()
+                self.theming = Theming(self, UiConfig(**ui))
+
+            def compose(self):
+                yield widget
+
+        async with Host().run_test(size=size, notifications=True) as pilot:
+            yield pilot
+            pilot.app.theming.close()
+
+    return show
+
+
+class StoredRun:
+    """What a screen asks of the client, answered from a run built by hand."""
+
+    def __init__(self, folder):
+        self.repo = Repo(folder, folder / ".git", folder / "state")
+        self.entries = auth_events()
+
+    def events(self, name, after=0):
+        return [entry for entry in self.entries if entry.seq > after]
+
+
+@pytest.fixture
+def client(home):
+    return StoredRun(home)
+
+
+@pytest.fixture
+def cockpit(client):
+    """Opens one screen of the real app on a moment of a run."""
+
+    class Bare(Cockpit):
+        CSS_PATH = inspect.getfile(Cockpit).replace(".py", ".tcss")
+
+        async def _open_first_screens(self):
+            await self.open(Page())
+
+    @asynccontextmanager
+    async def show(status, screen, size=(80, 24), **ui):
+        app = Bare(client, None, ui=UiConfig(**ui))
+        async with app.run_test(size=size, notifications=True) as pilot:
+            app.show(status)
+            await app.open(screen())
+            await pilot.pause()
+            while app.fetching:
+                await pilot.pause()
+            await pilot.pause()
+            yield pilot
+
+    return show

@@ -1,0 +1,146 @@
+import pytest
+from rich.cells import cell_len
+
+from dagmux.plan.model import Task
+from dagmux_tui.graph.view import GraphView
+from tests.support.runs import auth, random_tasks, status_of, tasks_of
+from tests.support.snapshots import assert_snapshot, screen_text
+
+PANELS = [(38, 10), (72, 40)]
+
+
+def under_way(count):
+    tasks = random_tasks(count)
+    done = {task.id: "merged" for task in tasks[: count // 3]}
+    return status_of(tasks, done | {task.id: "running" for task in tasks[count // 3 :][:3]})
+
+
+def fan_out(count, states=None):
+    members = [Task(f"lint:{number}", deps=("list",), group="lint") for number in range(count)]
+    return status_of([Task("list"), *members, Task("sum", deps=tuple(task.id for task in members))], states)
+
+
+async def seen(pilot):
+    await pilot.pause()
+    await pilot.pause()
+    return screen_text(pilot.app)
+
+
+@pytest.mark.parametrize("size", PANELS)
+@pytest.mark.parametrize("count", [9, 50, 1000])
+async def test_snapshot(alone, count, size):
+    async with alone(graph := GraphView(), size) as pilot:
+        graph.show(auth() if count == 9 else under_way(count))
+        await seen(pilot)
+        assert_snapshot(pilot.app, f"graph-{count}")
+
+
+@pytest.mark.parametrize("count", [12, 100])
+async def test_down_visits_every_task_and_keeps_it_in_view(alone, count):
+    async with alone(graph := GraphView(), (38, 10)) as pilot:
+        graph.show(status_of(random_tasks(count)))
+        graph.move("first")
+        visited = []
+        for step in range(count):
+            visited.append(graph.selected)
+            if step % 11 == 0:
+                assert f" {graph.selected} " in (await seen(pilot)).replace("\n", " ")
+            graph.move("down")
+        assert sorted(visited) == sorted(task.id for task in random_tasks(count))
+
+
+async def test_left_and_right_follow_edges_and_find_their_way_back(alone):
+    async with alone(graph := GraphView()):
+        graph.show(status_of(tasks_of("a b:a c:a d:b,c")))
+        graph.select("c")
+        trail = []
+        for direction in ("right", "right", "left", "left", "left", "right"):
+            graph.move(direction)
+            trail.append(graph.selected)
+        assert trail == ["d", "d", "c", "a", "a", "c"]
+
+
+async def test_a_group_is_folded_and_stands_for_its_most_urgent_task(alone):
+    async with alone(graph := GraphView()) as pilot:
+        graph.show(
+            fan_out(500, {"list": "merged", "lint:3": "merged", "lint:5": "running", "lint:7": "failed"})
+        )
+        assert "✗ lint [1/500]" in await seen(pilot)
+        assert graph.selected == "lint:7"
+        assert graph.toggle_fold()
+        assert "lint:8" in await seen(pilot)
+        assert graph.toggle_fold()
+        assert "lint:8" not in await seen(pilot)
+
+
+async def test_the_finished_part_folds_and_the_selection_stays_on_its_task(alone):
+    tasks = random_tasks(20)
+    async with alone(graph := GraphView()) as pilot:
+        graph.show(status_of(tasks, {"t0": "running"}))
+        graph.show(status_of(tasks, {f"t{number}": "merged" for number in range(6)}))
+        assert "finished [6]" in await seen(pilot)
+        assert graph.selected == "t0"
+        graph.toggle_fold()
+        assert "finished" not in await seen(pilot)
+
+
+async def test_the_filter_looks_into_folds_and_says_when_nothing_matches(alone):
+    async with alone(graph := GraphView()) as pilot:
+        graph.show(fan_out(50, {"lint:42": "failed"}))
+        graph.select("sum")
+        graph.set_filter("LINT failed")
+        assert (await seen(pilot)).split() == ["✗", "lint:42", "failed"]
+        assert graph.selected == "lint:42"
+        graph.set_filter("nothing like it")
+        assert "No task matches." in await seen(pilot)
+        graph.move("down")
+        graph.set_filter("")
+        assert "lint [0/50]" in await seen(pilot)
+
+
+async def test_the_list_says_what_each_task_waits_for(alone):
+    async with alone(graph := GraphView(), (100, 10)) as pilot:
+        graph.show(auth())
+        graph.toggle_list()
+        text = await seen(pilot)
+        assert "▸" not in text
+        assert "waits for lock npm, held by api" in text
+        assert "waits for oauth, ui, seed" in text
+
+
+@pytest.mark.parametrize("occurrence", [0, -1], ids=["drawing", "list"])
+async def test_a_click_selects(alone, occurrence):
+    async with alone(graph := GraphView(), (100, 30)) as pilot:
+        graph.show(auth())
+        lines = (await seen(pilot)).splitlines()
+        y, line = [(y, line) for y, line in enumerate(lines) if "○ oauth" in line][occurrence]
+        await pilot.click(offset=(line.index("○ oauth"), y))
+        assert graph.selected == "oauth"
+
+
+async def test_wide_characters_keep_the_columns_and_titles_stay_text(alone):
+    title = "[bold red]x[/] \x1b[31mred\x1b]0;title\x07"
+    tasks = [Task("a", title), *tasks_of("日本語のタスク:a 🚀go:a plain:a z:日本語のタスク,🚀go,plain")]
+    async with alone(graph := GraphView(), (90, 9)) as pilot:
+        graph.show(status_of(tasks))
+        text = await seen(pilot)
+        joins = [line[: max(map(line.rfind, "┬┤╯┯┭┮"))] for line in text.splitlines()[:3]]
+        assert len(set(map(cell_len, joins))) == 1
+        assert "[bold red]x[/] red" in text
+        assert "\x1b" not in text
+
+
+async def test_a_preview_shows_its_new_task_even_inside_a_large_group(alone):
+    tasks = dict(fan_out(30).run.tasks) | {"piece": Task("piece", deps=("list",), group="lint")}
+    async with alone(graph := GraphView(), (60, 12)) as pilot:
+        graph.show_tasks(tasks, "piece")
+        assert "↳ piece" in await seen(pilot)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (8, 2), (20, 4)])
+async def test_hardly_any_room_does_no_harm(alone, size):
+    async with alone(graph := GraphView(), size) as pilot:
+        for status in (auth(), under_way(200), status_of([Task("only")])):
+            graph.show(status)
+            graph.move("last")
+            assert len((await seen(pilot)).splitlines()) == size[1]

@@ -1,0 +1,117 @@
+"""Contention: the locks that tasks queue for, and the files that they fight over."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from textual.app import ComposeResult
+
+from dagmux.history import Contest, LockTotal, contested_files, lock_totals
+from dagmux.locks.survey import LockView
+from dagmux.run.state import Entry
+from dagmux.run.status import Status
+from dagmux.text import duration, listing
+from dagmux_tui import actions
+from dagmux_tui.actions import Context
+from dagmux_tui.look import LOCK, STATES, clip_name, fit
+from dagmux_tui.page import Page
+from dagmux_tui.prose import Line, Para, line, table
+from dagmux_tui.widgets.canvas import Direction
+from dagmux_tui.widgets.sheets import Sheet
+
+MOST_FILES = 200
+METER = 10
+
+
+class ContentionScreen(Page):
+    ACTIONS = Context("Contention", (actions.BACK, *actions.SCROLLING, actions.DECIDE.saying(footer=False)))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._locks, self._files = Sheet(classes="panel fits"), Sheet(classes="panel")
+        self._locks.border_title, self._files.border_title = "Locks", "Files most fought over"
+        self._entries: list[Entry] = []
+
+    def body(self) -> ComposeResult:
+        yield from (self._locks, self._files)
+
+    def show(self, status: Status) -> None:
+        client, known = self.client, self._entries
+        if not any(owner is self for owner, _, _ in self.cockpit.fetching):
+            self.fetch(
+                lambda: known + client.events(status.run.name, known[-1].seq if known else 0), self._take
+            )
+
+    def move(self, direction: Direction) -> None:
+        for sheet in (self._locks, self._files):
+            sheet.move(direction)
+
+    def _take(self, entries: list[Entry]) -> None:
+        self._entries, status = entries, self.status
+        self._locks.show(_locks(status, with_open_waits(entries, status)))
+        self._files.show(_files(contested_files(status.run, entries)[:MOST_FILES], self.app.size.width))
+
+
+def with_open_waits(entries: Sequence[Entry], status: Status) -> list[LockTotal]:
+    """Each lock's totals, counting the waits and the hold that are still going on."""
+    totals = {total.name: total for total in lock_totals(entries)}
+    queued = {(e.data["name"], e.task): e.time for e in entries if e.data.get("phase") == "waiting"}
+    for lock in status.locks:
+        _, taken, waited, held = totals.get(lock.name) or LockTotal(lock.name, 0, 0, 0)
+        waited += sum(status.now - queued.get((lock.name, task), status.now) for task in lock.waiting)
+        totals[lock.name] = LockTotal(
+            lock.name, taken, waited, held + status.now - (lock.since or status.now)
+        )
+    return sorted(totals.values(), key=lambda total: (-total.waited, total.name))
+
+
+def _locks(status: Status, totals: list[LockTotal]) -> list[Para]:
+    if not totals:
+        return [Para(line(("No task has taken a lock.", "muted")))]
+    names = min(20, max(4, *(cell_len(total.name) for total in totals))) + 2
+    paras = [
+        Para(line((f"{'lock':{names}}{'taken':>5}{'held':>8}{'waited':>8}{'':{METER + 3}}now", "muted")))
+    ]
+    for name, taken, waited, held in totals:
+        lead = line(
+            (fit(name, names - 2) + "  ", "bold text"),
+            f"{taken:>5}{duration(held):>8}",
+            (f"{duration(waited):>8} ", "waiting" if waited else "muted"),
+            (_meter(waited, totals[0].waited) + "  ", "waiting"),
+        )
+        now = _now(next((lock for lock in status.locks if lock.name == name), None), status.now)
+        paras += [Para(text, line(" " * (names + METER + 24)) if at else lead) for at, text in enumerate(now)]
+    return paras
+
+
+def _now(lock: LockView | None, now: float) -> list[Line]:
+    if lock is None:
+        return [line(("free", "muted"))]
+    about = [duration(now - lock.since) if lock.since else "", lock.command]
+    holder = line(
+        (f"{STATES['running'].glyph} ", "running"), lock.holder or "", (f"  {'  '.join(about)}", "muted")
+    )
+    queue = line((f"{LOCK.glyph} ", LOCK.meaning), ("then ", "muted"), listing(lock.waiting, 20))
+    return [holder] * bool(lock.holder) + [queue] * bool(lock.waiting)
+
+
+def _files(contests: list[Contest], cells: int) -> list[Para]:
+    if not contests:
+        return [Para(line(("No file has been changed by two tasks.", "muted")))]
+    paths = min(cells * 2 // 5, max(4, *(cell_len(contest.path) for contest in contests)))
+    paras = [Para(line((f"{'file':{paths}}  conflicts  collisions  tasks", "muted")))]
+    for path, tasks, conflicts, collisions in contests:
+        lead = line(
+            fit(clip_name(path, paths), paths),
+            (f"{conflicts:>11}", "failed" if conflicts else "muted"),
+            (f"{collisions:>12}  ", "attention" if collisions else "muted"),
+        )
+        paras.append(Para(line(listing(tasks, 8)), lead))
+    key = [
+        ("conflict", "a merge that git alone could not make"),
+        ("collision", "two tasks in flight, seen to be heading for one"),
+    ]
+    return [*paras, Para(), *table(key, "muted")]
+
+
+def _meter(part: float, whole: float) -> str:
+    return ("▇" * max(part > 0, round(METER * part / whole)) if whole else "").ljust(METER)

@@ -1,0 +1,108 @@
+"""One worker's pane with its history, held still for reading."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from dagmux.client.work import log_path, started_worker
+from dagmux.columns import counted
+from dagmux_tui import actions
+from dagmux_tui.actions import Action, Context
+from dagmux_tui.look import clip, clip_name
+from dagmux_tui.screens.dialogs import Prompt
+from dagmux_tui.screens.steering import SteeringPage
+from dagmux_tui.widgets.ansi import Line, parse, trimmed
+from dagmux_tui.widgets.canvas import Direction
+from dagmux_tui.widgets.capture import Source, capture
+from dagmux_tui.widgets.transcript import Transcript
+
+MOST_LINES = 10_000
+
+
+class ScrollbackScreen(SteeringPage):
+    ACTIONS = Context(
+        "Scrollback",
+        (
+            actions.FILTER.saying("search", "Search the output"),
+            Action("older_match", "n", "older", "Go to the match before this one", footer=True),
+            Action("newer_match", "N", "newer", "Go to the match after this one", footer=True),
+            Action("reload", "r", "reload", "Fetch what has been printed since", footer=True),
+            actions.ATTACH,
+            actions.BACK,
+            *(*actions.SCROLLING, actions.LEFT, actions.RIGHT),
+        ),
+    )
+
+    def __init__(self, task: str) -> None:
+        super().__init__()
+        self._subject, self._words = task, ""
+        self._transcript = Transcript(classes="panel")
+
+    @property
+    def subject(self) -> str:
+        return self._subject
+
+    def body(self) -> ComposeResult:
+        yield self._transcript
+
+    def on_mount(self) -> None:
+        self.action_reload()
+
+    def why_not(self, action: str) -> str:
+        if action in ("older_match", "newer_match") and not self._transcript.matches:
+            return "Nothing matches." if self._words else "Search for something first."
+        return super().why_not(action)
+
+    def move(self, direction: Direction) -> None:
+        self._transcript.slide(direction)
+
+    def action_reload(self) -> None:
+        run, worker = self.run, started_worker(self.run, self._subject)
+        log = log_path(self.client.repo, run, self._subject)
+        source = Source(run.socket, None if worker.removed else worker.pane, log, worker.id)
+        self.fetch(
+            lambda: trimmed(parse(capture([source], MOST_LINES)[0][-MOST_LINES:])), self._take, "lines"
+        )
+
+    async def action_filter(self) -> None:
+        search = self._search
+        hint = "Text to find; a capital letter makes case matter"
+        await self.cockpit.open(
+            Prompt(
+                "Search",
+                search,
+                hint=hint,
+                optional=True,
+                verb="keep",
+                changed=search,
+                cancelled=lambda: search(""),
+            )
+        )
+
+    def action_older_match(self) -> None:
+        self._transcript.step(-1)
+        self._caption()
+
+    def action_newer_match(self) -> None:
+        self._transcript.step(1)
+        self._caption()
+
+    def _take(self, lines: list[Line]) -> None:
+        self._transcript.show(lines)
+        self._caption()
+
+    def _search(self, words: str) -> None:
+        if words != self._words:
+            self._words = words
+            self._transcript.search(words)
+            self._caption()
+
+    def _caption(self) -> None:
+        view, style = self._transcript, self.look.style
+        title = Text.assemble((clip_name(self._subject, 30), style(bold=True)), (" · ", style("faint")))
+        title.append(counted(view.virtual_size.height, "line"), style("muted"))
+        if self._words:
+            found = f"{view.at + 1} of {len(view.matches)}" if view.matches else "no match"
+            title.append(" · ", style("faint"))
+            title.append(f"/{clip(self._words, 20)}  {found}", style("accent" if view.matches else "failed"))
+        view.border_title = title
+        self.show_keys()

@@ -109,6 +109,11 @@ class Store:
             rows = self._db.execute(query, (name, after))
             return [replace(msgspec.json.decode(body, type=Entry), seq=seq) for seq, body in rows]
 
+    def has_jobs(self, name: str) -> bool:
+        with self._errors():
+            query = "SELECT 1 FROM items WHERE run = ? AND kind = 'jobs' AND body IS NOT NULL"
+            return self._db.execute(query, (name,)).fetchone() is not None
+
     def handled(self, request: str) -> tuple[bool, bytes | None]:
         """Whether a request has been counted, and its reply if that is ready."""
         with self._errors():

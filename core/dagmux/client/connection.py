@@ -31,6 +31,7 @@ class Client:
         self.repo = repo
         self._store: Store | None = None
         self._reading = threading.Lock()
+        self._started: subprocess.Popen[bytes] | None = None
 
     @classmethod
     def open(cls, folder: Path | None = None) -> Self:
@@ -83,10 +84,7 @@ class Client:
 
     def revive(self) -> bool:
         """Start the engine if a live run has none, and say whether it was started."""
-        if self.engine_pid() or all(head.state in FINISHED for head in self.heads().values()):
-            return False
-        self.start_engine()
-        return True
+        return any(head.state not in FINISHED for head in self.heads().values()) and self.start_engine()
 
     def request(self, run: str, request: AnyRequest) -> str:
         """Have the engine make a change. Returns its reply once that is stored, or raises its refusal."""
@@ -105,11 +103,13 @@ class Client:
             raise BY_EXIT_CODE[reply.code](reply.text, reply.hint)
         return reply.text
 
-    def start_engine(self) -> subprocess.Popen[bytes]:
-        """Start an engine, detached. It leaves at once if another holds the lock."""
+    def start_engine(self) -> bool:
+        """Start an engine, detached, unless one is up or on its way. Says whether it did."""
+        if (self._started and self._started.returncode is None) or self.engine_pid():
+            return False
         self.repo.create()
         with self.repo.engine_log.open("ab") as log:
-            engine = subprocess.Popen(
+            self._started = subprocess.Popen(
                 [sys.executable, "-P", "-m", "dagmux.engine", self.repo.common],
                 cwd="/",
                 stdin=subprocess.DEVNULL,
@@ -117,18 +117,17 @@ class Client:
                 stderr=log,
                 start_new_session=True,
             )
-        threading.Thread(target=engine.wait, daemon=True).start()
-        return engine
+        threading.Thread(target=self._started.wait, daemon=True).start()
+        return True
 
     def _await(self, answered: Path, posted: Path) -> None:
-        engine, starts, pause = None, 0, 0.001
+        starts, pause = 0, 0.001
         while not answered.exists():
-            if (engine is None or engine.returncode is not None) and not self.engine_pid():
-                if starts == ENGINE_STARTS:
-                    posted.unlink(missing_ok=True)
-                    said = tail(self.repo.engine_log.read_text(errors="replace"), 600)
-                    raise DagmuxError(f"The engine does not stay up: {said}", f"See {self.repo.engine_log}.")
-                engine, starts = self.start_engine(), starts + 1
+            starts += self.start_engine()
+            if starts > ENGINE_STARTS:
+                posted.unlink(missing_ok=True)
+                said = tail(self.repo.engine_log.read_text(errors="replace"), 600)
+                raise DagmuxError(f"The engine does not stay up: {said}", f"See {self.repo.engine_log}.")
             time.sleep(pause)
             pause = min(pause * 1.2, 0.02)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dagmux.client.connection import Client
+from dagmux.client.connection import Client, refuse_inside_worker
 from dagmux.config.load import consent_digest, load_config
 from dagmux.config.model import Config
 from dagmux.errors import DagmuxError, Invalid, Refused
@@ -41,10 +41,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
 
     Where that run exists, the request continues it, and the reply says what changed.
     """
-    from dagmux import preflight
-    from dagmux.plan.check import findings
-    from dagmux.schedule.simulate import propose_slots
-
+    refuse_inside_worker()
     root = client.repo.root
     if not shutil.which("tmux"):
         raise DagmuxError("tmux is not on PATH.", "Install tmux 3.2 or newer; `dagmux doctor` says how.")
@@ -59,7 +56,6 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
 
     earlier = _earlier(client, plan.source)
     name = earlier.name if earlier else _free_name(plan.name, client)
-    proposal = propose_slots(tasks, config)
     setup = Setup(
         name=name,
         source=plan.source,
@@ -71,15 +67,22 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
         format=plan.format,
         goal=plan.goal,
         protected=plan.protected,
-        findings=(*findings(plan, config), *preflight.warnings(root, os.environ)),
         planned=tuple(ids),
-        slots_reason=proposal.reason,
         plan_config=plan.config,
         flags=flags,
     )
     setup = _configured(setup, config)
     if earlier and not options.yes:
         _require_consent(client, setup)
+    client.start_engine()  # The input is valid, so the engine may warm up while the rest is worked out.
+
+    from dagmux import preflight
+    from dagmux.plan.check import findings
+    from dagmux.schedule.simulate import propose_slots
+
+    proposal = propose_slots(tasks, config)
+    found = (*findings(plan, config), *preflight.warnings(root, os.environ))
+    setup = replace(setup, findings=found, slots_reason=proposal.reason)
     slots = options.slots or (None if earlier else plan.slots or proposal.slots)
     return Start(setup, tasks, slots, options.only, options.wave, options.yes)
 
@@ -134,7 +137,7 @@ def _with_agents(config: Config, tasks: Sequence[Task]) -> Config:
     from dagmux.agents.registry import default_agent, require
 
     config = replace(config, agent=config.agent or default_agent(config, os.environ))
-    open_tasks = [task for task in tasks if not task.done]
+    open_tasks = [task for task in tasks if not (task.done or task.skip)]
     names = {task.agent or config.agent for task in open_tasks if not task.run}
     checked = [task for task in open_tasks if (task.review or config.review) == "agent"]
     names |= {config.checker or task.agent or config.agent for task in checked}

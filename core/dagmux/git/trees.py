@@ -19,6 +19,7 @@ class Difference(NamedTuple):
     status: str
     added: int
     removed: int
+    is_repository: bool
 
 
 class Merged(NamedTuple):
@@ -64,7 +65,8 @@ def differences(git: Git, start: str, end: str) -> list[Difference]:
     for index, numbers in enumerate(fields[2 * count :]):
         added, removed, path = numbers.split("\t", 2)
         lines = (0, 0) if added == "-" else (int(added), int(removed))
-        found.append(Difference(path, fields[2 * index][-1], *lines))
+        _, mode, *_, status = fields[2 * index].split()
+        found.append(Difference(path, status, *lines, mode == "160000"))
     return found
 
 

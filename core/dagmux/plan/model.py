@@ -37,9 +37,11 @@ class Origin(Struct, frozen=True, omit_defaults=True):
 
     format: str
     path: str
-    """The source file, absolute; for a GitHub issue, its repository as `owner/name`, where known."""
+    """The source file, absolute; empty for a live `github:` query."""
     key: str = ""
     """What finds the task in that source: its id there, or an issue's number."""
+    repo: str = ""
+    """A GitHub issue's repository as `owner/name`, where known."""
 
 
 class Lines(Struct, frozen=True, omit_defaults=True):
@@ -96,6 +98,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
     """A larger change is flagged at review."""
     done: bool = False
     """Finished before this run, so it counts as merged."""
+    skip: str = ""
+    """Why its source sets it aside. It begins as skipped, and `retry` runs it after all."""
     origin: Origin | None = None
     follows: str | None = None
     """The task whose worker takes this one next, in the same pane and worktree."""

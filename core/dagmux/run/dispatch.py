@@ -59,7 +59,9 @@ def _start(draft: Draft, id: str, *, inherits: bool) -> None:
     branch = before.branch if kept else f"dagmux/{slug(run.name)}/task/{name}"
     draft.move(id, "start", worker=worker.id, branch=branch, started=before.started or draft.now)
     course.restart_clock(draft, id)
-    draft.ask(worker.id, jobs.Prepare())
+    # Its brief quotes the signatures that memory is about to get from its dependencies.
+    remembering = () if task.run else tuple(job.id for job in draft.jobs_in(jobs.MEMORY))
+    draft.ask(worker.id, jobs.Prepare(), after=remembering if task.needs else ())
     workers.hold_locks(draft, worker.id)
 
     if before.carry_on:

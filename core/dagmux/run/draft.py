@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dagmux.errors import Invalid
-from dagmux.plan.model import Task
+from dagmux.plan.model import Task, TaskState
 from dagmux.run import jobs, lifecycle
 from dagmux.run.requests import Reply
 from dagmux.run.state import Entry, Progress, Run, Worker
@@ -71,7 +71,8 @@ class Draft:
             self.changed["tasks", id] = None
         for id, task in new.items():
             if id not in old:
-                self.put("progress", id, Progress("merged" if task.done else "pending", self.now))
+                state: TaskState = "merged" if task.done else "skipped" if task.skip else "pending"
+                self.put("progress", id, Progress(state, self.now, task.skip))
             if task != old.get(id):
                 self.changed["tasks", id] = None
         self.run = replace(self.run, tasks=new)

@@ -33,6 +33,14 @@ def start(draft: Draft, request: Start) -> str:
         draft.set_head(starts=starts[-1] if starts else {})
     if run.head.started is None and request.yes:
         lines.append(steering.begin(draft))
+    elif run.head.started is None:
+        lines.append(f"`{run.name}` waits at Gate 1; `dagmux approve start` starts it.")
+    else:
+        lines.append(f"Continuing `{run.name}`.")
+    if run.tasks and draft.run.tasks != run.tasks:
+        draft.log(
+            "graph", "the plan was edited", None, added=[id for id in draft.run.tasks if id not in run.tasks]
+        )
     steering.unpause(draft)
     return "\n".join(lines)
 
@@ -43,7 +51,7 @@ def add(draft: Draft, task: Task) -> str:
     _set_graph(draft, [*draft.run.tasks.values(), task])
     if (selection := draft.run.head.selection) is not None:
         draft.set_head(selection=(*selection, task.id))
-    draft.log("graph", "added by the operator", task.id)
+    draft.log("graph", "added by the operator", task.id, added=[task.id])
     if draft.run.head.tip is None:
         steering.unpause(draft)
     return f"Added `{task.id}`."

@@ -12,6 +12,7 @@ from dagmux.run.evidence import Change, CheckResult
 
 QUEUE = "(queue)"
 """The lane of all that reads or moves the integration branch. Each worker's id is a lane too."""
+MEMORY = "(memory)"
 
 
 class Work(Struct, frozen=True, omit_defaults=True, tag=str.lower):
@@ -98,6 +99,8 @@ class ReadLines(Work, frozen=True):
 
 
 class Remember(Work, frozen=True):
+    """Bring the repository's memory up to date with these tasks."""
+
     tasks: tuple[str, ...]
 
 

@@ -42,6 +42,7 @@ def reverted(draft: Draft, task: str) -> str:
     if worker := workers.current(run, task):
         workers.retire(draft, worker.id, remove=True)
     draft.move(task, "take out", "reverted")
+    draft.ask(jobs.MEMORY, jobs.Remember((task,)))
     if unfinished:
         draft.move(task, "retry")
         draft.move(task, "fail", f"Reverted, and {listing(unfinished)} still depend on it.")

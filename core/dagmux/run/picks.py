@@ -76,4 +76,9 @@ def unfold(draft: Draft, id: str, items: tuple[str, ...]) -> None:
     draft.set_setup(unfolded=draft.run.setup.unfolded | {id: ids})
     if (selection := draft.run.head.selection) is not None:
         draft.set_head(selection=rename(selection))
-    draft.log("graph", f"{id} became {len(made)} tasks: {listing([task.id for task in made])}")
+    draft.log(
+        "graph",
+        f"{id} became {len(made)} tasks: {listing(ids if made else ())}",
+        None,
+        added=ids if made else (),
+    )

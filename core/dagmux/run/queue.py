@@ -65,7 +65,7 @@ def published(draft: Draft, built: jobs.Built) -> None:
     if merged := tuple(
         result.task for result in built.results if result.commit and result.status == "merged"
     ):
-        draft.ask("(memory)", jobs.Remember(merged))
+        draft.ask(jobs.MEMORY, jobs.Remember(merged))
 
 
 def advance(draft: Draft, tip: str) -> None:

@@ -110,7 +110,7 @@ def accept(draft: Draft, id: str, changed: tuple[str, ...] | None, text: str = "
     draft.put("decisions", id, None)
     draft.set_graph(result.tasks.values())
     draft.set_progress(id, rev=shown.rev if shown else 0)
-    draft.log("graph", f"split off {proposal.parent}, {result.mode}", id, mode=result.mode)
+    draft.log("graph", f"split off {proposal.parent}, {result.mode}", id, mode=result.mode, added=[id])
     what_next = {
         "parallel": f"Another worker does it: leave {listing(proposal.piece.files, 20)} alone.",
         "sequential": "It will be your next task, once this one has merged: do not start on it yet.",

@@ -247,6 +247,8 @@ class Head(Record, frozen=True):
     landed: str | None = None
     """The integration commit that was last landed."""
     pull_requests: tuple[str, ...] = ()
+    port: int = 0
+    """The first of the gates' ten ports."""
     budgets: int = 1
     """How many times over the operator has allowed the budget to be spent."""
     limits: dict[str, float] = {}

@@ -12,7 +12,7 @@ from dagmux.text import listing
 
 def begin(draft: Draft) -> str:
     """Pass Gate 1."""
-    draft.set_head(started=draft.now)
+    draft.set_head(started=draft.now, port=workers.free_port(draft))
     draft.ask(jobs.QUEUE, jobs.Open())
     return f"Started `{draft.run.name}` on {draft.run.head.slots} slots."
 

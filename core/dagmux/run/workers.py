@@ -22,7 +22,7 @@ def hire(draft: Draft, task: str, agent: str | None, *, checker: bool = False) -
     id = next(name for name in names if name not in run.workers and name not in run.former)
     worktree = f"{run.setup.trees}/{id}"
     interactive = bool(agent and is_interactive(agent, run.config))
-    worker = Worker(id, task, worktree, _free_port(draft), agent, interactive, checker, activity="dead")
+    worker = Worker(id, task, worktree, free_port(draft), agent, interactive, checker, activity="dead")
     draft.put("workers", id, worker)
     draft.set_head(untidy=True)
     return worker
@@ -101,9 +101,10 @@ def drop_messages(draft: Draft, worker: str) -> None:
             draft.log("warning", f"its worker ended without reading: {one_line(message.text)}", message.task)
 
 
-def _free_port(draft: Draft) -> int:
+def free_port(draft: Draft) -> int:
     # Each repository begins at a block of its own, so that two seldom meet.
-    taken = {worker.port for run in (draft.run, *draft.others) for worker in run.workers.values()}
+    runs = (draft.run, *draft.others)
+    taken = {worker.port for run in runs for worker in run.workers.values()} | {run.head.port for run in runs}
     start = zlib.crc32(draft.run.setup.root.encode(errors="replace"))
     ports = (FIRST_PORT + (start + step) % PORT_BLOCKS * 10 for step in range(PORT_BLOCKS))
     return next((port for port in ports if port not in taken), FIRST_PORT)

@@ -6,7 +6,6 @@ Every file appears by a rename, so a reader never sees half of one.
 """
 
 import fcntl
-import json
 import os
 import time
 
@@ -43,6 +42,8 @@ def new_id() -> str:
 
 def post(mailbox: str, request: "dict[str, Any]", request_id: str = "") -> str:
     """Leave a request for the engine, and return its id."""
+    import json  # It pulls in `re` and `enum`, which a lock's shim or an idle hook should not pay for.
+
     request_id = request_id or new_id()
     write(os.path.join(mailbox, "requests", request_id), json.dumps(request).encode())
     return request_id
@@ -50,6 +51,8 @@ def post(mailbox: str, request: "dict[str, Any]", request_id: str = "") -> str:
 
 def read(path: str) -> "dict[str, Any] | None":
     """The JSON object at `path`, or None where it is not there (any more)."""
+    import json
+
     try:
         with open(path, "rb") as file:
             found: dict[str, Any] = json.load(file)
@@ -65,7 +68,7 @@ def is_held(path: str) -> bool:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
-    except FileNotFoundError:
+    except (FileNotFoundError, PermissionError):
         pass
     return False
 
@@ -95,20 +98,21 @@ def take(mailbox: str, message_id: str) -> bool:
     return True
 
 
+def take_reply(mailbox: str, request_id: str) -> "dict[str, Any] | None":
+    """The message that answers a request, if it has come, whoever may have read it since."""
+    for folder in ("inbox", "taken"):
+        for message in messages(mailbox, folder):
+            if message.get("reply_to") == request_id:
+                take(mailbox, message["id"])
+                return message
+    return None
+
+
 def await_reply(mailbox: str, request_id: str, seconds: float = float("inf")) -> "dict[str, Any] | None":
     """Block for the message that answers a request, keeping other readers off it meanwhile."""
-
-    def look() -> "dict[str, Any] | None":
-        for folder in ("inbox", "taken"):
-            for message in messages(mailbox, folder):
-                if message.get("reply_to") == request_id:
-                    take(mailbox, message["id"])
-                    return message
-        return None
-
     with open(os.path.join(mailbox, "waits", request_id), "ab") as claim:
         fcntl.flock(claim, fcntl.LOCK_EX)
-        return poll(look, seconds)
+        return poll(lambda: take_reply(mailbox, request_id), seconds)
 
 
 def poll(look: "Callable[[], dict[str, Any] | None]", seconds: float) -> "dict[str, Any] | None":

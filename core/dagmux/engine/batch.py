@@ -1,0 +1,95 @@
+"""Merging a batch of approved tasks: gate them together, and bisect where that fails."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from dagmux.engine import integration
+from dagmux.engine.context import Context
+from dagmux.engine.gates import Gates
+from dagmux.engine.ladder import Combined, combine
+from dagmux.git.trees import commit_tree, with_files
+from dagmux.plan.writeback import mark_done
+from dagmux.run import jobs
+from dagmux.run.jobs import MergeResult
+from dagmux.text import listing, one_line, plain
+
+
+def merge(context: Context, work: jobs.Merge) -> jobs.Built:
+    batch, old = Batch(context, work.commits), integration.tip(context)
+    new = batch.integrate(old, list(work.commits))
+    # A task that met a red base gets another turn if a later one has changed that base.
+    results = tuple(result for result in batch.results if result.status != "parked" or new == old)
+    return jobs.Built(old=old, new=new, results=results, gate_runs=tuple(batch.gates.runs))
+
+
+class Batch:
+    def __init__(self, context: Context, commits: dict[str, str]) -> None:
+        self.context = context
+        self.commits = commits
+        self.gates = Gates(context)
+        self.results: list[MergeResult] = []
+
+    def integrate(self, tip: str, tasks: Sequence[str]) -> str:
+        """A gated commit on top of `tip`, with those of the tasks that pass."""
+        candidate, tried = tip, []
+        for task in tasks:
+            self.context.go_on()
+            tried.append(result := self._merge_one(candidate, task))
+            candidate = result.commit or candidate
+        included = [result.task for result in tried if result.commit]
+        if not included or not (failure := self.gates.failure(candidate, included)):
+            self.results += tried
+            return candidate
+        if len(tasks) > 1:
+            half = len(tasks) // 2
+            return self.integrate(self.integrate(tip, tasks[:half]), tasks[half:])
+        self.results.append(self._blame(tip, tasks[0], failure))
+        return tip
+
+    def _blame(self, tip: str, task: str, failure: str) -> MergeResult:
+        if already := self.gates.failure(tip):
+            base = self.context.run.setup.base
+            remedy = f"Mend {base} and run `dagmux sync`, or add a task that mends it."
+            return MergeResult(
+                task, "parked", detail=f"The base is already red, without this task. {remedy}\n{already}"
+            )
+        detail = "Your work passes alone, but not merged with the integration branch, as it now is in your worktree."
+        run_task = self.context.run.tasks[task].run
+        return MergeResult(task, "red", detail=failure if run_task else f"{detail} {failure}")
+
+    def _merge_one(self, onto: str, id: str) -> MergeResult:
+        context, git, commit = self.context, self.context.git, self.commits[id]
+        task, progress = context.run.tasks[id], context.run.progress[id]
+        has_work = bool(commit) and commit != progress.base
+        combined = combine(context, onto, commit) if has_work else Combined(f"{onto}^{{tree}}", "git")
+        if combined.conflicts:
+            return MergeResult(id, "conflict", detail=self._conflict(id, combined), paths=combined.conflicts)
+        marks = mark_done(task, context.root, progress.summary, partial(git.read, combined.tree))
+        if not (has_work or marks):
+            return MergeResult(id, "merged")
+        tree = with_files(git, combined.tree, marks) if marks else combined.tree
+        subject = one_line(f"Merge {id}: {task.title}" if task.title else f"Merge {id}", 100)
+        message = "\n\n".join(filter(None, (subject, plain(progress.summary)[:8000], f"Dagmux-Task: {id}")))
+        merged = commit_tree(git, tree, message, onto, *[commit] * has_work)
+        return MergeResult(id, "merged", merged, combined.rung, paths=combined.contested)
+
+    def _conflict(self, id: str, combined: Combined) -> str:
+        """The conflict, with the intent of the tasks on its other side."""
+        run, paths = self.context.run, set(combined.conflicts)
+        since = run.progress[id].started or 0
+        lines = [f"Your work conflicts with the integration branch in {listing(combined.conflicts, 30)}."]
+        for other, progress in run.progress.items():
+            rival = other != id and (other in self.commits or (progress.merge and progress.since >= since))
+            if rival and not paths.isdisjoint(change.path for change in progress.changes):
+                task = run.tasks[other]
+                intent = one_line(f"{task.title} {task.prompt or task.run}", 1000)
+                lines.append(
+                    f"`{other}` changed the same: {intent} {one_line(progress.summary, 1000)}".strip()
+                )
+        remedy = (
+            "The merge has been started in your worktree. Resolve the conflict so that both intents hold, "
+            "leave the commit to dagmux, and report done."
+        )
+        if run.tasks[id].run:
+            remedy = f"Retry it fresh, or run `git merge {run.integration}` in its worktree and carry on."
+        return "\n".join(filter(None, [*lines[:6], combined.detail, remedy]))

@@ -1,0 +1,58 @@
+"""The integration branch. It moves only here, by compare-and-swap, to what the gates have passed."""
+
+from dagmux.engine.context import Context
+from dagmux.errors import DagmuxError, Refused
+from dagmux.git import worktrees
+from dagmux.run import jobs
+
+
+def base_commit(context: Context) -> str:
+    base = context.run.setup.base
+    if commit := context.git.resolve(f"refs/heads/{base}"):
+        return commit
+    raise DagmuxError(f"The base branch `{base}` is gone.", f"Bring it back with `git branch {base} COMMIT`.")
+
+
+def open_branch(context: Context, _: jobs.Open) -> jobs.AtCommit:
+    """Begin at the base. A run that has landed and is given more work begins there again."""
+    base, old = base_commit(context), context.git.resolve(_ref(context))
+    if old and not context.git.contains(base, old):
+        return jobs.AtCommit(commit=old)
+    move(context, old or "", base)
+    return jobs.AtCommit(commit=base)
+
+
+def tip(context: Context) -> str:
+    """The branch's commit. A deleted branch is put back, and commits that the operator added are kept."""
+    run = context.run
+    known, found = run.head.tip or "", context.git.resolve(_ref(context))
+    if found is None:
+        move(context, "", known)
+    elif not context.git.contains(found, known):
+        raise Refused(
+            f"The branch {run.integration} has been moved, and no longer holds what was merged.",
+            f"Put it back with `git branch -f {run.integration} {known}`.",
+        )
+    return found or known
+
+
+def publish(context: Context, work: jobs.Publish) -> jobs.Outcome:
+    if work.built.old != work.built.new:
+        move(context, work.built.old, work.built.new)
+    return jobs.Outcome()
+
+
+def move(context: Context, old: str, new: str) -> None:
+    branch = context.run.integration
+    if old and (folder := worktrees.checkout_of(context.repo.common, branch)):
+        raise Refused(
+            f"{branch} is checked out in {folder}, where moving it would look like your own changes.",
+            "Switch to another branch there, or use `git switch --detach`.",
+        )
+    done = context.git.run("update-ref", "--create-reflog", "-m", "dagmux", _ref(context), new, old)
+    if done.code and context.git.resolve(_ref(context)) != new:
+        raise DagmuxError(f"{branch} could not be moved: {done.stderr}")
+
+
+def _ref(context: Context) -> str:
+    return f"refs/heads/{context.run.integration}"

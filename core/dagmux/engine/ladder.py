@@ -1,0 +1,59 @@
+"""Merging two commits without anyone's help: by git, then by structure, then by regenerating lock files."""
+
+from typing import NamedTuple
+
+from dagmux.engine import workspace
+from dagmux.engine.context import Context
+from dagmux.engine.shell import run_command
+from dagmux.git.trees import commit_tree, merge_trees, with_files
+from dagmux.plan.territory import covers
+
+
+class Combined(NamedTuple):
+    tree: str
+    rung: str
+    contested: tuple[str, ...] = ()
+    """The files that git alone could not merge."""
+    conflicts: tuple[str, ...] = ()
+    """Those that no rung could."""
+    detail: str = ""
+
+
+def combine(context: Context, ours: str, theirs: str, *, regenerate: bool = True) -> Combined:
+    config = context.run.config.merge
+    best = merge_trees(context.git, ours, theirs)
+    contested, rung = best.conflicts, "git"
+    if contested and config.structural:
+        from dagmux.merge.driver import options
+
+        for name, driver in options(
+            context.paths.folder / "drivers" / context.lane, context.caller_env, contested
+        ):
+            merged = merge_trees(context.git, ours, theirs, driver)
+            if len(merged.conflicts) < len(best.conflicts):
+                best, rung = merged, name
+            if not best.conflicts:
+                break
+    generated = [path for path in best.conflicts if _recipe(context, path)]
+    if not regenerate:
+        return Combined(best.tree, rung, contested, tuple(p for p in best.conflicts if p not in generated))
+    if generated and len(generated) == len(best.conflicts):
+        return _regenerate(context, ours, Combined(best.tree, "regenerate", contested, best.conflicts))
+    return Combined(best.tree, rung, contested, best.conflicts)
+
+
+def _recipe(context: Context, path: str) -> str | None:
+    recipes = context.run.config.merge.regenerate
+    return next((command for glob, command in recipes.items() if covers([glob], path)), None)
+
+
+def _regenerate(context: Context, ours: str, combined: Combined) -> Combined:
+    """Start from the integration branch's lock files, and have their own tool bring them up to date."""
+    git = context.git
+    tree = with_files(git, combined.tree, {path: git.read(ours, path) or b"" for path in combined.conflicts})
+    folder = workspace.stage(context, commit_tree(git, tree, "Regenerate", ours), set_up=False)
+    for command in dict.fromkeys(_recipe(context, path) or "" for path in combined.conflicts):
+        if not (result := run_command(context, command, folder)).passed:
+            return combined._replace(detail=f"`{command}` could not regenerate it:\n{result.output}")
+    files = {path: (folder / path).read_bytes() for path in combined.conflicts}
+    return combined._replace(tree=with_files(git, tree, files), conflicts=())

@@ -1,0 +1,47 @@
+"""Running one of the operator's commands: a set-up step, a check or a gate."""
+
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from dagmux.engine import processes
+from dagmux.engine.context import Context
+from dagmux.run.evidence import CheckResult
+from dagmux.text import tail
+
+KEPT_BYTES = 16_000
+
+
+def run_command(context: Context, command: str, folder: Path) -> CheckResult:
+    """A command that cannot run, or outlasts `command_minutes`, has failed."""
+    context.go_on()
+    minutes = context.run.config.command_minutes
+    env = context.env() | {"DAGMUX_JOB": context.mark}
+    # A file, since a daemon that the command leaves behind would hold a pipe open.
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(
+            ["/bin/sh", "-c", command],
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        waiter = threading.Thread(target=process.wait, daemon=True)
+        waiter.start()
+        deadline = time.monotonic() + minutes * 60
+        while waiter.is_alive() and not context.cancelled.is_set() and time.monotonic() < deadline:
+            waiter.join(0.2)
+        if unfinished := waiter.is_alive():
+            processes.end("DAGMUX_JOB", context.mark)
+            process.kill()
+        context.go_on()
+        output.seek(max(0, output.seek(0, 2) - KEPT_BYTES))
+        said = tail(output.read().decode(errors="replace"))
+    if unfinished:
+        return CheckResult(command, False, f"{said}\nEnded after {minutes:g} min (command_minutes).".strip())
+    ending = f"\nExit code {process.returncode}." if process.returncode else ""
+    return CheckResult(command, process.returncode == 0, f"{said}{ending}".strip())

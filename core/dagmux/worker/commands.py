@@ -1,0 +1,129 @@
+"""`dagmux worker`: each command leaves a report in the worker's mailbox, and prints the engine's reply."""
+
+import json
+import os
+import sys
+
+from dagmux.worker import mail
+from dagmux.worker.arguments import USAGE, Mistake, parse
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+REPLY_SECONDS = 30
+"""How long a command waits for a live engine to confirm its report, which stays in the mailbox anyway."""
+
+
+def main(arguments: "list[str]") -> int:
+    if arguments[:1] == ["hook"]:
+        from dagmux.worker import hook
+
+        return hook.main(arguments[1:])
+    if not arguments or not {"-h", "--help"}.isdisjoint(arguments[:2]):
+        print(USAGE, end="")
+        return 0 if arguments else 2
+    try:
+        return _run(arguments[0], parse(arguments[0], arguments[1:]))
+    except (Mistake, OSError) as error:
+        print(f"dagmux worker: {error}", file=sys.stderr)
+        return error.code if isinstance(error, Mistake) else 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _run(command: str, given: "dict[str, list[str]]") -> int:
+    mailbox = os.environ.get("DAGMUX_MAILBOX")
+    if not mailbox:
+        raise Mistake("This works only inside a worker that dagmux started.", 3)
+    if command == "next":
+        message = _next(mailbox)
+        print(json.dumps({key: message[key] for key in ("kind", "task", "text")}))
+        return 0
+    report = {"type": command, **_fields(command, given)}
+    if len(json.dumps(report)) > mail.MAX_REQUEST_BYTES:
+        raise Mistake("The report is over 1 MB. Shorten it, or put the rest in a file and name that.", 4)
+    if "--wait" in given:
+        return _wait(mailbox, report)
+    print(_confirmed(mailbox, mail.post(mailbox, report)))
+    return 0
+
+
+def _fields(command: str, given: "dict[str, list[str]]") -> "dict[str, Any]":
+    def text(name: str, between: str = " ") -> str:
+        return os.fsencode(between.join(given.get(name, ()))).decode(errors="replace")
+
+    match command:
+        case "done":
+            return {"summary": text("-m", "\n\n"), "checkpoint": "--checkpoint" in given}
+        case "plan":
+            try:
+                with open(given["FILE"][0], encoding="utf-8-sig") as file:
+                    return {"text": file.read(mail.MAX_REQUEST_BYTES + 1)}
+            except (OSError, UnicodeError) as error:
+                raise Mistake(f"{text('FILE')} cannot be read as UTF-8 text: {error}", 4) from None
+        case "split":
+            lists = {key: given.get(f"--{key}", []) for key in ("files", "outputs")}
+            return {
+                "id": text("--id"),
+                "prompt": text("--prompt"),
+                "handover": "--handover" in given,
+                **lists,
+            }
+        case "verdict":
+            if text("pass|fail") not in ("pass", "fail"):
+                raise Mistake("A verdict is `pass` or `fail`.")
+            return {"passed": text("pass|fail") == "pass", "text": text("-m", "\n\n")}
+    return {"text": text("TEXT") or text("-m", "\n\n")}
+
+
+def _confirmed(mailbox: str, request: str) -> str:
+    """The engine's reply to a report; its refusal is raised."""
+    path, engine = os.path.join(mailbox, "replies", request), os.environ.get("DAGMUX_ENGINE", "")
+
+    def look() -> "dict[str, Any] | None":
+        reply = mail.read(path)
+        return {} if reply is None and not mail.is_held(engine) else reply
+
+    mail.poll(look, REPLY_SECONDS)
+    if (reply := mail.read(path)) is None:
+        return "Recorded. The engine is not answering now; it will act on this when it is back."
+    os.unlink(path)
+    if reply.get("code"):
+        raise Mistake(f"{reply.get('text')} {reply.get('hint', '')}".strip(), reply["code"])
+    return str(reply.get("text", ""))
+
+
+def _wait(mailbox: str, report: "dict[str, Any]") -> int:
+    """Block for the operator's reply. A note in `waits/` lets the same call, repeated, go on waiting."""
+    import fcntl
+    import zlib
+
+    content = json.dumps(report).encode()
+    note = os.path.join(mailbox, "waits", f"call-{zlib.crc32(content):08x}-{len(content)}")
+    request = (mail.read(note) or {"id": mail.new_id()})["id"]
+    mail.write(note, json.dumps({"id": request}).encode())
+    # The claim is made before the report, since a refusal or an automatic yes comes at once.
+    with open(os.path.join(mailbox, "waits", request), "ab") as claim:
+        fcntl.flock(claim, fcntl.LOCK_EX)
+        try:
+            _confirmed(mailbox, mail.post(mailbox, report, request))
+        except Mistake:
+            os.unlink(note)
+            raise
+        reply = mail.poll(lambda: mail.take_reply(mailbox, request), float("inf")) or {}
+    print(reply["text"], flush=True)
+    os.unlink(note)
+    return 0 if reply["ok"] else 3
+
+
+def _next(mailbox: str) -> "dict[str, Any]":
+    import fcntl
+
+    def look() -> "dict[str, Any] | None":
+        waiting = (message for message in mail.unclaimed(mailbox) if message["kind"] != "permission")
+        return next((message for message in waiting if mail.take(mailbox, message["id"])), None)
+
+    with open(os.path.join(mailbox, "waits", "next"), "ab") as claim:
+        fcntl.flock(claim, fcntl.LOCK_EX)
+        return mail.poll(look, float("inf")) or {}

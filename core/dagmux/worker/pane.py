@@ -1,0 +1,99 @@
+"""The program in a worker's pane: it starts the worker's own, and records how that ends.
+
+tmux loses exit codes, overrides PATH and caps a command's length, so the folder, the command and the
+environment come from a private file. For as long as this process lives it holds a lock on `alive`.
+"""
+
+import _signal as signal  # type: ignore[import-not-found]  # `signal` itself imports enum, which is slow
+import fcntl
+import os
+
+from dagmux.worker import mail
+
+PANE_VARIABLES = (b"TERM", b"TMUX", b"TMUX_PANE")
+REPORT_TRIES = 600
+"""For how many seconds the exit is offered to a disk that is full."""
+
+
+def orders(worktree: str, interactive: bool, argv: "list[str]", env: "dict[str, str]") -> bytes:
+    """The content of the file that `main` reads."""
+    variables = [f"{name}={value}" for name, value in env.items()]
+    return b"\0".join(map(os.fsencode, [worktree, "i" * interactive, str(len(argv)), *argv, *variables]))
+
+
+def main(arguments: "list[str]") -> int:
+    private, launch = arguments
+    alive = os.open(f"{private}/alive", os.O_WRONLY | os.O_CREAT, 0o600)
+    fcntl.flock(alive, fcntl.LOCK_EX)
+    try:
+        # Taking the orders is what makes a launch happen once, however often it is asked for.
+        os.rename(f"{private}/orders-{launch}", started := f"{private}/started-{launch}")
+    except FileNotFoundError:
+        return 0
+    with open(started, "rb") as file:
+        worktree, interactive, count, *rest = file.read().split(b"\0")
+    os.truncate(started, 0)  # The environment holds secrets.
+    argv = rest[: int(count)]
+    env = dict(pair.split(b"=", 1) for pair in rest[int(count) :])
+    env |= {name: os.environb[name] for name in PANE_VARIABLES if name in os.environb}
+
+    os.write(1, b"\x1b[2mdagmux: launch %b\x1b[0m\n" % launch.encode())
+    code, hung_up = _supervise(worktree, argv, env, started)
+    lost = hung_up and (code != 0 or interactive)
+    _report(os.fsdecode(env[b"DAGMUX_MAILBOX"]), int(launch), "null" if lost else str(code))
+    return code if code >= 0 else 128 - code
+
+
+def _supervise(
+    worktree: bytes, argv: "list[bytes]", env: "dict[bytes, bytes]", started: str
+) -> "tuple[int, bool]":
+    """The program's exit code, and whether the pane was taken away under it."""
+    hung_up = []
+
+    def pass_on(number: int, _frame: object) -> None:
+        hung_up.append(number)
+        signal.signal(number, signal.SIG_IGN)
+        os.killpg(0, number)
+
+    # Handlers, unlike ignored signals, are not inherited by the program.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
+        signal.signal(number, lambda *_: None)
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, pass_on)
+    if (child := os.fork()) == 0:
+        _become(worktree, argv, env)
+    try:
+        with open(started, "wb") as file:
+            file.write(b"%d" % child)
+    except OSError:
+        pass  # The pid only matters if this process is killed and the program is not.
+    while os.WIFSTOPPED(status := os.waitpid(child, os.WUNTRACED)[1]):
+        if os.WSTOPSIG(status) == signal.SIGTSTP:
+            os.killpg(0, signal.SIGCONT)  # There is no shell here to bring it back from Ctrl-Z.
+    return os.waitstatus_to_exitcode(status), bool(hung_up)
+
+
+def _become(worktree: bytes, argv: "list[bytes]", env: "dict[bytes, bytes]") -> None:
+    try:
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_DFL)
+        os.chdir(worktree)
+        os.execvpe(argv[0], argv, env)
+    except OSError as error:
+        os.write(2, os.fsencode(f"dagmux: cannot start {os.fsdecode(argv[0])}: {error}\n"))
+    finally:
+        os._exit(127)
+
+
+def _report(mailbox: str, launch: int, code: str) -> None:
+    import time
+
+    report = f'{{"type": "exited", "launch": {launch}, "code": {code}}}'.encode()
+    for _ in range(REPORT_TRIES):
+        try:
+            mail.write(f"{mailbox}/requests/{mail.new_id()}", report)
+            return
+        except FileNotFoundError:
+            return
+        except OSError:
+            time.sleep(1)

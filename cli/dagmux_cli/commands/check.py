@@ -82,7 +82,7 @@ def _summary(plan: "Plan", found: Sequence["Finding"]) -> str:
 def _report(plan: "Plan | None", found: Sequence["Finding"]) -> None:
     from msgspec.structs import asdict
 
-    keys = ("id", "title", "deps", "implied", "external", "files", "checkpoint", "done")
+    keys = ("id", "title", "deps", "implied", "external", "files", "checkpoint", "done", "skip")
     report = {
         "format": plan.format if plan else None,
         "tasks": [{key: getattr(task, key) for key in keys} for task in (plan.tasks if plan else ())],

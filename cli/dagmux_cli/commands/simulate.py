@@ -53,9 +53,9 @@ def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
     from dagmux.schedule.simulate import MOST_PROPOSED, Simulator, slots_for
     from dagmux_cli.gantt import gantt
 
-    todo = [task for task in plan.tasks if not task.done]
+    todo = [task for task in plan.tasks if not (task.done or task.skip)]
     if not todo:
-        say(f"{plan.name}: every task is done already, so there is nothing to schedule.")
+        say(f"{plan.name}: every task is done or skipped, so there is nothing to schedule.")
         return
     asked, slots = slots or plan.slots, slots_for(plan, config, slots)
     simulator = Simulator(plan.tasks, config)

@@ -32,6 +32,7 @@ class OriginTable(Table, frozen=True, kw_only=True):
     format: str
     path: str
     key: str = ""
+    repo: str = ""
 
 
 class Defaults(Table, frozen=True, kw_only=True):
@@ -61,6 +62,7 @@ class Defaults(Table, frozen=True, kw_only=True):
     max_rework: Count | None = None
     max_lines: Positive | None = None
     done: bool = False
+    skip: str = ""
     origin: OriginTable | None = None
     follows: Id | None = None
     group: str = ""

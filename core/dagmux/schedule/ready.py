@@ -17,7 +17,7 @@ class Board(Struct, frozen=True):
     """One moment of a run. Make a new board for each moment; do not change the mappings of an old one."""
 
     states: Mapping[str, TaskState]
-    """A task that is missing here is pending, or merged if the plan says that it is done."""
+    """A task that is missing here is in its `first_state`."""
     free: int
     """The slots that are free now."""
     reserved: frozenset[str] = frozenset()
@@ -27,6 +27,11 @@ class Board(Struct, frozen=True):
     agent_of: Callable[[Task], str | None] | None = None
     room: Mapping[str, int] = {}
     """How many more tasks each agent may start; an agent that is missing here has no cap."""
+
+
+def first_state(task: Task) -> TaskState:
+    """The state in which the plan hands `task` over."""
+    return "merged" if task.done else "skipped" if task.skip else "pending"
 
 
 class _Decision(Struct):
@@ -54,7 +59,7 @@ class Scheduler:
         self.slots = slots
         self._chains = chains(tasks, self.minutes)
         self._needs = {task.id: frozenset(task.needs) for task in tasks}
-        self._initial: dict[str, TaskState] = {t.id: "merged" if t.done else "pending" for t in tasks}
+        self._initial = {task.id: first_state(task) for task in tasks}
         self._last: _Decision | None = None
 
     @cached_property

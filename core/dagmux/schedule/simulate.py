@@ -14,7 +14,7 @@ from dagmux.plan.graph import waves
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, Plan, Task, TaskState
 from dagmux.schedule.play import Span, Stage, makespan
 from dagmux.schedule.priority import estimates
-from dagmux.schedule.ready import Scheduler
+from dagmux.schedule.ready import Scheduler, first_state
 from dagmux.text import duration
 
 MOST_PROPOSED = 8
@@ -47,6 +47,7 @@ class Simulator:
     """One graph, played at any number of slots."""
 
     def __init__(self, tasks: Sequence[Task], config: Config) -> None:
+        tasks = [replace(task, done=True) if task.skip else task for task in tasks]
         self.scheduler = Scheduler(tasks, shared=config.merge.shared, exclusive=config.overlap == "exclusive")
         self.serial = round(sum(self.scheduler.minutes.values()), 9)
         self.stage = Stage(
@@ -147,7 +148,8 @@ def remaining_minutes(
     """
     minutes, left = estimates(tasks), []
     for task in tasks:
-        state, whole = states.get(task.id, "merged" if task.done else "pending"), minutes[task.id]
+        state, whole = states.get(task.id) or first_state(task), minutes[task.id]
+        task = replace(task, skip="") if task.skip else task
         if state in ("checking", "review", "approved"):
             left.append(replace(task, minutes=0))
         elif state in IN_FLIGHT:

@@ -18,7 +18,7 @@ def missing_producers(tasks: Sequence[Task]) -> Iterator[Finding]:
     consumers: dict[str, list[str]] = {}
     for task in tasks:
         for name in task.consumes:
-            if name not in outputs and not task.done:
+            if name not in outputs and not (task.done or task.skip):
                 consumers.setdefault(name, []).append(task.id)
     for position, (name, ids) in enumerate(consumers.items()):
         hint = nearest(name, outputs) if position * len(outputs) < 5000 else ""

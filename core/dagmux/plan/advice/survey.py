@@ -16,7 +16,7 @@ class Survey:
     """Tasks on or behind a cycle are left out: the cycle is an error, and hides what runs beside them."""
 
     def __init__(self, tasks: Sequence[Task], shared: Sequence[str]) -> None:
-        todo = {task.id: task for task in tasks if not task.done}
+        todo = {task.id: task for task in tasks if not (task.done or task.skip)}
         order = topological(todo.values())
         sound = set(order)
         self.tasks = [task for task in todo.values() if task.id in sound]

@@ -152,8 +152,8 @@ class _Tasks:
         fields["follows"] = None if table.follows is None else str(table.follows)
         fields["must_contain"] = {path: _texts(texts) for path, texts in table.must_contain.items()}
         if origin := table.origin:
-            path = origin.path if origin.format == "github" else str((self.folder / origin.path).resolve())
-            fields["origin"] = Origin(origin.format, path, origin.key)
+            path = origin.path and str((self.folder / origin.path).resolve())
+            fields["origin"] = Origin(origin.format, path, origin.key, repo=origin.repo)
         if pick := table.pick:
             fields["pick"] = Pick(_texts(pick.among), pick.keep, pick.merge)
         if isinstance(lines := table.for_each, LinesTable):

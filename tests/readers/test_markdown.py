@@ -162,6 +162,12 @@ def test_spec_kit_headings_repeated_in_a_checklist(tmp_path):
     assert plan.tasks[0].files == ("menu.py",) and "has prices" in plan.tasks[0].prompt
 
 
+@pytest.mark.parametrize("id", ["T00{}", "{}."])
+def test_a_task_that_only_checks_need_not_change_anything(tmp_path, id):
+    plan = markdown(tmp_path, f"- [ ] {id.format(1)} Checkout page", f"- [ ] {id.format(2)} Run the tests")
+    assert [task.allow_empty for task in plan.tasks] == [False, True]
+
+
 def test_a_spec_s_documents_are_named(tmp_path):
     plan = load(tmp_path, {"specs/7-x/tasks.md": "- [ ] T001 Go\n", "specs/7-x/plan.md": ""})
     assert (plan.name, plan.protected) == ("7-x", ("specs/7-x/tasks.md",))

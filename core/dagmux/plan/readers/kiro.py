@@ -10,7 +10,7 @@ from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import as_group, distinct, ledger, note, outside_notes, prompt, section
 from dagmux.plan.readers.order import Order
 from dagmux.plan.readers.outline import Item, Outline, context, outline, tick
-from dagmux.plan.readers.specs import Spans, background, repeat_notes, spec_name
+from dagmux.plan.readers.specs import Spans, background, only_checks, repeat_notes, spec_name
 from dagmux.text import one_line
 
 _NUMBER = r"\d{1,6}(?:\.\d{1,6}){0,9}"
@@ -43,9 +43,10 @@ def read(path: Path, root: Path | None) -> Plan:
     tasks = {}
     for id, (item, opening) in entries.items():
         named = [one for owner in (*parents[id], id) for one in _dependencies(texts[owner], spans)]
+        title = one_line(item.text[opening.end() :].replace("(P)", ""), 80)
         task = Task(
             id=id,
-            title=one_line(item.text[opening.end() :].replace("(P)", ""), 80),
+            title=title,
             prompt=prompt(
                 texts[id],
                 section("It is a part of", "\n\n".join(texts[parent] for parent in parents[id])),
@@ -57,6 +58,7 @@ def read(path: Path, root: Path | None) -> Plan:
             ),
             external=tuple(one for one in dict.fromkeys(named) if one not in entries),
             files=paths.mentioned(re.sub(r"(?m)_\s*$", "", texts[id]), root, prose=True),
+            allow_empty=only_checks(title),
             done=item.done,
             origin=Origin("kiro", str(path), id),
         )

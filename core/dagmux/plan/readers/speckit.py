@@ -10,7 +10,7 @@ from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import distinct, ledger, outside_notes, prompt, section, within_limit
 from dagmux.plan.readers.outline import Heading, Item, Outline, context, outline, tick
 from dagmux.plan.readers.speckit_order import Placed, ordered
-from dagmux.plan.readers.specs import Spans, background, repeat_notes, spec_name
+from dagmux.plan.readers.specs import Spans, background, only_checks, repeat_notes, spec_name
 from dagmux.text import one_line
 
 _ID = r"T\d++[a-z]?(?:\.\d++)*+(?:-(?!T\d)[A-Z][A-Z\d]*+)?(?!\w)"
@@ -66,6 +66,7 @@ def read(path: Path, root: Path | None) -> Plan:
             deps=tuple(one for one in named if one in entries and one != id),
             external=tuple(one for one in named if one not in entries),
             files=paths.mentioned(entry.text, root, prose=True),
+            allow_empty=only_checks(entry.title),
             done=entry.done,
             origin=Origin("speckit", str(path), id),
         )

@@ -1,5 +1,6 @@
 """What Spec Kit and Kiro share: a `tasks.md` beside the documents that its tasks implement."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -23,6 +24,13 @@ def background(path: Path, root: Path | None, names: Iterable[str]) -> str:
         f"`{folder}` or, where your worktree lacks them, in `{path.parent}`" if folder else f"`{path.parent}`"
     )
     return prompt(f"Read {listing(found, 10)} first, in {where}.", hands_off(path))
+
+
+def only_checks(title: str) -> bool:
+    """Whether a task such as "Run the full test suite" can be done without changing anything."""
+    return bool(
+        re.match(r"\W*(?:final )?(?:run|verify|validate|confirm|check|checkpoint)\b", title, re.IGNORECASE)
+    )
 
 
 def repeat_notes(tasks: Sequence[Task], written: Sequence[str]) -> list[Finding]:

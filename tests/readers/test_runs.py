@@ -1,0 +1,166 @@
+"""A plan of each format through the real engine, with a scripted agent."""
+
+import json
+import shlex
+import subprocess
+
+import pytest
+
+from dagmux.plan.readers import read
+from dagmux.plan.writeback import mark_done
+from tests.support.github import REMOTE, GitHub, needs_gh
+from tests.support.readers import BROKEN_SHOP, MENDED_SHOP, REAL, SAMPLES, by_id
+
+UNATTENDED = ("--yes", "--no-tui", "--review", "auto")
+needs_real = pytest.mark.skipif(not REAL.is_dir(), reason="the real plans are not at hand")
+
+
+def script(rig, work):
+    """An agent that writes `work[its task]`, and leaves its brief and its folder in `$OUT`."""
+    for id, files in work.items():
+        lines = [
+            f'mkdir -p "$(dirname {shlex.quote(path)})"; printf %s {shlex.quote(text)} > {shlex.quote(path)}'
+            for path, text in files.items()
+        ]
+        (rig.out / f"{id}.sh").write_text("\n".join(lines))
+    rig.agent("""
+        cp "$DAGMUX_BRIEF" "$OUT/$DAGMUX_TASK.brief"
+        pwd > "$OUT/$DAGMUX_TASK.folder"
+        . "$OUT/$DAGMUX_TASK.sh"
+    """)
+
+
+def prepare(rig, source):
+    """Scripts each task to meet its checks, and returns the tasks that need an agent."""
+    tasks = read(str(rig.repo / source), rig.repo).tasks
+    todo = [task for task in tasks if not (task.done or task.skip or task.run)]
+    checked = {
+        task.id: {path: "\n".join(texts) for path, texts in task.must_contain.items()} for task in todo
+    }
+    script(rig, {id: {f"work/{id}.txt": id, **files} for id, files in checked.items()})
+    return todo
+
+
+def assert_finished(rig, source, todo):
+    """Only `todo` reached an agent, each with its whole prompt, and the landed source says all is done."""
+    assert rig.status()["state"] == "complete"
+    assert sorted(path.stem for path in rig.out.glob("*.brief")) == sorted(task.id for task in todo)
+    assert all(task.prompt in (rig.out / f"{task.id}.brief").read_text() for task in todo)
+    rig.dagmux("land", "--yes")
+    assert all(task.done or task.skip for task in read(str(rig.repo / source), rig.repo).tasks)
+
+
+def real(case):
+    folder = REAL / case
+    files = [path for path in folder.rglob("*") if path.is_file() and not path.name.endswith("SUMMARY.md")]
+    texts = {str(path.relative_to(folder)): path.read_text() for path in files}
+    return json.loads(texts.pop("expected.json"))["plan"], texts
+
+
+@pytest.mark.parametrize("format", SAMPLES)
+def test_a_sample_runs_and_is_marked_done(rig, format):
+    source, files = SAMPLES[format]
+    rig.commit(files)
+    todo = prepare(rig, source)
+    rig.dagmux("run", source, *UNATTENDED)
+    assert_finished(rig, source, todo)
+
+
+@needs_real
+def test_a_real_gsd_phase_that_is_not_committed(rig):
+    source, files = real("gsd/whole-checkpoint")
+    rig.write(files)
+    todo = prepare(rig, source)
+    rig.dagmux("run", source, *UNATTENDED, code=3)
+    rig.wait_decision("01-04", "review")
+    rig.dagmux("approve", "01-04")
+    rig.wait_run("complete")
+    assert_finished(rig, source, todo)
+
+
+@needs_real
+@pytest.mark.parametrize("case", ["speckit/inline-depends", "kiro/flat-japanese", "taskmaster/plain"])
+def test_a_real_plan(rig, case):
+    source, files = real(case)
+    rig.commit({source: files[source].replace("[x] T02", "[ ] T02", 4)})
+    todo = prepare(rig, source)
+    rig.dagmux("run", source, *UNATTENDED)
+    assert_finished(rig, source, todo)
+
+
+@needs_real
+def test_a_real_beads_epic(rig):
+    source, files = real("beads/epics-mixed-status")
+    rig.write(files)
+    tasks = read(str(rig.repo / source), rig.repo).tasks
+    unfinished = {task.id for task in tasks if not task.done}
+    epic = next(task for task in tasks if task.run and unfinished.intersection(task.needs))
+    text = files[source].encode()
+    for task in tasks:
+        if task.id not in (epic.id, *epic.needs):
+            text = mark_done(task, rig.repo, "", {source: text}.get).get(source, text)
+    rig.commit({source: text.decode()})
+    todo = prepare(rig, source)
+    rig.dagmux("run", source, *UNATTENDED)
+    assert todo
+    assert_finished(rig, source, todo)
+
+
+def test_a_cancelled_task_is_not_run(rig):
+    tasks = [{"id": 1, "title": "Old", "status": "cancelled"}, {"id": 2, "title": "New", "dependencies": [1]}]
+    rig.commit({"tasks.json": json.dumps({"tasks": tasks})})
+    todo = prepare(rig, "tasks.json")
+    rig.dagmux("run", "tasks.json", *UNATTENDED)
+    assert rig.states() == {"1": "skipped", "2": "merged"}
+    assert_finished(rig, "tasks.json", todo)
+
+
+def test_retry_runs_a_task_that_was_set_aside(rig):
+    rig.commit({"todo.md": "- [-] old\n- [ ] new\n"})
+    script(rig, {"old": {"a.txt": "a"}, "new": {"b.txt": "b"}})
+    rig.dagmux("run", "todo.md", *UNATTENDED)
+    rig.dagmux("retry", "old")
+    rig.wait_task("old", "merged")
+    assert rig.merged("todo.md") == "- [x] old\n- [x] new"
+
+
+def test_one_worker_takes_a_chain(rig):
+    rig.commit({"tasks.md": "- [ ] T1 a\n- [ ] T2 b\n- [ ] T3 c\n"})
+    todo = prepare(rig, "tasks.md")
+    rig.dagmux("run", "tasks.md", "--chain", *UNATTENDED)
+    assert len({path.read_text() for path in rig.out.glob("*.folder")}) == 1
+    assert_finished(rig, "tasks.md", todo)
+
+
+def test_an_imported_plan_still_ticks_its_source(rig):
+    source, files = SAMPLES["checklist"]
+    rig.commit(files)
+    todo = prepare(rig, source)
+    rig.dagmux("import", source, "-o", rig.folder / "plan.toml")
+    rig.dagmux("run", rig.folder / "plan.toml", *UNATTENDED)
+    assert_finished(rig, source, todo)
+
+
+@needs_gh
+def test_a_github_query_runs(rig):
+    rig.git("remote", "add", "origin", REMOTE)
+    script(rig, {"1": {"a.txt": "a"}, "2": {"b.txt": "b"}})
+    with GitHub() as github:
+        github.add_issue(1, "Blocks #2", labels=["now"])
+        github.add_issue(2, "Write b.", labels=["now"])
+        rig.dagmux("run", "github:label=now", *UNATTENDED, env=github.env(rig.home))
+    assert (rig.task("2")["deps"], rig.merged("b.txt")) == (["1"], "b")
+    assert {method for method, *_ in github.requests} == {"GET"}
+
+
+def test_a_real_pytest_report_becomes_a_plan_that_runs(rig):
+    rig.commit(BROKEN_SHOP)
+    report, plan = rig.folder / "report.xml", rig.folder / "fix.toml"
+    command = ["python", "-m", "pytest", f"--junitxml={report}", "--continue-on-collection-errors"]
+    subprocess.run(command, cwd=rig.repo, env=rig.env, capture_output=True)
+    rig.dagmux("incidents", report, "-o", plan)
+    territories = by_id(read(str(plan), rig.repo), "files")
+    script(rig, {id: {path: MENDED_SHOP[path] for path in files[:1]} for id, files in territories.items()})
+    rig.dagmux("run", plan, *UNATTENDED)
+    rig.dagmux("land", "--yes")
+    assert subprocess.run(command, cwd=rig.repo, env=rig.env, capture_output=True).returncode == 0

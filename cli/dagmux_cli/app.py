@@ -7,7 +7,7 @@ import click
 
 from dagmux import __version__
 from dagmux.errors import DagmuxError
-from dagmux.text import plain
+from dagmux.text import nearest, plain
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -54,6 +54,13 @@ class Commands(click.Group):
         module = import_module(f"dagmux_cli.commands.{MODULES[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in MODULES and not ctx.resilient_parsing:
+            ctx.fail(plain(f"There is no command `{args[0]}`. {nearest(args[0], MODULES)}".strip()))
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, modules in SECTIONS.items():

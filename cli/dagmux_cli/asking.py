@@ -7,6 +7,7 @@ import click
 
 from dagmux.client.connection import Client
 from dagmux.client.work import task_diff
+from dagmux.columns import counted
 from dagmux.errors import DagmuxError, Refused
 from dagmux.run.requests import Abort, Answer, Approve, Reject, Slots
 from dagmux.run.state import Decision, Run
@@ -21,7 +22,8 @@ def pass_gate(client: Client, name: str) -> None:
     run = client.load(name)
     print_proposal(run)
     while interactive():
-        question = f"\nStart with {run.head.slots} slots? [y]es, [n]ot now, [a]bort, or a number of slots"
+        slots = counted(run.head.slots, "slot")
+        question = f"\nStart with {slots}? [y]es, [n]ot now, [a]bort, or a number of slots"
         answer = click.prompt(question, "n", show_default=False).strip().lower()
         if answer in ("y", "yes"):
             client.request(name, Approve("start", rev=run.decisions["start"].rev))

@@ -1,7 +1,5 @@
 """All that there is to read before a decision: Gate 1, a review, a split, a question, a failure."""
 
-from collections.abc import Iterable
-
 import click
 
 from dagmux.client.connection import Client
@@ -10,6 +8,8 @@ from dagmux.config.load import commands
 from dagmux.locks.survey import survey
 from dagmux.plan.graph import waves
 from dagmux.plan.model import Task
+from dagmux.run.outlook import caps, task_commands
+from dagmux.run.splits import preview
 from dagmux.run.state import Decision, Run
 from dagmux.run.status import Status
 from dagmux.text import listing, one_line, tail
@@ -34,14 +34,14 @@ def print_proposal(run: Run) -> None:
     if setup.findings:
         heading("Findings")
         print_findings(setup.findings)
-    if found := [*commands(run.config), *_plan_commands(todo)]:
+    if found := [*commands(run.config), *task_commands(todo)]:
         heading("Commands that will run")
         table(
             (styled(label, dim=True), styled(command.strip().replace("\n", "\n      ")))
             for label, command in found
         )
     heading("Loops and their caps")
-    table((styled(label, dim=True), cap) for label, cap in _caps(run, todo))
+    table((styled(label, dim=True), cap) for label, cap in caps(run.config, todo))
     heading(f"Slots: {run.head.slots}")
     paragraph(setup.slots_reason, 2)
 
@@ -114,8 +114,6 @@ def _print_evidence(run: Run, id: str, *, said: str) -> None:
 
 
 def _print_split(run: Run, decision: Decision) -> None:
-    from dagmux.run.splits import preview
-
     heading(f"As a {decision.mode} piece, the graph would gain")
     changed = (task for task in preview(run, decision.id).values() if task != run.tasks.get(task.id))
     table((styled(task.id), _place(task)) for task in changed)
@@ -132,38 +130,3 @@ def _who(run: Run, task: Task) -> str:
 def _place(task: Task) -> str:
     after = styled(f"after {listing(task.needs)}  ") if task.needs else ""
     return after + styled(listing(task.files, 3), dim=True)
-
-
-def _plan_commands(tasks: Iterable[Task]) -> list[tuple[str, str]]:
-    """The plan's own commands, each once, labelled with the tasks that run it."""
-    users: dict[tuple[str, str], list[str]] = {}
-    for task in tasks:
-        for when, command in (
-            ("run", task.run),
-            *(("verify", c) for c in task.verify),
-            ("until", task.until),
-        ):
-            if command:
-                users.setdefault((when, command), []).append(task.id)
-    return [(f"{when} {listing(ids, 2)}", command) for (when, command), ids in users.items()]
-
-
-def _caps(run: Run, tasks: Iterable[Task]) -> list[tuple[str, str]]:
-    config = run.config
-    caps = [
-        ("each task", f"sent back at most {counted(config.max_rework, 'time')} by checks"),
-        ("", f"given at most {counted(config.max_conflicts, 'conflict')} to resolve"),
-        ("", f"restarted at most {counted(config.max_restarts, 'time')} after a crash"),
-    ]
-    for task in tasks:
-        if task.max_rework not in (None, config.max_rework):
-            caps.append((task.id, f"sent back at most {counted(task.max_rework or 0, 'time')} by checks"))
-        if task.until:
-            caps.append((task.id, f"repeated for at most {counted(task.max_rounds, 'round')}"))
-        if task.lines:
-            caps.append((task.id, f"becomes at most {counted(task.lines.max_items, 'task')}"))
-    if config.budget.tokens:
-        caps.append(("the run", f"starts nothing after {config.budget.tokens:,} tokens"))
-    if config.budget.cost:
-        caps.append(("the run", f"starts nothing after ${config.budget.cost:.2f}"))
-    return caps

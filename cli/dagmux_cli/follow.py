@@ -20,7 +20,6 @@ POLL_SECONDS = 1.0
 REVIVALS = 3
 """How often one command starts an engine that has died."""
 
-_ROUTINE = frozenset({"activity", "message", "delivered"})
 _KIND_COLOURS = {"decision": "yellow", "sent_back": "yellow", "collision": "yellow", "warning": "red"}
 _WIDEST_ID = 24
 
@@ -40,8 +39,7 @@ def updates(
             after = entries[-1].seq if entries else after
             yield run, entries
             if revive and quiet and run.state not in FINISHED and not client.engine_pid():
-                revivals += 1
-                _revive(client, revivals)
+                revivals += _revive(client, revivals)
             left = POLL_SECONDS if deadline is None else deadline - time.monotonic()
             if left <= 0:
                 raise DagmuxError(f"Timed out after {timeout:g} s; the run `{name}` is {run.state}.")
@@ -79,27 +77,32 @@ def follow(client: Client, name: str, after: int, timeout: float | None = None) 
 
 
 def print_entries(run: Run, entries: list[Entry], *, routine: bool = False) -> None:
-    """One line for each entry. What workers do all the time is left out, unless `routine` is asked for."""
-    shown = [entry for entry in entries if routine or entry.kind not in _ROUTINE]
+    """One line for each entry. The routine ones are left out, unless they are asked for."""
+    shown = [entry for entry in entries if routine or not _is_routine(entry)]
     if shown:
         width = min(max(map(cells, run.tasks), default=0), _WIDEST_ID)
         click.echo("\n".join(_line(entry, width) for entry in shown))
+
+
+def _is_routine(entry: Entry) -> bool:
+    """Whether an entry is a worker's chatter, or says again what the line before it said."""
+    repeats = entry.data.get("rung") == "git" or entry.data.get("verdict") == "gone"
+    return repeats or entry.kind in ("activity", "message", "delivered")
 
 
 def _line(entry: Entry, width: int) -> str:
     clock = styled(time.strftime("%H:%M:%S", time.localtime(entry.time)), dim=True)
     colour = _KIND_COLOURS.get(entry.kind) or COLOURS.get(entry.data.get("state", ""))
     task = styled(padded(entry.task or "", width), bold=True)
-    return f"{clock}  {task}  {styled(one_line(entry.text, 400), colour)}"
+    text = f"the run is {entry.text}" if entry.kind == "run" else entry.text
+    return f"{clock}  {task}  {styled(one_line(text, 400), colour)}"
 
 
-def _revive(client: Client, count: int) -> None:
-    if count > REVIVALS:
-        raise DagmuxError(f"The engine has stopped {count} times.", f"See {client.repo.engine_log}.")
-    if client.revive():
-        say(f"The engine is down; starting it again ({count} of {REVIVALS}).", "yellow", err=True)
-        # An engine that is still loading holds no lock yet, and must not be taken for a dead one.
-        for _ in range(500):
-            if client.engine_pid():
-                break
-            time.sleep(0.02)
+def _revive(client: Client, so_far: int) -> bool:
+    """Start the engine again, unless one is on its way already."""
+    if not client.revive():
+        return False
+    if so_far == REVIVALS:
+        raise DagmuxError(f"The engine has stopped {so_far + 1} times.", f"See {client.repo.engine_log}.")
+    say(f"The engine is down; starting it again ({so_far + 1} of {REVIVALS}).", "yellow", err=True)
+    return True

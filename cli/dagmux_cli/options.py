@@ -1,5 +1,6 @@
 """What many commands share: `--run`, ids that the shell completes, and the way to the engine."""
 
+import math
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
@@ -23,6 +24,16 @@ class Changing(click.Command):
         if not ctx.resilient_parsing and not {"--dry-run", *ctx.help_option_names}.intersection(args):
             refuse_inside_worker()
         return super().parse_args(ctx, args)
+
+
+class Amount(click.FloatRange):
+    """A number in a range. click alone lets `nan` through, since no comparison holds for it."""
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number: float = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
 
 
 def read(name: str | None) -> tuple[Client, Run]:

@@ -8,10 +8,11 @@ from dagmux.client.connection import Client
 from dagmux.errors import Usage
 from dagmux.plan.model import Task
 from dagmux_cli.asking import pass_gate
-from dagmux_cli.options import Changing, ids_in, run_option, task_ids
+from dagmux_cli.options import Amount, Changing, ids_in, run_option, task_ids
+from dagmux_cli.overview import program
 from dagmux_cli.terminal import say
 
-MINUTES = click.FloatRange(0, 1e6, min_open=True)
+MINUTES = Amount(0, 1e6, min_open=True)
 
 
 @click.command("add", cls=Changing)
@@ -80,5 +81,7 @@ def add_command(
     )
     name, reply = add_task(client, run.name if run else None, task, yes=yes)
     say(reply)
-    if run is None and client.load(name).state == "proposed":
-        pass_gate(client, name)
+    if run is None:
+        if client.load(name).state == "proposed":
+            pass_gate(client, name)
+        say(f"Added `{task.id}`. `{program(client, client.load(name))}` opens the cockpit.")

@@ -6,7 +6,7 @@ import click
 
 from dagmux.plan.model import Review
 from dagmux_cli.commands.run import no_tui_option
-from dagmux_cli.options import Changing
+from dagmux_cli.options import Amount, Changing
 
 
 @click.command("demo", cls=Changing)
@@ -25,7 +25,7 @@ from dagmux_cli.options import Changing
 @click.option(
     "--pace",
     metavar="FACTOR",
-    type=click.FloatRange(0, 100),
+    type=Amount(0, 100),
     default=1.0,
     help="Scales the workers' pauses: 2 takes twice as long, and 0 is as fast as can be.",
 )

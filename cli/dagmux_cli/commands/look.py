@@ -14,7 +14,7 @@ from dagmux.plan.model import SATISFIED, STUCK, TaskState
 from dagmux.run.state import FINISHED, Entry, Run, RunState
 from dagmux.run.status import Status
 from dagmux_cli.follow import follow, last_entry, print_entries, updates
-from dagmux_cli.options import read, run_option, task_argument, task_ids
+from dagmux_cli.options import Amount, read, run_option, task_argument, task_ids
 from dagmux_cli.terminal import print_diff, print_json, say
 from dagmux_cli.transcript import transcript
 
@@ -98,7 +98,7 @@ def logs_command(task: str, following: bool, name: str | None) -> None:
     type=click.Choice([*dict.fromkeys(TASK_STATES + RUN_STATES)]),
     help="The state to wait for: TASK's (default: merged), or else the run's. Repeat it for any of several.",
 )
-@click.option("--timeout", metavar="SECONDS", type=click.FloatRange(0), help="Give up then, with exit 1.")
+@click.option("--timeout", metavar="SECONDS", type=Amount(0), help="Give up then, with exit 1.")
 @run_option
 def wait_command(task: str | None, states: tuple[str, ...], timeout: float | None, name: str | None) -> None:
     """Block until the run comes to rest, or a task reaches a state.

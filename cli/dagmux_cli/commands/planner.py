@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dagmux.client.connection import Client
 from dagmux.errors import Invalid, Refused, Usage
-from dagmux.plan.model import SATISFIED, STUCK, Plan, Task
+from dagmux.plan.model import STUCK, Plan, Task
 from dagmux.run.requests import Abort
 from dagmux.run.state import FINISHED, Run
 from dagmux.text import tail
@@ -80,15 +80,16 @@ def plan_command(
     prompt = files(__package__).joinpath("planner.md").read_text("utf-8").replace("{goal}", goal.strip())
     run = _plan(client, replace(PLANNER, prompt=prompt, agent=agent, model=model), yes=yes)
     progress = run.progress[PLANNER.id]
-    draft = client.repo.run(run.name).results(PLANNER.id) / PLANNER.result
-    if draft.exists():
+    draft = _draft(client, run.name)
+    if handed_in := draft.exists():
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_bytes(draft.read_bytes())
-    if progress.state != "merged":
+        draft.unlink()
+    if progress.state != "merged" or not handed_in:
         if run.state not in FINISHED:
             client.request(run.name, Abort())
         remains = "\n".join(tail(check.output) for check in progress.checks if not check.passed)
-        if not draft.exists():
+        if not handed_in:
             hint = f"`dagmux --run {run.name} logs {PLANNER.id}` shows what it did."
             raise Refused(f"The planner handed in no plan: {progress.reason or remains or run.state}", hint)
         raise Invalid(
@@ -106,12 +107,7 @@ def _plan(client: Client, task: Task, *, yes: bool) -> Run:
     """Run the planner until it has finished or failed. The same request again picks up where it was left."""
     from dagmux.client.prepare import Options, prepare
 
-    request = f"planner:{zlib.crc32(task.prompt.encode(errors='replace')):08x}"
-    finished = [name for name, head in client.heads().items() if head.state in FINISHED]
-    earlier = sum(
-        setup.source.startswith(request) and name in finished for name, setup in client.setups().items()
-    )
-    plan = Plan("planning", f"{request}:{earlier}", "planner", (task,), slots=1)
+    plan = Plan("planning", _source(client, task), "planner", (task,), slots=1)
     start = prepare(client, plan, Options(yes=yes))
     name = start.setup.name
     after = last_entry(client, name)
@@ -122,10 +118,25 @@ def _plan(client: Client, task: Task, *, yes: bool) -> Run:
         while True:
             run, entries = next(steps)
             print_entries(run, entries)
-            if run.state in FINISHED or run.progress[task.id].state in STUCK | SATISFIED:
+            if run.state in FINISHED or run.progress[task.id].state in STUCK:
                 return run
             if run.decisions and not interactive():
                 print_next_steps(client, run)
                 raise Refused("The planner needs you.", "Settle that, then repeat this command to go on.")
             if run.decisions:
                 ask_about(client, run, run.queue()[0])
+
+
+def _source(client: Client, task: Task) -> str:
+    """What identifies the planner's run: that of the same request, unless its draft has been collected."""
+    request = f"planner:{zlib.crc32(task.prompt.encode(errors='replace')):08x}"
+    heads = client.heads()
+    earlier = [setup for setup in client.setups().values() if setup.source.startswith(request)]
+    for setup in earlier[-1:]:
+        if heads[setup.name].state not in FINISHED or _draft(client, setup.name).exists():
+            return setup.source
+    return f"{request}:{len(earlier)}"
+
+
+def _draft(client: Client, name: str) -> Path:
+    return client.repo.run(name).results(PLANNER.id) / PLANNER.result

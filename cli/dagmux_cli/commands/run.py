@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from dagmux.client.connection import Client
 from dagmux.errors import Usage
 from dagmux.plan.model import Plan, Review
+from dagmux.text import one_line
 from dagmux_cli.commands.check import chain_option, print_findings
 from dagmux_cli.follow import follow, last_entry
 from dagmux_cli.options import Changing, ids_in
@@ -71,10 +72,13 @@ def run_command(
 
     if detach and no_tui:
         raise Usage("--detach returns at once, and --no-tui stays to print progress.", "Pass one of them.")
+    name = ctx.find_root().params["run"] if name is None else name
+    if name is not None and (not name or name != one_line(name, 100)):
+        raise Usage("--run cannot name a run so.", "Give a name of one line, and 100 characters at most.")
     client = None if dry_run else Client.open()
     root = client.repo.root if client else find_root()
     plan = load_plan(source, root, chain=chain)
-    plan = replace(plan, name=name or ctx.find_root().params["run"] or plan.name)
+    plan = replace(plan, name=name or plan.name)
     chosen = ids_in(only, {task.id for task in plan.tasks})
     if only and not chosen:
         raise Usage("--only names no task.", "Give task ids, such as `--only api,ui`.")

@@ -1,0 +1,77 @@
+"""`dagmux demo`, unattended and at a prompt."""
+
+import json
+import subprocess
+import sys
+
+from tests.support.console import Console
+from tests.support.rig import until
+
+UNATTENDED = ("--no-tui", "--yes", "--review", "auto", "--pace", "0")
+
+
+def test_the_demo_lands_a_working_program_and_leaves_nothing_running(rig):
+    (rig.home / ".config/dagmux/config.toml").write_text("not = [valid")
+    (rig.home / ".gitconfig").write_text("[commit]\ngpgsign = true\n")
+    (rig.home / ".tmux.conf").write_text(f"run 'touch {rig.out}/read'\n")
+    folder = rig.folder / "a demo"
+    printed = rig.dagmux(
+        "demo", *UNATTENDED, "--dir", folder, cwd=rig.out, env={"LO_MAX_SESSIONS": "1"}
+    ).stdout
+    assert "the demo itself approves the checkpoint" in printed and "╭─ mandelbrot" in printed
+
+    repository = folder / "fractal"
+    log = [json.loads(line) for line in rig.dagmux("events", "--json", cwd=repository).stdout.splitlines()]
+    seen = {(e["task"], value) for e in log for value in e["data"].values() if isinstance(value, str)}
+    assert {
+        ("julia", "parallel"),
+        ("frame", "sequential"),
+        ("formula", "check"),
+        ("palette", "question"),
+    } <= seen
+    assert any(entry["data"].get("phase") == "waiting" for entry in log)
+    assert [entry["text"] for entry in log if entry["kind"] == "warning"] == []
+    assert "╭─ julia" in subprocess.check_output(
+        [sys.executable, "fractal.py", "julia"], cwd=repository, text=True
+    )
+    until(lambda: not rig.processes(), rig.processes)
+    assert [*rig.out.iterdir(), *rig.socket.parent.iterdir()] == []
+    assert not (rig.home / ".local").exists()
+
+
+def test_a_demo_that_was_left_goes_on_from_there(rig):
+    folder = rig.folder / "demo"
+    done = rig.dagmux("demo", "--yes", "--pace", "0", "--dir", folder, code=3)
+    assert f"dagmux demo --dir {folder}" in done.stdout
+    until(lambda: not rig.processes(), rig.processes)
+    printed = rig.dagmux("demo", *UNATTENDED, "--dir", folder).stdout
+    assert "╭─ mandelbrot" in printed and "plane    running" not in printed
+
+
+def test_at_a_prompt_the_operators_own_rulings_shape_the_program(rig):
+    console = Console(rig)
+    console.start(f"dagmux demo --no-tui --review auto --pace 0 --dir {rig.folder / 'demo'}")
+    answered = 0
+    while True:
+        last = until(lambda: _prompt(console, answered), console.text)  # noqa: B023
+        answered += 1
+        refuse = "[y]es, [n]o" in last and console.text().rpartition(" · rev")[0].endswith("frame · split")
+        console.type(
+            "n" if refuse else {"Your answer:": "Ocean, please", "Why:": "Too small."}.get(last, "y")
+        )
+        if last.startswith("Land"):
+            break
+    assert console.ends() == 0
+    assert 'DEFAULT = "ocean"' in (rig.folder / "demo/fractal/palette.py").read_text()
+    assert "6 merged tasks" in console.text() and "╭─ mandelbrot" in console.text()
+
+
+def _prompt(console, answered):
+    starts = ("Start with", "Your answer:", "[y]es, [n]o", "Why:", "Land ")
+    prompts = [line.strip() for line in console.text().splitlines() if line.startswith(starts)]
+    return prompts[answered:] and prompts[answered]
+
+
+def test_the_demo_refuses_a_folder_that_holds_something_else(rig):
+    assert "not empty" in rig.dagmux("demo", *UNATTENDED, "--dir", rig.repo, code=3).stderr
+    assert rig.git("status", "--porcelain") == ""

@@ -1,0 +1,56 @@
+"""Help, the manual and shell completion agree with the commands."""
+
+import re
+import shutil
+from pathlib import Path
+
+import click
+import pytest
+
+from dagmux_cli.app import MODULES, dagmux
+from tests.support.console import Console
+
+MANUAL = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+SHELLS = {
+    "bash": (("bash", "--norc"), 'eval "$(dagmux completion bash)"'),
+    "zsh": (("zsh", "-f"), 'autoload -U compinit; compinit -u; eval "$(dagmux completion zsh)"'),
+    "fish": (("fish", "--no-config"), "dagmux completion fish | source"),
+}
+
+
+def test_help_lists_every_command_with_a_whole_sentence(rig):
+    printed = rig.dagmux("--help").stdout
+    for name in MODULES:
+        assert re.search(rf"^  {name} +[A-Z].*[^.]\.$", printed, re.MULTILINE), name
+
+
+def test_a_misspelt_command_gets_the_nearest(rig):
+    assert "approve" in rig.dagmux("aprove", code=2).stderr
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_every_flag_has_help_and_is_in_the_manual(name):
+    command = dagmux.get_command(click.Context(dagmux), name)
+    rows = [line for line in MANUAL.splitlines() if line.startswith(f"| `{name}")]
+    sections = [part for part in MANUAL.split("\n#") if part.startswith(f"## `{name} ")]
+    assert rows or sections
+    for option in (param for param in command.params if isinstance(param, click.Option)):
+        assert option.help
+        assert max(option.opts, key=len) in " ".join(["--run", *rows, *sections])
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_real_shell_completes_tasks_decisions_and_runs(rig, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    rig.start(
+        {"id": "sign-in", "run": "true"}, {"id": "sign-out", "run": "true", "deps": ["sign-in"]}, name="auth"
+    )
+    rig.wait_decision("sign-in", "review")
+    program, setup = SHELLS[shell]
+    console = Console(rig, shell=program)
+    console.type(f"{setup}; echo ready | tr a-z A-Z")
+    console.shows("READY")
+    for typed, rest in [("appr", "ove"), ("approve si", "gn-in"), ("logs sign-o", "ut"), ("--run a", "uth")]:
+        console.press("C-u", f"dagmux {typed}", "Tab")
+        console.shows(f"dagmux {typed}{rest}")

@@ -14,7 +14,8 @@ from dagmux.engine.alerts import announce
 from dagmux.errors import DagmuxError
 from dagmux.run.state import Decision, Entry, Head, Run, Setup
 from dagmux.tmux.server import Server
-from tests.support.locks import is_alive, script, until
+from tests.support.locks import is_alive, script
+from tests.support.rig import until
 
 NAME = "#{pid} %Y auth;"
 ENTRY = Entry(1.5, "decision", "-api <b>needs</b> \\n a \x1b[1mreview", "api", {"id": "api"})
@@ -56,7 +57,7 @@ def terminal(sockets):
 def make(tmp_path, sockets):
     def make(needs=1, state="running", **settings):
         config = Config(alerts=AlertsConfig(**settings))
-        setup = Setup(NAME, "plan.toml", str(tmp_path), "main", str(sockets / "work"), "ours", config)
+        setup = Setup(NAME, "plan.toml", str(tmp_path), "main", str(sockets / "work"), "ours", config=config)
         decisions = {f"t{n}": Decision(f"t{n}", "review", f"t{n}", "") for n in range(needs)}
         return Run(setup, Head(0, 1, state), decisions=decisions)
 
@@ -98,7 +99,11 @@ def test_the_documented_status_line_shows_the_count_in_any_session(server, termi
 
 def test_the_command_gets_each_event_as_json_even_with_no_session(make, tmp_path):
     run = make(command=("sh", "-c", 'cat >> "$LOG"; sleep 5 &'))
-    announce(run, [ENTRY, Entry(2, "run", "complete")], {"LOG": "log", "PATH": os.defpath})
+    announce(
+        run,
+        [ENTRY, *(Entry(2, "run", "", data={"state": state}) for state in ("waiting", "complete"))],
+        {"LOG": "log", "PATH": os.defpath},
+    )
     first, second = map(json.loads, (tmp_path / "log").read_text().splitlines())
     assert first == {
         "run": NAME,

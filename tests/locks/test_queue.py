@@ -9,7 +9,8 @@ import pytest
 
 from dagmux.locks.survey import busy, survey
 from dagmux.worker import entry
-from tests.support.locks import is_alive, npm_package, until
+from tests.support.locks import is_alive, npm_package
+from tests.support.rig import until
 
 
 def test_waiters_are_served_in_order_and_told_whom_they_wait_for(yard):
@@ -187,7 +188,17 @@ def test_taking_a_lock_imports_nothing_heavy(yard):
     result = yard.run("api", python, "-X", "importtime", *rest, "db", "--", "true")
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "dagmux.worker.lockqueue" in imported
-    assert not imported & {"subprocess", "typing", "pathlib", "dataclasses", "threading", "shutil"}
+    assert not imported & {
+        "json",
+        "enum",
+        "re",
+        "subprocess",
+        "typing",
+        "pathlib",
+        "dataclasses",
+        "threading",
+        "shutil",
+    }
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")

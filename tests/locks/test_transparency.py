@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support.locks import until
+from tests.support.rig import until
 
 LOCK = ("dagmux", "lock", "db", "--")
 

@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 import psutil
 
@@ -13,14 +12,7 @@ from dagmux.locks import shims
 from dagmux.locks.rules import rules
 from dagmux.locks.survey import survey
 from dagmux.worker import mail
-
-
-def until(look, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, "the awaited state never came"
-        time.sleep(0.01)
-    return found
+from tests.support.rig import until
 
 
 def is_alive(pid):

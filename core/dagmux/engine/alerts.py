@@ -17,6 +17,7 @@ from dagmux.text import one_line, tail
 from dagmux.tmux.server import Server, TmuxError
 
 COMMAND_SECONDS = 10.0
+ENDS = ("deadlocked", "complete")
 
 
 def announce(run: Run, opened: Sequence[Entry], env: Mapping[str, str]) -> None:
@@ -24,6 +25,8 @@ def announce(run: Run, opened: Sequence[Entry], env: Mapping[str, str]) -> None:
 
     Each channel is tried whatever became of the others; their failures are raised together.
     """
+    # A run that merely goes from waiting to running, or back, is no news.
+    opened = [entry for entry in opened if entry.kind != "run" or entry.data.get("state") in ENDS]
     failures = []
     for channel in (_tmux, _desktop, _command):
         try:
@@ -37,7 +40,7 @@ def announce(run: Run, opened: Sequence[Entry], env: Mapping[str, str]) -> None:
 def _headline(run: Run) -> str:
     count = len(run.decisions)
     needs = f"{count} need{'s' * (count == 1)} you" if count else ""
-    state = run.state if not count or run.state in ("deadlocked", "complete") else ""
+    state = run.state if not count or run.state in ENDS else ""
     return one_line(f"dagmux {run.name}: {', '.join(filter(None, [state, needs]))}")
 
 

@@ -13,7 +13,7 @@ from dagmux.errors import DagmuxError, Invalid
 from dagmux.files import read_text
 from dagmux.git.command import Git
 
-__all__ = ["bring", "keep_submodule_commits", "populate"]
+__all__ = ["bring", "check_paths", "keep_submodule_commits", "populate"]
 
 INCLUDE = ".worktreeinclude"
 
@@ -24,10 +24,11 @@ def bring(root: Path, worktree: Path, config: WorktreeConfig) -> list[str]:
     Nothing that is there is replaced, and a repeated call returns the same paths. A folder stands for its
     content only where git ignores all of it, so that a file which a task adds to it is never left out.
     """
+    check_paths(config)
     porter = _Porter(root, worktree)
     try:
-        linked = [path for path in _find(root, "link", config.link) if porter.link(path)]
-        wanted = [*_find(root, "copy", config.copy), *porter.included()]
+        linked = [path for path in _find(root, config.link) if porter.link(path)]
+        wanted = [*_find(root, config.copy), *porter.included()]
         copied = [part for path in wanted for part in porter.copy(path)]
     except OSError as error:
         hint = f"Check `[worktree]` in dagmux.toml, and {INCLUDE}."
@@ -35,15 +36,22 @@ def bring(root: Path, worktree: Path, config: WorktreeConfig) -> list[str]:
     return sorted({*linked, *copied})
 
 
-def _find(root: Path, key: str, patterns: Iterable[str]) -> Iterator[str]:
+def check_paths(config: WorktreeConfig) -> None:
+    """Raise `Invalid` for a `copy` or `link` entry that could lead out of the checkout."""
+    for key, patterns in (("copy", config.copy), ("link", config.link)):
+        for pattern in patterns:
+            parts = PurePosixPath(pattern).parts
+            if not parts or pattern.startswith(("/", "~/")) or {"..", ".git"} & {*parts}:
+                raise Invalid(
+                    f"[worktree] {key}: {pattern!r} is not a path inside the checkout.",
+                    'Give it from the repository\'s root, like ".env". A `setup` command can fetch others.',
+                )
+
+
+def _find(root: Path, patterns: Iterable[str]) -> Iterator[str]:
     """The existing paths that the patterns name. As in a task's `files`, only `*` and `**` are wild."""
     for pattern in patterns:
         path = PurePosixPath(pattern)
-        if path.is_absolute() or not path.parts or path.parts[0] == "~" or {"..", ".git"} & {*path.parts}:
-            raise Invalid(
-                f"[worktree] {key}: {pattern!r} is not a path inside the checkout.",
-                'Give it from the root of the repository, like ".env"; a `setup` command can fetch others.',
-            )
         found = [str(path)]
         if "*" in pattern:
             from wcmatch import glob

@@ -9,7 +9,9 @@ from pathlib import Path
 from statistics import median
 from typing import Self
 
-from dagmux.errors import Invalid
+from msgspec.structs import replace
+
+from dagmux.errors import DagmuxError, Invalid
 from dagmux.memory import relevance
 from dagmux.memory.database import Database
 from dagmux.memory.model import Entry, Kind
@@ -174,6 +176,18 @@ class Memory:
                 if task.minutes is None
             }
         return {task: minutes for task, minutes in found.items() if minutes}
+
+
+def with_estimates(path: Path, tasks: Sequence[Task]) -> tuple[Task, ...]:
+    """`tasks`, with `minutes` from the memory at `path` where they state none. A plan needs no memory."""
+    if not path.exists():
+        return tuple(tasks)
+    try:
+        with Memory(path) as memory:
+            minutes = memory.estimate(tasks)
+    except DagmuxError:
+        return tuple(tasks)
+    return tuple(replace(task, minutes=minutes.get(task.id, task.minutes)) for task in tasks)
 
 
 def _insert(

@@ -43,8 +43,9 @@ def nearest(word: str, known: Iterable[str]) -> str:
     """A hint that names the known word closest to `word`, or nothing where none is close."""
     import difflib
 
-    close = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
-    return f"Did you mean `{close[0]}`?" if close else ""
+    spellings = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), list(spellings), n=1, cutoff=0.5)
+    return f"Did you mean `{spellings[close[0]]}`?" if close else ""
 
 
 def duration(seconds: float) -> str:

@@ -123,6 +123,10 @@ def task_id_for(prompt: str, run: Run | None) -> str:
 
 def _configured(setup: Setup, config: Config) -> Setup:
     rules(config.locks)
+    if config.worktree.copy or config.worktree.link:
+        from dagmux.engine.provision import check_paths
+
+        check_paths(config.worktree)
     root = Path(setup.root)
     setup = replace(setup, config=config, consent=consent_digest(root), contracts=())
     if not config.contracts:

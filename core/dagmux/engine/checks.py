@@ -78,8 +78,9 @@ def commit_work(context: Context) -> tuple[str, str]:
     )
     for submodule in state.dirty_submodules:
         worktrees.commit_all(git.at(context.worktree / submodule), message)
-    if state.changed or worktrees.is_merging(context.worktree):
-        worktrees.commit_all(git, message, rescue.not_work(context))
+    not_work = rescue.not_work(context)  # The agent may have committed some of it.
+    if state.changed or not_work or worktrees.is_merging(context.worktree):
+        worktrees.commit_all(git, message, not_work)
     provision.keep_submodule_commits(context.git, context.root, context.worktree)
     commit, tree = git.out("rev-parse", "HEAD", "HEAD^{tree}").split()
     return commit, tree

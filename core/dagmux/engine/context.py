@@ -91,9 +91,7 @@ class Context:
         """The environment of the lane's commands: the caller's, behind the shims."""
         path = self.caller_env.get("PATH", "/usr/bin:/bin")
         with _once:
-            _install_shims(
-                self.paths.bin, tuple(self.run.config.locks.items()), path, self.paths.bin.exists()
-            )
+            shims.install(self.paths.bin, rules(self.run.config.locks), path)
         env = self.caller_env | {
             "PATH": f"{self.paths.bin}:{path}",
             "DAGMUX_RUN": self.run.name,
@@ -125,10 +123,3 @@ class Context:
 @lru_cache(maxsize=16)
 def _has_identity(common: Path, env: tuple[tuple[str, str], ...]) -> bool:
     return Git(common, dict(env)).run("var", "GIT_COMMITTER_IDENT").code == 0
-
-
-@lru_cache(maxsize=1)
-def _install_shims(
-    folder: Path, locks: tuple[tuple[str, tuple[str, ...]], ...], path: str, _there: bool
-) -> None:
-    shims.install(folder, rules(dict(locks)), path)

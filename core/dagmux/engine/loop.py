@@ -5,6 +5,7 @@ import os
 import queue
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -40,7 +41,7 @@ class Engine:
         self.store = Store(repo.database, create=True)
         self.runs: dict[str, Run] = {}
         """The runs that are live or have been asked for. Other threads read this, and never change it."""
-        self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._calls: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._runner = Runner(repo, lambda *ended: self._calls.put(partial(self._ended, *ended)))
         self._owners: dict[Path, tuple[str, str]] = {}
         self._allowance = intake.Allowance()
@@ -68,10 +69,8 @@ class Engine:
                 tick = now + TICK_SECONDS
                 for name in [name for name, run in self.runs.items() if run.state not in FINISHED]:
                     self._happen(name, events.Tick())
-            try:
+            with suppress(queue.Empty):
                 self._calls.get(timeout=max(0, tick - time.monotonic()))()
-            except queue.Empty:
-                pass
             if any(run.state not in FINISHED or run.jobs for run in self.runs.values()):
                 needed = time.monotonic()
         self._background.finish()

@@ -57,7 +57,7 @@ class Git:
         command = ["env", *unset, "git", *args] if unset else ["git", *args]
         for attempt in range(1, LOCK_TRIES + 1):
             output = Output(
-                *git.Git(self.cwd).execute(  # type: ignore[call-overload]
+                *git.Git(self.cwd).execute(
                     command,
                     env=variables,
                     with_extended_output=True,

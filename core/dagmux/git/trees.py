@@ -48,12 +48,17 @@ def scratch_index(copy_of: Path | None = None) -> Iterator[dict[str, str]]:
         yield {"GIT_INDEX_FILE": index, **LITERAL}
 
 
+def unstage(git: Git, paths: Sequence[str], env: Mapping[str, str] = LITERAL) -> None:
+    """Take paths out of the index, a command line's worth at a time. Their files stay."""
+    for start in range(0, len(paths), 500):
+        git.out("rm", "-rqf", "--cached", "--ignore-unmatch", "--", *paths[start : start + 500], env=env)
+
+
 def snapshot(git: Git, leave_out: Sequence[str] = ()) -> str:
     """The tree of a worktree as it stands, untracked files included."""
     with scratch_index(git_dir(git.cwd) / "index") as env:
         git.out("add", "--all", env=env)
-        if leave_out:
-            git.out("rm", "-rqf", "--cached", "--ignore-unmatch", "--", *leave_out, env=env)
+        unstage(git, leave_out, env)
         return git.out("write-tree", env=env)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.git.command import Git, GitError
-from dagmux.git.trees import LITERAL, git_dir
+from dagmux.git.trees import git_dir, unstage
 
 # git reads its siblings' records while it adds or removes one, and no lock of its own covers that.
 _registry = threading.Lock()
@@ -105,8 +105,7 @@ def is_merging(worktree: Path) -> bool:
 def commit_all(git: Git, message: str, leave_out: Sequence[str] = ()) -> None:
     """Commit all that is uncommitted, if anything is. The repository's hooks run, and may refuse."""
     git.out("add", "--all")
-    if leave_out:
-        git.out("reset", "--quiet", "HEAD", "--", *leave_out, env=LITERAL)
+    unstage(git, leave_out)
     done = git.run(*QUIET, "commit", "--quiet", "-m", message)
     if done.code and (is_merging(git.cwd) or git.run("diff", "--cached", "--quiet").code):
         raise GitError(f"git commit failed:\n{done.text}\n{done.stderr}".strip())

@@ -19,7 +19,7 @@ def handle(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> None:
         reply: Reply | None = Reply(outcome.note, outcome.code, outcome.hint)
     else:
         if outcome.note and not job.request:
-            draft.log("notice", one_line(outcome.note, 400), worker and worker.task)
+            draft.log("notice", one_line(outcome.note, 400), worker.task if worker else None)
         text = _of_worker(draft, job, outcome) if worker else _of_run(draft, job, outcome)
         reply = None if text is None else Reply(text or outcome.note)
     if job.request and reply:
@@ -120,7 +120,7 @@ def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
             if worker and isinstance(job.work, jobs.Retire):
                 workers.drop_messages(draft, worker.id)
             if not job.request:
-                draft.log("warning", one_line(reason, 400), worker and worker.task)
+                draft.log("warning", one_line(reason, 400), worker.task if worker else None)
 
 
 def _forget(draft: Draft, id: str) -> None:

@@ -56,7 +56,8 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
         case "start":
             return steering.begin(draft)
         case "land":
-            return landing.land(draft, event.id, Land(decision.subject))
+            landing.land(draft, event.id, Land(decision.subject))
+            return None
         case "split":
             return splits.accept(draft, id, event.facts.changed, text)
         case "review":
@@ -79,7 +80,8 @@ def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer)
     id, text = decision.id, ruling.text
     match decision.kind:
         case "start":
-            return steering.abort(draft, event.id)
+            steering.abort(draft, event.id)
+            return None
         case "land":
             raise Refused(
                 "The run stays as it is until you land it.", "`revert`, `add` and `abort` change it."

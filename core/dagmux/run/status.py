@@ -56,6 +56,9 @@ class Status:
             return why
         if lock := self.lock_wait(task):
             return f"waits for lock {lock.name}" + (f", held by {lock.holder}" if lock.holder else "")
+        held = next((lock for lock in self.locks if lock.holder == task and lock.command), None)
+        if held and progress.state == "checking":
+            return f"waits for its `{one_line(held.command, 60)}` to end"
         decision = run.decisions.get(task)
         if decision and decision.kind != "failure":
             return f"needs you: {decision.summary}"

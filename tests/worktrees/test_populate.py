@@ -125,7 +125,8 @@ def test_lfs_pointers_become_their_content(lfs_root):
 def test_lfs_without_its_program_is_named(lfs_root, tmp_path):
     tree = worktree(lfs_root)
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
+    for program in ("git", "env"):
+        (tmp_path / "bin" / program).symlink_to(shutil.which(program))
     env = {"PATH": str(tmp_path / "bin"), "GIT_EXEC_PATH": str(tmp_path / "bin")}
     with pytest.raises(DagmuxError, match="'lfs' is not a git command") as error:
         populate(Git(lfs_root, env), lfs_root, tree)

@@ -68,10 +68,10 @@ async def test_the_cursor_knows_its_place_in_the_old_and_the_new_file(alone, cha
         await pilot.pause()
         view.next_hunk()
         places = []
-        for _ in range(6):
+        for _ in range(5):
             view.move("down")
             places.append(view.location.line)
-        assert places == [1, 2, 3, -4, -5, 4]
+        assert places == [2, 3, -4, -5, 4]
         assert view.location == ("app.py", 4, "def greet(name: str) -> str:")
         view.next_file()
         assert view.location == ('b/odd "é" b/x.txt', 0, "")

@@ -132,9 +132,11 @@ async def test_wide_characters_keep_the_columns_and_titles_stay_text(alone):
 
 async def test_a_preview_shows_its_new_task_even_inside_a_large_group(alone):
     tasks = dict(fan_out(30).run.tasks) | {"piece": Task("piece", deps=("list",), group="lint")}
-    async with alone(graph := GraphView(), (60, 12)) as pilot:
+    async with alone(graph := GraphView(), (60, 40)) as pilot:
         graph.show_tasks(tasks, "piece")
         assert "↳ piece" in await seen(pilot)
+        graph.show_tasks(tasks, "piece", fan_out(30, {"list": "merged"}))
+        assert "↳ piece" in await seen(pilot) and "✓ list" in await seen(pilot)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (8, 2), (20, 4)])

@@ -12,7 +12,7 @@ from textual.dom import DOMNode
 from dagmux.plan.model import TaskState
 from dagmux.run.state import Activity, DecisionKind, RunState
 from dagmux.run.status import Status
-from dagmux.text import plain
+from dagmux.text import duration, plain
 from dagmux_tui.palette import DEFAULT, Palette, built_in_folder, read_palette
 
 
@@ -76,6 +76,7 @@ LEGEND: list[tuple[Mark, str]] = [
     (ACTIVITIES["limited"], "rate-limited"),
     (ACTIVITIES["dead"], "not running"),
     (DECISIONS["question"], "has a question"),
+    (DECISIONS["split"], "proposes a split"),
     (LOCK, "waits for a lock"),
     (Mark("━", "muted"), "critical path"),
 ]
@@ -94,7 +95,32 @@ def task_mark(status: Status, task: str) -> Mark:
     mark = ACTIVITIES[worker.activity if worker else "starting"]
     if task in status.run.decisions and mark.meaning != "attention":
         return DECISIONS["attention"]
-    return mark
+    return DECISIONS["split"] if mark.meaning != "attention" and proposed_by(status, task) else mark
+
+
+def proposed_by(status: Status, task: str) -> str:
+    """The piece that a task wants split off, while the operator has yet to rule on it."""
+    run = status.run
+    return next((id for id, one in run.proposals.items() if one.parent == task and id in run.decisions), "")
+
+
+def task_note(status: Status, task: str) -> str:
+    """The words that go with `task_mark`."""
+    progress = status.run.progress[task]
+    if progress.state != "running":
+        return progress.state.replace("_", " ")
+    if lock := status.lock_wait(task):
+        return f"lock {lock.name}"
+    if progress.questions or proposed_by(status, task):
+        return "question" if progress.questions else "split?"
+    activity = status.activity(task) or "starting"
+    return f"working {duration(status.now - progress.since)}" if activity == "working" else activity
+
+
+def task_reason(status: Status, task: str) -> str:
+    """Why a task waits or failed, or what it wants of the operator; empty while it simply works."""
+    piece = proposed_by(status, task)
+    return status.reason(task) or (piece and f"needs you: wants to split off {piece}")
 
 
 class Look:

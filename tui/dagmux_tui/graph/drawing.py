@@ -9,7 +9,7 @@ from textual.geometry import Offset, Region, Size
 from textual.strip import Strip
 
 from dagmux_tui.graph.ink import Glyphs, Ink
-from dagmux_tui.graph.scene import Scene
+from dagmux_tui.graph.scene import QUIET, Scene
 from dagmux_tui.look import clip_name, fit
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 
@@ -102,14 +102,16 @@ class Drawing(Canvas):
         mark, lit, selected = scene.mark(node), scene.is_lit(node), node == scene.selected
         on = "selection" if selected else ""
         if box.height > 1 and not selected:
-            on = "surface" if mark.meaning in ("muted", "merged") else f"{mark.meaning} 14%"
+            on = "surface" if mark.meaning in QUIET else f"{mark.meaning} 14%"
         if line:
-            loud = mark.meaning not in ("muted", "merged")
-            note = fit(scene.note(node), box.width - FRAME)
+            loud = mark.meaning not in QUIET
+            note = fit(scene.note(node, box.width - FRAME), box.width - FRAME)
             return [(f"   {note} ", style(mark.meaning if loud else "muted", on=on))]
         tally = scene.tally(node)
         name = clip_name(scene.name(node), box.width - FRAME - len(tally))
-        meaning = mark.meaning if mark.meaning in ("attention", "failed") else "text" if lit else "muted"
+        meaning = "text" if lit or mark.meaning not in QUIET else "muted"
+        if mark.meaning in ("attention", "failed"):
+            meaning = mark.meaning
         rest = " " * (box.width - FRAME + 1 - cell_len(name) - len(tally))
         return [
             (f" {mark.glyph} ", style(mark.meaning, on=on)),

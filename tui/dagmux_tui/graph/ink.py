@@ -44,14 +44,14 @@ class Ink:
             if part.sources and part.targets:
                 yield bus, part
 
-    def _glyphs(self, wires: Iterable[tuple[Bus, Iterable[tuple[int, int]]]]) -> Glyphs:
+    def _glyphs(self, wires: Iterable[tuple[Bus, Cells]]) -> Glyphs:
         glyphs: Glyphs = {}
         for bus, cells in wires:
             whole, heavy = self._cells[bus], self._heavy.get(bus, {})
-            for x, y in cells:
+            for (x, y), own in cells.items():
                 row, arms = glyphs.setdefault(y, {}), whole[x, y]
                 if x not in row or arms == UP | DOWN:
-                    row[x] = glyph(arms, heavy.get((x, y), 0))
+                    row[x] = glyph(arms, heavy.get((x, y), 0) & own)
         return glyphs
 
     @staticmethod

@@ -7,11 +7,12 @@ from textual import events
 from textual.geometry import Size
 from textual.strip import Strip
 
-from dagmux_tui.graph.scene import Scene
+from dagmux_tui.graph.scene import QUIET, Scene
 from dagmux_tui.look import clip, clip_name, fit
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 
 GUTTER = 5
+ROOMY = 40
 WITH_TITLES = 44
 """With this many cells beside the names, titles get a column of their own."""
 
@@ -61,7 +62,10 @@ class Listing(Canvas):
         spill = max(0, cell_len(name) + len(tally) - names)
         titles, room = max(0, titles - spill), room - spill
         relation = "↑" if node in scene.ancestors else "↓" if node in scene.descendants else " "
-        loud = mark.meaning not in ("muted", "merged")
+        loud = mark.meaning not in QUIET
+        reason = scene.reason(node)
+        if room - titles < ROOMY:  # The mark says that much.
+            reason = reason.removeprefix("needs you: ")
         parts = [
             ("┃" if node in scene.critical else " ", style("faint")),
             (f"{relation} ", style("accent")),
@@ -69,7 +73,7 @@ class Listing(Canvas):
             (name, style("text" if lit or loud else "muted", bold=lit)),
             (tally.ljust(names - cell_len(name)) + "  ", style("muted")),
             (fit(scene.title(node), titles - 2) + "  " if titles else "", style("text" if lit else "muted")),
-            (clip(scene.reason(node), room - titles), style(mark.meaning if loud else "muted")),
+            (clip(reason, room - titles), style(mark.meaning if loud else "muted")),
         ]
         return strip_of(parts, width, style(on="selection") if node == scene.selected else self.base)
 

@@ -16,7 +16,9 @@ from dagmux_tui.graph.wires import Spacing, Wiring
 MOST_NODES = 60
 MOST_EDGES = 90
 """Beyond these a whole drawing is a thicket, and the selection's surroundings are drawn in its place."""
-CARD_WIDTHS = (24, 20, 17, 15, 13)
+CARD_WIDTHS = (24, 21, 18, 16, 15, 14, 13, 12, 11, 10)
+CARD_SHARE = 0.65
+"""Of the panel's height, the most that cards may take."""
 
 
 class Picture(NamedTuple):
@@ -42,13 +44,14 @@ def whole(scene: Scene, layout: Layout, room: Size) -> Picture:
     short = tuple(
         label_width(scene, node, max(8, min(LONGEST_NAME, room.width // 3))) for node in layout.nodes
     )
-    choices = [(tuple(max(w, least) for w in widths), Spacing(True, 1)) for least in CARD_WIDTHS]
-    choices += [(tuple(max(w, least) for w in widths), Spacing(True, 0)) for least in (12, 11, 10)]
-    choices += [(widths, Spacing(False, 1)), (short, Spacing(False, 0))]
-    for choice in choices:
-        size = _wiring(layout, *choice).size
-        if size.width <= room.width and (not choice[1].cards or size.height + 2 <= room.height * 0.6):
-            break
+    labels = [(widths, Spacing(False, 1)), (short, Spacing(False, 0))]
+    cards = [(tuple(max(one, least) for one in widths), Spacing(True, 1)) for least in CARD_WIDTHS]
+    if _wiring(layout, *cards[-1]).size.height + 2 > room.height * CARD_SHARE:
+        cards = []
+    fitting = (
+        one for one in (*cards, *labels) if _wiring(layout, *one).size.width <= room.width - one[1].cards
+    )
+    choice = next(fitting, labels[-1])
     return Picture(_ink(_wiring(layout, *choice), scene.critical_edges))
 
 

@@ -8,13 +8,17 @@ from itertools import pairwise
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Task
 from dagmux.run.board import scheduler
 from dagmux.run.status import Status
-from dagmux.text import duration, listing
+from dagmux.text import listing
 from dagmux_tui.graph.folds import FINISHED, Folded
-from dagmux_tui.look import DECISIONS, STATES, Mark, task_mark
+from dagmux_tui.look import DECISIONS, STATES, Mark, task_mark, task_note, task_reason
+
+SHORTEST_TITLE = 11
+QUIET = ("muted", "merged")
+"""The meanings of marks that ask for no notice: nothing is happening there."""
 
 
 class Scene:
-    """Without a `status` it shows a graph that has yet to run, in which `highlight` is the new task."""
+    """Without a `status` nothing has run yet. `highlight` is a task that is only proposed."""
 
     def __init__(
         self, tasks: Mapping[str, Task], folded: Folded, status: Status | None, highlight: str | None = None
@@ -67,9 +71,9 @@ class Scene:
     def mark(self, node: str) -> Mark:
         if node == FINISHED:
             return STATES["merged"]
-        if self.status:
-            return task_mark(self.status, self.lead(node))
-        return DECISIONS["split"] if node == self.highlight else STATES["pending"]
+        if node == self.highlight:
+            return DECISIONS["split"]
+        return task_mark(self.status, self.lead(node)) if self.status else STATES["pending"]
 
     def name(self, node: str) -> str:
         if node == FINISHED:
@@ -92,27 +96,25 @@ class Scene:
         task = self.tasks[node]
         return task.title or (task.prompt or task.run)[:200]
 
-    def note(self, node: str) -> str:
-        """A word or two on how a node stands, for its card."""
-        if self.status is None or node in self.folded.members:
-            return self.title(node) if self.status is None else self._counts(node)
-        progress = self.status.run.progress[node]
-        if progress.state == "pending":
-            return self.title(node) or "pending"
-        if progress.state != "running":
-            return progress.state.replace("_", " ")
-        if lock := self.status.lock_wait(node):
-            return f"lock {lock.name}"
-        return "question" if progress.questions else self._at_work(self.status, node)
+    def note(self, node: str, cells: int = 200) -> str:
+        """A word or two on how a node stands, for a card with room for `cells`."""
+        if node == self.highlight:
+            return "proposed"
+        if node in self.folded.members:
+            return self._counts(node)
+        if self.status and self.status.run.progress[node].state != "pending":
+            note = task_note(self.status, node)
+            return note if len(note) <= cells else note.removeprefix("working ")
+        return (cells >= SHORTEST_TITLE and self.title(node)) or "pending"
 
     def reason(self, node: str) -> str:
         """What a node waits for or, if it does not, how it stands."""
         if node in self.folded.members:
             return self._counts(node)
-        if self.status is None:
+        if self.status is None or node == self.highlight:
             needs = self.tasks[node].needs
             return f"after {listing(needs)}" if needs else ""
-        return self.status.reason(node) or self.note(node)
+        return task_reason(self.status, node) or self.note(node)
 
     def matches(self, task: str, words: list[str]) -> bool:
         """Whether each of some lower-case words is in the task's id, title, group or state."""
@@ -129,10 +131,3 @@ class Scene:
         counts = Counter(progress[id].state for id in ids)
         states = sorted(counts, key=lambda state: self.urgency(one_of[state]))
         return ", ".join(f"{counts[state]} {state.replace('_', ' ')}" for state in states)
-
-    @staticmethod
-    def _at_work(status: Status, task: str) -> str:
-        activity = status.activity(task) or "starting"
-        if activity != "working":
-            return activity
-        return f"working {duration(status.now - status.run.progress[task].since)}"

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.geometry import Size
 from textual.message import Message
 from textual.widget import Widget
 
 from dagmux.plan.model import SATISFIED, Task
+from dagmux.run.state import Progress
 from dagmux.run.status import Status
 from dagmux_tui.graph import pictures
 from dagmux_tui.graph.drawing import Drawing
@@ -26,7 +28,7 @@ class GraphView(Widget):
     DEFAULT_CSS = """
     GraphView { height: 1fr; }
     GraphView > Listing { height: 1fr; }
-    GraphView > Drawing.above { border-bottom: solid $border-blurred; }
+    GraphView > Drawing.-ruled { border-bottom: solid $border-blurred; }
     """
 
     @dataclass
@@ -64,10 +66,18 @@ class GraphView(Widget):
         self._finished = {id for id, progress in status.run.progress.items() if progress.state in SATISFIED}
         self._stage(status.run.tasks, status, None)
 
-    def show_tasks(self, tasks: Mapping[str, Task], highlight: str | None = None) -> None:
-        """Show a graph that is only proposed, with the cursor on its new task."""
+    def show_tasks(
+        self, tasks: Mapping[str, Task], highlight: str | None = None, status: Status | None = None
+    ) -> None:
+        """Show a graph that is only proposed, with the cursor on its new task, and others as in `status`."""
         self._finished, self.selected = set(), highlight or self.selected
-        self._stage(tasks, None, highlight)
+        if status:
+            progress = {id: status.run.progress.get(id, Progress()) for id in tasks}
+            # Under a name of its own, so that the run's scheduler is not built again for each look.
+            setup = replace(status.run.setup, name=f"{status.run.name} (proposed)")
+            run = replace(status.run, setup=setup, tasks=dict(tasks), progress=progress)
+            status = Status(run, status.locks, status.now)
+        self._stage(tasks, status, highlight)
 
     def select(self, id: str) -> None:
         if id != self.selected and id in self._scene.tasks:
@@ -164,7 +174,7 @@ class GraphView(Widget):
         listed = rows < room.height
         self._drawing.display, self._listing.display = picture is not None, listed
         if picture:
-            self._drawing.set_class(listed, "above")
+            self._drawing.set_class(listed, "-ruled")
             self._drawing.styles.height = rows + listed
             self._drawing.show(scene, *picture)
         if listed:

@@ -11,10 +11,9 @@ from textual.geometry import Size
 from dagmux.columns import counted
 from dagmux.run.state import Worker
 from dagmux.run.status import Status
-from dagmux.text import duration
 from dagmux_tui import actions
 from dagmux_tui.actions import Action, Context
-from dagmux_tui.look import ACTIVITIES, clip, clip_name, task_mark
+from dagmux_tui.look import ACTIVITIES, clip, clip_name, task_mark, task_note, task_reason
 from dagmux_tui.prose import DOT, line
 from dagmux_tui.screens import steering
 from dagmux_tui.widgets.canvas import Direction
@@ -70,7 +69,7 @@ class WallScreen(steering.SteeringPage):
         yield from (self._heading, self._grid)
 
     def on_mount(self) -> None:
-        self.run_worker(self._feed.run, name="wall")
+        self._feed.start()
 
     def on_resize(self) -> None:
         self.redraw()
@@ -151,7 +150,7 @@ class WallScreen(steering.SteeringPage):
             title = Text.assemble(
                 (f" {mark.glyph} {name} ", look.style("background", on="accent", bold=True))
             )
-        words = status.reason(task) or f"{status.activity(task)} {duration(status.now - worker.since)}"
+        words = task_reason(status, task) or task_note(status, task)
         subtitle = Text.assemble((clip(words, cells), look.style(mark.meaning)))
         edge = "accent" if here else "attention" if mark.meaning == "attention" else "faint"
         tile.frame(title, subtitle, look.colour(edge))

@@ -109,9 +109,7 @@ class DiffView(Canvas):
         style = self.look.style
         digits = len(str(self._diff.highest))
         parts = [(" " * digits + (" ⋯ " if kind == "@" else "   "), style("faint"))]
-        parts.append(
-            (f" {visible(text) or (f'line {new}' if kind == '@' and new > 1 else '')}", style("muted"))
-        )
+        parts.append((f" {visible(text) or (f'line {new}' if kind == '@' else '')}", style("muted")))
         return strip_of(parts, width, style(on="selection") if here else self.base)
 
     def _heading(self, file: DiffFile, width: int, here: bool) -> Strip:

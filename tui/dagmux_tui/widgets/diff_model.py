@@ -39,7 +39,7 @@ class Diff:
         self.rows: list[Row] = []
         self.files: list[DiffFile] = []
         self.hunks: list[int] = []
-        """The row of each hunk's heading."""
+        """The first row of each hunk. One at the very top of its file has no heading."""
         self.highest = 0
         """The highest line number."""
         for part in re.split(r"^diff --git ", text, flags=re.MULTILINE)[1:]:
@@ -77,7 +77,8 @@ class Diff:
             elif hunk := _HUNK.match(line):
                 old, new = int(hunk[1]), int(hunk[2])
                 self.hunks.append(len(rows))
-                rows.append(("@", hunk[3], old, new))
+                if max(old, new) > 1:
+                    rows.append(("@", hunk[3], old, new))
             else:
                 rows.append(("!", line.removeprefix("\\ "), 0, 0))
         self.highest = max(self.highest, old, new)

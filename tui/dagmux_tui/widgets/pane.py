@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
-from dagmux_tui.widgets.ansi import Line, parse, trimmed
+from dagmux_tui.widgets.ansi import Line, parse, text_of, trimmed
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 from dagmux_tui.widgets.capture import Source, capture
 
@@ -32,7 +32,11 @@ class Feed:
     def wake(self) -> None:
         self._woken.set()
 
-    async def run(self) -> None:
+    def start(self) -> None:
+        """Run until the owner is removed."""
+        self._owner.run_worker(self._run(), name="panes")
+
+    async def _run(self) -> None:
         pause = self._pause
         while True:
             self._woken.clear()
@@ -65,7 +69,7 @@ class PaneView(Canvas):
     def __init__(
         self, *, empty: str = "", feed: Feed | None = None, id: str | None = None, classes: str | None = None
     ) -> None:
-        """Panes that share a `feed`, which their owner runs, are captured in one call."""
+        """Panes that share a `feed`, which their owner starts, are captured in one call."""
         super().__init__(id=id, classes=classes)
         self.empty = empty
         """What is said where there is no output."""
@@ -81,7 +85,7 @@ class PaneView(Canvas):
 
     def on_mount(self) -> None:
         if self._runs_feed:
-            self.run_worker(self._feed.run, name="pane")
+            self._feed.start()
 
     def on_show(self) -> None:
         self._feed.wake()
@@ -133,4 +137,11 @@ class PaneView(Canvas):
             awaited = self.source and self._raw is None
             return self.notice("" if awaited else self.empty, index, width)
         index += max(0, len(self.lines) - self.size.height)
-        return strip_of(self.lines[index], width, self.base) if index < len(self.lines) else self.blank(width)
+        if index >= len(self.lines):
+            return self.blank(width)
+        line = self.lines[index]
+        # A rule or a frame may run off the edge unremarked, but words may not.
+        if any(map(str.isalnum, text_of(line)[width:])):
+            cut = strip_of([("…", self.look.style("muted"))], 1, self.base)
+            return Strip.join([strip_of(line, width - 1, self.base), cut])
+        return strip_of(line, width, self.base)

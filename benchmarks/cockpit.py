@@ -1,0 +1,193 @@
+"""What the TUI costs, on real runs, each beside a baseline: `python -m benchmarks.cockpit [NAME...]`.
+
+The TUI runs in a 160x48 pseudo-terminal. Processor time counts the engine, the TUI, the tmux server, the
+log writers and all their short-lived children, and leaves out the workers.
+"""
+
+import fcntl
+import os
+import select
+import shlex
+import statistics
+import struct
+import sys
+import tempfile
+import termios
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+
+import psutil
+
+from dagmux.client.connection import Client
+from tests.support.rig import Rig, until
+from tests.support.runs import random_tasks
+
+DAGMUX = ["dagmux"]
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    def compose(self): yield Static("quit")
+    def on_key(self, event): self.query_one(Static).update(str(event.time))
+Empty().run()
+"""
+EMPTY = [sys.executable, "-c", EMPTY_APP]
+QUIET = "echo ready; exec sleep 3600"
+PRINTER = r"""
+import time
+for n in range(36000):
+    time.sleep(0.1)
+    print(f"\x1b[32mok\x1b[0m \x1b[1mtests/test_module_{n}.py\x1b[0m::test_case \x1b[2m{n % 97} ms\x1b[0m")
+"""
+CHATTY = shlex.join(["exec", sys.executable, "-uc", PRINTER])
+STARTS, KEYS, SECONDS = 7, 60, 10
+SETTLED = 0.06
+"""A frame has ended when nothing has been written for this many seconds."""
+
+
+class Terminal:
+    """A program in a pseudo-terminal, up to its first frame. Both apps have the word `quit` in that."""
+
+    def __init__(self, rig: Rig, command: Sequence[str]) -> None:
+        self._ours, theirs = os.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 48, 160, 0, 0))
+        started, shown = time.perf_counter(), b""
+        self.process = psutil.Popen(
+            command, cwd=rig.repo, env=rig.env, stdin=theirs, stdout=theirs, stderr=theirs
+        )
+        os.close(theirs)
+        while b"quit" not in shown:
+            shown += self._read(60) or sys.exit(f"No first frame:\n{shown.decode(errors='replace')}")
+        self.first_frame = time.perf_counter() - started
+
+    def __enter__(self) -> "Terminal":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+        os.close(self._ours)
+
+    def press(self, key: str) -> float:
+        """The seconds until the last byte of what the key paints."""
+        started = time.perf_counter()
+        os.write(self._ours, key.encode())
+        patience, painted = 5.0, started
+        while self._read(patience):
+            patience, painted = SETTLED, time.perf_counter()
+        return painted - started
+
+    def watch(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self._read(left)
+
+    def _read(self, patience: float) -> bytes:
+        try:
+            return os.read(self._ours, 1 << 16) if select.select([self._ours], [], [], patience)[0] else b""
+        except OSError:  # The program has ended.
+            return b""
+
+
+@contextmanager
+def running(tasks: list[dict[str, object]], slots: int) -> Iterator[Rig]:
+    """A run in a scratch repository, with its slots full."""
+    with tempfile.TemporaryDirectory() as scratch, closing(Rig(scratch)) as rig:
+        rig.env["COLORTERM"] = "truecolor"
+        rig.start(*tasks, flags=("--slots", slots))
+        client = Client.open(rig.repo)
+        until(lambda: sum(bool(one.pane) for one in client.load(client.pick()).workers.values()) == slots)
+        yield rig
+
+
+def overhead(rig: Rig) -> list[psutil.Process]:
+    """The engine, the tmux server, and the processes that write its panes' logs."""
+    tmux = psutil.Process(int(rig.tmux("display-message", "-p", "#{pid}")))
+    loggers = [child for child in tmux.children() if child.name() == "cat"]
+    return [psutil.Process(rig.status()["engine_pid"]), tmux, *loggers]
+
+
+def report(what: str, value: float, unit: str, baseline: float, against: str, goal: str) -> None:
+    ratio = f"{value / baseline:5.2f}x" if baseline else "     -"
+    print(f"{what:44} {value:6.1f} {unit:2} {ratio} {against} ({baseline:.1f} {unit}); {goal}", flush=True)
+
+
+def graph(count: int) -> list[dict[str, object]]:
+    """Four roots, so that four workers run, and the rest waiting behind them."""
+    tasks = random_tasks(count)
+    return [
+        {"id": task.id, "title": task.title, "run": QUIET, "deps": task.deps if number >= 4 else []}
+        for number, task in enumerate(tasks)
+    ]
+
+
+def first_frame() -> None:
+    with running(graph(12), 4) as rig:
+        times: list[list[float]] = [[], []]
+        for _ in range(STARTS):
+            for command, each in zip((DAGMUX, EMPTY), times, strict=True):
+                with Terminal(rig, command) as terminal:
+                    each.append(terminal.first_frame * 1000)
+    ours, empty = map(statistics.median, times)
+    report("first frame, 12 tasks", ours, "ms", empty, "an empty Textual app", "goal 1.5x")
+
+
+def keys() -> None:
+    times = []
+    with running(graph(1000), 4) as rig:
+        for command in (DAGMUX, EMPTY):
+            with Terminal(rig, command) as terminal:
+                terminal.watch(2)
+                times.append(statistics.quantiles([terminal.press("j") * 1000 for _ in range(KEYS)], n=10))
+    for name, at in (("median", 4), ("90th percentile", 8)):
+        what = f"key to paint, 1,000 tasks, {name}"
+        report(what, times[0][at], "ms", times[1][at], "an empty Textual app", "goal 50 ms")
+
+
+def shares(processes: Sequence[psutil.Process], wait: Callable[[float], None]) -> list[float]:
+    """Each process's percentage of a core over a while."""
+    before = [sum(process.cpu_times()[:4]) for process in processes]
+    wait(SECONDS)
+    return [100 * (sum(p.cpu_times()[:4]) - was) / SECONDS for p, was in zip(processes, before, strict=True)]
+
+
+def steady(what: str, command: str, workers: int, screens: dict[str, str], goal: str) -> None:
+    with running([{"id": f"t{number}", "run": command} for number in range(workers)], workers) as rig:
+        time.sleep(5)
+        processes = overhead(rig)
+        closed = sum(shares(processes, time.sleep))
+        with Terminal(rig, DAGMUX) as terminal:
+            for screen, key in screens.items():
+                if key:
+                    terminal.press(key)
+                terminal.watch(3)
+                tui, engine, *tmux = shares([terminal.process, *processes], terminal.watch)
+                report(
+                    f"{what}, {screen}", tui + engine + sum(tmux), "%", closed, "with the TUI closed", goal
+                )
+                print(f"{'':4}TUI {tui:.1f}%, engine {engine:.1f}%, tmux and logs {sum(tmux):.1f}%")
+            memory = sum(process.memory_info().rss for process in (terminal.process, processes[0])) / 1e6
+        with Terminal(rig, EMPTY) as terminal:
+            empty = terminal.process.memory_info().rss / 1e6
+    report(f"{what}, engine and TUI", memory, "MB", empty, "an empty Textual app", "goal 150 MB")
+
+
+def printing() -> None:
+    steady("16 workers, 10 lines/s", CHATTY, 16, {"main screen": "", "wall": "w"}, "goal 12%")
+
+
+def quiet() -> None:
+    steady("50 quiet workers", QUIET, 50, {"main screen": ""}, "goal 3%")
+
+
+def main() -> None:
+    known = {measure.__name__: measure for measure in (first_frame, keys, printing, quiet)}
+    if not known.keys() >= set(sys.argv[1:]):
+        sys.exit(f"The measures are: {', '.join(known)}.")
+    for name in sys.argv[1:] or known:
+        known[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,160 @@
+"""Make every picture in this folder anew: `python -m screenshots.make [FOLDER]`.
+
+They are of the real program in a private tmux server, driven by keys: `dagmux demo` from Gate 1 to the
+landing, and then a larger plan of shell commands. The workers are scripts; nothing on screen is staged.
+"""
+
+import shlex
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from dagmux.client.connection import Client
+from dagmux.run.state import Run
+from tests.support.picture import screenshot
+from tests.support.rig import Rig, until
+
+SIZE = (150, 36)
+SMALL = (80, 24)
+STILL_SECONDS = 0.5
+"""Long enough for the last key to be painted, and for a pane's next capture."""
+
+
+class Camera:
+    """A terminal in which dagmux runs, with a keyboard."""
+
+    def __init__(self, rig: Rig, folder: Path, command: list[str], repository: Path) -> None:
+        self._rig, self._folder, self._repository = rig, folder, repository
+        self._client: Client | None = None
+        shell = f"env -u TMUX COLORTERM=truecolor {shlex.join(command)}; exec cat"
+        rig.tmux("new-session", "-d", "-s", "camera", "-c", rig.repo, shell)
+        self.resize(SIZE)
+
+    @property
+    def run(self) -> Run:
+        self._client = self._client or Client.open(self._repository)
+        return self._client.load(self._client.pick())
+
+    def resize(self, size: tuple[int, int]) -> None:
+        self._rig.tmux("resize-window", "-t", "=camera:", "-x", str(size[0]), "-y", str(size[1]))
+
+    def screen(self) -> str:
+        return str(self._rig.tmux("capture-pane", "-p", "-t", "=camera:"))
+
+    def press(self, *keys: str, see: str = "") -> None:
+        """Press keys, by tmux's names for them, and wait until some words are on the screen."""
+        for key in keys:
+            self._rig.tmux("send-keys", "-t", "=camera:", key)
+            time.sleep(0.2)  # Else Escape and the next key would be read as one.
+        until(lambda: see in self.screen(), lambda: f"`{see}` in:\n{self.screen()}")
+
+    def wait(self, condition: Callable[[Run], object]) -> None:
+        until(lambda: condition(self.run), self.screen)
+
+    def select(self, task: str) -> None:
+        self.press("/", see="Filter")
+        self.press(task, "Enter", "Escape")
+
+    def decide(self, decision: str, task: str, see: str) -> None:
+        """Open one decision, once it is there."""
+        self.wait(lambda run: decision in run.decisions)
+        self.select(task)
+        self.press("o", see=see)
+
+    def take(self, name: str, see: str = "") -> None:
+        self.press(see=see)
+        time.sleep(STILL_SECONDS)
+        screenshot(self._rig.socket, "=camera:", self._folder / f"{name}.png")
+        print(f"{name}.png", flush=True)
+
+
+def demo(rig: Rig, folder: Path) -> None:
+    stage = rig.folder / "demo"
+    camera = Camera(rig, folder, ["dagmux", "demo", "--dir", str(stage)], stage / "fractal")
+    camera.take("gate", see="Gate 1")
+    camera.press("y")
+    camera.wait(lambda run: run.progress["render"].state == "running")
+    camera.press(see=", then")
+    camera.press("c", see="Locks")
+    camera.take("contention")
+    camera.press("Escape")
+
+    camera.decide("frame", "render", see="Sequential")
+    camera.take("split")
+    camera.press("y")
+    camera.wait(lambda run: run.progress["render"].state == "review" and "palette" in run.decisions)
+    camera.decide("julia", "formula", see="Parallel")
+    camera.press("y")
+    camera.select("formula")
+    camera.take("main", see="That looks right")
+    camera.press("w")
+    camera.take("wall", see="Wall")
+    camera.press("Escape")
+    camera.resize(SMALL)
+    camera.take("small")
+    camera.resize(SIZE)
+
+    camera.decide("palette", "palette", see="Which palette")
+    camera.press("a", see="Answer palette")
+    camera.press("fire", "Enter")
+    for task in ("render", "julia", "formula", "palette", "frame", "cli"):
+        camera.decide(task, task, see="Review")
+        if task == "cli":
+            camera.take("review", see="argparse")
+        camera.press("y")
+    camera.wait(lambda run: "land" in run.decisions)
+    camera.press("t")
+    camera.take("timeline", see="Events")
+    camera.press("Escape", "Space")
+    camera.take("landing", see="Gate 2")
+    camera.press("Escape", "T", *"kkkkk")
+    camera.take("themes", see="daylight")
+
+
+def large(rig: Rig, folder: Path) -> None:
+    """A migration of 44 tasks, held where a few of each kind are finished, running and waiting."""
+    held = "echo Working on $DAGMUX_TASK; exec sleep 600"
+    services = [f"service-{number:02}" for number in range(32)]
+    plan = {
+        "audit": ("Find every use of the old client", ""),
+        "client": ("The new HTTP client", "audit"),
+        "retries": ("Retries and back-off", "client"),
+        "tracing": ("Trace headers", "client"),
+        "fixtures": ("Recorded responses", "audit"),
+        "load": ("Load test", "port fixtures"),
+        "dashboards": ("Dashboards", "tracing"),
+        "guide": ("Migration guide", "retries"),
+        "alerts": ("Alerts", "dashboards"),
+        "remove": ("Remove the old client", "load"),
+        "release": ("Release notes", "remove guide alerts"),
+    }
+    done = ("audit", "client", "retries", "tracing")
+    tasks: list[dict[str, object]] = [
+        {"id": id, "title": title, "deps": deps.split(), "run": "true" if id in done else held}
+        for id, (title, deps) in plan.items()
+    ]
+    port = f"case {{item}} in service-0?) ;; *) {held};; esac"
+    tasks.insert(
+        4, {"id": "port", "title": "Port {item}", "for_each": services, "deps": ["retries"], "run": port}
+    )
+    rig.start(*tasks, flags=("--slots", 6, "--review", "auto"), name="new-client")
+    camera = Camera(rig, folder, ["dagmux"], rig.repo)
+    camera.wait(lambda run: sum(one.state == "merged" for one in run.progress.values()) == 14)
+    camera.press(see="Plan")
+    camera.select("load")
+    camera.press("f")
+    camera.take("graph")
+
+
+def main() -> None:
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
+    for scene in (demo, large):
+        with tempfile.TemporaryDirectory() as scratch, closing(Rig(scratch)) as rig:
+            scene(rig, folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -11,7 +11,7 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from textual.keys import Keys, _character_to_key, key_to_character
+from textual.keys import Keys, _character_to_key
 
 from dagmux.errors import Invalid
 from dagmux.text import nearest, one_line
@@ -29,6 +29,8 @@ class Action(NamedTuple):
     """Whether the footer shows it, while it is available and there is room."""
     typing: bool = False
     """Whether it also works in a text field, by those of its keys that print nothing."""
+    topic: str = ""
+    """Its heading, where a screen has too many actions for one list."""
 
     def saying(self, label: str = "", help: str = "", *, footer: bool = True) -> "Action":
         """The same action in one screen's own words, and by default in its footer."""
@@ -47,6 +49,16 @@ class Context(NamedTuple):
     def all(self) -> tuple[Action, ...]:
         own = {action.name for action in self.actions}
         return self.actions + tuple(a for a in EVERYWHERE.actions if self.common and a.name not in own)
+
+    def by_topic(self) -> dict[str, list[Action]]:
+        topics: dict[str, list[Action]] = {}
+        for action in self.actions:
+            topics.setdefault(action.topic, []).append(action)
+        return topics
+
+
+def under(topic: str, *actions: Action) -> list[Action]:
+    return [action._replace(topic=topic) for action in actions]
 
 
 UP = Action("up", "k up", "up", "Move up")
@@ -78,8 +90,15 @@ EVERYWHERE = Context(
 
 _NAMED = {key.value for key in Keys} | {"space", "backspace"}
 _MODIFIED = re.compile(r"((?:(?:alt|ctrl|shift)\+)+)(.+)")
-_SHOWN = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn", "shift+tab": "S-Tab", "backspace": "Bksp"}
-_ARROWS = {"up": "↑", "down": "↓", "left": "←", "right": "→"}
+_SHOWN = {
+    "escape": "Esc",
+    "pageup": "PgUp",
+    "pagedown": "PgDn",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+}
 
 
 def contexts() -> list[Context]:
@@ -105,14 +124,14 @@ class Keymap:
 
     def keys(self, action: Action) -> list[str]:
         """The action's keys, as Textual names them."""
-        return [_named(word) for word in self._rebound.get(action.name, action.keys).split()]
+        return [key_name(word) for word in self._words(action)]
 
     def find(self, context: Context, key: str) -> Action | None:
         return next((action for action in context.all if key in self.keys(action)), None)
 
-    def shown(self, action: Action, *, ascii: bool = False) -> list[str]:
+    def shown(self, action: Action) -> list[str]:
         """The action's keys, as a person reads them."""
-        return [_spelled(key, ascii) for key in self.keys(action)]
+        return [_spelled(word) for word in self._words(action)]
 
     def check(self) -> None:
         """Raise `Invalid` for an unknown action, an unknown key, or one key with two meanings."""
@@ -129,13 +148,16 @@ class Keymap:
         for context in known:
             taken: dict[str, str] = {}
             for action in context.all:
-                for key in self.keys(action):
+                for key in self._words(action):
                     if taken.setdefault(key, action.name) != action.name:
                         raise Invalid(
-                            f"[keys]: `{_spelled(key, True)}` would be both `{taken[key]}` and"
+                            f"[keys]: `{key}` would be both `{taken[key]}` and"
                             f" `{action.name}` ({context.title})",
                             'Give one of them another key, or none with "".',
                         )
+
+    def _words(self, action: Action) -> list[str]:
+        return self._rebound.get(action.name, action.keys).split()
 
 
 def _parts(word: str) -> tuple[str, str]:
@@ -150,16 +172,13 @@ def _is_key(word: str) -> bool:
 
 
 @cache
-def _named(word: str) -> str:
+def key_name(word: str) -> str:
+    """Textual's name for a key as `[keys]` writes it."""
     modifiers, key = _parts(word)
     return modifiers + (_character_to_key(key) if len(key) == 1 else key)
 
 
-def _spelled(key: str, ascii: bool) -> str:
-    if key in _ARROWS and not ascii:
-        return _ARROWS[key]
-    modifiers, bare = _parts(key)
-    if modifiers == "ctrl+":
-        return f"^{_spelled(bare, ascii)}"
-    character = key_to_character(key) or ""
-    return _SHOWN.get(key) or (character if character.strip() and character.isprintable() else key.title())
+def _spelled(word: str) -> str:
+    modifiers, key = _parts(word)
+    prefix = modifiers.replace("ctrl+", "^").replace("alt+", "M-").replace("shift+", "S-")
+    return prefix + (key if len(key) == 1 else _SHOWN.get(key, key.title()))

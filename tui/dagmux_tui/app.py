@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+import traceback
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -15,7 +16,7 @@ from dagmux.config.model import UiConfig
 from dagmux.errors import DagmuxError
 from dagmux.run.state import Decision
 from dagmux.run.status import Status
-from dagmux.text import plain
+from dagmux.text import one_line, plain
 from dagmux_tui.actions import Keymap
 from dagmux_tui.follow import Follower, Moment
 from dagmux_tui.look import Look
@@ -40,8 +41,13 @@ def open_app(client: Client, run: str | None) -> None:
         app.run()
     finally:
         app.orders.finish()
-    if app.return_code:
-        raise DagmuxError("The screen failed; the run is unharmed.", "`dagmux` opens it again.")
+    if app.crash:
+        log = client.repo.create().data / "screen.log"
+        log.write_text("".join(traceback.format_exception(app.crash)), errors="replace")
+        raise DagmuxError(
+            f"The screen failed ({one_line(repr(app.crash))}). The run is unharmed.",
+            f"`dagmux` opens it again. For a bug report, see {log}.",
+        )
 
 
 class Cockpit(App[None], inherit_bindings=False):
@@ -51,6 +57,7 @@ class Cockpit(App[None], inherit_bindings=False):
     TITLE = "dagmux"
 
     look: Look
+    crash: BaseException | None = None
 
     def __init__(
         self,
@@ -74,7 +81,7 @@ class Cockpit(App[None], inherit_bindings=False):
         """For each task, the code and the comment at each file and line."""
         self.fetching: list[tuple[Page, str, object]] = []
         self._behind = threading.Event()
-        self._hushed = True
+        self._error_until = 0.0
 
     @property
     def status(self) -> Status | None:
@@ -85,6 +92,7 @@ class Cockpit(App[None], inherit_bindings=False):
         self.call_after_refresh(self.theming.watch)
 
     def on_unmount(self) -> None:
+        self.terminal.restore()
         self.theming.close()
         if self.follower:
             self.follower.stop()
@@ -157,15 +165,14 @@ class Cockpit(App[None], inherit_bindings=False):
 
     def say(self, text: str, severity: SeverityLevel = "information") -> None:
         """Show a toast. It replaces those before it, unless one of them is an error."""
-        if self._hushed or not self._notifications:
+        if time.monotonic() > self._error_until:
             self.clear_notifications()
-            self._hushed = True
-        self._hushed &= severity != "error"
         lines = plain(text)[:2000].splitlines()
         shown = "\n".join(lines[:_TOAST_LINES] + ["…"] * (len(lines) > _TOAST_LINES))
-        self.notify(
-            shown, severity=severity, timeout=_TOAST_SECONDS[severity] + len(shown) / 40, markup=False
-        )
+        seconds = _TOAST_SECONDS[severity] + len(shown) / 40
+        if severity == "error":
+            self._error_until = time.monotonic() + seconds
+        self.notify(shown, severity=severity, timeout=seconds, markup=False)
 
     def show(self, status: Status) -> None:
         self.moment = Moment(status)
@@ -226,6 +233,11 @@ class Cockpit(App[None], inherit_bindings=False):
             if self.status.run.state == "proposed" and self.status.run.decisions:
                 await self.decide()
         self.call_after_refresh(self.follower.start, self._changed)
+
+    def _fatal_error(self) -> None:
+        # Textual would print every frame's locals, and the environment with its keys may be among them.
+        self.crash = self._exception
+        self._close_messages_no_wait()
 
     def _changed(self) -> None:
         # One call waits at most, however long the app is lent to an attached tmux.

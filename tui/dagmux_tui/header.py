@@ -10,7 +10,7 @@ from dagmux.run.status import Status
 from dagmux.text import duration, listing, one_line
 from dagmux_tui.follow import Moment
 from dagmux_tui.look import LOCK, RUNS, task_mark
-from dagmux_tui.prose import Line, Para, joined, line, width
+from dagmux_tui.prose import Line, Para, fitted, joined, line, width
 from dagmux_tui.widgets.sheets import Row
 from dagmux_tui.words import spending
 
@@ -29,15 +29,13 @@ def headline(moment: Moment, needs: int, key: str, under_way: list[str], cells: 
             (f"{under_way[0]}…", "bold running") if under_way else (run.state, f"bold {RUNS[run.state][1]}")
         ),
         line(f"{states['merged']}/{len(run.tasks) - states['skipped']}", (" merged", "muted")),
-        line((f"{stuck} stuck" if stuck else "", "failed")),
         line((_time(moment), "muted")),
-        spending(spent(run)),
+        *spending(spent(run)),
+        line((f"{stuck} stuck" if stuck else "", "failed")),
     ]
-    call = f" {needs} need{'s' * (needs == 1)} you{f' ({key})' if key else ''} "
+    call = f" {needs} need{'s' * (needs == 1)} you ({key}) "
     right = line((call if needs else "", "bold background on attention"))
-    while len(facts) > 3 and width(joined(facts)) + width(right) >= cells:
-        facts.pop()
-    return Row(joined(facts), right)
+    return Row(fitted(facts, cells - width(right) - 1, least=3), right)
 
 
 def occupancy(status: Status, slots: int, cells: int) -> list[Row]:

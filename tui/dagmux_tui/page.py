@@ -85,6 +85,9 @@ class Page(Screen[Any]):
     def on_screen_resume(self) -> None:
         self.redraw()
 
+    def on_resize(self) -> None:
+        self.redraw()
+
     def redraw(self) -> None:
         """Show the latest moment, and the keys that it makes available."""
         if not self.ready:
@@ -197,5 +200,4 @@ class Page(Screen[Any]):
         await self.cockpit.open(ThemesScreen())
 
     def action_quit(self) -> None:
-        self.cockpit.terminal.restore()
         self.app.exit()

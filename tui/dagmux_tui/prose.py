@@ -33,6 +33,14 @@ def joined(lines: Iterable[Line], between: Span = DOT) -> Line:
     return tuple(span for part in lines if part for span in (between, *part))[1:]
 
 
+def fitted(facts: Sequence[Line], cells: int, least: int = 2) -> Line:
+    """The facts in a row, without those at the end that do not fit."""
+    kept = [fact for fact in facts if fact]
+    while len(kept) > least and width(joined(kept)) > cells:
+        kept.pop()
+    return joined(kept)
+
+
 def clean(text: str) -> str:
     """`text` as it is painted on one row."""
     return plain(text).expandtabs(4).replace("\n", " ")

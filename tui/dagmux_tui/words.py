@@ -9,7 +9,7 @@ from dagmux.run.evidence import Change, CheckResult
 from dagmux.run.state import Entry, Run, Usage
 from dagmux.run.status import Status
 from dagmux.text import duration, one_line
-from dagmux_tui.look import task_mark
+from dagmux_tui.look import clip_name, task_mark
 from dagmux_tui.prose import Line, Para, code_spans, joined, line, markdown, paragraphs, section, table
 
 _LOG_MEANINGS = {
@@ -29,13 +29,14 @@ def title(task: Task) -> str:
     return one_line(task.title or task.prompt or task.run)
 
 
-def spending(usage: Usage) -> Line:
+def spending(usage: Usage) -> list[Line]:
+    """The cost and the tokens, as far as they are known."""
     tokens = usage.tokens
     amount = (
         f"{tokens / 1e6:.1f}M" if tokens >= 999_500 else f"{tokens / 1e3:.0f}k" if tokens >= 1000 else tokens
     )
     cost = "" if usage.cost is None else f"${usage.cost:.2f}"
-    return joined([line((f"{amount} tokens" if tokens else "", "muted")), line((cost, "muted"))])
+    return [line((fact, "muted")) for fact in (cost, f"{amount} tokens" if tokens else "") if fact]
 
 
 def size(added: int, removed: int) -> Line:
@@ -50,29 +51,40 @@ def size_of(changes: Sequence[Change]) -> Line:
     return size(sum(change.added for change in changes), sum(change.removed for change in changes))
 
 
-def about(status: Status, id: str) -> list[Para]:
-    """Where a task stands, what its program does, and what it waits for."""
-    run, (glyph, meaning) = status.run, task_mark(status, id)
+def standing(status: Status, id: str) -> list[Line]:
+    """Where a task stands and what its program does, as facts in order of weight."""
+    run, (_, meaning) = status.run, task_mark(status, id)
     task, progress, worker = run.tasks[id], run.progress[id], run.worker_of(id)
-    state = progress.state.replace("_", " ")
-    if progress.state == "running":
+    state, since = progress.state.replace("_", " "), progress.since
+    if progress.state == "running" and worker:
         state = status.activity(id) or state
-    if progress.state in IN_FLIGHT:
-        waits = worker and progress.state == "running" and worker.activity != "working"
-        state += f" {duration(status.now - (worker.since if worker and waits else progress.since))}"
+        since = since if worker.activity == "working" else max(since, worker.since)
+    if progress.state in IN_FLIGHT and not status.lock_wait(id):
+        state += f" {duration(status.now - since)}"
     facts = [
         "command" if task.run else (worker and worker.agent) or task.agent or run.config.agent,
+        (unread := status.undelivered(id)) and f"{counted(unread, 'message')} on the way",
         progress.attempt > 1 and f"attempt {progress.attempt}",
         task.until and f"round {progress.round} of {task.max_rounds}",
         progress.rung not in ("", "git") and f"resolved by {progress.rung}",
-        (unread := status.undelivered(id)) and f"{counted(unread, 'message')} on the way",
     ]
-    parts = [line((state, f"bold {meaning}")), *(line((fact, "muted")) for fact in facts if fact)]
-    paras = [Para(joined([*parts, spending(progress.spent)]), line((f"{glyph} ", meaning)))]
-    if reason := one_line(status.reason(id), 300):
-        tone = "failed" if progress.state in STUCK else "attention" if id in run.decisions else "text"
-        paras.append(Para(line((reason, tone)), line("  ")))
-    return paras
+    return [
+        line((state, f"bold {meaning}")),
+        *(line((fact, "muted")) for fact in facts if fact),
+        *spending(progress.spent),
+    ]
+
+
+def named(status: Status, id: str) -> Line:
+    glyph, meaning = task_mark(status, id)
+    return line((f"{glyph} ", meaning), (clip_name(id, 32), "bold text"))
+
+
+def reason(status: Status, id: str) -> list[Para]:
+    """Why a task waits, or why it failed."""
+    run = status.run
+    tone = "failed" if run.progress[id].state in STUCK else "attention" if id in run.decisions else "text"
+    return paragraphs(one_line(status.reason(id), 300), tone, line("  "))
 
 
 def outline(run: Run, task: Task) -> list[Para]:

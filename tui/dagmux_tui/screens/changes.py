@@ -13,7 +13,7 @@ from dagmux.run.status import Status
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import clip_name
-from dagmux_tui.prose import Line, Para, joined, line, paragraphs, section, width
+from dagmux_tui.prose import Para, fitted, joined, line, paragraphs, section, width
 from dagmux_tui.screens import steering
 from dagmux_tui.screens.dialogs import Prompt
 from dagmux_tui.screens.steering import SteeringPage
@@ -43,17 +43,20 @@ _STATUS_MEANINGS = {"A": "added", "D": "failed"}
 class ChangesPage(SteeringPage):
     def __init__(self) -> None:
         super().__init__()
-        self.files, self.diff = Rows(id="files", classes="panel"), DiffView(empty="Reading the diff…")
+        self.files, self.diff = Rows(classes="panel"), DiffView(empty="Reading the diff…")
         self.diff.add_class("panel")
         self.details = Sheet(classes="panel")
-        self.details.display = False
+        self.aside = Sheet(classes="panel")
+        self.details.display = self.aside.display = False
         self.diff_name = "Diff"
         self.other_diff = False
         """Whether the diff is the one that `since_review` switches to."""
 
     def changes(self) -> ComposeResult:
         with Container(classes="row"):
-            yield from (self.files, self.diff, self.details)
+            with Container(id="files", classes="column"):
+                yield from (self.files, self.aside)
+            yield from (self.diff, self.details)
 
     @property
     def comments(self) -> dict[tuple[str, int], tuple[str, str]]:
@@ -73,8 +76,13 @@ class ChangesPage(SteeringPage):
         )
         self.load(partial(work.task_diff, self.client.repo, self.run, task, since_review=since, whole=other))
 
-    def show_changes(self, details: Sequence[Para]) -> None:
+    def show_changes(self, details: Sequence[Para], aside: Sequence[Para] = ()) -> None:
+        """`aside` is the section of the details that a large screen also shows beneath the files."""
         self.details.show(details)
+        self.aside.display = bool(aside) and self.app.size.width >= 120 and self.app.size.height >= 32
+        if aside:
+            self.aside.border_title = rich_text(self, aside[0].text)
+            self.aside.show(aside[1:])
         self._show_files()
 
     def feedback(self, text: str = "") -> str:
@@ -194,7 +202,7 @@ class ChangesPage(SteeringPage):
             )
             right = (*marks, *words.size(file.added, file.removed))
             tone = "failed" if file.status == "D" else "attention" if file.path in outside else "text"
-            name = clip_name(file.path, cells - 3 - width(right))
+            name = _shortened(file.path, cells - 3 - width(right))
             rows.append(
                 Row(
                     line((f"{file.status} ", _STATUS_MEANINGS.get(file.status, "muted")), (name, tone)),
@@ -249,16 +257,25 @@ class DiffScreen(ChangesPage):
         self.load_task()
 
     def show(self, status: Status) -> None:
-        about, task = words.about(status, self.subject)[0], status.run.tasks[self.subject]
-        name: Line = line((task.id, "bold text"), (f"  {words.title(task)}", "muted"))
-        self._heading.show([Row(name), Row(about.lead + about.text)])
-        self.show_changes(details_of(status, self.subject))
+        title = line((f"  {words.title(status.run.tasks[self.subject])}", "muted"))
+        facts = fitted(words.standing(status, self.subject), self.app.size.width // 2)
+        self._heading.show([Row(words.named(status, self.subject) + title, facts)])
+        self.show_changes(
+            details_of(status, self.subject), words.checks(status.run.progress[self.subject].checks)
+        )
 
     async def action_message(self) -> None:
         task, draft = self.subject, f"message {self.subject}"
         await self.ask_with_comments(
             f"Message to {task}", draft, lambda text: self.send(requests.Send(task, text), draft)
         )
+
+
+def _shortened(path: str, cells: int) -> str:
+    """A path without as many of its first folders as it takes to fit."""
+    parts = path.split("/")
+    forms = [path, *(f"…/{'/'.join(parts[at:])}" for at in range(1, len(parts)))]
+    return next((form for form in forms if width(line(form)) <= cells), clip_name(parts[-1], cells))
 
 
 def details_of(status: Status, task: str) -> list[Para]:

@@ -1,4 +1,4 @@
-"""The small screens that lie over another: a line to type, a question before harm, and a list to pick from."""
+"""The small screens that lie over another: a text to type, a question before harm, a list to pick from."""
 
 from collections.abc import Callable, Sequence
 from inspect import isawaitable

@@ -1,4 +1,4 @@
-"""The main screen's actions on the whole run. Each imports the screen that it opens, to keep the start quick."""
+"""The main screen's actions on the whole run. Each imports the screen it opens, to keep the start quick."""
 
 import os
 from functools import partial
@@ -19,7 +19,7 @@ class ErrandsPage(SteeringPage):
         run = self.run
         if action == "pause" and run.state in (*FINISHED, "proposed"):
             return f"The run is {run.state}."
-        if action == "sync" and (run.head.tip is None or run.state == "aborted"):
+        if action == "sync" and run.head.tip is None:
             return f"The run is {run.state}."
         if action == "land":
             if not any(progress.merge for progress in run.progress.values()):
@@ -98,11 +98,13 @@ class ErrandsPage(SteeringPage):
             except Refused as refusal:
                 return prepare_resume(client, run, yes=True), refusal.message
 
-        def go(outcome: tuple[requests.Resume, str]) -> object:
+        async def go(outcome: tuple[requests.Resume, str]) -> None:
             request, question = outcome
-            if not question:
-                return self.send(request)
-            return self.confirm("Agree to these commands?", question, ("agree, and resume", request))
+            if question:
+                question = question.replace("\n  ", "\n")
+                await self.confirm("Agree to these commands?", question, ("agree, and resume", request))
+            else:
+                self.send(request)
 
         self.fetch(prepared, go, "resume")
 

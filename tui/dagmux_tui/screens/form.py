@@ -51,7 +51,8 @@ class TaskForm(Dialog):
         self._run, self._edited, self._sending = run, task, False
         self._before = task or Task("", prompt=self.cockpit.drafts.get(_DRAFT, ""))
         self._fields = {
-            key: Field(_written(self._before, key), hint=hint, id=key) for key, hint in _HINTS.items()
+            key: Field(_written(self._before, key), hint=hint, id=f"field-{key}")
+            for key, hint in _HINTS.items()
         }
         self._ticked = set(self._before.deps)
         self._after, self._fault = Rows(), Sheet()

@@ -1,41 +1,54 @@
 """`?` and the command palette. Both read the registry."""
 
+from itertools import accumulate, zip_longest
+
 from textual.app import ComposeResult
 
 from dagmux_tui.actions import BACK, EVERYWHERE, SCROLLING, Action, Context
-from dagmux_tui.look import LEGEND
+from dagmux_tui.look import LEGEND, fit
 from dagmux_tui.page import Page
-from dagmux_tui.prose import Para, line, section
+from dagmux_tui.prose import Line, Para, line, width
 from dagmux_tui.screens.dialogs import Dialog, Picker
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.sheets import Row, Sheet
 
 _MOVES = {action.name for action in SCROLLING} | {"left", "right", "palette"}
+_COLUMN = 73
 
 
 class HelpScreen(Dialog):
-    ACTIONS = Context("This list of keys", (SCROLLING[0].saying("scroll"), *SCROLLING[1:], BACK))
+    ACTIONS = Context("The list of keys", (SCROLLING[0].saying("scroll"), *SCROLLING[1:], BACK))
 
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._page = page
 
     def body(self) -> ComposeResult:
-        with self.box(f"Keys: {self._page.ACTIONS.title}", "-wide"):
+        with self.box(f"Keys: {self._page.ACTIONS.title}") as box:
+            box.border_subtitle = "A dim key is unavailable now; pressing it says why"
             yield Sheet()
 
-    def on_mount(self) -> None:
+    def on_resize(self) -> None:
         context = self._page.ACTIONS
-        common = [action for action in context.all if action in EVERYWHERE.actions]
-        legend = [Para(line(words), line((f"{glyph:>13}  ", meaning))) for (glyph, meaning), words in LEGEND]
-        self.query_one(Sheet).show(
-            [
-                *map(self._entry, context.actions),
-                Para(),
-                *section("Everywhere", [*map(self._entry, common)]),
-                *section("Marks", legend),
-            ]
-        )
+        topics = context.by_topic() | {"Everywhere": [a for a in context.all if a in EVERYWHERE.actions]}
+        blocks = [
+            [_heading(topic), *map(self._entry, actions), ()][not topic :]
+            for topic, actions in topics.items()
+        ]
+        marks = [line((f" {glyph} ", meaning), fit(words, 20)) for (glyph, meaning), words in LEGEND]
+        blocks.append([_heading("Marks"), *(sum(marks[at : at + 3], ()) for at in range(0, len(marks), 3))])
+        rows = [row for block in blocks for row in block]
+        two = self.size.width >= 2 * _COLUMN + 6 and len(rows) > self.size.height * 0.8
+        if two:
+            ends = accumulate(map(len, blocks))
+            half = min(ends, key=lambda end: abs(2 * end - len(rows)))
+            pairs = zip_longest(rows[:half], rows[half:], fillvalue=())
+            rows = [(*left, *line(" " * (_COLUMN - width(left))), *right) for left, right in pairs]
+        self.query_one(".box").set_class(two, "-wide")
+        self.query_one(Sheet).show([Para(row) for row in rows])
+
+    def worded(self, action: Action) -> Action:
+        return action.saying(footer=action.name != "help")
 
     def move(self, direction: Direction) -> None:
         self.query_one(Sheet).move(direction)
@@ -47,10 +60,11 @@ class HelpScreen(Dialog):
         self.action_back()
         await self._page.action_palette()
 
-    def _entry(self, action: Action) -> Para:
-        keys, why = " ".join(self.cockpit.keys.shown(action)), self._page.why_not(action.name)
-        text = line((action.help, "muted" if why else "text"), (f"  {why}" if why else "", "faint"))
-        return Para(text, line((f"{keys:>13}  ", "muted" if why else "bold accent")))
+    def _entry(self, action: Action) -> Line:
+        keys, dim = " ".join(self.cockpit.keys.shown(action)), self._page.why_not(action.name)
+        return line(
+            (f"{keys:>9}  ", "muted" if dim else "bold accent"), (action.help, "muted" if dim else "text")
+        )
 
 
 class Palette(Picker):
@@ -58,10 +72,14 @@ class Palette(Picker):
         actions = [action for action in page.ACTIONS.all if action.name not in _MOVES]
         rows = [
             Row(
-                line((f" {action.help}", "faint" if page.why_not(action.name) else "text")),
+                line((f" {action.help}", "muted" if page.why_not(action.name) else "text")),
                 line((f"{' '.join(page.cockpit.keys.shown(action)[:1])} ", "bold accent")),
                 action.name,
             )
             for action in sorted(actions, key=lambda action: bool(page.why_not(action.name)))
         ]
         super().__init__("Commands", rows, page.perform)
+
+
+def _heading(title: str) -> Line:
+    return line((title, "bold attention"))

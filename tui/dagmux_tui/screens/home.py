@@ -15,15 +15,20 @@ from dagmux_tui import actions
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import RUNS, clip_name, fit
 from dagmux_tui.page import Page
-from dagmux_tui.prose import Line, Para, code_spans, line
+from dagmux_tui.prose import Line, line
 from dagmux_tui.screens.errands import NEW
 from dagmux_tui.widgets.canvas import Direction
-from dagmux_tui.widgets.sheets import Bars, Row, Rows, Sheet
+from dagmux_tui.widgets.sheets import Bars, Row, Rows, rich_text
 
 REFRESH_SECONDS = 2
 PAST_RUNS = 30
 """Only the latest finished runs are listed; `dagmux --run NAME` opens any."""
 _RUN, _PLAN = "run ", "plan "
+_WAYS = {
+    'dagmux plan "GOAL" -o plan.toml': "have an agent write a plan",
+    "dagmux init": "propose set-up commands and gates",
+    "dagmux demo": "see a whole run, without an agent",
+}
 
 
 class HomeScreen(Page):
@@ -41,13 +46,13 @@ class HomeScreen(Page):
 
     def __init__(self) -> None:
         super().__init__()
-        self._heading, self._list, self._hint = Bars(), Rows(classes="panel"), Sheet(classes="fits")
+        self._heading, self._list = Bars(), Rows(classes="panel")
         self._runs: list[Run] | None = None
         self._plans: dict[Path, Line] | None = None
         self._opening = ""
 
     def body(self) -> ComposeResult:
-        yield from (self._heading, self._list, self._hint)
+        yield from (self._heading, self._list)
 
     def on_mount(self) -> None:
         self._draw()
@@ -151,14 +156,15 @@ class HomeScreen(Page):
             if own
             for row in (Row(), Row(line((f" {title}", "bold muted"))), *own)
         ]
-        empty = self._runs == [] and self._plans == {}
-        self._list.show(
-            [Row(), Row(line(("  No run yet, and no plan in this repository.", "muted")))]
-            if empty
-            else listed
+        if self._runs == [] and self._plans == {}:
+            listed = [Row(), Row(line(" No run yet, and no plan in this repository."))]
+        ways = {self.key(NEW): "start an agent from a prompt, now", **_WAYS}
+        listed += [Row(), Row(line((" To begin", "bold muted")))]
+        listed += [Row(line((f"  {way:<33}", "accent"), (what, "muted"))) for way, what in ways.items()]
+        self._list.show(listed)
+        self._list.border_subtitle = (
+            rich_text(self, line(f"Reading {self._opening}…")) if self._opening else None
         )
-        hint = f"{self.key(NEW)} starts an agent from a prompt. `dagmux plan GOAL` writes a plan; `dagmux demo` shows a run."
-        self._hint.show([Para(code_spans(f"Reading {self._opening}…" if self._opening else hint, "muted"))])
         self.show_keys()
 
 

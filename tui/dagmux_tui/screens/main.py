@@ -3,17 +3,18 @@
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from dagmux.plan.model import IN_FLIGHT, SATISFIED
 from dagmux.run import requests
 from dagmux.run.state import FINISHED, Decision
 from dagmux.run.status import Status
 from dagmux.text import duration, one_line
 from dagmux_tui import actions, header
-from dagmux_tui.actions import Action, Context
+from dagmux_tui.actions import Action
 from dagmux_tui.graph.view import GraphView
 from dagmux_tui.look import DECISIONS, fit
 from dagmux_tui.prose import line, width
-from dagmux_tui.screens import steering
-from dagmux_tui.screens.errands import NEW, ErrandsPage
+from dagmux_tui.screens.errands import ErrandsPage
+from dagmux_tui.screens.main_keys import KEYS
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.inspector import TABS, Inspector
 from dagmux_tui.widgets.pane import PaneView
@@ -23,49 +24,7 @@ _LAYOUTS = ("", "-plan-only", "-pane-only")
 
 
 class MainScreen(ErrandsPage):
-    ACTIONS = Context(
-        "The main screen",
-        (
-            actions.DECIDE,
-            actions.ATTACH,
-            Action("land", "L", "land", "Gate 2: see all that is merged, and land it", footer=True),
-            steering.RETRY.saying(),
-            steering.DIFF.saying(),
-            steering.MESSAGE.saying(),
-            Action("edit", "e", "edit", "Edit the pending task", footer=True),
-            NEW,
-            Action("pause", "p", "pause", "Pause the run, or resume it", footer=True),
-            Action("wall", "w", "wall", "Show every worker's pane at once", footer=True),
-            actions.NEXT_TAB.saying("tabs", "Turn to the next tab: Pane, Diff, Brief, Log"),
-            Action("timeline", "t", "timeline", "Show the timeline and the event log", footer=True),
-            steering.MORE_SLOTS.saying("slot"),
-            steering.FEWER_SLOTS.saying("slot"),
-            actions.FILTER.saying(help="Show only the tasks that match"),
-            steering.TYPE.saying(),
-            Action("decide_task", "o", "open", "Open the selected task's decision"),
-            Action("previous_tab", "shift+tab", "previous tab", "Turn to the previous tab"),
-            *(actions.DOWN, actions.UP, actions.TOP, actions.BOTTOM),
-            actions.LEFT.saying(help="Go to a task that this one waits for", footer=False),
-            actions.RIGHT.saying(help="Go to a task that waits for this one", footer=False),
-            actions.PAGE_DOWN.saying(
-                help="Page down in the tab; beside a live pane, in the graph", footer=False
-            ),
-            actions.PAGE_UP.saying(help="Page up in the tab; beside a live pane, in the graph", footer=False),
-            Action("list", "v", "list", "Switch between the graph and a list"),
-            Action("fold", "z", "fold", "Fold or unfold groups and finished parts"),
-            Action("layout", "f", "full", "Give the whole width to the graph, to the pane, or to both"),
-            actions.BACK.saying("clear", "Clear the filter, and show both panels"),
-            *(steering.SCROLLBACK, steering.SHELL, steering.EDITOR),
-            Action("contention", "c", "contention", "Show the locks, and the files most fought over"),
-            Action("report", "R", "report", "Show the run's report"),
-            Action("sync", "u", "sync", "Merge the base into the integration branch, through the gates"),
-            Action("save_plan", "ctrl+s", "save", "Save the plan, as it is now, to a TOML file"),
-            Action("home", "H", "home", "List the runs and the plans"),
-            actions.THEMES,
-            *(steering.FRESH, steering.SKIP, steering.STOP, steering.REVERT, steering.ABORT),
-            Action("clean", "C", "clean", "Remove finished worktrees, branches and windows"),
-        ),
-    )
+    ACTIONS = KEYS
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,6 +32,7 @@ class MainScreen(ErrandsPage):
         self._graph, self._inspector = GraphView(), Inspector()
         self._queue = Rows(id="queue", classes="panel -lit")
         self._filter, self._arrangement = "", 0
+        self._drifted_to: str | None = None
 
     def body(self) -> ComposeResult:
         yield from (self._header, self._alarms)
@@ -102,16 +62,13 @@ class MainScreen(ErrandsPage):
         alarms = header.alarms(moment)
         self._alarms.display = bool(alarms)
         self._alarms.show(alarms)
-        self._graph.show(status)
+        self._show_graph(status)
         filtered = f"  /{self._filter}" if self._filter else ""
         self._graph.border_title = rich_text(self, line(("Plan", "bold muted"), (filtered, "bold accent")))
         self._queue.display = bool(queue)
         names = min(16, max((width(line(decision.id)) for decision in queue), default=0))
         self._queue.show([_queued(decision, names, status.now) for decision in queue], cursor=False)
         self._follow_selection()
-
-    def on_resize(self) -> None:
-        self.redraw()
 
     def on_graph_view_selected(self, _: GraphView.Selected) -> None:
         self._follow_selection()
@@ -190,6 +147,18 @@ class MainScreen(ErrandsPage):
     def action_sync(self) -> None:
         self.send(requests.Sync())
 
+    def _show_graph(self, status: Status) -> None:
+        """Until the operator moves it, the cursor rests on the first task at work, and then on the next."""
+        graph, progress = self._graph, status.run.progress
+        before = graph.selected
+        graph.show(status)
+        if before != self._drifted_to:
+            return
+        if before not in progress or progress[before].state in (*SATISFIED, "pending"):
+            busy = [id for id in progress if progress[id].state in IN_FLIGHT]
+            graph.select(min(busy, key=lambda id: progress[id].state != "running", default=""))
+        self._drifted_to = graph.selected
+
     def _decision(self) -> Decision | None:
         queue = self.cockpit.orders.queue(self.run)
         return next((decision for decision in queue if decision.task and decision.task == self.subject), None)
@@ -210,11 +179,12 @@ class MainScreen(ErrandsPage):
 
 def _queued(decision: Decision, names: int, now: float) -> Row:
     glyph, meaning = DECISIONS[decision.kind]
-    kind = decision.cause if decision.kind == "attention" else decision.kind
+    # The other kinds' summaries say what they are.
+    kind = f"{decision.kind}  " * (decision.kind in ("review", "plan", "question", "split"))
     left = line(
         (f" {glyph} ", meaning),
         (f"{fit(decision.task or decision.id, names)}  ", "bold text"),
-        (f"{kind}  " if decision.task else "", meaning),
+        (kind, meaning),
         (one_line(decision.summary), "muted"),
     )
     return Row(left, line((f"{duration(now - decision.opened)} ", "faint")), decision.id)

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK
+from dagmux.plan.model import IN_FLIGHT, SATISFIED
 from dagmux.run import requests
+from dagmux.run.lifecycle import MOVES, Move
 from dagmux.run.state import Decision, Run
 from dagmux.text import listing
 from dagmux_tui.actions import Action
@@ -33,6 +34,13 @@ _FOR_A_TASK = {"attach", "edit"} | {
     action.name
     for action in (DIFF, MESSAGE, TYPE, SCROLLBACK, SHELL, EDITOR, RETRY, FRESH, SKIP, STOP, REVERT)
 }
+_MOVES: dict[str, tuple[Move, str]] = {
+    "retry": ("retry", "retried"),
+    "retry_fresh": ("restart", "started afresh"),
+    "skip": ("skip", "skipped"),
+    "stop": ("stop", "stopped"),
+}
+"""The actions that the lifecycle's own table allows or forbids."""
 
 
 class SteeringPage(Page):
@@ -51,6 +59,8 @@ class SteeringPage(Page):
 
     def why_not(self, action: str) -> str:
         run, slots = self.run, self.cockpit.orders.slots(self.run)
+        if run.state == "aborted" and action in (*_MOVES, "message", "edit", "revert"):
+            return "The run is aborted."
         if action in _FOR_A_TASK:
             return (
                 _why_not_for(run, self.subject, action)
@@ -171,14 +181,9 @@ def _why_not_for(run: Run, task: str | None, action: str) -> str:
     assert task is not None
     state, worker = run.progress[task].state, run.worker_of(task)
     now = f"`{task}` is {state.replace('_', ' ')}"
-    if action in ("retry", "retry_fresh"):
-        return (
-            "" if state in STUCK or state == "skipped" else f"{now}; only a stuck or skipped task is retried."
-        )
-    if action == "skip":
-        return f"{now} already." if state in SATISFIED else ""
-    if action == "stop":
-        return "" if state in IN_FLIGHT else f"{now}, so there is nothing to stop."
+    if action in _MOVES:
+        move, verb = _MOVES[action]
+        return "" if state in MOVES[move][0] else f"{now}, so it cannot be {verb}."
     if action == "revert":
         return "" if run.progress[task].merge and state == "merged" else f"Nothing of `{task}` is merged."
     if action == "edit":

@@ -1,6 +1,7 @@
 """The panel that shows one task: where it stands, and its pane, diff, brief or log."""
 
 from contextlib import suppress
+from functools import partial
 from typing import cast
 
 from textual import events
@@ -8,15 +9,17 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from dagmux.client import work
+from dagmux.errors import DagmuxError
+from dagmux.repo import Repo
 from dagmux.run.state import Run
 from dagmux.run.status import Status
 from dagmux_tui import words
 from dagmux_tui.page import Page
-from dagmux_tui.prose import Para, joined, line, markdown, paragraphs, width
+from dagmux_tui.prose import Line, Para, fitted, joined, line, markdown, paragraphs, width
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.diff import DiffView
 from dagmux_tui.widgets.pane import PaneView
-from dagmux_tui.widgets.sheets import Sheet, rich_text
+from dagmux_tui.widgets.sheets import Bars, Row, Sheet, rich_text
 
 TABS = ("Pane", "Diff", "Brief", "Log")
 _DIFF_SECONDS = 3
@@ -31,7 +34,7 @@ class Inspector(Widget):
     def __init__(self) -> None:
         super().__init__(id="inspector")
         self.tab = TABS[0]
-        self._about, self._sheet = Sheet(id="about"), Sheet()
+        self._about, self._reason, self._sheet = Bars(id="about"), Sheet(id="reason"), Sheet()
         self.pane, self._diff = PaneView(empty="It has printed nothing."), DiffView(cursor=False)
         self._sheet.display = self._diff.display = False
         self._status: Status | None = None
@@ -40,21 +43,24 @@ class Inspector(Widget):
         self._loading = False
 
     def compose(self) -> ComposeResult:
-        yield from (self._about, self.pane, self._diff, self._sheet)
+        yield from (self._about, self._reason, self.pane, self._diff, self._sheet)
 
     def show(self, status: Status, task: str | None) -> None:
         self._status = status
         self.border_title = rich_text(self, joined((self._tab_label(tab) for tab in TABS), _TAB_GAP))
         if task is None:
-            self._about.show(paragraphs("No task is selected.", "muted"))
+            self._about.show([Row(line(("No task is selected.", "muted")))])
+            self._reason.display = False
             self.border_subtitle, self._shown = None, None
             self._say([])
             return
         run = status.run
-        self.border_subtitle = rich_text(
-            self, line((task, "bold text"), (f" {words.title(run.tasks[task])}", "muted"))
-        )
-        self._about.show(words.about(status, task))
+        self.border_subtitle = rich_text(self, line((words.title(run.tasks[task]), "muted"))) or None
+        facts = [words.named(status, task), *words.standing(status, task)]
+        self._about.show([Row(fitted(facts, self.size.width - 2))])
+        reason = words.reason(status, task)
+        self._reason.display = bool(reason)
+        self._reason.show(reason)
         if (task, self.tab) != self._shown:
             self._shown, self._loaded, self._loading = (task, self.tab), None, False
             self._say([])
@@ -70,6 +76,9 @@ class Inspector(Widget):
             self._reveal(self.pane)
         else:
             self._load(status, task)
+
+    def on_resize(self) -> None:
+        self.turn(self.tab)
 
     def turn(self, tab: str) -> None:
         self.tab = tab
@@ -93,7 +102,7 @@ class Inspector(Widget):
     def _page(self) -> Page:
         return cast(Page, self.screen)
 
-    def _tab_label(self, tab: str) -> tuple[tuple[str, str], ...]:
+    def _tab_label(self, tab: str) -> Line:
         return line((f"[{tab}]", "bold accent") if tab == self.tab else (tab, "muted"))
 
     def _load(self, status: Status, task: str) -> None:
@@ -110,24 +119,15 @@ class Inspector(Widget):
             if shown != self._shown:
                 return
             self._loading = False
-            if not diff:
-                self._say([Para(), *(markdown(text) if text else words.outline(run, run.tasks[task]))])
-            elif not text:
-                self._say([Para(), *paragraphs("It has changed nothing.", "muted")])
-            else:
+            if diff and text.startswith("diff --git "):
                 self._diff.show(text)
                 self._reveal(self._diff)
+            elif diff:
+                self._say([Para(), *paragraphs(text or "It has changed nothing.", "muted")])
+            else:
+                self._say([Para(), *(markdown(text) if text else words.outline(run, run.tasks[task]))])
 
-        def read() -> str:
-            if diff:
-                return work.task_diff(repo, run, task)
-            with suppress(FileNotFoundError):
-                return (
-                    work.brief_path(repo, run, task).read_text("utf-8", "replace") if _has(run, task) else ""
-                )
-            return ""
-
-        self._page.fetch(read, arrived, "inspector")
+        self._page.fetch(partial(_diff if diff else _brief, repo, run, task), arrived, "inspector")
 
     def _say(self, paras: list[Para], *, follow: bool = False) -> None:
         self._sheet.show(paras, follow=follow)
@@ -148,7 +148,17 @@ def watch(view: PaneView, page: Page, task: str) -> None:
         view.watch_pane(run.socket, None if worker.removed else worker.pane, log, tag=worker.id)
 
 
-def _has(run: Run, task: str) -> bool:
-    """Whether the task's worker still has it, and so its brief."""
-    worker = run.worker_of(task)
-    return worker is not None and worker.task == task
+def _diff(repo: Repo, run: Run, task: str) -> str:
+    """The task's diff, or why there is none. A toast would come again with each look."""
+    try:
+        return work.task_diff(repo, run, task)
+    except (DagmuxError, OSError) as error:
+        return str(error)
+
+
+def _brief(repo: Repo, run: Run, task: str) -> str:
+    """The task's brief, while its worker has not gone on to another task's."""
+    if work.started_worker(run, task).task == task:
+        with suppress(OSError):
+            return work.brief_path(repo, run, task).read_text("utf-8", "replace")
+    return ""

@@ -64,7 +64,7 @@ class Bars(Widget):
 
 
 class Sheet(Canvas):
-    """Paragraphs that wrap and scroll. The scroll bar's column stays free, so its coming wraps nothing anew."""
+    """Paragraphs that wrap and scroll. A column stays free, so a scroll bar's coming wraps nothing anew."""
 
     _paras: Sequence[Para] = ()
     _rows: Sequence[Line] = ()

@@ -60,9 +60,12 @@ class GateScreen(SheetPage):
         minutes = moment.minutes_left if moment and slots == run.head.slots else None
         forecast = f"  about {duration(max(1, round(minutes)) * 60)}" if minutes else ""
         keys = f"  ({self.key(steering.MORE_SLOTS)} and {self.key(steering.FEWER_SLOTS)} change it)"
-        count = line((f" {counted(slots, 'slot')} ", "bold background on accent"), forecast, (keys, "faint"))
+        count = line((f" {counted(slots, 'slot')} ", "bold background on accent"), forecast, (keys, "muted"))
         self._slots.show([Para(count), Para(code_spans(run.setup.slots_reason, "muted"))])
-        self._graph.show(status)
+        if all(progress.state == "pending" for progress in run.progress.values()):
+            self._graph.show_tasks(run.tasks)
+        else:
+            self._graph.show(status)
         if self._listed != (run.setup, run.tasks):
             self._listed = (run.setup, run.tasks)
             self.sheet.show(_facts(run))

@@ -85,7 +85,8 @@ class LandingScreen(ChangesPage):
             summaries += paragraphs(
                 one_line(progress.summary, 600) or words.title(run.tasks[id]), "muted", line("  ")
             )
-        self.show_changes(section("What lands", summaries))
+        landing = section("What lands", summaries)
+        self.show_changes(landing, landing)
 
     def why_not(self, action: str) -> str:
         if action in _LANDINGS:

@@ -9,7 +9,7 @@ from dagmux.run.state import Decision, Run
 from dagmux.run.status import Status
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Context
-from dagmux_tui.prose import Line, Para, line, markdown, paragraphs, section
+from dagmux_tui.prose import Line, Para, joined, line, markdown, paragraphs, section
 from dagmux_tui.screens import steering
 from dagmux_tui.screens.decisions.base import LATER, NEXT, NO, NOTE, YES, DecisionPage
 from dagmux_tui.widgets.canvas import Direction
@@ -85,7 +85,7 @@ class BudgetScreen(SheetPage):
 
     def present(self, status: Status) -> None:
         spent = sorted(status.run.progress.items(), key=lambda item: -item[1].spent.tokens)
-        costs = [Para(words.spending(p.spent), line(f"{id}  ")) for id, p in spent if p.usage]
+        costs = [Para(joined(words.spending(p.spent)), line(f"{id}  ")) for id, p in spent if p.usage]
         said = [*paragraphs(self.decision.summary, "bold text"), *paragraphs(self.decision.detail), Para()]
         self.sheet.show([*said, *section("Spent by each task", costs)])
 

@@ -26,7 +26,7 @@ class ReviewScreen(DecisionPage, ChangesPage):
         (
             YES.saying(help="Approve this commit; it merges once the gates pass"),
             NO.saying(help="Send it back, with a reason and your comments"),
-            *(COMMENT, SINCE, *READING, NEXT, *OPENING, actions.ATTACH, SKIP, LATER),
+            *(COMMENT, READING[0], SINCE, *READING[1:], NEXT, *OPENING, actions.ATTACH, SKIP, LATER),
         ),
     )
 
@@ -47,7 +47,7 @@ class ReviewScreen(DecisionPage, ChangesPage):
         facts = [
             joined((words.verdict(check, 32) for check in progress.checks), ("  ", "text")),
             line((f"attempt {progress.attempt}" if progress.attempt > 1 else "", "muted")),
-            words.spending(progress.spent),
+            *words.spending(progress.spent),
         ]
         resolved = [f"Only its resolution of the conflict in {listing(progress.conflicted)} is shown."]
         self._verdicts.show(
@@ -57,7 +57,7 @@ class ReviewScreen(DecisionPage, ChangesPage):
                 *words.warnings([*resolved * (self.diff_name == "Resolution"), *progress.flags]),
             ]
         )
-        self.show_changes(details_of(status, task))
+        self.show_changes(details_of(status, task), words.checks(progress.checks))
 
     async def action_accept(self) -> None:
         approve = requests.Approve(self.decision.id, rev=self.decision.rev)

@@ -8,7 +8,7 @@ from dagmux.run.status import Status
 from dagmux.text import listing, one_line
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
-from dagmux_tui.prose import Para, line, markdown, paragraphs
+from dagmux_tui.prose import Para, joined, line, markdown, paragraphs
 from dagmux_tui.screens import steering
 from dagmux_tui.screens.decisions.base import LATER, NEXT, NO, YES
 from dagmux_tui.screens.decisions.reading import SheetPage
@@ -50,7 +50,7 @@ class TroublePage(SheetPage):
         task = self.task_in_view()
         self.sheet.show(self.said())
         self._pane.display = status.run.worker_of(task) is not None
-        self._pane.border_title = rich_text(self, words.about(status, task)[0].text)
+        self._pane.border_title = rich_text(self, joined(words.standing(status, task)))
         watch(self._pane, self, task)
 
     def pane_in_view(self) -> PaneView:

@@ -1,0 +1,167 @@
+"""Which request each key of a decision sends."""
+
+import pytest
+
+from dagmux.errors import Refused
+from dagmux.run.requests import Abort, Answer, Approve, Land, Reject, Retry, Skip, Slots, Stop, Sync
+from dagmux.run.state import Decision
+from tests.support.cockpit import Desk, seated
+
+
+def asking(kind, cause=""):
+    return lambda desk: desk.asking(kind, "Well?", "Well?", cause)
+
+
+def as_it_is(desk):
+    pass
+
+
+RULINGS = [
+    (Desk.at_gate, "y", [Approve("start", rev=7)]),
+    (Desk.at_gate, "+ + - y", [Slots(4), Slots(5), Slots(4), Approve("start", rev=7)]),
+    (Desk.at_gate, "A y", [Abort()]),
+    (as_it_is, "space space y", [Approve("ui", rev=1)]),
+    (as_it_is, "space space n N o enter", [Reject("ui", "No", 1)]),
+    (as_it_is, "space space n enter escape escape", []),
+    (as_it_is, "space r", [Retry("seed")]),
+    (as_it_is, "space y", [Approve("seed", rev=1)]),
+    (as_it_is, "space n G o enter", [Reject("seed", "Go", 1)]),
+    (as_it_is, "space F y", [Retry("seed", fresh=True)]),
+    (as_it_is, "space S a", [Skip("seed", cascade=True)]),
+    (as_it_is, "space S n escape", []),
+    (asking("plan"), "space y", [Approve("api", rev=3)]),
+    (asking("plan"), "space Y o k enter", [Approve("api", "ok", 3)]),
+    (asking("question"), "space a 4 ctrl+j 2 enter", [Answer("api", "4\n2", 3)]),
+    (asking("attention", "silent"), "space y", [Approve("api", rev=3)]),
+    (asking("attention", "timeout"), "space X y", [Stop("api")]),
+    (Desk.asking_permission, "space y", [Approve("api", rev=3)]),
+    (Desk.asking_permission, "space n enter", [Reject("api", "", 3)]),
+    (Desk.splitting, "space y", [Approve("refresh", rev=1)]),
+    (Desk.judging, "space y", [Approve("docs", rev=2)]),
+    (Desk.judging, "space tab x y", [Approve("docs", rev=2, winners=("api",))]),
+]
+
+
+@pytest.mark.parametrize(("arrange", "keys", "sent"), RULINGS, ids=[ruling[1] for ruling in RULINGS])
+async def test_keys_send_the_ruling_and_lead_back(desk, arrange, keys, sent):
+    arrange(desk)
+    async with seated(desk) as seat:
+        await seat.press(*keys.split())
+        assert (desk.sent, seat.screen) == (sent, "MainScreen")
+
+
+@pytest.mark.parametrize(("key", "how"), [("y", {}), ("s", {"squash": True}), ("p", {"pr": True})])
+async def test_gate_2_lands_the_commit_that_it_showed(desk, key, how):
+    desk.complete()
+    async with seated(desk) as seat:
+        await seat.press("space")
+        desk.change("head", tip=desk.first)
+        await seat.refresh()
+        assert "More has merged" in seat.text
+        await seat.press(key)
+        assert desk.sent == [Land(desk.second, **how)]
+
+
+async def test_gate_2_brings_in_a_base_that_has_moved(desk):
+    desk.complete()
+    desk.commit({"NEWS": "moved\n"})
+    async with seated(desk) as seat:
+        await seat.press("space")
+        assert (desk.sent, seat.screen) == ([Sync()], "LandingScreen")
+
+
+async def test_a_dialog_that_cannot_be_relayed_points_to_the_pane(desk):
+    desk.asking_permission(relayed=False)
+    async with seated(desk) as seat:
+        await seat.press("space", "y")
+        assert desk.sent == []
+        assert seat.toasts == ["Answer this in the pane: i types into it, and Enter attaches."]
+
+
+async def test_a_decision_that_changes_under_the_operator_is_refused_until_it_is_shown_anew(desk):
+    async with seated(desk) as seat:
+        await seat.press("space", "space")
+        desk.change("decisions", "ui", rev=2)
+        desk.change("progress", "ui", summary="Quite another change.")
+        await seat.refresh()
+        await seat.press("y")
+        assert desk.sent == []
+        assert "This has changed since you opened it" in seat.text
+        assert "another change" not in seat.text
+        await seat.press("space")
+        assert "another change" in seat.text
+        await seat.press("y")
+        assert desk.sent == [Approve("ui", rev=2)]
+
+
+async def test_a_decision_taken_elsewhere_says_so(desk):
+    async with seated(desk) as seat:
+        await seat.press("space")
+        desk.only()
+        await seat.refresh()
+        await seat.press("r")
+        assert (desk.sent, seat.toasts) == ([], ["This needs no decision any more."])
+
+
+async def test_a_decision_that_arrives_takes_neither_the_focus_nor_a_key(desk):
+    desk.only()
+    async with seated(desk) as seat:
+        bells = []
+        seat.app.bell = lambda: bells.append(1)
+        await seat.press("m", "s", "a")
+        desk.only(Decision("ui", "review", "ui", "+1"))
+        await seat.refresh()
+        await seat.refresh()
+        await seat.press("y", "enter")
+        assert [(request.task, request.text) for request in desk.sent] == [("api", "say")]
+        assert (seat.screen, seat.app.screen.subject, bells) == ("MainScreen", "api", [1])
+        assert "1 needs you" in seat.text
+
+
+async def test_keys_typed_far_ahead_act_in_order(desk):
+    desk.only(desk.run.decisions["ui"], Decision("api", "plan", "api", "A plan", "A plan"))
+    async with seated(desk) as seat:
+        seat.post("space", "n", "n", "x", "backspace", "o", "enter", "space", "y")
+        await seat.until(lambda: len(desk.sent) == 2)
+        assert desk.sent == [Reject("ui", "no", 1), Approve("api", rev=1)]
+
+
+async def test_comments_go_back_as_one_message_and_outlive_a_refusal(desk):
+    async with seated(desk) as seat:
+        await seat.press("space", "space", "]", "c", *"Why", "enter", "}", "j", "j", "c", *"Typo", "enter")
+        desk.refusal = Refused("[red]Not now.", "Try again.")
+        await seat.press("n", *"Two", "enter")
+        assert seat.toasts == ["[red]Not now.\nTry again."]
+        desk.refusal = None
+        await seat.press("space", "space", "n", "enter")
+        code = '> export const routes = ["/", "/sign-in"];'
+        assert (
+            desk.sent == [Reject("ui", f"Two\n\nsrc/routes.ts\nWhy\n\nsrc/routes.ts:1\n{code}\nTypo", 1)] * 2
+        )
+        assert (seat.app.comments["ui"], seat.app.drafts) == ({}, {})
+
+
+async def test_approving_asks_before_it_drops_comments(desk):
+    async with seated(desk) as seat:
+        await seat.press("space", "space", "c", "x", "enter", "y")
+        assert (desk.sent, seat.screen) == ([], "Confirm")
+        await seat.press("y")
+        assert desk.sent == [Approve("ui", rev=1)]
+
+
+async def test_a_review_shows_what_changed_since_the_last(desk):
+    async with seated(desk) as seat:
+        await seat.press("space", "space", "v")
+        assert [file.path for file in seat.app.screen.diff.files] == ["src/routes.ts"]
+        await seat.press("v")
+        assert len(seat.app.screen.diff.files) == 3
+
+
+async def test_a_result_is_read_from_its_file(desk):
+    desk.change("tasks", "ui", result="findings.md")
+    folder = desk.repo.run("auth").results("ui")
+    folder.mkdir(parents=True)
+    (folder / "findings.md").write_text("# The cache is stale\n")
+    async with seated(desk) as seat:
+        await seat.press("space", "space")
+        assert "# The cache is stale" in seat.text

@@ -1,0 +1,99 @@
+"""The registry, and what it feeds."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from dagmux.errors import Invalid
+from dagmux.run import requests
+from dagmux_tui.actions import Keymap, contexts
+from dagmux_tui.keysheet import keysheet
+from dagmux_tui.page import Page
+from dagmux_tui.screens.keyboard import tmux_key
+from tests.support.cockpit import seated
+
+
+def pages(base=Page):
+    for page in base.__subclasses__():
+        yield page
+        yield from pages(page)
+
+
+def test_the_defaults_do_not_clash_and_a_name_has_one_set_of_keys():
+    Keymap().check()
+    keys = defaultdict(set)
+    for context in contexts():
+        for action in context.actions:
+            keys[action.name].add(action.keys)
+    assert {name: several for name, several in keys.items() if len(several) > 1} == {}
+
+
+def test_every_action_has_its_method():
+    contexts()
+    missing = [(p, a.name) for p in pages() for a in p.ACTIONS.all if not hasattr(p, f"action_{a.name}")]
+    assert missing == []
+
+
+def test_the_page_of_keys_is_current():
+    page = Path(__file__).parents[2] / "docs" / "keys.md"
+    assert page.read_text() == keysheet(), "python -m dagmux_tui.keysheet > docs/keys.md"
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"atach": "a"}, "Did you mean `attach`?"),
+        ({"attach": "entr"}, "Did you mean `enter`?"),
+        ({"attach": "a,b"}, "`a,b` is not a key"),
+        ({"diff": "m"}, "`m` would be both"),
+        ({"quit": "y"}, "`y` would be both `accept` and `quit`"),
+    ],
+)
+def test_a_bad_binding_names_its_fault(keys, said):
+    with pytest.raises(Invalid) as error:
+        Keymap(keys)
+    assert said in str(error.value)
+
+
+async def test_a_rebound_key_works_and_shows_and_the_old_one_is_free(desk):
+    async with seated(desk, keys={"decide": "ctrl+o", "pause": ""}) as seat:
+        assert "^o decide" in seat.text
+        assert "2 need you (^o)" in seat.text
+        await seat.press("space", "p")
+        assert (seat.screen, desk.sent) == ("MainScreen", [])
+        await seat.press(":", *"pause", "enter", "ctrl+o")
+        assert (seat.screen, desk.sent) == ("FailureScreen", [requests.Pause()])
+
+
+@pytest.mark.parametrize(
+    ("keys", "why"),
+    [
+        ("r", "`api` is running, so it cannot be retried."),
+        ("e", "`api` is running; only a pending task can be edited."),
+        ("U", "Nothing of `api` is merged."),
+        ("l enter", "`oauth` has not started."),
+    ],
+)
+async def test_an_unavailable_key_says_why(desk, keys, why):
+    async with seated(desk) as seat:
+        await seat.press(*keys.split())
+        assert (seat.toasts, seat.screen, desk.sent) == ([why], "MainScreen", [])
+
+
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [
+        ("enter", "Enter"),
+        ("backspace", "BSpace"),
+        ("ctrl+c", "C-c"),
+        ("alt+left", "M-Left"),
+        ("shift+tab", "BTab"),
+        ("f5", "F5"),
+        ("a", ""),
+        ("at", ""),
+        ("semicolon", ""),
+    ],
+)
+def test_keys_are_named_as_tmux_names_them(key, name):
+    assert tmux_key(key) == name

@@ -1,0 +1,173 @@
+"""The main screen's keys, the task form, and following the run."""
+
+import random
+
+import pytest
+from msgspec.structs import replace
+from textual import events
+
+from dagmux.errors import Invalid
+from dagmux.plan.load import load_plan
+from dagmux.plan.model import Task
+from dagmux.run import requests
+from dagmux.run.state import Decision
+from dagmux_tui import follow
+from tests.support.cockpit import Desk, seated
+from tests.support.runs import NOW
+
+HOSTILE = "[bold]日本[/ 🎉 \x1b]0;owned\x07\x1b[31m[@click=quit]"
+
+
+@pytest.mark.parametrize(
+    ("keys", "sent"),
+    [
+        ("p", requests.Pause()),
+        ("u", requests.Sync()),
+        ("+", requests.Slots(4)),
+        ("m H i enter", requests.Send("api", "Hi")),
+        ("/ s e e d enter r", requests.Retry("seed")),
+    ],
+)
+async def test_a_key_sends_its_request(desk, keys, sent):
+    async with seated(desk) as seat:
+        await seat.press(*keys.split())
+        assert desk.sent == [sent]
+
+
+@pytest.mark.parametrize(
+    ("keys", "sent"),
+    [
+        ("X", requests.Stop("api")),
+        ("S", requests.Skip("api")),
+        ("F", requests.Retry("api", fresh=True)),
+        ("/ t y p e s enter U", requests.Revert("types")),
+        ("A", requests.Abort()),
+        ("C", requests.Clean()),
+    ],
+)
+async def test_what_destroys_asks_first(desk, keys, sent):
+    async with seated(desk) as seat:
+        await seat.press(*keys.split(), "enter", "space", "n")
+        assert (desk.sent, seat.screen) == ([], "MainScreen")
+        await seat.press(keys[-1], "y")
+        assert desk.sent == [sent]
+
+
+async def test_the_cursor_follows_the_work_until_the_operator_moves_it(desk):
+    async with seated(desk) as seat:
+        desk.change("progress", "api", state="merged")
+        await seat.refresh()
+        assert seat.app.screen.subject == "docs"
+        await seat.press("h")
+        await seat.refresh()
+        assert seat.app.screen.subject == "types"
+
+
+async def test_the_filter_narrows_as_it_is_typed_and_escape_clears_it(desk):
+    async with seated(desk) as seat:
+        await seat.press("/", *"brow")
+        assert "release" not in seat.text
+        await seat.press("enter")
+        assert seat.app.screen.subject == "e2e"
+        await seat.press("escape")
+        assert "release" in seat.text
+
+
+async def test_a_new_task_takes_a_pasted_prompt_and_its_dependencies(desk, monkeypatch):
+    monkeypatch.setattr("dagmux.agents.registry.require", lambda *_: None)
+    async with seated(desk) as seat:
+        await seat.press("n")
+        seat.app.post_message(events.Paste("Add a logout\r\nbutton\x1b[2J"))
+        await seat.press("tab", "space", "j", "space", "tab", *"a.ts 'b c'", "enter")
+        task = Task("add-a-logout", prompt="Add a logout\nbutton", deps=("api", "ui"), files=("a.ts", "b c"))
+        assert (desk.sent, seat.screen) == ([requests.Add(task)], "MainScreen")
+
+
+async def test_an_edit_changes_only_what_was_touched_and_a_refusal_keeps_the_form(desk):
+    desk.change("tasks", "oauth", title="With \x1b[1m an escape", files=("it's here/*",), minutes=7)
+    async with seated(desk) as seat:
+        desk.refusal = Invalid("That makes a cycle.")
+        await seat.press("l", "e", "!", "enter")
+        assert "That makes a cycle." in seat.text
+        assert "e2e  Browser" not in seat.text
+        desk.refusal = None
+        await seat.press("enter")
+        before = desk.run.tasks["oauth"]
+        assert desk.sent[-1] == requests.Edit(replace(before, prompt=f"{before.prompt}!"))
+        assert seat.screen == "MainScreen"
+
+
+async def test_the_plan_is_saved_as_toml_and_a_file_is_replaced_only_on_request(desk):
+    for id in desk.run.tasks:
+        desk.change("tasks", id, prompt=f"Do {id}")
+    path = desk.repo.root / "auth.toml"
+    path.write_text("# mine\n")
+    async with seated(desk) as seat:
+        await seat.press("ctrl+s", "enter", "n")
+        assert path.read_text() == "# mine\n"
+        await seat.press("ctrl+s", "enter", "y")
+        plan = load_plan(str(path), desk.repo.root)
+        assert {task.id: (task.prompt, task.deps) for task in plan.tasks} == {
+            id: (task.prompt, task.deps) for id, task in desk.run.tasks.items()
+        }
+        await seat.press("ctrl+s", *"/x", "enter")
+        assert "cannot be written" in seat.toasts[-1]
+
+
+async def test_home_opens_another_run(desk):
+    desk.others = [replace(desk.run, setup=replace(desk.run.setup, name="search"))]
+    async with seated(desk) as seat:
+        await seat.press("H", "j", "enter")
+        assert seat.text.startswith(" search · running")
+        assert len(seat.app.screen_stack) == 2
+
+
+def test_the_engine_is_revived_a_stated_number_of_times(desk):
+    now, desk.engine, said = [NOW], None, []
+    follower = follow.Follower(desk, "auth", lambda: now[0])
+    for _ in range(30):
+        follower.look()
+        said.append(follower.latest.trouble)
+        now[0] += 1
+    assert desk.revived == follow.REVIVALS
+    assert "start 1 of 3" in said[0]
+    assert said[-1].startswith("The engine is down after 3 starts")
+    desk.engine = 4243
+    follower.look()
+    assert follower.latest.trouble == ""
+
+
+@pytest.mark.parametrize(
+    "keys", ["", "space", "space space", "space space tab", "d", "S", "m", "n", "l e", "H", "R"]
+)
+async def test_outside_text_stays_text(desk, keys):
+    for id in desk.run.tasks:
+        desk.change("tasks", id, title=HOSTILE, prompt=HOSTILE)
+        desk.change("progress", id, summary=HOSTILE, flags=(HOSTILE,))
+    desk.change("head", state="deadlocked", reason=HOSTILE)
+    desk.only(Decision("seed", "failure", "seed", HOSTILE, HOSTILE), Decision("ui", "review", "ui", HOSTILE))
+    async with seated(desk, (160, 48)) as seat:
+        assert "[bold]日本[/ 🎉" in seat.text
+        await seat.press(*keys.split())
+        assert not {"\x1b", "\x07"} & {*seat.text}
+        assert "owned" not in seat.text
+
+
+@pytest.mark.parametrize(
+    ("seed", "arrange"),
+    list(enumerate([Desk.asking_permission, Desk.at_gate, Desk.complete, Desk.judging, Desk.splitting])),
+)
+async def test_no_run_of_keys_breaks_a_screen_of_any_size(desk, seed, arrange):
+    arrange(desk)
+    rng = random.Random(seed)
+    async with seated(desk) as seat:
+        for step in range(80):
+            if step % 10 == 9:
+                await seat.pilot.resize_terminal(*rng.choice([(80, 24), (30, 8), (200, 50), (5, 2)]))
+            page = seat.app.screen
+            # Saving a theme or a plan, and starting a new run, reach beyond the desk.
+            actions = [
+                a for a in page.ACTIONS.all if a.name not in ("quit", "themes", "home", "new_task", "pause")
+            ]
+            await seat.press(rng.choice(actions).keys.split()[0])
+        assert seat.app.is_running

@@ -1,6 +1,7 @@
 """Thirty scripted workers add to the same four files at once: how many edits land with nobody's help?
 
-It runs the real engine twice, with plain git as the baseline. Usage: python -m benchmarks.shared_files [WORKERS]
+It runs the real engine twice, with plain git as the baseline.
+Usage: python -m benchmarks.shared_files [WORKERS]
 """
 
 import ast
@@ -19,6 +20,10 @@ FILES = {
     "types.ts": "import type { Id } from './id';\n\nexport interface User {\n  id: Id;\n}\n",
     "handlers.py": "import os\n\n\ndef home():\n    return os.sep\n",
 }
+GATES = {
+    "json": "python -m json.tool package.json && python -m json.tool i18n/es.json",
+    "python": "python -m ast handlers.py",
+}
 
 # Each worker waits until all have edited, so that every one of them starts from the same commit.
 WORKER = """
@@ -30,7 +35,7 @@ for path, table in (("package.json", "dependencies"), ("i18n/es.json", "menu")):
     data[table][name] = "1.0.0"
     pathlib.Path(path).write_text(json.dumps(data, indent=2) + "\\n")
 for path, first, last in (
-    ("types.ts", f"import type {{ P{name} }} from './{name}';", f"export interface T{name} {{\\n  id: Id;\\n}}"),
+    ("types.ts", f"import type {{ P{name} }} from './p';", f"export interface T{name} {{\\n  id: Id;\\n}}"),
     ("handlers.py", f"import m{name}", f"\\ndef {name}():\\n    return os.sep"),
 ):
     head, rest = pathlib.Path(path).read_text().split("\\n", 1)
@@ -71,8 +76,7 @@ def trial(workers: int, structural: bool) -> tuple[int, Counter[str], float]:
             rig.commit(FILES)
             script = rig.folder / "worker.py"
             script.write_text(WORKER)
-            gate = "python -m json.tool package.json && python -m json.tool i18n/es.json && python -m ast handlers.py"
-            rig.configure(merge={"shared": [*FILES], "structural": structural}, gates={"parse": gate})
+            rig.configure(merge={"shared": [*FILES], "structural": structural}, gates=GATES)
             # A `run` task has no agent, so a conflict that dagmux cannot resolve fails it.
             tasks = [{"id": name, "run": f"python {script} {workers}", "files": [*FILES]} for name in names]
             started = time.monotonic()

@@ -14,7 +14,7 @@ AGENT = """
 
 
 def task(rig, id, script, **keys):
-    """An agent's task, done by `script`. In it, `again` is true after a send-back, and `hold X` awaits $OUT/X."""
+    """An agent's task. In its `script`, `again` is true after a send-back, and `hold X` awaits $OUT/X."""
     rig.agent(AGENT)
     (rig.out / f"work.{id}").write_text(textwrap.dedent(script))
     return {"id": id, "prompt": f"Do {id}.", **keys}

@@ -128,7 +128,7 @@ async def test_keys_typed_far_ahead_act_in_order(desk):
 
 async def test_comments_go_back_as_one_message_and_outlive_a_refusal(desk):
     async with seated(desk) as seat:
-        await seat.press("space", "space", "]", "c", *"Why", "enter", "}", "j", "j", "c", *"Typo", "enter")
+        await seat.press("space", "space", "]", "c", *"Why", "enter", "j", "j", "c", *"Typo", "enter")
         desk.refusal = Refused("[red]Not now.", "Try again.")
         await seat.press("n", *"Two", "enter")
         assert seat.toasts == ["[red]Not now.\nTry again."]

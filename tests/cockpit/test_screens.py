@@ -47,7 +47,7 @@ SCENES = {
     "failure": (None, "space", "jose"),
     "review": (None, "space space", "SignIn"),
     "review-details": (None, "space space tab", "12 passed"),
-    "review-reject": (None, "space space ] j j c N o enter n", "1 comment will"),
+    "review-reject": (None, "space space ] j c N o enter n", "1 comment will"),
     "plan": (lambda desk: desk.asking("plan", "Sessions", PLAN), "space", "POST"),
     "question": (
         lambda desk: desk.asking("question", "Cookie?", "Cookie or `Bearer` token?"),

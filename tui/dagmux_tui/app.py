@@ -70,6 +70,8 @@ class Cockpit(App[None], inherit_bindings=False):
     ) -> None:
         super().__init__()
         self.animation_level = "none"
+        # Libraries that are imported late ask for it (libtmux does), and Textual's stand-ins have none.
+        self._capture_stdout.encoding = self._capture_stderr.encoding = "utf-8"  # type: ignore[attr-defined]
         self.theming = Theming(self, ui or UiConfig())
         self.client, self.clock, self.keys = client, clock, Keymap(keys)
         self.orders, self.terminal = Orders(self), Terminal(self)
@@ -212,7 +214,7 @@ class Cockpit(App[None], inherit_bindings=False):
             self.say(str(error), "error")
 
         def finish(last_step: Callable[[], object]) -> object:
-            if job not in self.fetching:
+            if job not in self.fetching or not self.is_running:
                 return None
             self.fetching.remove(job)
             with (owner if owner.ready else self)._context():

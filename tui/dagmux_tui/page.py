@@ -90,7 +90,7 @@ class Page(Screen[Any]):
 
     def redraw(self) -> None:
         """Show the latest moment, and the keys that it makes available."""
-        if not self.ready:
+        if not (self.ready and self.app.is_running):
             return
         if self.cockpit.status:
             self.show(self.cockpit.status)

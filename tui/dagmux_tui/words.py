@@ -9,7 +9,7 @@ from dagmux.run.evidence import Change, CheckResult
 from dagmux.run.state import Entry, Run, Usage
 from dagmux.run.status import Status
 from dagmux.text import duration, one_line
-from dagmux_tui.look import clip_name, task_mark
+from dagmux_tui.look import clip_name, task_mark, task_reason
 from dagmux_tui.prose import Line, Para, code_spans, joined, line, markdown, paragraphs, section, table
 
 _LOG_MEANINGS = {
@@ -83,8 +83,14 @@ def named(status: Status, id: str) -> Line:
 def reason(status: Status, id: str) -> list[Para]:
     """Why a task waits, or why it failed."""
     run = status.run
-    tone = "failed" if run.progress[id].state in STUCK else "attention" if id in run.decisions else "text"
-    return paragraphs(one_line(status.reason(id), 300), tone, line("  "))
+    tone = (
+        "failed"
+        if run.progress[id].state in STUCK
+        else "attention"
+        if task_mark(status, id).meaning == "attention"
+        else "text"
+    )
+    return paragraphs(one_line(task_reason(status, id), 300), tone, line("  "))
 
 
 def outline(run: Run, task: Task) -> list[Para]:

@@ -1,7 +1,6 @@
 """Gate 1: all that the run would do, before it does any of it."""
 
 from textual.app import ComposeResult
-from textual.containers import Container
 
 from dagmux.columns import counted
 from dagmux.config.load import commands
@@ -11,17 +10,16 @@ from dagmux.run.status import Status
 from dagmux.text import duration, one_line
 from dagmux_tui import actions
 from dagmux_tui.actions import Action, Context
-from dagmux_tui.graph.view import GraphView
 from dagmux_tui.prose import Line, Para, code_spans, joined, line, paragraphs, section, table
 from dagmux_tui.screens import steering
 from dagmux_tui.screens.decisions.base import LATER, YES
-from dagmux_tui.screens.decisions.reading import SheetPage
+from dagmux_tui.screens.decisions.reading import GRAPH_MOVES, GraphPage
 from dagmux_tui.widgets.sheets import Sheet
 
 _LEVELS = {"error": ("✗ ", "failed"), "warning": ("! ", "bold attention"), "info": ("· ", "muted")}
 
 
-class GateScreen(SheetPage):
+class GateScreen(GraphPage):
     KIND = "Gate 1"
     ACTIONS = Context(
         "Gate 1",
@@ -31,6 +29,7 @@ class GateScreen(SheetPage):
             steering.FEWER_SLOTS.saying("slot"),
             actions.DOWN.saying("scroll"),
             *actions.SCROLLING[1:],
+            *GRAPH_MOVES,
             steering.ABORT.saying(),
             LATER.saying("browse", "Browse and edit the tasks first"),
         ),
@@ -38,14 +37,13 @@ class GateScreen(SheetPage):
 
     def __init__(self, decision: Decision) -> None:
         super().__init__(decision)
-        self._graph, self._slots = GraphView(classes="panel"), Sheet(classes="fits")
-        self._graph.border_title, self.sheet.border_title = "Plan", "Before you start"
+        self._slots = Sheet(classes="fits")
+        self.graph.border_title, self.sheet.border_title = "Plan", "Before you start"
         self._listed: object = None
 
     def evidence(self) -> ComposeResult:
         yield self._slots
-        with Container(classes="row beside"):
-            yield from (self._graph, self.sheet)
+        yield from super().evidence()
 
     def named(self) -> Line:
         run = self.run
@@ -63,9 +61,9 @@ class GateScreen(SheetPage):
         count = line((f" {counted(slots, 'slot')} ", "bold background on accent"), forecast, (keys, "muted"))
         self._slots.show([Para(count), Para(code_spans(run.setup.slots_reason, "muted"))])
         if all(progress.state == "pending" for progress in run.progress.values()):
-            self._graph.show_tasks(run.tasks)
+            self.graph.show_tasks(run.tasks)
         else:
-            self._graph.show(status)
+            self.graph.show(status)
         if self._listed != (run.setup, run.tasks):
             self._listed = (run.setup, run.tasks)
             self.sheet.show(_facts(run))

@@ -3,18 +3,24 @@
 from pathlib import Path
 
 from textual.app import ComposeResult
+from textual.containers import Container
 
 from dagmux.repo import Repo
 from dagmux.run.state import Decision, Run
 from dagmux.run.status import Status
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Context
+from dagmux_tui.graph.view import GraphView
 from dagmux_tui.prose import Line, Para, joined, line, markdown, paragraphs, section
 from dagmux_tui.screens import steering
 from dagmux_tui.screens.decisions.base import LATER, NEXT, NO, NOTE, YES, DecisionPage
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.sheets import Sheet
 
+GRAPH_MOVES = (
+    actions.RIGHT.saying(help="Go to the graph's next task", footer=False),
+    actions.LEFT.saying(help="Go to the graph's previous task", footer=False),
+)
 MOST_READ = 1 << 20
 """The characters of a result that are shown."""
 
@@ -29,6 +35,24 @@ class SheetPage(DecisionPage):
 
     def move(self, direction: Direction) -> None:
         self.sheet.move(direction)
+
+
+class GraphPage(SheetPage):
+    """A graph beside the sheet. Up and down scroll the sheet, so the graph has keys of its own."""
+
+    def __init__(self, decision: Decision) -> None:
+        super().__init__(decision)
+        self.graph = GraphView(classes="panel")
+
+    def evidence(self) -> ComposeResult:
+        with Container(classes="row"):
+            yield from (self.graph, self.sheet)
+
+    def action_left(self) -> None:
+        self.graph.move("up")
+
+    def action_right(self) -> None:
+        self.graph.move("down")
 
 
 class DocumentScreen(SheetPage):

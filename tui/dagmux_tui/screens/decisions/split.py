@@ -1,40 +1,31 @@
 """A worker's proposal to split a piece off its task, beside the graph as it would become."""
 
-from textual.app import ComposeResult
-from textual.containers import Container
-
 from dagmux.errors import DagmuxError
 from dagmux.run.state import Decision
 from dagmux.run.status import Status
 from dagmux.text import listing
 from dagmux_tui import actions
 from dagmux_tui.actions import Context
-from dagmux_tui.graph.view import GraphView
 from dagmux_tui.prose import Line, Para, line, markdown, paragraphs, section, table
 from dagmux_tui.screens import steering
 from dagmux_tui.screens.decisions.base import LATER, NEXT, NO, YES
-from dagmux_tui.screens.decisions.reading import SheetPage
+from dagmux_tui.screens.decisions.reading import GRAPH_MOVES, GraphPage
 
 
-class SplitScreen(SheetPage):
+class SplitScreen(GraphPage):
     KIND = "Split"
     ACTIONS = Context(
         "A proposed split",
         (
             YES.saying("accept", "Add the piece to the graph"),
-            *(NO, actions.ATTACH, steering.DIFF.saying(), NEXT, *actions.SCROLLING, LATER),
+            *(NO, actions.ATTACH, steering.DIFF.saying(), NEXT, *GRAPH_MOVES, *actions.SCROLLING, LATER),
         ),
     )
 
     def __init__(self, decision: Decision) -> None:
         super().__init__(decision)
-        self._graph = GraphView(classes="panel")
-        self._graph.border_title, self.sheet.border_title = "The graph as it would become", "The piece"
+        self.graph.border_title, self.sheet.border_title = "The graph as it would become", "The piece"
         self._drawn: object = None
-
-    def evidence(self) -> ComposeResult:
-        with Container(classes="row beside"):
-            yield from (self._graph, self.sheet)
 
     def named(self) -> Line:
         return line((self.decision.id, "bold text"), (" from ", "muted"), self.decision.task or "")
@@ -51,7 +42,7 @@ class SplitScreen(SheetPage):
             tasks = preview(run, piece.id)
         except DagmuxError as error:
             tasks, refusal = run.tasks, f"It no longer fits the graph: {error}"
-        self._graph.show_tasks(tasks, piece.id)
+        self.graph.show_tasks(tasks, piece.id, status)
         if decision.mode == "sequential":
             mode, why = "Sequential", f"It runs after {parent}, in the same worker, pane and slot."
         else:

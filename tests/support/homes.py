@@ -18,7 +18,6 @@ def furnish(home, repository, url, shell_seconds=120):
             "customApiKeyResponses": {"approved": [KEY[-20:]]},
             "projects": {str(repository): {"hasTrustDialogAccepted": True}},
         },
-        ".claude/settings.json": {"permissions": {"defaultMode": "default"}},
         ".codex/config.toml": {
             "model": "mock",
             "model_provider": "mock",
@@ -62,5 +61,6 @@ def furnish(home, repository, url, shell_seconds=120):
         **dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"), url),
         "BASH_DEFAULT_TIMEOUT_MS": str(shell_seconds * 1000),
         "OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS": str(shell_seconds * 1000),
+        "CLAUDE_CODE_MAX_RETRIES": "1",
         "npm_config_offline": "true",
     }

@@ -179,7 +179,9 @@ class Google(Wire):
         ]
 
     def refusal(self, action):
-        return {"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Resource exhausted."}}
+        violation = {"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}
+        details = [{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [violation]}]
+        return {"error": {"code": 429, "message": "Quota exceeded.", "details": details}}
 
 
 class Chat(Wire):

@@ -47,7 +47,9 @@ class Codex(Adapter):
                 *option("--model", model),
                 *option("--ask-for-approval" if mode in APPROVALS else "--sandbox", mode),
                 *("--", start.prompt),
-            )
+            ),
+            # In the sandbox an outermost bash takes its input for a network connection, and reads .bashrc.
+            {"SHLVL": "2"},
         )
 
     def obstacle(self, root: Path | None, env: Mapping[str, str]) -> Obstacle | None:

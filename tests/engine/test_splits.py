@@ -91,9 +91,7 @@ def test_an_invalid_proposal_gets_its_no_at_once(rig, proposal, words):
 
 
 def test_a_piece_cannot_be_split(rig):
-    rig.agent(
-        'dagmux worker split --id "$DAGMUX_TASK+" --prompt p --files "$DAGMUX_TASK+" --wait > "$DAGMUX_TASK"; true'
-    )
+    rig.agent('dagmux worker split --id "$DAGMUX_TASK+" --prompt p --files x --wait > "$DAGMUX_TASK"; true')
     rig.run({"id": "a", "prompt": "p", "files": ["a"]}, splits="accept")
     assert list(rig.states()) == ["a", "a+"]
     assert "cannot be split again" in rig.merged("a+")
@@ -125,7 +123,8 @@ def test_a_parent_that_finishes_first_keeps_its_worker_and_its_dependents_waitin
 
 def test_the_piece_of_a_skipped_parent_becomes_an_ordinary_task(rig):
     rig.agent(
-        "[ $DAGMUX_TASK = piece ] && exec touch made; dagmux worker split --id piece --prompt p --files docs/a; exit 1"
+        "[ $DAGMUX_TASK = piece ] && exec touch made; "
+        "dagmux worker split --id piece --prompt p --files docs/a; exit 1"
     )
     rig.start(PARENT, review="auto")
     rig.wait_task("parent", "failed")

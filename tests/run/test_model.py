@@ -1,4 +1,4 @@
-"""The step function against a made-up world: any order of requests, reports and outcomes, failures included."""
+"""The step function against a made-up world: requests, reports, outcomes and failures in any order."""
 
 import itertools
 

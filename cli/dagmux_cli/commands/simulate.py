@@ -33,13 +33,16 @@ def simulate_command(source: str, slots: int | None, chain: bool, as_json: bool)
     """
     from msgspec.structs import asdict
 
+    from dagmux.client.estimates import with_past_durations
     from dagmux.config.load import load_config
     from dagmux.plan.load import load_plan
-    from dagmux.repo import find_root
+    from dagmux.repo import Repo, find_root
     from dagmux.schedule.simulate import simulate, slots_for
 
     root = find_root()
     plan = load_plan(source, root, chain=chain)
+    if root:
+        plan = with_past_durations(Repo.find(root), plan)
     config = load_config(root, plan)
     if as_json:
         result = simulate(plan.tasks, config, slots_for(plan, config, slots))

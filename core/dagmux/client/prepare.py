@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dagmux.client.connection import Client, refuse_inside_worker
+from dagmux.client.estimates import with_past_durations
 from dagmux.config.load import consent_digest, load_config
 from dagmux.config.model import Config
 from dagmux.errors import DagmuxError, Invalid, Refused
@@ -48,7 +49,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
     flags = {key: value for key in ("review", "agent") if (value := getattr(options, key))}
     layer = Plan(plan.name, plan.source, plan.format, (), config=plan.config)
     config = _with_agents(load_config(root, layer, flags), plan.tasks)
-    tasks = _with_estimates(client, plan.tasks)
+    tasks = with_past_durations(client.repo, plan).tasks
     ids = [task.id for task in tasks]
     for id in options.only or ():
         if id not in ids and not any(task.group == id for task in tasks):
@@ -149,16 +150,6 @@ def _with_agents(config: Config, tasks: Sequence[Task]) -> Config:
     for name in sorted(names, key=str):
         require(name, config, os.environ)
     return config
-
-
-def _with_estimates(client: Client, tasks: tuple[Task, ...]) -> tuple[Task, ...]:
-    if not client.repo.memory.exists():
-        return tasks
-    from dagmux.memory import Memory
-
-    with Memory(client.repo.memory) as memory:
-        minutes = memory.estimate(tasks)
-    return tuple(replace(task, minutes=task.minutes or minutes.get(task.id)) for task in tasks)
 
 
 def _earlier(client: Client, source: str) -> Setup | None:

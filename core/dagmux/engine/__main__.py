@@ -1,4 +1,4 @@
-"""`python -m dagmux.engine GIT_COMMON_DIR`: the repository's one engine. Clients start it when they need it."""
+"""`python -m dagmux.engine GIT_COMMON_DIR`: the repository's one engine, which clients start on demand."""
 
 import fcntl
 import logging

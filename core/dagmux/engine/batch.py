@@ -7,7 +7,8 @@ from dagmux.engine import integration
 from dagmux.engine.context import Context
 from dagmux.engine.gates import Gates
 from dagmux.engine.ladder import Combined, combine
-from dagmux.git.trees import commit_tree, with_files
+from dagmux.git.trees import commit_tree, differences, with_files
+from dagmux.merge.symbols import parses
 from dagmux.plan.writeback import mark_done
 from dagmux.run import jobs
 from dagmux.run.jobs import MergeResult
@@ -19,7 +20,17 @@ def merge(context: Context, work: jobs.Merge) -> jobs.Built:
     new = batch.integrate(old, list(work.commits))
     # A task that met a red base gets another turn if a later one has changed that base.
     results = tuple(result for result in batch.results if result.status != "parked" or new == old)
-    return jobs.Built(old=old, new=new, results=results, gate_runs=tuple(batch.gates.runs))
+    return jobs.Built("", old, new, results, tuple(batch.gates.runs), _undelivered(context, new))
+
+
+def _undelivered(context: Context, commit: str) -> tuple[str, ...]:
+    """What the contracts require of the whole run and no task has supplied, for Gate 2."""
+    if not context.run.setup.contracts:
+        return ()
+    from dagmux.contracts.enforce import undelivered
+
+    tracked = context.git.fields("ls-tree", "-rz", "--name-only", commit)
+    return tuple(undelivered(context.run.setup.contracts, partial(context.git.read, commit), tracked))
 
 
 class Batch:
@@ -53,7 +64,7 @@ class Batch:
             return MergeResult(
                 task, "parked", detail=f"The base is already red, without this task. {remedy}\n{already}"
             )
-        detail = "Your work passes alone, but not merged with the integration branch, as it now is in your worktree."
+        detail = "The integration branch is now merged into your worktree, and the result is red."
         run_task = self.context.run.tasks[task].run
         return MergeResult(task, "red", detail=failure if run_task else f"{detail} {failure}")
 
@@ -64,6 +75,8 @@ class Batch:
         combined = combine(context, onto, commit) if has_work else Combined(f"{onto}^{{tree}}", "git")
         if combined.conflicts:
             return MergeResult(id, "conflict", detail=self._conflict(id, combined), paths=combined.conflicts)
+        if has_work and onto != progress.base and (twice := self._doubled(id, onto, combined.tree)):
+            return MergeResult(id, "red", detail="\n".join(twice))
         marks = mark_done(task, context.root, progress.summary, partial(git.read, combined.tree))
         if not (has_work or marks):
             return MergeResult(id, "merged")
@@ -72,6 +85,21 @@ class Batch:
         message = "\n\n".join(filter(None, (subject, plain(progress.summary)[:8000], f"Dagmux-Task: {id}")))
         merged = commit_tree(git, tree, message, onto, *[commit] * has_work)
         return MergeResult(id, "merged", merged, combined.rung, paths=combined.contested)
+
+    def _doubled(self, id: str, onto: str, tree: str) -> list[str]:
+        """Names that both sides added at different places, which git merges without a word."""
+        git, progress = self.context.git, self.context.run.progress[id]
+        paths = {change.path for change in progress.changes if change.status == "M" and parses(change.path)}
+        theirs = differences(git, progress.base or onto, onto) if paths else []
+        found = []
+        for path in (one.path for one in theirs if one.path in paths):
+            from dagmux.merge.doubles import doubled
+
+            versions = [git.read(revision, path) or b"" for revision in (tree, onto, self.commits[id])]
+            found += [
+                f"{path} defines `{name}` twice once merged. Keep one." for name in doubled(path, *versions)
+            ]
+        return found
 
     def _conflict(self, id: str, combined: Combined) -> str:
         """The conflict, with the intent of the tasks on its other side."""

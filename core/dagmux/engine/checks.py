@@ -4,6 +4,7 @@ import re
 
 from dagmux.engine import evidence, provision, rescue, results
 from dagmux.engine.context import Context
+from dagmux.engine.ladder import combine
 from dagmux.engine.shell import run_command
 from dagmux.errors import DagmuxError
 from dagmux.git import trees, worktrees
@@ -90,11 +91,11 @@ def catch_up(context: Context, _: jobs.CatchUp) -> jobs.CaughtUp:
     """Start the merge that the worker has to finish. The next check commits it."""
     git, tip = context.local, context.run.head.tip or ""
     if not worktrees.is_merging(context.worktree):
-        commit_work(context)
+        driver = combine(context, commit_work(context)[0], tip, regenerate=False).driver
         for path in rescue.litter(context):
             (context.worktree / path).unlink()
         options = ("--no-edit", "--no-ff", "--no-autostash", "-m", "Merge the integration branch")
-        done = git.run(*worktrees.QUIET, "merge", *options, tip)
+        done = git.run(*worktrees.QUIET, *driver, "merge", *options, tip)
         if done.code and not worktrees.is_merging(context.worktree):
             raise GitError(f"The integration branch could not be merged into its worktree: {done.stderr}")
         provision.populate(context.git, context.root, context.worktree)

@@ -69,7 +69,7 @@ def _trespasses(context: Context, changes: Sequence[Change], strayed: Sequence[s
         elif owner := next((rival.id for rival in rivals if covers(rival.files, path)), None):
             yield f"{path}: this file belongs to `{owner}`, which is at work now. Undo your change to it."
         elif run.config.scope == "strict" and task.files:
-            yield f"{path}: this file is outside your territory ({listing(task.files)}). Undo your change to it."
+            yield f"{path}: this is outside your territory ({listing(task.files)}). Undo your change to it."
 
 
 def _nested_repositories(context: Context, found: Sequence[Difference]) -> Iterator[str]:

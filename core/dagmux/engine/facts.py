@@ -1,4 +1,4 @@
-"""Looking up what a step needs to know of the world. It is done just before the step, so it cannot be stale."""
+"""Looking up what a step needs to know of the world. It is done just before, so it is not stale."""
 
 from contextlib import suppress
 

@@ -17,12 +17,15 @@ class Combined(NamedTuple):
     conflicts: tuple[str, ...] = ()
     """Those that no rung could."""
     detail: str = ""
+    driver: tuple[str, ...] = ()
+    """The git options that make another merge of the same commits come out the same."""
 
 
 def combine(context: Context, ours: str, theirs: str, *, regenerate: bool = True) -> Combined:
     config = context.run.config.merge
     best = merge_trees(context.git, ours, theirs)
     contested, rung = best.conflicts, "git"
+    chosen: tuple[str, ...] = ()
     if contested and config.structural:
         from dagmux.merge.driver import options
 
@@ -31,12 +34,13 @@ def combine(context: Context, ours: str, theirs: str, *, regenerate: bool = True
         ):
             merged = merge_trees(context.git, ours, theirs, driver)
             if len(merged.conflicts) < len(best.conflicts):
-                best, rung = merged, name
+                best, rung, chosen = merged, name, tuple(driver)
             if not best.conflicts:
                 break
     generated = [path for path in best.conflicts if _recipe(context, path)]
     if not regenerate:
-        return Combined(best.tree, rung, contested, tuple(p for p in best.conflicts if p not in generated))
+        left = tuple(path for path in best.conflicts if path not in generated)
+        return Combined(best.tree, rung, contested, left, driver=chosen)
     if generated and len(generated) == len(best.conflicts):
         return _regenerate(context, ours, Combined(best.tree, "regenerate", contested, best.conflicts))
     return Combined(best.tree, rung, contested, best.conflicts)

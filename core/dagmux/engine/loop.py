@@ -88,7 +88,7 @@ class Engine:
                 mailbox = paths.mailbox(worker.id)
                 watched = worker.alive and self._runner.is_idle(name, worker.id)
                 gone = watched and not processes.is_running(paths.private(worker.id), mailbox, worker.launch)
-                # A wrapper reports before it ends, so once the mailbox is empty, silence means that it was lost.
+                # A wrapper reports before it ends, so with an empty mailbox, silence means that it was lost.
                 if self._drain(mailbox) and gone:
                     self._happen(name, events.Reported("", worker.id, reports.Exited(worker.launch)))
 

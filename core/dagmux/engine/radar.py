@@ -22,6 +22,8 @@ from dagmux.run.state import Run, Worker
 
 SHARE, BURST_SECONDS = 0.005, 1.5
 """The share of wall time that is spent here in the long run, and how much may be spent at once."""
+PAUSE_AT_MOST = 15
+"""However slow a pass was, the next snapshot comes within this many seconds."""
 FIRST_SECONDS = 2
 """A worker's first snapshot comes this soon; the interval then doubles, up to `snapshot_seconds`."""
 
@@ -64,7 +66,7 @@ class Radar:
         for run in runs:
             if (collisions := self._collisions(run, now)) != run.head.collisions:
                 self._collided(run.name, collisions)
-        self._credit -= time.monotonic() - now
+        self._credit = max(self._credit - (time.monotonic() - now), -SHARE * PAUSE_AT_MOST)
 
     def _in_credit(self, since: float) -> bool:
         return time.monotonic() - since < self._credit

@@ -14,7 +14,7 @@ from dagmux.run.state import Run
 from dagmux.text import slug
 
 SETTLE_SECONDS = 2
-"""A git command that has outlived its engine gets this long to finish, before its lock file counts as stale."""
+"""How long a git command that outlived its engine has to finish, before its lock file counts as stale."""
 
 
 def clear(repo: Repo, run: Run) -> None:

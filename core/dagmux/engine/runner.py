@@ -35,7 +35,7 @@ EFFECTS: dict[type[jobs.Work], Callable[[Context, Any], jobs.Outcome]] = {
 
 
 class Runner:
-    """Used by the engine's loop alone. `ended` is called on the job's thread with its run, job and outcome."""
+    """Used by the engine's loop alone. `ended` is called on the job's thread."""
 
     def __init__(self, repo: Repo, ended: Callable[[str, jobs.Job, jobs.Outcome], None]) -> None:
         self._repo = repo

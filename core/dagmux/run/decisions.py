@@ -1,4 +1,4 @@
-"""The operator's queue. Decisions are worked out from the state, so none can be forgotten or outlive its cause."""
+"""The operator's queue. It is worked out from the state, so no decision is forgotten or outlives its cause."""
 
 from msgspec.structs import replace
 
@@ -34,7 +34,9 @@ def refresh_gates(draft: Draft) -> None:
     if run.state == "complete" and any(progress.merge for progress in run.progress.values()):
         merged = sum(bool(progress.merge) for progress in run.progress.values())
         summary = f"land {merged} merged task{'s' * (merged != 1)} on {run.setup.base}"
-        land = Decision("land", "land", None, summary, subject=run.head.tip or "")
+        lacking = run.head.undelivered
+        summary += ", though a contract is not met" * bool(lacking)
+        land = Decision("land", "land", None, summary, "\n".join(lacking), subject=run.head.tip or "")
     _show(draft, "start", start)
     _show(draft, "land", land)
 

@@ -15,7 +15,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
 
 class CheckResult(Struct, frozen=True, omit_defaults=True):
     name: str
-    """A `verify` command, or one of: commit, change, must_contain, scope, contracts, result, until, checker."""
+    """A `verify` command, or one of: commit, must_contain, scope, contracts, result, until, checker."""
     passed: bool
     output: str = ""
 

@@ -204,6 +204,7 @@ class Built(Outcome, frozen=True):
     new: str = ""
     results: tuple[MergeResult, ...] = ()
     gate_runs: tuple[GateRun, ...] = ()
+    undelivered: tuple[str, ...] = ()
 
 
 class Landed(Outcome, frozen=True):

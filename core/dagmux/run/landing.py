@@ -1,4 +1,4 @@
-"""The operator's commands that go through the queue: land, sync, revert and clean. Each is answered by its job."""
+"""The commands that go through the queue: land, sync, revert and clean. Each is answered by its job."""
 
 from dagmux.errors import Refused, Usage
 from dagmux.plan.graph import descendants

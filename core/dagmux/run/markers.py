@@ -8,7 +8,8 @@ from dagmux.run.state import Question, Worker
 from dagmux.text import tail
 
 MARKER = re.compile(
-    r"^[ \t]*## (TASKS COMPLETE(?: - CHECKPOINT REQUIRED)?|PLAN COMPLETE|EXECUTION BLOCKED|CHECKPOINT REACHED)[ \t\r]*$",
+    r"^[ \t]*## (TASKS COMPLETE(?: - CHECKPOINT REQUIRED)?"
+    r"|PLAN COMPLETE|EXECUTION BLOCKED|CHECKPOINT REACHED)[ \t\r]*$",
     re.MULTILINE,
 )
 

@@ -42,6 +42,10 @@ def _of_worker(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str:
             draft.set_progress(
                 task, base=outcome.base, conflicted=outcome.conflicted, unresolved=outcome.tree
             )
+            if outcome.conflicted:
+                markers = f"Conflict markers stand in {listing(outcome.conflicted, 30)}."
+                draft.set_progress(task, feedback=(*draft.run.progress[task].feedback, markers))
+                feedback = f"{feedback}\n{markers}"
             workers.put_to_work(draft, worker.id, "rework", feedback)
         case jobs.Halt(), _:
             return f"Stopped `{task}`. Its worktree stays as it is."

@@ -45,6 +45,7 @@ def withdraw(draft: Draft, task: str) -> None:
 
 
 def published(draft: Draft, built: jobs.Built) -> None:
+    draft.set_head(undelivered=built.undelivered)
     for result in built.results:
         id, progress = result.task, draft.run.progress[result.task]
         if result.status == "merged":

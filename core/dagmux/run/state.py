@@ -104,7 +104,7 @@ class Progress(Record, frozen=True):
 
 
 class Worker(Record, frozen=True):
-    """A mailbox, a worktree and a pane. It outlives the programs that run in it, and may take several tasks."""
+    """A mailbox, a worktree and a pane. It outlives the programs in it, and may take several tasks."""
 
     id: str
     task: str
@@ -247,6 +247,8 @@ class Head(Record, frozen=True):
     landed: str | None = None
     """The integration commit that was last landed."""
     pull_requests: tuple[str, ...] = ()
+    undelivered: tuple[str, ...] = ()
+    """What the contracts require and the integration branch still lacks."""
     port: int = 0
     """The first of the gates' ten ports."""
     budgets: int = 1

@@ -99,7 +99,8 @@ class Status:
     def _running(self, worker: Worker) -> str:
         if worker.activity == "limited" and worker.resumes_at:
             cap = self.run.config.agent_config(worker.agent or "").limit_tries
-            return f"rate-limited; resumes in {self._until(worker.resumes_at)} (try {worker.limit_tries + 1} of {cap})"
+            tries = f"try {worker.limit_tries + 1} of {cap}"
+            return f"rate-limited; resumes in {self._until(worker.resumes_at)} ({tries})"
         for job in self.run.jobs.values():
             if job.lane == worker.id and isinstance(job.work, Prepare):
                 return "its worktree is being set up"

@@ -1,44 +1,57 @@
-"""A real terminal in which to type dagmux's commands: a shell in a pane of a tmux server of the rig's."""
+"""The operator's terminal, for black-box tests: one pane of a second private tmux server."""
 
-import re
+import shlex
 import subprocess
 
 from tests.support.rig import until
 
 
 class Console:
-    """`server` names the tmux server; the rig's runs use `default`. With `bare`, the shell sees no tmux."""
+    """A shell in the rig's repository. Programs in it cannot tell that it is a tmux pane."""
 
-    def __init__(self, rig, server="console", bare=True, size=(120, 60), shell=("sh",)):
-        self.rig, self.socket, self._commands = rig, rig.socket.with_name(server), 0
-        self.socket.parent.mkdir(mode=0o700, exist_ok=True)
-        hidden = ("-u", "TMUX", "-u", "TMUX_PANE") * bare
-        command = ("env", *hidden, "PAGER=cat", f"PATH={rig.env['PATH']}", *shell)
-        self.tmux(
-            "new-session", "-d", "-s", "console", "-x", size[0], "-y", size[1], "-c", rig.repo, *command
-        )
+    def __init__(self, rig, size=(100, 30), **env):
+        self.rig, self.pressed = rig, 0
+        self.socket = rig.socket.parent.parent / "terminal"
+        shell = [
+            "env",
+            "-u",
+            "TMUX",
+            "-u",
+            "TMUX_PANE",
+            "PS1=shell> ",
+            *(f"{k}={v}" for k, v in env.items()),
+            "sh",
+        ]
+        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", str(size[0]), "-y", str(size[1]), *shell)
+        self.sees("shell>")
 
     def tmux(self, *args):
-        command = ["tmux", "-u", "-S", self.socket, *map(str, args)]
-        return subprocess.run(command, env=self.rig.env, capture_output=True, text=True, check=True).stdout
+        command = ["tmux", "-u", "-S", self.socket, *args]
+        return subprocess.run(
+            command, env=self.rig.env, cwd=self.rig.repo, capture_output=True, text=True
+        ).stdout
+
+    @property
+    def text(self):
+        return self.tmux("capture-pane", "-p")
+
+    def run(self, *words):
+        self.tmux("send-keys", "-l", shlex.join(map(str, words)) + "\r")
 
     def press(self, *keys):
-        self.tmux("send-keys", "-t", "=console:", *keys)
+        """Press keys, by tmux's names for them, and count them."""
+        self.pressed += len(keys)
+        self.tmux("send-keys", *keys)
 
-    def type(self, line):
-        self.press("-l", line)
-        self.press("Enter")
+    def type(self, text):
+        self.pressed += len(text)
+        self.tmux("send-keys", "-l", "--", text)
 
-    def start(self, command):
-        """Type a command whose exit code `ends` returns."""
-        self._commands += 1
-        self.type(f'{command}; echo "exit {self._commands}: $?"')
+    def sees(self, *texts, without="\0"):
+        """Wait until the screen holds each of `texts`, and return it."""
 
-    def ends(self):
-        return int(until(lambda: re.search(rf"exit {self._commands}: (\d+)", self.text()), self.text)[1])
+        def shown():
+            screen = self.text
+            return all(text in screen for text in texts) and without not in screen and screen
 
-    def text(self):
-        return self.tmux("capture-pane", "-p", "-J", "-S", "-1000", "-t", "=console:")
-
-    def shows(self, words, times=1):
-        until(lambda: self.text().count(words) >= times, lambda: f"{words!r} in\n{self.text()}")
+        return until(shown, lambda: f"{texts} on:\n{self.text}{self.rig.faults()}")

@@ -94,6 +94,7 @@ class Terminal:
             except OSError as error:
                 done = error
         signal.signal(signal.SIGINT, before)
+        self._cockpit.catch_up()
         if isinstance(done, OSError):
             raise DagmuxError(f"`{argv[0]}` could not start: {done.strerror}.")
         return done

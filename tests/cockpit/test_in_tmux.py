@@ -1,0 +1,147 @@
+"""The real program in a real terminal, on the real engine."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.console import Console
+from tests.support.rig import until
+
+LISTENER = """
+    echo "listening as $DAGMUX_TASK"
+    while read -r line; do echo "$line" >> "$OUT/typed"; echo "heard $line"; done
+"""
+
+
+@pytest.fixture
+def listening(rig):
+    rig.agent(LISTENER, interactive=True)
+    rig.start({"id": "ear", "prompt": "Listen."})
+    return rig
+
+
+def test_six_tasks_land_in_at_most_16_keys(rig):
+    tasks = [{"id": f"t{n}", "run": f"echo {n} > f{n}", "deps": ["t0"][:n]} for n in range(6)]
+    console = Console(rig, (80, 24))
+    console.run("dagmux", "run", rig.plan(*tasks))
+    console.sees("Gate 1", "echo 0 > f0")
+    console.press("y")
+    for left in range(6, 0, -1):
+        console.sees("you (Space)", " review ")
+        console.press("Space")
+        console.sees("Review · t", "1 file")
+        console.press("y")
+        rig.until(lambda status, left=left: sum(t["state"] != "merged" for t in status["tasks"]) < left)
+    console.sees("complete", "you (Space)")
+    console.press("Space")
+    console.sees("Gate 2", "6 files")
+    console.press("y")
+    console.sees("Landed on main")
+    console.press("q")
+    console.sees("shell>")
+    assert console.pressed <= 16
+    assert [(rig.repo / f"f{n}").read_text() for n in range(6)] == [f"{n}\n" for n in range(6)]
+
+
+def test_attach_from_outside_tmux_then_quit_and_reopen(listening):
+    console = Console(listening)
+    console.run("dagmux")
+    console.sees("listening as ear", "Enter attach")
+    console.press("Enter")
+    console.sees("back to dagmux: C-b d")
+    console.type("hello\r")
+    console.sees("heard hello")
+    console.press("C-b", "d")
+    console.sees("heard hello", "Enter attach")
+    until(lambda: console.tmux("display-message", "-p", "#{pane_title}") == "plan: running - dagmux\n")
+    console.press("q")
+    console.sees("shell>", without="Enter attach")
+    assert "dagmux" not in console.tmux("display-message", "-p", "#{pane_title}")
+    assert listening.task("ear")["state"] == "running"
+    console.run("dagmux")
+    console.sees("heard hello", "Enter attach")
+
+
+def test_attach_from_inside_the_runs_own_tmux(listening):
+    console = Console(listening)
+    console.run("tmux", "new-session", "-s", "mine", "dagmux")
+    console.sees("listening as ear", "Enter attach")
+    console.press("Enter")
+    console.sees("back to dagmux: C-b L", without="Enter attach")
+    console.type("inside\r")
+    console.sees("heard inside")
+    console.press("C-b", "L")
+    console.sees("heard inside", "Enter attach")
+
+
+def test_keys_and_a_paste_go_straight_into_the_previewed_pane(listening):
+    console = Console(listening)
+    console.run("dagmux")
+    console.sees("listening as ear")
+    console.type("iq; -é $x")
+    console.press("BSpace", "Enter")
+    console.tmux("set-buffer", "one; #{two}\n", ";", "paste-buffer", "-p")
+    console.sees("heard one; #{two}")
+    console.press("C-q")
+    console.sees("q quit")
+    assert listening.wait_file("typed") == "q; -é $\none; #{two}\n"
+
+
+def test_a_failure_is_mended_in_a_shell_and_an_editor_and_carries_on(rig):
+    rig.start({"id": "fix", "run": "echo a > a", "verify": ["test -e mended"]})
+    editor = rig.folder / "editor"
+    editor.write_text('#!/bin/sh\necho "$@" > "$OUT/edited"\n')
+    editor.chmod(0o755)
+    console = Console(rig, EDITOR=editor)
+    console.run("dagmux")
+    console.sees("Deadlock", "1 needs you")
+    console.press("Space", "!")
+    console.sees("`exit` leads back", without="carry on")
+    console.type("touch mended; exit\r")
+    console.sees("carry on")
+    console.press("y")
+    console.sees("checks pass", "1 needs you")
+    console.press("Space")
+    console.sees("Review", "mended", "2 files")
+    console.press("E")
+    assert rig.wait_file("edited") == f"{rig.task('fix')['worktree']}/a\n"
+
+
+def test_a_prompt_starts_a_run_where_there_is_none_and_a_dead_engine_comes_back(rig):
+    rig.agent(LISTENER, interactive=True)
+    console = Console(rig)
+    console.run("dagmux")
+    console.sees("No run yet")
+    console.type("nTidy up\r")
+    console.sees("listening as tidy-up")
+    engine = rig.status()["engine_pid"]
+    next(process for process in rig.processes() if process.pid == engine).kill()
+    console.sees("started again (start 1 of 3)")
+    rig.until(lambda status: status["engine_pid"] not in (None, engine))
+
+
+def test_a_plan_is_taken_from_home_to_gate_1(rig):
+    rig.commit({"plan.toml": '[[task]]\nid = "a"\nrun = "echo a > a"\n'})
+    console = Console(rig)
+    console.run("dagmux")
+    console.sees("plan.toml", "1 open task")
+    console.press("Enter")
+    console.sees("Gate 1", "1 slot")
+    console.press("+", "y", "q")
+    until(lambda: "Gate 1" not in console.text)
+    assert rig.until(lambda status: status["state"] != "proposed" and status)["slots"]["total"] == 2
+
+
+def test_a_bad_binding_is_an_error_before_the_screen_opens(rig):
+    rig.configure(keys={"atach": "a"})
+    console = Console(rig)
+    console.run("dagmux")
+    assert "Traceback" not in console.sees("there is no action `atach`", "Did you mean `attach`?")
+
+
+def test_the_main_screen_imports_nothing_heavy():
+    code = "import sys, dagmux_tui.app, dagmux_tui.screens.main; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    heavy = {"git", "libtmux", "watchdog", "pygments", "tree_sitter", "yaml", "psutil", "markdown_it"}
+    assert heavy & set(loaded.split()) == set()

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 
 from rich.cells import cell_len
 from rich.style import Style
-from textual import events
-from textual.geometry import Offset, Region, Size
+from textual import events, on
+from textual.geometry import Offset, Region
 from textual.strip import Strip
 
 from dagmux_tui.graph.ink import Glyphs, Ink
 from dagmux_tui.graph.scene import QUIET, Scene
 from dagmux_tui.look import clip_name, fit
-from dagmux_tui.widgets.canvas import Canvas, strip_of
+from dagmux_tui.widgets.canvas import SIDEWAYS, Canvas, strip_of
 
 Parts = list[tuple[str, Style | None]]
 FRAME = 4
@@ -32,9 +32,11 @@ def stub_label(hidden: int) -> str:
 
 
 class Drawing(Canvas):
+    """It pans by itself: Textual would lay the whole screen out anew for each picture of another size."""
+
     def __init__(self, pick: Callable[[str, int], None]) -> None:
         super().__init__()
-        self.styles.scrollbar_size_vertical = 0
+        self._origin = Offset()
         self._pick = pick
         self._scene: Scene | None = None
         self._ink: Ink | None = None
@@ -50,7 +52,6 @@ class Drawing(Canvas):
             for node, box in ink.wiring.boxes.items():
                 for y in box.line_range:
                     self._labels.setdefault(y, {})[box.x] = node
-            self.virtual_size = ink.wiring.size
         if redrawn or scene.selected != self._selected:
             self._selected, self._lit = scene.selected, ink.lit(scene.selected)
             self._reveal_selection()
@@ -58,10 +59,24 @@ class Drawing(Canvas):
 
     def on_resize(self) -> None:
         self._reveal_selection()
+        self.refresh()
+
+    @on(events.MouseScrollUp)
+    @on(events.MouseScrollDown)
+    @on(events.MouseScrollLeft)
+    @on(events.MouseScrollRight)
+    def _wheel(self, event: events.MouseEvent) -> None:
+        """The wheel goes sideways with Shift, and where there is nothing above or below."""
+        event.stop()
+        step = -1 if isinstance(event, events.MouseScrollUp | events.MouseScrollLeft) else 1
+        level = isinstance(event, events.MouseScrollLeft | events.MouseScrollRight) or event.shift
+        tall = self._ink and self._ink.wiring.size.height > self.size.height
+        self._pan(*self._origin + (Offset(0, step * 2) if tall and not level else Offset(step * SIDEWAYS, 0)))
+        self.redraw()
 
     def on_click(self, event: events.Click) -> None:
         if self._ink and (offset := event.get_content_offset(self)):
-            point = offset + self.scroll_offset - self._margin()
+            point = offset + self._origin
             for node, box in self._ink.wiring.boxes.items():
                 if box.contains_point(point) and node not in self._stubs:
                     self._pick(node, event.chain)
@@ -69,11 +84,10 @@ class Drawing(Canvas):
     def row(self, index: int, width: int) -> Strip:
         if self._ink is None or self._scene is None:
             return self.blank(width)
-        margin, style = self._margin(), self.look.style
-        y, left = index - margin.y, self.scroll_offset.x
+        y, left, style = index + self._origin.y, max(0, self._origin.x), self.look.style
         plain, lit, labels = self._ink.plain.get(y, {}), self._lit.get(y, {}), self._labels.get(y, {})
         quiet, bright = style("muted 60%" if not self.look.no_color else "faint"), style("accent")
-        parts: Parts = [(" " * margin.x, None)]
+        parts: Parts = [(" " * -self._origin.x, None)]
         x, end = 0, max([-1, *plain, *labels]) + 1
         while x < min(end, left + width):
             if node := labels.get(x):
@@ -89,24 +103,26 @@ class Drawing(Canvas):
         # A row that has more nodes beyond an edge of the view says so there.
         before = int(min([left, *labels]) < left)
         after = int(any(self._ink.wiring.boxes[node].right > left + width + 1 for node in labels.values()))
-        middle = strip_of(parts, left + width, self.base).crop(left + before, left + width - after)
-        hints = (
+        line = strip_of(parts, left + width - after, self.base).crop(left + before)
+        if not (before or after):
+            return line
+        hints = [
             strip_of([(hint, style("muted"))], len(hint), self.base) for hint in ("‹" * before, "›" * after)
-        )
-        return Strip.join([next(hints), middle, next(hints)])
+        ]
+        return Strip.join([hints[0], line, hints[1]])
 
     def _label(self, scene: Scene, node: str, box: Region, line: int) -> Parts:
         style = self.look.style
         if node in self._stubs:
             return [(stub_label(self._stubs[node]), style("muted"))]
         mark, lit, selected = scene.mark(node), scene.is_lit(node), node == scene.selected
-        on = "selection" if selected else ""
+        back = "selection" if selected else ""
         if box.height > 1 and not selected:
-            on = "surface" if mark.meaning in QUIET else f"{mark.meaning} 14%"
+            back = "surface" if mark.meaning in QUIET else f"{mark.meaning} 14%"
         if line:
             loud = mark.meaning not in QUIET
             note = fit(scene.note(node, box.width - FRAME), box.width - FRAME)
-            return [(f"   {note} ", style(mark.meaning if loud else "muted", on=on))]
+            return [(f"   {note} ", style(mark.meaning if loud else "muted", on=back))]
         tally = scene.tally(node)
         name = clip_name(scene.name(node), box.width - FRAME - len(tally))
         meaning = "text" if lit or mark.meaning not in QUIET else "muted"
@@ -114,22 +130,27 @@ class Drawing(Canvas):
             meaning = mark.meaning
         rest = " " * (box.width - FRAME + 1 - cell_len(name) - len(tally))
         return [
-            (f" {mark.glyph} ", style(mark.meaning, on=on)),
-            (name, style(meaning, on=on, bold=lit)),
-            (tally + rest, style("muted", on=on)),
+            (f" {mark.glyph} ", style(mark.meaning, on=back)),
+            (name, style(meaning, on=back, bold=lit)),
+            (tally + rest, style("muted", on=back)),
         ]
 
-    def _margin(self) -> Offset:
-        """What centres a drawing that is smaller than the view."""
-        spare: Size = self.size - self.virtual_size
-        return Offset(spare.width // 2, spare.height // 2)
+    def _pan(self, x: int, y: int) -> None:
+        """Put this point of the picture at the top left. Each way in which it fits, it is centred instead."""
+        if self._ink:
+            beyond = (whole - room for whole, room in zip(self._ink.wiring.size, self.size, strict=True))
+            x, y = (
+                max(0, min(at, most)) if most > 0 else -(-most // 2)
+                for at, most in zip((x, y), beyond, strict=True)
+            )
+            self._origin = Offset(x, y)
 
     def _reveal_selection(self) -> None:
         """Keep the selection in view, with as much of its neighbouring columns as there is room for."""
         box = self._ink and self._ink.wiring.boxes.get(self._selected)
         if box and self.size.height:
-            (width, height), (x, y) = self.size, self.scroll_offset
+            (width, height), (x, y) = self.size, self._origin
             across, down = min(24, (width - box.width) // 2), min(2, (height - box.height) // 2)
             x = min(max(x, box.right + across - width), box.x - max(0, across))
             y = min(max(y, box.bottom + down - height), box.y - max(0, down))
-            self.scroll_to(max(0, x), max(0, y), animate=False, force=True)
+            self._pan(x, y)

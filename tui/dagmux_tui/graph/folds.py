@@ -40,9 +40,13 @@ class Folds:
         self.whole = Folded(tasks, {})
         self._groups = self._foldable_groups()
         self._last = self.whole
+        self._basis: object = None
 
     def apply(self, finished: Collection[str], keep: str | None = None) -> Folded:
         """The graph with its folds closed, but for the group that holds the task `keep`."""
+        if self._basis == (basis := (finished, keep, dict(self._chosen))):
+            return self._last
+        self._basis = basis
         members = {
             fold: ids
             for fold, ids in self._groups.items()

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.geometry import Size
 from textual.message import Message
-from textual.widget import Widget
 
 from dagmux.plan.model import SATISFIED, Task
 from dagmux.run.state import Progress
@@ -17,12 +16,12 @@ from dagmux_tui.graph.drawing import Drawing
 from dagmux_tui.graph.folds import Folded, Folds
 from dagmux_tui.graph.listing import Listing
 from dagmux_tui.graph.scene import Scene
-from dagmux_tui.widgets.canvas import Direction, stepped
+from dagmux_tui.widgets.canvas import Direction, Titled, stepped
 
 SHORTEST_LIST = 4
 
 
-class GraphView(Widget):
+class GraphView(Titled):
     """It takes no keys: its screen calls `move` and the toggles."""
 
     DEFAULT_CSS = """

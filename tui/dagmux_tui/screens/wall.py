@@ -115,7 +115,8 @@ class WallScreen(steering.SteeringPage):
             else:
                 tile.watch_pane(status.run.socket, None, None)
                 tile.empty = "No worker is running."
-                tile.frame(Text(), Text(), self.look.colour("faint"))
+                tile.border_title = tile.border_subtitle = None
+                tile.remove_class("-chosen", "-lit")
         self._show_heading(status)
 
     def move(self, direction: Direction) -> None:
@@ -152,8 +153,8 @@ class WallScreen(steering.SteeringPage):
             )
         words = task_reason(status, task) or task_note(status, task)
         subtitle = Text.assemble((clip(words, cells), look.style(mark.meaning)))
-        edge = "accent" if here else "attention" if mark.meaning == "attention" else "faint"
-        tile.frame(title, subtitle, look.colour(edge))
+        tile.border_title, tile.border_subtitle = title, subtitle
+        tile.set_class(here, "-chosen").set_class(not here and mark.meaning == "attention", "-lit")
 
     def _show_heading(self, status: Status) -> None:
         pages, waiting = ceil(len(self._shown) / self._per_page), len(status.run.decisions)

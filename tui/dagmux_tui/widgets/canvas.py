@@ -1,14 +1,16 @@
 """What every widget that draws its own lines shares."""
 
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from typing import Literal, Self, cast
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
+from rich.text import Text
 from textual.geometry import Region
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.widget import Widget
 
 from dagmux_tui.look import Look, look_of
 
@@ -26,10 +28,40 @@ def stepped(index: int, direction: Direction, count: int, page: int) -> int:
 def strip_of(parts: Iterable[tuple[str, Style | None]], width: int, base: Style) -> Strip:
     """A line of exactly `width` cells. `base` fills it, and whatever its parts leave unsaid."""
     segments = [Segment(text, base + style) for text, style in parts if text]
-    return Strip(segments, sum(cell_len(one.text) for one in segments)).adjust_cell_length(width, base)
+    cells = sum(cell_len(segment.text) for segment in segments)
+    if cells < width:
+        segments.append(Segment(" " * (width - cells), base))
+    return Strip(
+        segments if cells <= width else Segment.adjust_line_length(segments, width, base), max(0, width)
+    )
 
 
-class Canvas(ScrollView, can_focus=False, inherit_bindings=False):
+class _Title:
+    """Stands in for Textual's border title, which repaints the whole widget each time that it is set."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name, self._plain = name, vars(Widget)[name]
+
+    def __get__(self, widget: Widget, owner: type | None = None) -> str | None:
+        return cast("str | None", self._plain.__get__(widget))
+
+    def __set__(self, widget: "Titled", title: Text | str | None) -> None:
+        # Two texts are equal whatever their own styles.
+        wanted = (title, getattr(title, "style", ""))
+        if widget.titles.get(self._name) != wanted:
+            widget.titles = {**widget.titles, self._name: wanted}
+            self._plain.__set__(widget, title)
+
+
+class Titled(Widget):
+    """A widget whose border's titles may be set for every moment of a run, at no cost while they stay."""
+
+    titles: Mapping[str, object] = {}
+    border_title = _Title()  # type: ignore[assignment]
+    border_subtitle = _Title()  # type: ignore[assignment]
+
+
+class Canvas(Titled, ScrollView, can_focus=False, inherit_bindings=False):
     """A view that draws only the rows on show. It takes no keys: its screen calls its methods."""
 
     DEFAULT_CSS = """
@@ -42,7 +74,8 @@ class Canvas(ScrollView, can_focus=False, inherit_bindings=False):
         self.styles.scrollbar_size_horizontal = 0
         self.base = Style()
         """The style of an empty cell."""
-        self._width = 0
+        self._width = self._top = 0
+        self._ready: dict[int, Strip] = {}
         self._drawn: dict[int, Strip] = {}
 
     @property
@@ -60,24 +93,26 @@ class Canvas(ScrollView, can_focus=False, inherit_bindings=False):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self.base = self.look.style() + Style(bgcolor=self.background_colors[1].rich_color)
-        self._width = self.room.width
+        self._width, self._top = self.room.width, self.scroll_offset.y
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        self._drawn[y] = self.row(y + self.scroll_offset.y, self._width)
+        self._drawn[y] = self._ready.pop(y, None) or self.row(y + self._top, self._width)
         return self._drawn[y]
+
+    def refresh(
+        self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False
+    ) -> Self:
+        self._ready = {}
+        return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
 
     def redraw(self) -> None:
         """Paint the rows that would now look different. Painting costs many times what comparing does."""
-        room, top = self.room, self.scroll_offset.y
-
-        def differs(y: int) -> bool:
-            return self._drawn.get(y) != self.row(y + top, room.width)
-
-        first = next(filter(differs, range(room.height)), None)
-        if first is not None:
-            last = next(filter(differs, reversed(range(first, room.height))), first)
-            self.refresh(Region(0, first, room.width, last - first + 1))
+        (width, height), top = self.room.size, self.scroll_offset.y
+        rows = {y: self.row(y + top, width) for y in range(height)}
+        if changed := [y for y, row in rows.items() if row != self._drawn.get(y)]:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
+        self._ready = {y: rows[y] for y in changed} if width == self._width else {}
 
     def blank(self, width: int) -> Strip:
         return Strip.blank(width, self.base)

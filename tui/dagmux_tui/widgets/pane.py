@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -81,7 +80,6 @@ class PaneView(Canvas):
         self._stamp: int | None = None
         self._looked = 0.0
         self._unlogged = False
-        self._frame: tuple[Text, Text, str] | None = None
 
     def on_mount(self) -> None:
         if self._runs_feed:
@@ -104,12 +102,6 @@ class PaneView(Canvas):
         """Look at once, as after a key was typed into the pane."""
         self._looked = -UNLOGGED_SECONDS
         self._feed.wake()
-
-    def frame(self, title: Text, subtitle: Text, colour: str) -> None:
-        """Dress the border. Textual repaints all on any assignment, so only a change is passed on."""
-        if self._frame is None or self._frame != (title, subtitle, colour):
-            self._frame = title, subtitle, colour
-            self.border_title, self.border_subtitle, self.styles.border = title, subtitle, ("round", colour)
 
     def is_due(self) -> bool:
         if not (self.source and self.size.height):

@@ -18,7 +18,7 @@ from dagmux.run.evidence import Change, CheckResult
 from dagmux.run.state import Decision, Overlap, Progress, Proposal, Usage, Worker
 from dagmux_tui import follow
 from dagmux_tui.actions import key_name
-from dagmux_tui.app import Cockpit
+from dagmux_tui.cockpit import Cockpit
 from tests.support import runs
 from tests.support.runs import NOW
 from tests.support.snapshots import screen_text

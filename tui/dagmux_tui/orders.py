@@ -10,7 +10,7 @@ from dagmux.run import requests
 from dagmux.run.state import Decision, Run
 
 if TYPE_CHECKING:
-    from dagmux_tui.app import Cockpit
+    from dagmux_tui.cockpit import Cockpit
 
 _SLOW: dict[type[requests.Request], str] = {
     requests.Land: "landing",

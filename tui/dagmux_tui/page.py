@@ -17,7 +17,7 @@ from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.footer import Footer
 
 if TYPE_CHECKING:
-    from dagmux_tui.app import Cockpit
+    from dagmux_tui.cockpit import Cockpit
     from dagmux_tui.look import Look
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from dagmux.run.state import Run
 from dagmux.text import one_line
 
 if TYPE_CHECKING:
-    from dagmux_tui.app import Cockpit
+    from dagmux_tui.cockpit import Cockpit
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx", "joe")

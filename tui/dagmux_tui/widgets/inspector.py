@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from textual import events
 from textual.app import ComposeResult
@@ -14,12 +14,15 @@ from dagmux.repo import Repo
 from dagmux.run.state import Run
 from dagmux.run.status import Status
 from dagmux_tui import words
+from dagmux_tui.look import clip
 from dagmux_tui.page import Page
 from dagmux_tui.prose import Line, Para, fitted, joined, line, markdown, paragraphs, width
-from dagmux_tui.widgets.canvas import Direction
-from dagmux_tui.widgets.diff import DiffView
+from dagmux_tui.widgets.canvas import Direction, Titled
 from dagmux_tui.widgets.pane import PaneView
 from dagmux_tui.widgets.sheets import Bars, Row, Sheet, rich_text
+
+if TYPE_CHECKING:
+    from dagmux_tui.widgets.diff import DiffView
 
 TABS = ("Pane", "Diff", "Brief", "Log")
 _DIFF_SECONDS = 3
@@ -28,42 +31,40 @@ _LOG_ENTRIES = 500
 _TAB_GAP = ("  ", "text")
 
 
-class Inspector(Widget):
+class Inspector(Titled):
     DEFAULT_CLASSES = "panel column"
 
     def __init__(self) -> None:
         super().__init__(id="inspector")
         self.tab = TABS[0]
         self._about, self._reason, self._sheet = Bars(id="about"), Sheet(id="reason"), Sheet()
-        self.pane, self._diff = PaneView(empty="It has printed nothing."), DiffView(cursor=False)
-        self._sheet.display = self._diff.display = False
+        self.pane = PaneView(empty="It has printed nothing.")
+        self._diff: DiffView | None = None
+        self._sheet.display = False
         self._status: Status | None = None
         self._shown: tuple[str, str] | None = None
         self._loaded: object = None
         self._loading = False
 
     def compose(self) -> ComposeResult:
-        yield from (self._about, self._reason, self.pane, self._diff, self._sheet)
+        yield from (self._about, self._reason, self.pane, self._sheet)
 
     def show(self, status: Status, task: str | None) -> None:
         self._status = status
         self.border_title = rich_text(self, joined((self._tab_label(tab) for tab in TABS), _TAB_GAP))
         if task is None:
             self._about.show([Row(line(("No task is selected.", "muted")))])
-            self._reason.display = False
-            self.border_subtitle, self._shown = None, None
+            self._reason.show([])
+            self._shown = None
             self._say([])
             return
         run = status.run
-        self.border_subtitle = rich_text(self, line((words.title(run.tasks[task]), "muted"))) or None
         facts = [words.named(status, task), *words.standing(status, task)]
         self._about.show([Row(fitted(facts, self.size.width - 2))])
-        reason = words.reason(status, task)
-        self._reason.display = bool(reason)
-        self._reason.show(reason)
+        title = clip(words.title(run.tasks[task]), self.size.width - 4)
+        self._reason.show(words.reason(status, task) or [Para(line("  ", (title, "muted")))])
         if (task, self.tab) != self._shown:
             self._shown, self._loaded, self._loading = (task, self.tab), None, False
-            self._say([])
             self._sheet.move("first")
         if self.tab == "Log":
             follower = self._page.cockpit.follower
@@ -75,6 +76,8 @@ class Inspector(Widget):
             watch(self.pane, self._page, task)
             self._reveal(self.pane)
         else:
+            if self._loaded is None:
+                self._say([])
             self._load(status, task)
 
     def on_resize(self) -> None:
@@ -87,7 +90,7 @@ class Inspector(Widget):
 
     def move(self, direction: Direction) -> bool:
         """Scroll the tab, unless it is the live pane."""
-        (self._diff if self._diff.display else self._sheet).move(direction)
+        (self._diff if self._diff and self._diff.display else self._sheet).move(direction)
         return not self.pane.display
 
     def on_click(self, event: events.Click) -> None:
@@ -120,8 +123,7 @@ class Inspector(Widget):
                 return
             self._loading = False
             if diff and text.startswith("diff --git "):
-                self._diff.show(text)
-                self._reveal(self._diff)
+                self._show_diff(text)
             elif diff:
                 self._say([Para(), *paragraphs(text or "It has changed nothing.", "muted")])
             else:
@@ -129,12 +131,21 @@ class Inspector(Widget):
 
         self._page.fetch(partial(_diff if diff else _brief, repo, run, task), arrived, "inspector")
 
+    def _show_diff(self, text: str) -> None:
+        from dagmux_tui.widgets.diff import DiffView
+
+        if self._diff is None:
+            self._diff = DiffView(cursor=False)
+            self.mount(self._diff)
+        self._diff.show(text)
+        self._reveal(self._diff)
+
     def _say(self, paras: list[Para], *, follow: bool = False) -> None:
         self._sheet.show(paras, follow=follow)
         self._reveal(self._sheet)
 
     def _reveal(self, wanted: Widget) -> None:
-        for view in (self.pane, self._diff, self._sheet):
+        for view in filter(None, (self.pane, self._diff, self._sheet)):
             view.display = view is wanted
         if wanted is not self.pane:
             self.pane.watch_pane("", None, None)

@@ -80,7 +80,10 @@ class Sheet(Canvas):
             self._paras, self._wrapped_at = paras, 0
             self._follow = follow and self.scroll_y >= self.max_scroll_y
             self._lay_out()
-            self.refresh(layout=not self.size.height)
+            if self.size.height:
+                self.redraw()
+            else:
+                self.refresh(layout=True)
 
     def move(self, direction: Direction) -> None:
         self._follow = False
@@ -97,7 +100,9 @@ class Sheet(Canvas):
 
     def _lay_out(self) -> None:
         if self.size.width:
-            self.virtual_size = Size(self.size.width - 1, len(self._wrap(self.size.width - 1)))
+            # Another virtual size lays the whole screen out again, so a text that fits asks for none.
+            least = 0 if self.styles.is_auto_height else self.size.height
+            self.virtual_size = Size(self.size.width - 1, max(least, len(self._wrap(self.size.width - 1))))
         if self._follow:
             self.scroll_end(animate=False)
 
@@ -124,7 +129,7 @@ class Rows(Canvas):
         if rows != self.rows:
             self.rows = rows
             self.virtual_size = Size(0, len(rows))
-            self.refresh()
+            self.redraw()
         if cursor and self.cursor not in (keys := self._keys()):
             self.select(next(iter(keys), None))
 
@@ -132,7 +137,7 @@ class Rows(Canvas):
         if key != self.cursor:
             self.cursor = key
             self.on_resize()
-            self.refresh()
+            self.redraw()
 
     def move(self, direction: Direction) -> None:
         if keys := self._keys():

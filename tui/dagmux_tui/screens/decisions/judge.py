@@ -17,16 +17,16 @@ from dagmux_tui.actions import Action, Context
 from dagmux_tui.prose import Para, joined, line, markdown, paragraphs
 from dagmux_tui.screens.decisions.base import LATER, NEXT, NO, YES, DecisionPage
 from dagmux_tui.screens.decisions.reading import result_of
-from dagmux_tui.widgets.canvas import Direction
+from dagmux_tui.widgets.canvas import Direction, Titled
 from dagmux_tui.widgets.diff import DiffView
 from dagmux_tui.widgets.sheets import Sheet, rich_text
 
 
-class Side(Container):
+class Side(Titled):
     """One candidate: its diff, or the result that it handed in."""
 
     def __init__(self) -> None:
-        super().__init__(classes="panel")
+        super().__init__(classes="panel column")
         self.candidate = ""
         self.diff, self.sheet = DiffView(cursor=False), Sheet()
 

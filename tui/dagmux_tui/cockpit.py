@@ -1,0 +1,252 @@
+"""The app: it holds what all screens share, and leaves the rest to them."""
+
+import asyncio
+import gc
+import threading
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib import import_module
+from typing import TypeVar
+
+from textual import events
+from textual.app import App
+from textual.notifications import SeverityLevel
+
+from dagmux.client.connection import Client
+from dagmux.config.model import UiConfig
+from dagmux.errors import DagmuxError
+from dagmux.run.state import Decision
+from dagmux.run.status import Status
+from dagmux.text import plain
+from dagmux_tui.actions import Keymap
+from dagmux_tui.follow import Follower, Moment
+from dagmux_tui.look import Look
+from dagmux_tui.orders import Orders
+from dagmux_tui.page import Page
+from dagmux_tui.terminal import Terminal
+from dagmux_tui.theming import Theming
+
+T = TypeVar("T")
+
+_TOAST_SECONDS = {"information": 3, "warning": 4, "error": 10}
+_TOAST_LINES = 12
+_FRAME_SECONDS = 0.03
+_WARM_SECONDS = 0.5
+
+
+class Cockpit(App[None], inherit_bindings=False):
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    TITLE = "dagmux"
+
+    look: Look
+    crash: BaseException | None = None
+
+    def __init__(
+        self,
+        client: Client,
+        run: str | None,
+        *,
+        ui: UiConfig | None = None,
+        keys: Mapping[str, str] = {},
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        super().__init__()
+        self.animation_level = "none"
+        # Libraries that are imported late ask for it (libtmux does), and Textual's stand-ins have none.
+        self._capture_stdout.encoding = self._capture_stderr.encoding = "utf-8"  # type: ignore[attr-defined]
+        self.theming = Theming(self, ui or UiConfig())
+        self.client, self.clock, self.keys = client, clock, Keymap(keys)
+        self.orders, self.terminal = Orders(self), Terminal(self)
+        self.follower = Follower(client, run, clock) if run else None
+        self.moment = self.follower.latest if self.follower else None
+        self.drafts: dict[str, str] = {}
+        """What was typed and not yet taken by the engine, by its purpose."""
+        self.comments: dict[str, dict[tuple[str, int], tuple[str, str]]] = {}
+        """For each task, the code and the comment at each file and line."""
+        self.fetching: list[tuple[Page, str, object]] = []
+        self._behind = threading.Event()
+        self._error_until = 0.0
+
+    @property
+    def status(self) -> Status | None:
+        return self.moment.status if self.moment else None
+
+    async def on_mount(self) -> None:
+        await self._open_first_screens()
+        self._after_the_frame(self._warm_up)
+
+    def on_unmount(self) -> None:
+        self.terminal.restore()
+        self.theming.close()
+        if self.follower:
+            self.follower.stop()
+
+    async def on_event(self, event: events.Event) -> None:
+        page = (
+            self.screen if isinstance(event, events.Key | events.Paste) and not event.is_forwarded else None
+        )
+        if not isinstance(page, Page):
+            await super().on_event(event)
+        elif isinstance(event, events.Key):
+            if not await page.take_key(event):
+                await self._type(page, event)
+        elif isinstance(event, events.Paste) and not page.take_paste(event.text):
+            await self._type(page, event)
+
+    async def _type(self, page: Page, event: events.Event) -> None:
+        """Hand a key or a paste to the widget with the focus, and wait until it has been dealt with.
+
+        Left to Textual, a letter overtakes the Backspace before it, and Enter the letter.
+        """
+        field = page.focused
+        if field and isinstance(event, events.Key) and not event.is_printable:
+            bound = page.active_bindings.get(event.key)
+            if bound and await self.run_action(bound.binding.action, bound.node):
+                return
+        await super().on_event(event)
+        done = asyncio.Event()
+        if field and field.call_later(done.set):
+            await done.wait()
+
+    async def open_run(self, name: str) -> None:
+        """Leave the present run for another."""
+        follower = Follower(self.client, name, self.clock)
+        if self.follower:
+            self.follower.stop()
+        for page in self._pages():
+            self.close(page)
+        self.follower, self.moment = follower, follower.latest
+        self.drafts, self.comments = {}, {}
+        await self._open_first_screens()
+
+    async def open(self, page: Page) -> None:
+        await self.push_screen(page)
+
+    def close(self, page: Page) -> None:
+        """Close a screen, and any above it."""
+        while page in self.screen_stack:
+            if isinstance(self.screen, Page):
+                self.screen.ready = False
+            self.pop_screen()
+
+    async def decide(self, decision: Decision | None = None) -> None:
+        """Open a decision, by default the oldest."""
+        from dagmux_tui.screens.decisions import screen_for
+
+        queue = self.orders.queue(self.status.run) if self.status else []
+        if self.status and (decision := decision or next(iter(queue), None)):
+            await self.open(screen_for(self.status.run, decision))
+        else:
+            self.say("Nothing needs you.")
+
+    def select(self, task: str) -> None:
+        """Put the main screen's cursor on a task."""
+        from dagmux_tui.screens.main import MainScreen
+
+        for page in self._pages():
+            if isinstance(page, MainScreen):
+                page.select(task)
+
+    def say(self, text: str, severity: SeverityLevel = "information") -> None:
+        """Show a toast. It replaces those before it, unless one of them is an error."""
+        if time.monotonic() > self._error_until:
+            self.clear_notifications()
+        lines = plain(text)[:2000].splitlines()
+        shown = "\n".join(lines[:_TOAST_LINES] + ["…"] * (len(lines) > _TOAST_LINES))
+        seconds = _TOAST_SECONDS[severity] + len(shown) / 40
+        if severity == "error":
+            self._error_until = time.monotonic() + seconds
+        self.notify(shown, severity=severity, timeout=seconds, markup=False)
+
+    def show(self, status: Status) -> None:
+        self.moment = Moment(status)
+        self.redraw()
+
+    def catch_up(self) -> None:
+        """Show the latest that the follower has seen."""
+        self._behind.clear()
+        if self.follower:
+            self.moment = self.follower.latest
+            self.terminal.announce(self.moment.status.run)
+        self.redraw()
+
+    def redraw(self) -> None:
+        for page in self._pages():
+            if page.is_current:
+                page.redraw()
+
+    def background(
+        self, work: Callable[[], T], then: Callable[[T], object], *, owner: Page, group: str
+    ) -> None:
+        """See `Page.fetch`."""
+        job = (owner, group, object())
+        self.fetching = [other for other in self.fetching if not group or other[:2] != job[:2]] + [job]
+
+        def do() -> None:
+            try:
+                result = work()
+            except Exception as error:
+                self.call_later(finish, lambda error=error: fail(error))
+            else:
+                self.call_later(finish, lambda: then(result) if owner.ready else None)
+
+        def fail(error: Exception) -> None:
+            if not isinstance(error, DagmuxError | OSError):
+                raise error
+            self.say(str(error), "error")
+
+        def finish(last_step: Callable[[], object]) -> object:
+            if job not in self.fetching or not self.is_running:
+                return None
+            self.fetching.remove(job)
+            with (owner if owner.ready else self)._context():
+                return last_step()
+
+        threading.Thread(target=do, daemon=True).start()
+
+    async def _open_first_screens(self) -> None:
+        if not (self.follower and self.status):
+            from dagmux_tui.screens.home import HomeScreen
+
+            await self.open(HomeScreen())
+            return
+        from dagmux_tui.screens.main import MainScreen
+
+        with self.batch_update():
+            await self.open(MainScreen())
+            if self.status.run.state == "proposed" and self.status.run.decisions:
+                await self.decide()
+        self._after_the_frame(partial(self.follower.start, self._changed))
+
+    def _after_the_frame(self, then: Callable[[], object]) -> None:
+        # The frame is written by a thread, which other threads' imports would hold up.
+        self.call_after_refresh(self.set_timer, _FRAME_SECONDS, then)
+
+    def _warm_up(self) -> None:
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+        self.theming.watch()
+        self.set_timer(_WARM_SECONDS, threading.Thread(target=_import_ahead, daemon=True).start)
+
+    def _fatal_error(self) -> None:
+        # Textual would print every frame's locals, and the environment with its keys may be among them.
+        self.crash = self._exception
+        self._close_messages_no_wait()
+
+    def _changed(self) -> None:
+        # One call waits at most, however long the app is lent to an attached tmux.
+        if not self._behind.is_set():
+            self._behind.set()
+            self.call_later(self.catch_up)
+
+    def _pages(self) -> list[Page]:
+        return [screen for screen in self.screen_stack if isinstance(screen, Page)]
+
+
+def _import_ahead() -> None:
+    """Load what the first review and the first prompt need, so that those keys are as quick as the rest."""
+    import_module("dagmux_tui.screens.decisions.review")

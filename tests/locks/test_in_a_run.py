@@ -103,7 +103,7 @@ def test_done_waits_for_a_locked_command_that_still_runs(rig):
     rig.agent(script, interactive=True)
     rig.start({"id": "api", "prompt": "Build."}, flags=AUTO)
     rig.wait_file("done")
-    assert rig.task("api")["state"] == "checking"
+    assert "waits for its `sh -c" in rig.wait_task("api", "checking")["reason"]
     go(rig)
     rig.wait_run("complete")
     assert rig.merged("late") == "whole"

@@ -47,7 +47,7 @@ def test_strict_scope_sends_back_all_but_shared_files_and_tasks_without_territor
     script = 'touch mine.txt es.json; if again; then rm "é [x].txt"; else touch "é [x].txt"; fi'
     rig.run(task(rig, "t", script, files=["mine.txt"]), task(rig, "free", "touch anywhere.txt"))
     feedback = brief(rig, "t", 2)
-    assert "é [x].txt: this file is outside your territory" in feedback and "es.json:" not in feedback
+    assert "é [x].txt: this is outside your territory" in feedback and "es.json:" not in feedback
     assert rig.task("free")["attempt"] == 1
     assert "x]" not in rig.git("ls-tree", "--name-only", rig.status()["integration_branch"])
 

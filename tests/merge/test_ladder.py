@@ -93,7 +93,7 @@ def test_a_failed_regeneration_goes_to_the_agent_with_only_what_is_left_to_resol
     merge_in_turn(rig, "a")
     rig.dagmux("approve", "b")
     assert "offline" in brief(rig, "b", 2)
-    assert rig.wait_file("given") == '{\n  "hola": 1,\n  "a": 2,\n  "b": 2\n}\n'
+    assert json.loads(rig.wait_file("given")) == {"hola": 1, "a": 2, "b": 2}
 
 
 def test_the_agent_gets_the_conflict_and_the_others_intent_and_its_resolution_is_reviewed(rig):

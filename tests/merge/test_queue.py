@@ -1,5 +1,7 @@
 """The merge queue: batches, bisection, order and blame."""
 
+import json
+
 from tests.support.merging import brief, events, merge_in_turn, put, rungs, start_together, task
 
 COUNT_AND_HOLD = 'echo run >> "$OUT/gate-runs"; until [ -e "$OUT/go" ]; do sleep 0.1; done'
@@ -56,7 +58,7 @@ def test_two_tasks_that_pass_alone_and_fail_together_send_the_later_back_with_bo
     status = rig.until(lambda status: status["decisions"] and status)
     assert (status["tasks"][1]["state"], status["tasks"][1]["attempt"]) == ("review", 2), status
     merge_in_turn(rig, "b")
-    assert rig.merged("es.json") == '{"z": 0, "a": 1, "b": 1}'
+    assert json.loads(rig.merged("es.json")) == {"z": 0, "a": 1, "b": 1}
 
 
 def test_a_red_base_blames_no_worker_and_a_mended_one_lets_it_merge(rig):

@@ -1,12 +1,14 @@
 """The table of commands, and the one place where an error becomes a message and an exit code."""
 
+import io
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dagmux import __version__
-from dagmux.errors import DagmuxError
+from dagmux.errors import DagmuxError, Invalid
 from dagmux.text import nearest, plain
 
 if TYPE_CHECKING:
@@ -69,6 +71,8 @@ class Commands(click.Group):
                 formatter.write_dl([(name, c.get_short_help_str(66)) for name, c in commands.items() if c])
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -76,6 +80,10 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             click.echo(err=True)
             ctx.exit(130)
+        except UnicodeEncodeError as error:
+            shown = ascii(error.object[max(0, error.start - 30) : error.end + 30])
+            click.echo(f"dagmux: {shown} is not UTF-8 text.\nType it again, or rename the file.", err=True)
+            ctx.exit(Invalid.exit_code)
         except (DagmuxError, OSError) as error:
             click.echo(f"dagmux: {plain(str(error))}", err=True)
             ctx.exit(error.exit_code if isinstance(error, DagmuxError) else 1)

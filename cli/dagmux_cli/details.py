@@ -36,14 +36,11 @@ def print_proposal(run: Run) -> None:
         print_findings(setup.findings)
     if found := [*commands(run.config), *task_commands(todo)]:
         heading("Commands that will run")
-        table(
-            (styled(label, dim=True), styled(command.strip().replace("\n", "\n      ")))
-            for label, command in found
-        )
+        table((styled(label, dim=True), styled(command.strip())) for label, command in found)
     heading("Loops and their caps")
     table((styled(label, dim=True), cap) for label, cap in caps(run.config, todo))
     heading(f"Slots: {run.head.slots}")
-    paragraph(setup.slots_reason, 2)
+    paragraph(f"By simulation, {setup.slots_reason}", 2)
 
 
 def print_decision(client: Client, run: Run, decision: Decision, *, with_commands: bool = True) -> None:
@@ -114,7 +111,7 @@ def _print_evidence(run: Run, id: str, *, said: str) -> None:
 
 
 def _print_split(run: Run, decision: Decision) -> None:
-    heading(f"As a {decision.mode} piece, the graph would gain")
+    heading(f"As a {decision.mode} piece, it would change the graph to")
     changed = (task for task in preview(run, decision.id).values() if task != run.tasks.get(task.id))
     table((styled(task.id), _place(task)) for task in changed)
     if decision.overlap:

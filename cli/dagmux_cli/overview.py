@@ -93,7 +93,7 @@ def print_next_steps(client: Client, run: Run) -> None:
         label = f"{styled(decision.id, bold=True)}  {styled(decision.kind, 'yellow')}"
         click.echo(f"  {label}  {one_line(decision.summary)}")
         commands = [f"{start} show {shlex.quote(decision.id)}", *replies(decision, "")]
-        say("    " + " |".join(commands), dim=True)
+        say("    " + " ·".join(commands), dim=True)
     if run.head.paused and run.state not in FINISHED:
         say(f"\n`{start} resume` lets tasks start again.")
     elif run.state == "paused" and not run.decisions:
@@ -106,7 +106,9 @@ def _doing(status: Status, id: str) -> str:
     run = status.run
     task, progress, worker = run.tasks[id], run.progress[id], run.worker_of(id)
     parts = [one_line(status.reason(id), 300)]
-    if progress.state == "running":
+    if id in run.decisions and progress.state in IN_FLIGHT:
+        parts[0] = f"needs you ({run.decisions[id].kind})"
+    elif progress.state == "running":
         parts[0] = parts[0] or status.activity(id)
     if progress.state in IN_FLIGHT:
         parts += [(worker and worker.agent) or "", duration(status.now - progress.since)]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from dagmux.columns import cells, padded
+from dagmux.columns import cells
 from dagmux.text import plain
 
 COLOURS = {
@@ -55,28 +55,34 @@ def indented(text: str, by: int = 2) -> None:
 
 def paragraph(text: str, indent: int = 0) -> None:
     """Print prose, wrapped on a terminal."""
-    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else sys.maxsize
-    for line in plain(text).splitlines():
-        wrapped = textwrap.fill(line, max(width - indent, 20), break_long_words=False, break_on_hyphens=False)
-        click.echo(textwrap.indent(wrapped, " " * indent))
+    if text:
+        click.echo(" " * indent + _hanging(plain(text), indent, _width()))
 
 
 def table(rows: Iterable[Sequence[str]]) -> None:
-    """Print indented columns of cells that `styled` made. A very long cell widens only its own row."""
-    cells_by_row = list(rows)
-    widths = [
-        min(max(cells(plain(cell)) for cell in column), _WIDEST_COLUMN)
-        for column in zip(*cells_by_row, strict=True)
-    ]
-    lines = (
-        "  ".join(
-            padded(cell, width + len(cell) - len(plain(cell)))
-            for cell, width in zip(row, widths, strict=True)
-        )
-        for row in cells_by_row
-    )
-    if cells_by_row:
-        click.echo("\n".join(f"  {line}".rstrip() for line in lines))
+    """Print indented columns of cells that `styled` made. The last one wraps under itself."""
+    listed, width, lines = list(rows), _width(), []
+    columns = list(zip(*listed, strict=True))[:-1]
+    widths = [min(max(cells(plain(cell)) for cell in column), _WIDEST_COLUMN) for column in columns]
+    for *leading, last in listed:
+        gaps = (" " * (room - cells(plain(cell))) for cell, room in zip(leading, widths, strict=True))
+        start = "  " + "".join(f"{cell}{gap}  " for cell, gap in zip(leading, gaps, strict=True))
+        lines.append((start + _hanging(last, cells(plain(start)), width)).rstrip())
+    if lines:
+        click.echo("\n".join(lines))
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+
+
+def _hanging(text: str, indent: int, width: int) -> str:
+    """`text` for a line that has reached column `indent`. Where it has to wrap, it loses its colours."""
+    room, lines = max(width - indent, 30), text.split("\n")
+    if any(len(plain(line)) > room for line in lines):
+        wrapper = textwrap.TextWrapper(room, break_long_words=False, break_on_hyphens=False)
+        lines = [part for line in lines for part in wrapper.wrap(plain(line))]
+    return ("\n" + " " * indent).join(lines)
 
 
 def print_diff(diff: str, *, pager: bool = True) -> None:

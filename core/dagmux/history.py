@@ -130,7 +130,8 @@ class _Life:
     exists: bool = True
     state: str = "pending"
     limited: bool = False
-    asking: bool = False
+    asking: set[str] = field(default_factory=set)
+    """Its open decisions, the pieces that it has proposed among them."""
     queued_for: set[str] = field(default_factory=set)
     kind: SpanKind | None = None
     since: float = 0
@@ -148,8 +149,10 @@ class _Life:
             self.queued_for.add(entry.data["name"])
         elif entry.kind == "lock":
             self.queued_for.discard(entry.data["name"])
-        elif entry.kind in ("decision", "decided") and entry.data["id"] == entry.task:
-            self.asking = entry.kind == "decision"
+        elif entry.kind == "decision":
+            self.asking.add(entry.data["id"])
+        elif entry.kind == "decided":
+            self.asking.discard(entry.data["id"])
 
     def kind_now(self, lives: dict[str, "_Life"], dispatching: bool) -> SpanKind | None:
         if self.state == "pending":
@@ -161,7 +164,7 @@ class _Life:
             return "limit"
         if self.queued_for:
             return "lock"
-        return "operator" if self.asking else _BY_STATE[self.state]
+        return "operator" if self.asking and self.state != "checking" else _BY_STATE[self.state]
 
     def turn(self, kind: SpanKind | None, time: float) -> None:
         """End the present span, unless it goes on as `kind`. The clock may have been set back."""

@@ -1,6 +1,7 @@
 """Looking at a run, deciding and steering."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -127,6 +128,12 @@ def test_outside_text_never_reaches_the_terminal_as_an_escape(rig):
         printed = rig.dagmux(command, *["漢 [b]"] * (command in ("diff", "logs"))).stdout
         assert printed and not {"\x1b", "\x07"} & set(printed)
     assert "approve '漢 [b]'" in rig.dagmux("show").stdout
+
+
+def test_other_encodings_end_in_no_traceback(rig):
+    rig.start({"id": "漢", "run": "true"})
+    assert "0/1 merged" in rig.dagmux("status", env={"PYTHONIOENCODING": "iso8859-6"}).stdout
+    assert "not UTF-8" in rig.dagmux("send", "漢", os.fsdecode(b"caf\xe9"), code=4).stderr
 
 
 def test_a_piped_diff_applies_as_a_patch(rig):

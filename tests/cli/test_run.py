@@ -33,7 +33,7 @@ def test_a_run_prints_its_progress_and_what_to_do_next(rig):
     lines = [line.split(maxsplit=1)[1] for line in printed.splitlines() if line[2:3] == ":"]
     assert lines.index("a  merged") < lines.index("b  running") < lines.index("the run is complete")
     assert lines.count("a  merged") == 1
-    assert "2/2 merged" in printed and "| land" in printed
+    assert "2/2 merged" in printed and "dagmux show land · land" in printed
 
 
 def test_without_a_terminal_gate_one_is_shown_and_nothing_starts(rig):

@@ -61,15 +61,16 @@ def test_nobody_waits_for_a_slot_before_gate_one_or_during_a_pause():
     assert spans(run_of(tasks_of("a")), entries, 10)["a"] == [(5, 6, "slot"), (9, 10, "slot")]
 
 
-def test_a_piece_waits_from_its_acceptance_and_its_proposal_does_not_stop_the_parent():
+def test_a_piece_waits_from_its_acceptance_and_its_parent_until_then():
     entries = [
         run_is(0, "running"),
         moved(0, "a", "running"),
         Entry(2, "decision", "", "a", {"id": "piece", "kind": "split"}),
+        Entry(6, "decided", "", "a", {"id": "piece", "kind": "split"}),
         Entry(6, "graph", "", "piece"),
     ]
     assert spans(run_of(tasks_of("a piece")), entries, 10) == {
-        "a": [(0, 10, "working")],
+        "a": [(0, 2, "working"), (2, 6, "operator"), (6, 10, "working")],
         "piece": [(6, 10, "slot")],
     }
 

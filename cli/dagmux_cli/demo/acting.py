@@ -2,9 +2,12 @@
 
 import os
 import re
+import textwrap
 import time
 
 RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN, GREY = "31", "32", "33", "34", "35", "36", "90"
+PROSE_WIDTH = 38
+"""What the cockpit shows of a pane on a small terminal."""
 
 _TOKENS = re.compile(
     r"""(?P<comment>#.*|\"\"\".*|>>>.*)|(?P<string>f?"[^"]*")|(?P<number>\b\d[\d.]*j?)"""
@@ -29,8 +32,10 @@ def pause(seconds: float) -> None:
 def speak(text: str) -> None:
     """Print a sentence word by word, as a model would."""
     print(paint("\n●", CYAN), end="")
-    for word in text.split():
-        print(f" {word}", end="", flush=True)
-        pause(0.07)
-    print()
+    for number, line in enumerate(textwrap.wrap(text, PROSE_WIDTH)):
+        print(" " * bool(number), end="")
+        for word in line.split():
+            print(f" {word}", end="", flush=True)
+            pause(0.07)
+        print()
     pause(0.4)

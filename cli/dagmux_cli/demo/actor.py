@@ -76,6 +76,9 @@ def perform(steps: list[Step]) -> None:
 
 def propose(piece: str) -> None:
     """Propose a piece, and do it here if the operator says no."""
+    tasks = json.loads(subprocess.check_output(["dagmux", "status", "--json"]))["tasks"]
+    if any(task["id"] == piece for task in tasks):
+        return  # It was accepted before this worker was started again.
     part = SCRIPT[piece]
     proposal = ("--id", piece, "--prompt", part["prompt"], "--files", part["file"])
     if report("split", "--wait", *proposal).returncode:

@@ -6,8 +6,6 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-import click
-
 from dagmux.client.connection import Client
 from dagmux.client.prepare import Options, prepare
 from dagmux.errors import Refused
@@ -21,7 +19,7 @@ from dagmux_cli.commands.finish import land
 from dagmux_cli.demo.stage import stage
 from dagmux_cli.details import print_decision
 from dagmux_cli.follow import last_entry, print_entries, updates
-from dagmux_cli.terminal import heading, indented, interactive, say
+from dagmux_cli.terminal import heading, interactive, say
 
 
 def play(folder: Path | None, *, yes: bool, review: Review | None, no_tui: bool, pace: float) -> None:
@@ -88,12 +86,8 @@ def _stand_in(run: Run, decision: Decision) -> tuple[str, AnyRequest] | None:
 
 def _present(root: Path) -> None:
     heading("Landed. This is the program that the workers built:")
-    say("$ python3 fractal.py", dim=True)
     sys.stdout.flush()
     subprocess.run([sys.executable, "fractal.py"], cwd=root)
-    heading("Look around")
-    indented(
-        f"cd {shlex.quote(str(root))}\npython3 fractal.py julia\ngit log --oneline --graph\ndagmux report"
-    )
-    click.echo()
-    say("In a repository of your own, `dagmux init` and `dagmux run PLAN` do the same with real agents.")
+    say(f"It is in {root}")
+    say("There, try `python3 fractal.py julia`, `git log --graph` and `dagmux report`.")
+    say("In a repository of your own, begin with `dagmux init` and `dagmux run PLAN`.")

@@ -6,9 +6,9 @@ from dagmux.history import SpanKind
 from dagmux.report.figures import Stretch
 
 GLYPHS: dict[SpanKind, str] = {
-    "working": "█#",
-    "checking": "▓=",
-    "merging": "▒+",
+    "working": "▇#",
+    "checking": "▅=",
+    "merging": "▃+",
     "slot": "·.",
     "lock": "LL",
     "operator": "??",

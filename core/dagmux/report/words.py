@@ -21,6 +21,7 @@ def summary(report: Report) -> dict[str, str]:
     speedup = (
         f"{report.speedup}x: {length(report.serial)} of work one after another took {length(report.active)}"
     )
+    waits = {kind: time for kind, time in report.waiting.items() if time or kind != "limit"}
     lines = {
         "Merged": f"{report.merged} of {counted(report.total, 'task')}",
         "Failure rate": f"{report.failure_rate:.0%} {of_started}",
@@ -28,9 +29,7 @@ def summary(report: Report) -> dict[str, str]:
         + _tally(report.sent_back, " (sent back by {})"),
         "Elapsed": length(report.elapsed),
         "Speed-up": speedup if report.speedup else "nothing has run yet",
-        "Waiting": ", ".join(
-            f"{length(time)} for {WAITED_FOR[kind]}" for kind, time in report.waiting.items()
-        ),
+        "Waiting": ", ".join(f"{length(time)} for {WAITED_FOR[kind]}" for kind, time in waits.items()),
         "Merges by rung": _tally(report.merges_by_rung, "{}") or "none",
         "Gate runs": f"{report.gate_runs}, of which {report.red_gate_runs} red"
         if report.gate_runs

@@ -1,5 +1,6 @@
 """Screens as plain text, compared with stored ones. `UPDATE_SNAPSHOTS=1 pytest ...` stores them anew."""
 
+import difflib
 import os
 from pathlib import Path
 
@@ -22,7 +23,9 @@ def assert_snapshot(app, name):
         FOLDER.mkdir(exist_ok=True)
         path.write_text(shown, encoding="utf-8")
     assert path.exists(), f"There is no {path.name}; UPDATE_SNAPSHOTS=1 would store this:\n{shown}"
-    assert shown == path.read_text(encoding="utf-8")
+    stored = path.read_text(encoding="utf-8")
+    changes = difflib.unified_diff(stored.splitlines(), shown.splitlines(), path.name, "now", lineterm="")
+    assert shown == stored, "\n".join(changes)
 
 
 def screen_escapes(app):

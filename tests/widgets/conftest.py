@@ -4,6 +4,7 @@ import shlex
 import tempfile
 import time
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 import pytest
 from textual.app import App
@@ -12,7 +13,7 @@ from dagmux.config.model import UiConfig
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 from dagmux.tmux.server import Server
-from dagmux_tui.app import Cockpit
+from dagmux_tui.cockpit import Cockpit
 from dagmux_tui.page import Page
 from dagmux_tui.theming import Theming
 from tests.support.runs import auth_events
@@ -110,7 +111,7 @@ def cockpit(client):
     """Opens one screen of the real app on a moment of a run."""
 
     class Bare(Cockpit):
-        CSS_PATH = inspect.getfile(Cockpit).replace(".py", ".tcss")
+        CSS_PATH = Path(inspect.getfile(Cockpit)).with_name(Cockpit.CSS_PATH)
 
         async def _open_first_screens(self):
             await self.open(Page())

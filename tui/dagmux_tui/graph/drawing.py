@@ -58,6 +58,7 @@ class Drawing(Canvas):
         self.redraw()
 
     def on_resize(self) -> None:
+        self._pan(0, 0)
         self._reveal_selection()
         self.refresh()
 

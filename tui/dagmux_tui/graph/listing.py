@@ -40,6 +40,7 @@ class Listing(Canvas):
         self.redraw()
 
     def on_resize(self) -> None:
+        self.slide("first")
         self._reveal_selection()
 
     def on_click(self, event: events.Click) -> None:

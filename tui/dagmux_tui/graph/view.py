@@ -16,9 +16,12 @@ from dagmux_tui.graph.drawing import Drawing
 from dagmux_tui.graph.folds import Folded, Folds
 from dagmux_tui.graph.listing import Listing
 from dagmux_tui.graph.scene import Scene
-from dagmux_tui.widgets.canvas import Direction, Titled, stepped
+from dagmux_tui.widgets.canvas import Direction, stepped
+from dagmux_tui.widgets.thrift import Titled
 
 SHORTEST_LIST = 4
+LEAST_IN_VIEW = 0.25
+"""With less of the whole drawing than this in view, the selection's surroundings say more."""
 
 
 class GraphView(Titled):
@@ -185,9 +188,12 @@ class GraphView(Titled):
         if self._list_only or self._words or not scene.folded.shape.edges:
             return None, 0
         layout = pictures.layout_of(scene.folded.shape)
-        if layout is None:
+        picture = layout and pictures.whole(scene, layout, room)
+        if (
+            not picture
+            or picture.size.region.intersection(room.region).area < picture.size.area * LEAST_IN_VIEW
+        ):
             rows = min(9, max(3, room.height // 3))
             return pictures.surroundings(scene, Size(room.width, rows)), rows
-        picture = pictures.whole(scene, layout, room)
         rows = picture.size.height + 2 * (room.height - picture.size.height > 10)
         return picture, rows if room.height - rows > min(SHORTEST_LIST, len(self._listed)) else room.height

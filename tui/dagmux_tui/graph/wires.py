@@ -70,7 +70,9 @@ class Wiring:
             if gap:
                 x += spacing.slack
                 self._tracks_at |= dict.fromkeys(gap, x)
-                x += max(1, 2 * self._route(gap) - 1) + 1 + (spacing.slack if self._ends_at_nodes(gap) else 0)
+                x += max(1, 2 * self._route(gap) - 1) + 1
+                # An arrow straight after a wire that it only crosses would seem to come from that wire.
+                x += self._ends_at_nodes(gap) and max(spacing.slack, self._may_cross(gap))
         spans = (upright.span[1] + 1 for uprights in self._uprights.values() for upright in uprights)
         self.size = Size(x, max([0, *spans, *(box.bottom for box in self.boxes.values())]))
 
@@ -109,6 +111,11 @@ class Wiring:
 
     def _ends_at_nodes(self, gap: list[Bus]) -> bool:
         return any(isinstance(spot, str) for bus in gap for spot in bus.targets)
+
+    def _may_cross(self, gap: list[Bus]) -> bool:
+        spans = [(bus, upright.span) for bus in gap for upright in self._uprights[bus]]
+        rows = [(bus, self._y[spot]) for bus in gap for spot in bus.targets]
+        return any(one is not other and top < y < bottom for one, (top, bottom) in spans for other, y in rows)
 
     def _route(self, gap: list[Bus]) -> int:
         """Put the gap's uprights on tracks, and say how many it took.

@@ -23,7 +23,6 @@ from dagmux_tui.widgets.sheets import Bars, Row
 SMALLEST_TILE = Size(40, 10)
 MOST = 4
 """Columns, and rows, of tiles."""
-REFRESH_SECONDS = 0.6
 
 
 def grid_for(tiles: int, room: Size) -> tuple[int, int]:
@@ -61,7 +60,7 @@ class WallScreen(steering.SteeringPage):
         self._at = 0
         self._zoomed = False
         self._columns = self._per_page = 1
-        self._feed = Feed(self, lambda: self._tiles, REFRESH_SECONDS)
+        self._feed = Feed(self, lambda: self._tiles)
         self._tiles: list[PaneView] = [PaneView(feed=self._feed, classes="panel") for _ in range(MOST * MOST)]
         self._heading, self._grid = Bars(), Grid(*self._tiles)
 

@@ -1,18 +1,17 @@
 """What every widget that draws its own lines shares."""
 
-from collections.abc import Iterable, Mapping
-from typing import Literal, Self, cast
+from collections.abc import Iterable
+from typing import Literal, Self
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
-from rich.text import Text
 from textual.geometry import Region
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
-from textual.widget import Widget
 
 from dagmux_tui.look import Look, look_of
+from dagmux_tui.widgets.thrift import Titled as Titled
 
 Direction = Literal["up", "down", "left", "right", "first", "last", "page_up", "page_down"]
 SIDEWAYS = 8
@@ -25,43 +24,25 @@ def stepped(index: int, direction: Direction, count: int, page: int) -> int:
     return max(0, min(count - 1, index + steps.get(direction, 0)))
 
 
-def strip_of(parts: Iterable[tuple[str, Style | None]], width: int, base: Style) -> Strip:
-    """A line of exactly `width` cells. `base` fills it, and whatever its parts leave unsaid."""
+def strip_of(
+    parts: Iterable[tuple[str, Style | None]], width: int, base: Style, cut: Style | None = None
+) -> Strip:
+    """A line of exactly `width` cells. `base` fills it, and whatever its parts leave unsaid.
+
+    Given the style `cut`, a line that is too long ends in an ellipsis.
+    """
     segments = [Segment(text, base + style) for text, style in parts if text]
-    cells = sum(cell_len(segment.text) for segment in segments)
+    whole = "".join([segment.text for segment in segments])
+    cells, width = len(whole) if whole.isascii() else cell_len(whole), max(0, width)
     if cells < width:
         segments.append(Segment(" " * (width - cells), base))
-    return Strip(
-        segments if cells <= width else Segment.adjust_line_length(segments, width, base), max(0, width)
-    )
+    elif cells > width:
+        end = [Segment("…", base + cut)] if cut and width else []
+        segments = Segment.adjust_line_length(segments, width - len(end), base) + end
+    return Strip(segments, width)
 
 
-class _Title:
-    """Stands in for Textual's border title, which repaints the whole widget each time that it is set."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name, self._plain = name, vars(Widget)[name]
-
-    def __get__(self, widget: Widget, owner: type | None = None) -> str | None:
-        return cast("str | None", self._plain.__get__(widget))
-
-    def __set__(self, widget: "Titled", title: Text | str | None) -> None:
-        # Two texts are equal whatever their own styles.
-        wanted = (title, getattr(title, "style", ""))
-        if widget.titles.get(self._name) != wanted:
-            widget.titles = {**widget.titles, self._name: wanted}
-            self._plain.__set__(widget, title)
-
-
-class Titled(Widget):
-    """A widget whose border's titles may be set for every moment of a run, at no cost while they stay."""
-
-    titles: Mapping[str, object] = {}
-    border_title = _Title()  # type: ignore[assignment]
-    border_subtitle = _Title()  # type: ignore[assignment]
-
-
-class Canvas(Titled, ScrollView, can_focus=False, inherit_bindings=False):
+class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
     """A view that draws only the rows on show. It takes no keys: its screen calls its methods."""
 
     DEFAULT_CSS = """
@@ -106,13 +87,14 @@ class Canvas(Titled, ScrollView, can_focus=False, inherit_bindings=False):
         self._ready = {}
         return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
 
-    def redraw(self) -> None:
-        """Paint the rows that would now look different. Painting costs many times what comparing does."""
+    def redraw(self) -> int:
+        """Paint the rows that would now look different, and count them. Comparing costs far less."""
         (width, height), top = self.room.size, self.scroll_offset.y
         rows = {y: self.row(y + top, width) for y in range(height)}
         if changed := [y for y, row in rows.items() if row != self._drawn.get(y)]:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
         self._ready = {y: rows[y] for y in changed} if width == self._width else {}
+        return len(changed)
 
     def blank(self, width: int) -> Strip:
         return Strip.blank(width, self.base)

@@ -11,8 +11,11 @@ from textual.widget import Widget
 from dagmux_tui.widgets.ansi import Line, parse, text_of, trimmed
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 from dagmux_tui.widgets.capture import Source, capture
+from dagmux_tui.widgets.thrift import in_view
 
 BUSY_SECONDS = 0.33
+ROWS_A_SECOND = 90
+"""Painting is what costs, so the more rows a look has changed, the later comes the next."""
 QUIET_SECONDS = 1.0
 """The pause between two looks grows to this while nothing is printed."""
 UNLOGGED_SECONDS = 5.0
@@ -22,25 +25,24 @@ UNLOGGED_SECONDS = 5.0
 class Feed:
     """Keeps some panes current, capturing only those on show that have printed since the last look."""
 
-    def __init__(self, owner: Widget, panes: Callable[[], Sequence["PaneView"]], pause: float) -> None:
+    def __init__(self, owner: Widget, panes: Callable[[], Sequence["PaneView"]]) -> None:
         self._owner = owner
         self._panes = panes
-        self._pause = pause
         self._woken = asyncio.Event()
 
     def wake(self) -> None:
         self._woken.set()
 
     def start(self) -> None:
-        """Run until the owner is removed."""
-        self._owner.run_worker(self._run(), name="panes")
+        """Run until the owner is removed. The first capture imports libtmux, so it waits for a frame."""
+        self._owner.call_after_refresh(lambda: self._owner.run_worker(self._run(), name="panes"))
 
     async def _run(self) -> None:
-        pause = self._pause
+        pause = BUSY_SECONDS
         while True:
             self._woken.clear()
-            changed = await self._look()
-            pause = self._pause if changed else min(pause * 1.5, QUIET_SECONDS)
+            rows = await self._look()
+            pause = max(BUSY_SECONDS, rows / ROWS_A_SECOND) if rows else min(pause * 1.5, QUIET_SECONDS)
             try:
                 async with asyncio.timeout(pause):
                     await self._woken.wait()
@@ -49,15 +51,15 @@ class Feed:
             except TimeoutError:
                 pass
 
-    async def _look(self) -> bool:
-        if not self._owner.is_attached or not self._owner.screen.is_current:
-            return False
-        due = [(pane, pane.source) for pane in self._panes() if pane.source and pane.is_due()]
+    async def _look(self) -> int:
+        """Bring the panes up to date, and say how many rows that changed."""
+        panes = self._panes() if in_view(self._owner) else ()
+        due = [(pane, pane.source) for pane in panes if pane.source and pane.is_due()]
         if not due:
-            return False
+            return 0
         screens = await asyncio.to_thread(capture, [source for _, source in due])
         pairs = zip(due, screens, strict=True)
-        return sum(pane.take(lines) for (pane, source), lines in pairs if pane.source == source) > 0
+        return sum(pane.take(lines) for (pane, source), lines in pairs if pane.source == source)
 
 
 class PaneView(Canvas):
@@ -74,7 +76,7 @@ class PaneView(Canvas):
         """What is said where there is no output."""
         self.source: Source | None = None
         self.lines: list[Line] = []
-        self._feed = feed or Feed(self, lambda: [self], BUSY_SECONDS)
+        self._feed = feed or Feed(self, lambda: [self])
         self._runs_feed = feed is None
         self._raw: list[str] | None = None
         self._stamp: int | None = None
@@ -115,14 +117,13 @@ class PaneView(Canvas):
         self._stamp, self._looked = stamp, now
         return True
 
-    def take(self, raw: list[str]) -> bool:
-        """Show a capture. Says whether it differs from the last."""
+    def take(self, raw: list[str]) -> int:
+        """Show a capture, and say how many rows it changed."""
         if raw == self._raw:
             self._unlogged = False
-            return False
+            return 0
         self._raw, self.lines = raw, trimmed(parse(raw))
-        self.redraw()
-        return True
+        return self.redraw()
 
     def row(self, index: int, width: int) -> Strip:
         if not self.lines:
@@ -133,7 +134,5 @@ class PaneView(Canvas):
             return self.blank(width)
         line = self.lines[index]
         # A rule or a frame may run off the edge unremarked, but words may not.
-        if any(map(str.isalnum, text_of(line)[width:])):
-            cut = strip_of([("…", self.look.style("muted"))], 1, self.base)
-            return Strip.join([strip_of(line, width - 1, self.base), cut])
-        return strip_of(line, width, self.base)
+        words_lost = any(map(str.isalnum, text_of(line)[width:]))
+        return strip_of(line, width, self.base, self.look.style("muted") if words_lost else None)

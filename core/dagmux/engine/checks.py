@@ -10,7 +10,7 @@ from dagmux.errors import DagmuxError
 from dagmux.git import trees, worktrees
 from dagmux.git.command import GitError
 from dagmux.locks.survey import busy
-from dagmux.run import jobs
+from dagmux.run import jobs, picks
 from dagmux.run.evidence import CheckResult
 from dagmux.text import listing, one_line, tail
 
@@ -27,7 +27,9 @@ def check(context: Context, _: jobs.Work) -> jobs.Checked:
         )
     if task.result:
         handed_in, winners = results.hand_in(context)
-        commands = _commands(context) if handed_in.passed else []
+        commands = (
+            _commands(context) if handed_in.passed and not picks.is_settled(context.run, task.id) else []
+        )
         return jobs.Checked(checks=(handed_in, *commands), winners=winners)
     try:
         commit, tree = commit_work(context)

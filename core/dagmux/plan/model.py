@@ -61,6 +61,8 @@ class Pick(Struct, frozen=True, omit_defaults=True):
     keep: int = 1
     merge: bool = False
     """Whether the winning candidate's work merges as this task's own."""
+    at_least: int = 1
+    """The fewest winners. With no more contenders than this, all win and no agent is asked."""
 
 
 class Task(Struct, frozen=True, omit_defaults=True):
@@ -113,6 +115,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
     candidate: bool = False
     """Its work is kept under a ref, with the diff as its result, and merges only if a judge picks it."""
     pick: Pick | None = None
+    isolated: bool = False
+    """Its worker is told nothing of other tasks, not even of those that it waits for."""
     lines: Lines | None = None
     """Makes this a template, which is replaced by one task for each line once those are known."""
 

@@ -1,6 +1,6 @@
 """The keys of a TOML plan, with the types in which they may be written."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, defstruct
 
@@ -26,6 +26,7 @@ class PickTable(Table, frozen=True, kw_only=True):
     among: tuple[Id, ...]
     keep: Positive = 1
     merge: bool = False
+    at_least: Count = 1
 
 
 class OriginTable(Table, frozen=True, kw_only=True):
@@ -71,7 +72,13 @@ class Defaults(Table, frozen=True, kw_only=True):
     result: str = ""
     candidate: bool = False
     pick: PickTable | None = None
+    isolated: bool = False
     for_each: tuple[Id, ...] | str | LinesTable | None = None
+    pattern: Literal["tournament", "filter", "hypotheses", "mechanical"] | None = None
+    attempts: Positive | tuple[str, ...] = 3
+    keep: Positive = 1
+    criteria: str = ""
+    judge: str | None = None
 
 
 class TaskTable(Defaults, frozen=True, kw_only=True):

@@ -57,12 +57,14 @@ def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
         send_back(draft, id, "check", text)
     elif [result.name for result in failures] == ["until"]:
         _next_round(draft, id, failures[0].output)
-    elif failures:
+    elif failures and not picks.is_past_asking(task, before, failures):
         send_back(draft, id, "check", feedback)
     else:
         draft.set_progress(id, checkpoint=before.checkpoint or outcome.needs_person)
-        picks.adopt_winner(draft, id)
-        if run.review_of(id) == "agent":
+        picks.take_verdict(draft, id)
+        if before.overruled:
+            approve(draft, id)
+        elif run.review_of(id) == "agent" and not (failures or picks.is_settled(run, id)):
             _call_checker(draft, id)
         else:
             conclude(draft, id)

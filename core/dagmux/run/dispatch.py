@@ -2,7 +2,7 @@
 
 from dagmux.agents.registry import is_interactive
 from dagmux.plan.model import SATISFIED
-from dagmux.run import course, jobs, workers
+from dagmux.run import course, jobs, picks, workers
 from dagmux.run.board import agent_for, board, halted, heir, is_selected, scheduler
 from dagmux.run.draft import Draft
 from dagmux.run.state import Worker
@@ -64,7 +64,7 @@ def _start(draft: Draft, id: str, *, inherits: bool) -> None:
     draft.ask(worker.id, jobs.Prepare(), after=remembering if task.needs else ())
     workers.hold_locks(draft, worker.id)
 
-    if before.carry_on:
+    if before.carry_on or picks.is_settled(run, id):
         course.check(draft, id)
     elif inherits and worker.alive:
         text = f"Your task has merged. Your next task is `{id}`, on a new branch in the same worktree."

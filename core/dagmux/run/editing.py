@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from dagmux.errors import Invalid, Refused
 from dagmux.plan.graph import link, validate, waves
 from dagmux.plan.model import SATISFIED, Task
-from dagmux.run import steering
+from dagmux.run import steering, unfolding
 from dagmux.run.draft import Draft
 from dagmux.run.requests import Start
 from dagmux.run.state import Run
@@ -21,10 +21,11 @@ def start(draft: Draft, request: Start) -> str:
     run = draft.run
     if run.setup.source != request.setup.source:
         raise Refused(f"Another run has just taken the name `{run.name}`.", "Run the command again.")
-    tasks, lines = _updated(run, request.tasks)
+    planned = unfolding.replay(run, request.tasks)
+    tasks, lines = _updated(run, planned)
     _set_graph(draft, tasks)
     fields = {name: getattr(request.setup, name) for name in request.setup.__struct_fields__}
-    draft.set_setup(**fields | {"unfolded": run.setup.unfolded})
+    draft.set_setup(**fields | {"unfolded": run.setup.unfolded, "planned": tuple(t.id for t in planned)})
     draft.set_head(selection=_selection(draft.run, request), green=None)
     lowered = steering.set_slots(draft, request.slots or run.head.slots)
     lines += [lowered] * (draft.run.head.slots < (request.slots or 0))
@@ -80,7 +81,7 @@ def _set_graph(draft: Draft, tasks: Iterable[Task]) -> None:
 
 def _updated(run: Run, planned: Sequence[Task]) -> tuple[list[Task], list[str]]:
     """The graph with the plan's edits applied to the tasks that are not under way, and those in words."""
-    tasks, new = dict(run.tasks), {task.id: task for task in planned if task.id not in run.setup.unfolded}
+    tasks, new = dict(run.tasks), {task.id: task for task in planned}
     report: dict[str, list[str]] = {"added": [], "changed": [], "removed": [], BEGUN: []}
     for id, task in new.items():
         old = tasks.get(id)
@@ -106,10 +107,7 @@ def _updated(run: Run, planned: Sequence[Task]) -> tuple[list[Task], list[str]]:
 
 
 def _as_run(run: Run, task: Task, old: Task | None) -> Task:
-    """A task from the plan with what the run has added since: unfolded lists, and pieces to wait for."""
-    if run.setup.unfolded:
-        deps = (one for dep in task.deps for one in run.setup.unfolded.get(dep, (dep,)))
-        task = replace(task, deps=tuple(dict.fromkeys(deps)), pick=old.pick if old else task.pick)
+    """A task from the plan with what the run has added since: pieces to wait for."""
     pieces = [id for id in (old.implied if old else ()) if run.tasks[id].split_of in task.needs]
     handed = (
         {name for piece in run.tasks.values() if piece.split_of == task.id for name in piece.outputs}

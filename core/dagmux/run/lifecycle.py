@@ -21,6 +21,7 @@ Move = Literal[
     "restart",
     "skip",
     "take out",
+    "bring back",
 ]
 
 MOVES: dict[Move, tuple[frozenset[TaskState], TaskState]] = {
@@ -33,12 +34,13 @@ MOVES: dict[Move, tuple[frozenset[TaskState], TaskState]] = {
     "send back": (IN_FLIGHT - {"running"}, "running"),
     "fail": (IN_FLIGHT | STUCK | {"pending"}, "failed"),
     "stop": (IN_FLIGHT | STUCK, "failed"),
-    "block": (IN_FLIGHT - {"approved"}, "blocked"),
+    "block": (IN_FLIGHT - {"approved"} | {"pending"}, "blocked"),
     "give up on": (frozenset({"checking"}), "partial"),
     "retry": (STUCK | {"skipped"}, "pending"),
     "restart": (IN_FLIGHT | STUCK | {"skipped"}, "pending"),
     "skip": (IN_FLIGHT | STUCK | {"pending"}, "skipped"),
     "take out": (frozenset({"merged"}), "skipped"),
+    "bring back": (frozenset({"skipped"}), "merged"),
 }
 
 HINTS: dict[Move, str] = {

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from dagmux.plan.model import IN_FLIGHT
-from dagmux.run import course, jobs, landing, picks, queue, workers
+from dagmux.run import course, jobs, landing, queue, unfolding, workers
 from dagmux.run.draft import Draft
 from dagmux.run.requests import Reply
 from dagmux.text import listing, one_line
@@ -90,7 +90,7 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
             for worker in outcome.workers:
                 _forget(draft, worker)
         case jobs.ReadLines(task), jobs.LinesRead() if _is_pending(draft, task):
-            picks.unfold(draft, task, outcome.items)
+            unfolding.unfold(draft, task, outcome.items)
         case jobs.Tidy(), _:
             kept = [worker.task for worker in draft.run.workers.values()]
             return "Aborted. What was merged stays merged." + f" Worktrees stay for {listing(kept)}." * bool(

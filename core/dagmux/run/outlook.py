@@ -1,10 +1,11 @@
 """What Gate 1 lists, on the command line and in the TUI alike: the plan's commands and each loop's cap."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from dagmux.columns import counted
 from dagmux.config.model import Config
 from dagmux.plan.model import Task
+from dagmux.plan.patterns.caps import numbers
 from dagmux.text import listing
 
 
@@ -22,7 +23,7 @@ def task_commands(tasks: Iterable[Task]) -> list[tuple[str, str]]:
     return [(f"{when} {listing(ids, 2)}", command) for (when, command), ids in users.items()]
 
 
-def caps(config: Config, tasks: Iterable[Task]) -> list[tuple[str, str]]:
+def caps(config: Config, tasks: Sequence[Task]) -> list[tuple[str, str]]:
     """Every loop and fan-in with its number, labelled with what it applies to."""
     found = [
         ("each task", f"sent back at most {counted(config.max_rework, 'time')} by checks"),
@@ -32,12 +33,7 @@ def caps(config: Config, tasks: Iterable[Task]) -> list[tuple[str, str]]:
     for task in tasks:
         if task.max_rework is not None and task.max_rework != config.max_rework:
             found.append((task.id, f"sent back at most {counted(task.max_rework, 'time')} by checks"))
-        if task.until:
-            found.append((task.id, f"repeated for at most {counted(task.max_rounds, 'round')}"))
-        if task.lines:
-            found.append((task.id, f"becomes at most {counted(task.lines.max_items, 'task')}"))
-        if task.pick:
-            found.append((task.id, f"keeps at most {task.pick.keep} of {listing(task.pick.among, 3)}"))
+    found += numbers(tasks)
     if config.budget.tokens:
         found.append(("the run", f"starts nothing after {config.budget.tokens:,} tokens"))
     if config.budget.cost:

@@ -55,8 +55,11 @@ def published(draft: Draft, built: jobs.Built) -> None:
                 text = "merged" if rung == "git" else f"merged; resolved by: {rung}"
                 draft.log("merge", text, id, commit=result.commit, rung=rung, paths=result.paths)
             picks.drop_losers(draft, id)
-        elif result.status == "parked" or draft.run.tasks[id].pick:
+        elif result.status == "parked":
             draft.set_progress(id, parked=result.detail)
+        elif draft.run.tasks[id].pick:
+            conflicts = result.paths if result.status == "conflict" else ()
+            draft.set_progress(id, parked=picks.why_unmerged(conflicts, result.detail))
         elif result.status == "conflict":
             draft.log("conflict", f"conflicts in {listing(result.paths)}", id, paths=result.paths)
             draft.set_progress(id, rung="agent")

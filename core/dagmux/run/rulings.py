@@ -1,7 +1,7 @@
 """The operator's yes, no or answer to a decision."""
 
 from dagmux.errors import Refused, Usage
-from dagmux.run import course, landing, picks, splits, steering, supervision, workers
+from dagmux.run import course, landing, overruling, splits, steering, supervision, workers
 from dagmux.run.draft import Draft
 from dagmux.run.events import Asked
 from dagmux.run.requests import Answer, Approve, Land, Reject, Retry
@@ -11,6 +11,7 @@ from dagmux.text import listing
 
 def rule(draft: Draft, event: Asked, ruling: Approve | Reject | Answer) -> str | None:
     decision = _open(draft, ruling)
+    overruling.vet(draft.run, decision, ruling)
     id, kind = decision.id, decision.kind
     verdict = {Approve: "yes", Reject: "no", Answer: "answer"}[type(ruling)]
     if verdict != "yes" and not ruling.text.strip() and decision.cause != "permission" and decision.task:
@@ -49,6 +50,8 @@ def _open(draft: Draft, ruling: Approve | Reject | Answer) -> Decision:
 
 def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str | None:
     id, text = decision.id, ruling.text
+    if ruling.winners:
+        return overruling.overrule(draft, id, ruling.winners)
     match decision.kind:
         case "start" if decision.cause == "budget":
             draft.set_head(budgets=draft.run.head.budgets + 1)
@@ -61,8 +64,6 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
         case "split":
             return splits.accept(draft, id, event.facts.changed, text)
         case "review":
-            if ruling.winners:
-                picks.overrule(draft, id, ruling.winners)
             course.approve(draft, id)
             draft.set_progress(id, reviewed=draft.run.progress[id].commit)
         case "plan":

@@ -95,6 +95,8 @@ class Progress(Record, frozen=True):
     """What resolved its merge: git, mergiraf, structural, regenerate, agent or operator."""
     winners: tuple[str, ...] = ()
     """The tasks that this judge picked."""
+    overruled: tuple[str, ...] = ()
+    """The winners that the operator has named, until its check has recorded them."""
     usage: dict[str, Usage] = {}
     """What each agent spent on it."""
 
@@ -217,7 +219,7 @@ class Setup(Record, frozen=True):
     planned: tuple[str, ...] = ()
     """The tasks that the plan's file holds, as opposed to those added since."""
     unfolded: dict[str, tuple[str, ...]] = {}
-    """For each template that has been replaced, the tasks that stand for it."""
+    """For each template that has been replaced by tasks, the items of its list."""
     slots_reason: str = ""
     consent: str = ""
     """The digest of the commands in the repository's configuration."""

@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from dagmux.errors import DagmuxError
+from dagmux.errors import DagmuxError, Refused
 from dagmux.git.locate import locate
 from dagmux.text import slug
 from dagmux.worker import mail
@@ -92,7 +92,19 @@ class Repo(NamedTuple):
             (self.operator / name).mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (self.data / "home").exists():
             mail.write(str(self.data / "home"), bytes(self.home))
+        self._claim()
         return self
+
+    def _claim(self) -> None:
+        """A copy of a repository points to the original's state folder; one that was moved takes it along."""
+        note = self.home / "owner"
+        owner = Path(os.fsdecode(note.read_bytes())) if note.exists() else None
+        if owner == self.common:
+            return
+        if owner and (owner / "dagmux" / "home").exists():
+            hint = f"Delete {self.data} to start afresh here."
+            raise Refused(f"This is a copy of {owner}, whose runs it would steer.", hint)
+        mail.write(str(note), bytes(self.common))
 
     @property
     def data(self) -> Path:

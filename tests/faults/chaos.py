@@ -23,7 +23,7 @@ from tests.support.rig import Rig, until
 
 WORKER = str(Path(__file__).with_name("chaos_worker.sh"))
 KINDS = ["engine"] * 4 + ["program", "program", "wrapper", "pane", "tmux", "tui", "reboot", "reboot"]
-FAULTS_A_ROUND = 40
+FAULTS_A_ROUND = 60
 
 CONFIG = {
     "agent": "stays",
@@ -62,7 +62,7 @@ class Round:
         operator = threading.Thread(target=self.operate, daemon=True)
         operator.start()
         try:
-            while self.faults.total() < most and not self.over.wait(self.random.uniform(0.05, 1.2)):
+            while self.faults.total() < most and self.lull():
                 self.strike(self.random.choice(KINDS))
             until(self.over.is_set, lambda: f"the run to end: {rig.status()}{rig.faults()}", 300)
         finally:
@@ -71,6 +71,17 @@ class Round:
         if self.trouble:
             raise self.trouble
         self.audit()
+
+    def lull(self):
+        """Let a few steps be stored, so that faults spread over the whole run and fall amid its jobs."""
+        (signal,) = self.rig.home.glob(".local/state/dagmux/*/signals/changed")
+        steps, seen = self.random.randint(1, 5), set()
+        while len(seen) <= steps and not self.over.wait(0.003):
+            seen.add(signal.stat().st_mtime_ns)
+            assert time.time_ns() - max(seen) < 120e9, (
+                f"the run hangs: {self.rig.status()}{self.rig.faults()}"
+            )
+        return not self.over.wait(self.random.uniform(0, 0.06))
 
     def operate(self):
         """Decide whatever comes, as a patient operator would. These commands are killed too."""
@@ -206,7 +217,7 @@ class Round:
 
 
 def _accounted_for(words, events):
-    """A message to a worker that had finished is confirmed as taken, or the operator is told that it was not."""
+    """A message to a worker that had finished is confirmed as taken, or reported as unread."""
     sent = {
         event["data"].get("id") for event in events if event["kind"] == "message" and words in event["text"]
     }

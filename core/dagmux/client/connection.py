@@ -20,6 +20,8 @@ from dagmux.store import Store
 from dagmux.text import listing, nearest, tail
 from dagmux.worker import mail
 
+WORKER_MARKS = ("DAGMUX_MAILBOX", "DAGMUX_LAUNCH", "DAGMUX_JOB")
+"""A worker's `dagmux wait` may start the engine, which must not then be ended as that worker's own."""
 ENGINE_STARTS = 3
 """How often one call starts the engine before it gives up."""
 
@@ -112,6 +114,7 @@ class Client:
             self._started = subprocess.Popen(
                 [sys.executable, "-P", "-m", "dagmux.engine", self.repo.common],
                 cwd="/",
+                env={name: value for name, value in os.environ.items() if name not in WORKER_MARKS},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -126,10 +129,20 @@ class Client:
             starts += self.start_engine()
             if starts > ENGINE_STARTS:
                 posted.unlink(missing_ok=True)
-                said = tail(self.repo.engine_log.read_text(errors="replace"), 600)
-                raise DagmuxError(f"The engine does not stay up: {said}", f"See {self.repo.engine_log}.")
+                raise self._why_down()
             time.sleep(pause)
             pause = min(pause * 1.2, 0.02)
+
+    def _why_down(self) -> DagmuxError:
+        from shutil import disk_usage
+
+        for folder in (self.repo.data, self.repo.home):
+            if disk_usage(folder).free < 1 << 20:
+                return DagmuxError(
+                    f"The disk that holds {folder} is full.", "Make room, then run this again."
+                )
+        said = tail(self.repo.engine_log.read_text(errors="replace"), 600)
+        return DagmuxError(f"The engine does not stay up: {said}", f"See {self.repo.engine_log}.")
 
     def _engine(self) -> tuple[int | None, str]:
         if not mail.is_held(str(self.repo.engine_lock)):

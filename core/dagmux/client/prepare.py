@@ -3,7 +3,8 @@
 import os
 import shutil
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,7 +17,7 @@ from dagmux.config.model import Config
 from dagmux.errors import DagmuxError, Invalid, Refused
 from dagmux.git.locate import branch_of, branches
 from dagmux.locks.rules import rules
-from dagmux.plan.model import Plan, Review, Task
+from dagmux.plan.model import RESERVED_IDS, Plan, Review, Task
 from dagmux.run.requests import Add, Resume, Start
 from dagmux.run.state import Run, Setup
 from dagmux.text import nearest, slug
@@ -119,7 +120,7 @@ def task_id_for(prompt: str, run: Run | None) -> str:
     """An unused id made of a prompt's first words."""
     words = "".join(c if c.isalnum() else " " for c in prompt.lower()).split()
     taken = [*run.tasks, *run.proposals] if run else []
-    return _unused("-".join(words[:3])[:24] or "task", {*taken, "start", "land"})
+    return _unused("-".join(words[:3])[:24] or "task", {*taken, *RESERVED_IDS}.__contains__)
 
 
 def _configured(setup: Setup, config: Config) -> Setup:
@@ -178,14 +179,16 @@ def _require_consent(client: Client, setup: Setup) -> None:
 
 
 def _free_name(name: str, client: Client) -> str:
-    """A name that no run has, nor any branch left by a run that the database has forgotten."""
+    """A name that no run has, nor any branch or folder left by a run that the database has forgotten."""
     used = {branch.split("/")[1] for branch in branches(client.repo.root) if branch.startswith("dagmux/")}
-    return _unused(name, {*client.heads(), *used, *[name] * (slug(name) in used)})
+    used |= {folder.name for folder in client.repo.home.glob("runs/*")}
+    heads = client.heads()
+    return _unused(name, lambda one: one in heads or slug(one) in used)
 
 
-def _unused(name: str, taken: set[str]) -> str:
-    names = (name if number == 1 else f"{name}-{number}" for number in range(1, len(taken) + 2))
-    return next(name for name in names if name not in taken)
+def _unused(name: str, is_taken: Callable[[str], bool]) -> str:
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    return next(name for name in names if not is_taken(name))
 
 
 def _session(client: Client, name: str) -> str:

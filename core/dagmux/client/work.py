@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dagmux.errors import Invalid, Refused
+from dagmux.errors import DagmuxError, Invalid, Refused
 from dagmux.git.command import Git
 from dagmux.git.trees import diff_text, snapshot
 from dagmux.repo import Repo
@@ -46,6 +46,10 @@ def landing_diff(repo: Repo, run: Run) -> str:
     git, tip, landed = Git(repo.common), run.head.tip, run.head.landed
     if tip is None:
         return ""
+    if not git.resolve(f"refs/heads/{(base := run.setup.base)}"):
+        raise DagmuxError(
+            f"The base branch `{base}` is gone.", f"Bring it back with `git branch {base} COMMIT`."
+        )
     start = git.out("merge-base", f"refs/heads/{run.setup.base}", tip)
     return "" if tip == landed else diff_text(git, start, tip)
 

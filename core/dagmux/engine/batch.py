@@ -18,9 +18,7 @@ from dagmux.text import listing, one_line, plain
 def merge(context: Context, work: jobs.Merge) -> jobs.Built:
     batch, old = Batch(context, work.commits), integration.tip(context)
     new = batch.integrate(old, list(work.commits))
-    # A task that met a red base gets another turn if a later one has changed that base.
-    results = tuple(result for result in batch.results if result.status != "parked" or new == old)
-    return jobs.Built("", old, new, results, tuple(batch.gates.runs), _undelivered(context, new))
+    return jobs.Built("", old, new, tuple(batch.results), tuple(batch.gates.runs), _undelivered(context, new))
 
 
 def _undelivered(context: Context, commit: str) -> tuple[str, ...]:
@@ -51,10 +49,10 @@ class Batch:
         if not included or not (failure := self.gates.failure(candidate, included)):
             self.results += tried
             return candidate
-        if len(tasks) > 1:
+        if len(tasks) > 1 and not self.gates.failure(tip):
             half = len(tasks) // 2
             return self.integrate(self.integrate(tip, tasks[:half]), tasks[half:])
-        self.results.append(self._blame(tip, tasks[0], failure))
+        self.results += [self._blame(tip, task, failure) for task in tasks]
         return tip
 
     def _blame(self, tip: str, task: str, failure: str) -> MergeResult:

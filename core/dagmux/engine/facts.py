@@ -10,6 +10,7 @@ from dagmux.repo import Repo
 from dagmux.run import reports, requests
 from dagmux.run.events import Facts
 from dagmux.run.state import Run
+from dagmux.text import plain
 
 
 def for_request(repo: Repo, run: Run, request: requests.AnyRequest) -> Facts:
@@ -41,7 +42,7 @@ def for_report(repo: Repo, run: Run, worker: str, report: reports.AnyReport) -> 
 def _changed(context: Context) -> tuple[str, ...] | None:
     with suppress(DagmuxError):
         found = differences(context.git, context.progress.base or "", checks.fingerprint(context))
-        return tuple(one.path for one in found)
+        return tuple(plain(one.path) for one in found)
     return None
 
 

@@ -125,6 +125,8 @@ class Engine:
                 self._happen(
                     name, events.Warned(one_line(f"a request was refused: {error.message}", 400), task)
                 )
+        except OSError as error:
+            letter.close(Reply(str(error), 1, "Nothing was changed."))
         except Exception as error:
             logging.exception("The request %s failed", letter.key)
             letter.close(Reply(f"dagmux has a fault: {error!r}.", 1, f"See {self.repo.engine_log}."))

@@ -19,6 +19,7 @@ from dagmux.plan.model import IN_FLIGHT, STUCK
 from dagmux.repo import Repo
 from dagmux.run.evidence import Collision
 from dagmux.run.state import Run, Worker
+from dagmux.text import plain
 
 SHARE, BURST_SECONDS = 0.005, 1.5
 """The share of wall time that is spent here in the long run, and how much may be spent at once."""
@@ -101,7 +102,7 @@ class Radar:
                 with suppress(DagmuxError):
                     self._conflicts[commits] = combine(context, *commits, regenerate=False).conflicts
             if paths := self._conflicts.get(commits, earlier.get(tasks)):
-                found.append(Collision(tasks, paths))
+                found.append(Collision(tasks, tuple(map(plain, paths))))
         return tuple(found)
 
 

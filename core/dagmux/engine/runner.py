@@ -5,12 +5,15 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
+
 from dagmux.engine import batch, checks, cleanup, integration, landing, launch, remember, results, workspace
 from dagmux.engine.context import Cancelled, Context
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 from dagmux.run import jobs
 from dagmux.run.state import Run
+from dagmux.store import encode
 
 EFFECTS: dict[type[jobs.Work], Callable[[Context, Any], jobs.Outcome]] = {
     jobs.Prepare: workspace.prepare,
@@ -75,4 +78,5 @@ class Runner:
         except Exception as error:
             logging.exception("%s failed", job)
             outcome = jobs.Failed(f"dagmux has a fault: {error!r}.", hint=f"See {self._repo.engine_log}.")
-        self._ended(context.run.name, job, outcome)
+        # File names need not be UTF-8, and what enters the run must be storable.
+        self._ended(context.run.name, job, msgspec.json.decode(encode(outcome), type=type(outcome)))

@@ -54,7 +54,8 @@ class Git:
         }
         # GitPython only adds to this process's environment, so `env` takes out what must not be there.
         unset = [f"-u{name}" for name in os.environ if name not in variables]
-        command = ["env", *unset, "git", *args] if unset else ["git", *args]
+        # Many commands run in the git folder itself, which `safe.bareRepository` may forbid.
+        command = [*(["env", *unset] if unset else []), "git", "-c", "safe.bareRepository=all", *args]
         for attempt in range(1, LOCK_TRIES + 1):
             output = Output(
                 *git.Git(self.cwd).execute(

@@ -1,4 +1,4 @@
-"""The operator's queue. It is worked out from the state, so no decision is forgotten or outlives its cause."""
+"""The operator's queue. It is worked out from the state, so nothing is forgotten or outlives its cause."""
 
 from msgspec.structs import replace
 

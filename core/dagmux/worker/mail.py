@@ -23,8 +23,13 @@ def write(path: str, data: bytes) -> None:
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(data)
-    os.rename(draft, path)
+        try:
+            file.write(data)
+            file.flush()
+            os.rename(draft, path)
+        except OSError:
+            os.unlink(draft)
+            raise
 
 
 def names(folder: str) -> list[str]:
@@ -50,14 +55,14 @@ def post(mailbox: str, request: "dict[str, Any]", request_id: str = "") -> str:
 
 
 def read(path: str) -> "dict[str, Any] | None":
-    """The JSON object at `path`, or None where it is not there (any more)."""
+    """The JSON object at `path`, or None where it is not there, or a power cut has left it empty."""
     import json
 
     try:
         with open(path, "rb") as file:
             found: dict[str, Any] = json.load(file)
             return found
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError):
         return None
 
 

@@ -1,0 +1,47 @@
+"""Deleting the branches that a run has finished with. No commit ever loses its last ref."""
+
+from collections.abc import Collection
+
+from dagmux.engine import rescue
+from dagmux.engine.context import Context
+from dagmux.git import worktrees
+from dagmux.plan.model import SATISFIED
+from dagmux.text import slug
+
+
+def delete_finished(context: Context, staying: Collection[str], *, force: bool) -> list[str]:
+    """Delete the branches that the `staying` workers do not need, and say what became of them."""
+    run, lines, deleted = context.run, [], 0
+    base, integration = f"refs/heads/{run.setup.base}", f"refs/heads/{run.integration}"
+    for branch, commit in _finished(context, staying).items():
+        is_integration = branch == run.integration
+        holders = (base,) if is_integration else (integration, base)
+        is_held = any(context.git.contains(holder, commit) for holder in holders)
+        was_squashed = is_integration and run.state == "landed" and not run.head.pull_requests
+        if folder := worktrees.checkout_of(context.repo.common, branch):
+            lines.append(f"Kept the branch {branch}, which is checked out in {folder}.")
+        elif not (is_held or was_squashed or force):
+            lines.append(f"Kept the branch {branch}, which holds unmerged commits.")
+        else:
+            if not is_held:
+                ref = rescue.keep(context, branch.rpartition("/")[2], commit)
+                lines.append(f"The commits of {branch} are saved under {ref}.")
+            context.git.out("update-ref", "-d", f"refs/heads/{branch}", commit)
+            deleted += 1
+    return [*lines, f"Deleted {deleted} branch{'es' * (deleted > 1)}."] if deleted else lines
+
+
+def _finished(context: Context, staying: Collection[str]) -> dict[str, str]:
+    """The branches with their commits. The integration branch comes last, since it holds the others."""
+    run, folder = context.run, f"dagmux/{slug(context.run.name)}"
+    rows = context.git.out(
+        "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/heads/{folder}"
+    )
+    commits = dict(row.split(" ") for row in rows.splitlines())
+    needed = {p.branch for p in run.progress.values() if p.worker in staying and p.state not in SATISFIED}
+    # A worker's first branch bears its id, and one for a later task adds `--` and that task's.
+    stems = tuple(f"{folder}/task/{worker}--" for worker in (*run.workers, *run.former))
+    names = [branch for branch in commits if f"{branch}--".startswith(stems) and branch not in needed]
+    if run.state in ("landed", "aborted") and run.integration in commits:
+        names.append(run.integration)
+    return {branch: commits[branch] for branch in names}

@@ -4,6 +4,7 @@ Each task, worker, decision and job is a row of its own, so an event costs what 
 reader fetches only the rows that are newer than what it has.
 """
 
+import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -29,7 +30,10 @@ PRAGMA user_version = {VERSION};
 COMMIT;
 """
 # A row whose body is NULL has been deleted; it stays so that a reader learns of that.
-PUT = "INSERT INTO items VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET rev = excluded.rev, body = excluded.body"
+PUT = """
+INSERT INTO items VALUES (?, ?, ?, ?, ?)
+ON CONFLICT (run, kind, key) DO UPDATE SET rev = excluded.rev, body = excluded.body
+"""
 
 SINGLES = {"setup": Setup, "head": Head}
 TABLES = {name: get_args(kind)[1] for name, kind in get_type_hints(Run).items() if name not in SINGLES}
@@ -38,6 +42,14 @@ TYPES = SINGLES | TABLES
 
 class StoreError(DagmuxError):
     """The database could not be read or written."""
+
+
+def encode(value: object) -> bytes:
+    """`value` as JSON. The bytes of a file name that are not UTF-8 become question marks."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).encode(errors="replace")
 
 
 class Store:
@@ -84,6 +96,8 @@ class Store:
         with self._errors():
             query = "SELECT kind, key, rev, body FROM items INDEXED BY items_by_rev WHERE run = ? AND rev > ?"
             for kind, key, rev, body in self._db.execute(f"{query} ORDER BY rowid", (name, seen)):
+                if kind not in TYPES:
+                    raise self._damaged("a row is of no known kind")
                 seen = max(seen, rev)
                 value = body and msgspec.json.decode(body, type=TYPES[kind])
                 if kind in SINGLES:
@@ -96,6 +110,8 @@ class Store:
                 else:
                     parts[kind].pop(key, None)
         if run is None:
+            if not parts.keys() >= SINGLES.keys():
+                raise self._damaged(f"the run `{name}` is incomplete")
             run = Run(**parts)
         elif parts:
             run = replace(run, **parts)
@@ -127,8 +143,7 @@ class Store:
         entries: Sequence[Entry],
         replies: Mapping[str, bytes | None],
     ) -> None:
-        """Store one step: the `(kind, key)` items that it changed, its log and the requests that it counted."""
-        encode = msgspec.json.encode
+        """Store one step: the `(kind, key)` items that it changed, its log, and the requests it counted."""
         with self._errors(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             rev = self._db.execute("SELECT coalesce(max(rev), 0) + 1 FROM items").fetchone()[0]
@@ -146,9 +161,12 @@ class Store:
         except sqlite3.OperationalError as error:
             hint = "Check that the disk has room and the file is yours; what was stored before is whole."
             raise StoreError(f"{self.path} cannot be used: {error}.", hint) from error
-        except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
-            hint = (
-                "The work is still in git: `git for-each-ref refs/heads/dagmux refs/dagmux` lists it. "
-                "Move the file away to start afresh."
-            )
-            raise StoreError(f"{self.path} is damaged: {error}.", hint) from error
+        except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise self._damaged(str(error)) from error
+
+    def _damaged(self, cause: str) -> StoreError:
+        return StoreError(
+            f"{self.path} is damaged: {cause}.",
+            "The work is still there: `git for-each-ref refs/heads/dagmux refs/dagmux` and "
+            f"`git worktree list` show it. Move {self.path.name}* away to start afresh.",
+        )

@@ -1,16 +1,15 @@
-"""Removing what dagmux made. Every worktree goes through `_remove`, which first asks git what would be lost."""
+"""Removing what dagmux made. Every worktree goes through `_remove`, which asks git what would be lost."""
 
 import shutil
 
-from dagmux.engine import processes, provision, rescue, workspace
+from dagmux.engine import branches, intake, processes, provision, rescue, workspace
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git import worktrees
 from dagmux.locks import keeper
-from dagmux.plan.model import SATISFIED
 from dagmux.run import jobs
 from dagmux.run.state import FINISHED
-from dagmux.text import listing, slug
+from dagmux.text import listing
 from dagmux.worker import mail
 
 READING_SECONDS = 3
@@ -23,13 +22,15 @@ def retire(context: Context, work: jobs.Retire) -> jobs.Outcome:
         mail.poll(lambda: None if mail.names(f"{mailbox}/inbox") else {}, READING_SECONDS)
     processes.end("DAGMUX_MAILBOX", mailbox, also="DAGMUX_LAUNCH")
     keeper.release(context.mailbox)
+    # A launch that was cut short leaves the environment in these.
+    for path in (*context.private.glob("*orders-*"), *context.private.glob("started-*")):
+        path.unlink(missing_ok=True)
     if work.remove or not context.run.config.worktree.keep:
         _close_window(context)
     if work.remove:
         return jobs.Outcome(_remove(context, force=True))
     if context.worktree.exists() and not worker.checker:
-        if commit := rescue.unmerged(context, worktrees.state(context.local)):
-            rescue.note_snapshot(context, commit)
+        rescue.take_snapshot(context)
     return jobs.Outcome()
 
 
@@ -47,23 +48,31 @@ def clean(context: Context, work: jobs.Clean) -> jobs.Cleaned:
         else:
             removed.append(worker.id)
             lines.append(f"Removed the worktree of {worker.task}. {note}".strip())
-    lines += _delete_branches(context, {id for id in run.workers if id not in removed}, work.force)
+    lines += branches.delete_finished(context, run.workers.keys() - removed, force=work.force)
     if run.state in FINISHED:
         tidy(context, work)
-        context.paths.env.unlink(missing_ok=True)
+        _forget_environment(context)
     return jobs.Cleaned("\n".join(lines) or "There is nothing to clean.", tuple(removed))
 
 
 def tidy(context: Context, _: jobs.Work) -> jobs.Outcome:
     run, gates = context.run, context.paths.gates
     problems = []
-    if gates.exists():
-        problems = workspace.tear_down(context, gates)
+    try:
+        if gates.exists():
+            problems = workspace.tear_down(context, gates)
         worktrees.remove(context.git, gates)
-    context.tmux.close_session(run.session)
-    if run.head.aborted or run.head.landed == run.head.tip:
-        context.paths.env.unlink(missing_ok=True)
+        context.tmux.close_session(run.session)
+    finally:
+        if run.head.aborted or run.head.landed == run.head.tip:
+            _forget_environment(context)
     return jobs.Outcome(" ".join(problems))
+
+
+def _forget_environment(context: Context) -> None:
+    env = context.paths.env
+    for path in (env, *env.parent.glob(f".{env.name}.*"), *intake.abandoned(context.repo.operator)):
+        path.unlink(missing_ok=True)
 
 
 def _close_window(context: Context) -> None:
@@ -74,19 +83,12 @@ def _close_window(context: Context) -> None:
 
 
 def _remove(context: Context, *, force: bool) -> str:
-    """Remove the worker's worktree, and say what was saved. Without `force`, unmerged work refuses that."""
+    """Remove the worker's worktree and say what was saved. Without `force`, unmerged work refuses that."""
     git, worktree, notes = context.git, context.worktree, []
-    snapshot = rescue.snapshot_ref(context)
-    was_snapshotted = (context.private / "snapshotted").exists()
     if not rescue.record(context):
         worktrees.discard(context.repo.common, worktree)
     elif not worktree.exists():
-        if (
-            was_snapshotted
-            and (last := git.resolve(snapshot))
-            and not git.contains(context.run.head.tip or "", last)
-        ):
-            notes.append(rescue.keep(context, context.lane, last))
+        notes.append(rescue.save_last_snapshot(context))
         worktrees.remove(git, worktree)
     else:
         if not context.worker.checker:
@@ -95,8 +97,7 @@ def _remove(context: Context, *, force: bool) -> str:
         if context.run.config.worktree.setup or context.task.verify:
             processes.end("DAGMUX_MAILBOX", str(context.mailbox))
         worktrees.remove(git, worktree)
-    if was_snapshotted:
-        git.run("update-ref", "-d", snapshot)
+    rescue.drop_snapshots(context)
     for name in (*mail.FOLDERS, "inputs"):
         shutil.rmtree(context.mailbox / name, ignore_errors=True)
     return " ".join(filter(None, notes))
@@ -104,53 +105,20 @@ def _remove(context: Context, *, force: bool) -> str:
 
 def _save(context: Context, *, force: bool) -> list[str]:
     state = worktrees.state(context.local, ignored=True)
-    nested = [path for path in state.changed if (context.worktree / path / ".git").exists()]
-    if nested:
-        raise Refused(
-            f"no ref can hold the changes in {listing(nested)}, a repository inside {context.worktree}"
-        )
     commit = rescue.unmerged(context, state)
+    if inner := [*state.dirty_submodules, *(_own_repositories(context, commit) if commit else ())]:
+        raise Refused(
+            f"no ref can hold the work in {listing(sorted(set(inner)))}, a repository inside "
+            f"{context.worktree}. Move or delete that first."
+        )
     if commit and not force:
         raise Refused("it holds unmerged work (`clean --force` saves that under a ref and removes it)")
     provision.keep_submodule_commits(context.git, context.root, context.worktree)
-    return [rescue.keep(context, context.lane, commit) if commit else "", rescue.keep_ignored(context, state)]
+    return [rescue.save_commit(context, commit), rescue.keep_ignored(context, state)]
 
 
-def _delete_branches(context: Context, staying: set[str], force: bool) -> list[str]:
-    run, git, lines, deleted = context.run, context.git, [], 0
-    tip = run.head.tip or ""
-    prefix = f"dagmux/{slug(run.name)}/task/"
-    in_use = {p.branch for p in run.progress.values() if p.worker in staying and p.state not in SATISFIED}
-    listed = git.out(
-        "for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", f"refs/heads/dagmux/{slug(run.name)}"
-    )
-    merged = (
-        git.out("for-each-ref", "--format=%(objectname)", f"--merged={tip}", f"refs/heads/{prefix}")
-        if tip
-        else ""
-    )
-    ours = (*run.workers, *run.former)
-    for commit, branch in (line.split(" ", 1) for line in listed.splitlines()):
-        name = branch.removeprefix(prefix)
-        if branch == run.integration:
-            if run.state not in ("landed", "aborted"):
-                continue
-            safe = git.contains(f"refs/heads/{run.setup.base}", commit)
-        elif branch in in_use or not any(name == id or name.startswith(f"{id}--") for id in ours):
-            continue
-        else:
-            safe = commit in merged
-        if worktrees.checkout_of(context.repo.common, branch):
-            continue
-        if (
-            not safe
-            and not force
-            and not (run.state == "landed" and branch == run.integration and not run.head.pull_requests)
-        ):
-            lines.append(f"Kept the branch {branch}, which holds unmerged commits.")
-            continue
-        if not safe:
-            lines.append(f"{branch}: {rescue.keep(context, branch.rpartition('/')[2], commit)}")
-        git.out("update-ref", "-d", f"refs/heads/{branch}", commit)
-        deleted += 1
-    return lines + [f"Deleted {deleted} branch{'es' * (deleted != 1)}."] * bool(deleted)
+def _own_repositories(context: Context, commit: str) -> list[str]:
+    """The repositories that were made or cloned in the worktree. A submodule's `.git` is only a file."""
+    rows = context.git.fields("ls-tree", "-rz", commit)
+    links = (row.partition("\t")[2] for row in rows if row.startswith("160000"))
+    return [path for path in links if (context.worktree / path / ".git").is_dir()]

@@ -1,5 +1,6 @@
 """Taking requests out of mailboxes. Each counts once, and one that is damaged harms no other."""
 
+import errno
 import os
 import stat
 import time
@@ -13,17 +14,22 @@ import msgspec
 from dagmux.errors import Invalid, Refused
 from dagmux.run import reports
 from dagmux.run.requests import Reply
+from dagmux.store import encode
 from dagmux.worker import mail
 
 TURN = 50
 """How many requests are taken from one mailbox before the others have their turn."""
 BURST, PER_SECOND = 2000, 20
 """How many reports a worker may send at once, and in the long run, before the rest are refused."""
+ABANDONED_SECONDS = 60
 
 UNANSWERED = (reports.Received, reports.Exited, reports.Observed, reports.Lock)
 """Reports on which no command waits."""
 VITAL = (reports.Received, reports.Exited, reports.Done)
 """Reports that count even in a flood, since a task would hang without them."""
+
+_stuck: set["Letter"] = set()
+"""Requests that were dealt with but cannot be deleted, and are passed over from then on."""
 
 
 class Letter(NamedTuple):
@@ -50,20 +56,41 @@ class Letter(NamedTuple):
             raise Invalid(f"The request {path} is damaged ({cause}).", "Send it again.") from None
 
     def close(self, reply: Reply | bytes | None) -> None:
-        """Answer the request and take it away, in that order: a crash between the two only repeats the answer."""
+        """Answer the request, then take it away: a crash between the two only repeats the answer."""
         if reply is not None:
-            with suppress(FileNotFoundError, NotADirectoryError):
-                content = reply if isinstance(reply, bytes) else msgspec.json.encode(reply)
-                mail.write(str(self.mailbox / "replies" / self.id), content)
-        path = self.mailbox / "requests" / self.id
-        with suppress(FileNotFoundError):
-            path.rename(
-                path.with_name(f".{self.id}")
-            ) if path.is_dir() and not path.is_symlink() else path.unlink()
+            try:
+                self._answer(reply if isinstance(reply, bytes) else encode(reply))
+            except OSError as error:
+                # A full disk is everyone's trouble, and passes. A broken mailbox is its owner's alone.
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+        try:
+            (self.mailbox / "requests" / self.id).unlink(missing_ok=True)
+        except OSError:
+            _stuck.add(self)
+
+    def _answer(self, content: bytes) -> None:
+        folder = self.mailbox / "replies"
+        if not folder.is_symlink():
+            mail.write(str(folder / self.id), content)
 
 
 def letters(mailbox: Path) -> Iterator[Letter]:
-    return (Letter(mailbox, id) for id in mail.names(f"{mailbox}/requests"))
+    """The waiting requests, oldest first. A link in place of the folder leads to files that are not ours."""
+    folder, ids = f"{mailbox}/requests", []
+    with suppress(OSError):
+        ids = mail.names(folder)
+    if ids and os.path.islink(folder):
+        ids = []
+    return (letter for id in ids if (letter := Letter(mailbox, id)) not in _stuck)
+
+
+def abandoned(mailbox: Path) -> Iterator[Path]:
+    """The requests whose senders died while they wrote them."""
+    for draft in (mailbox / "requests").glob(".*"):
+        with suppress(FileNotFoundError):
+            if draft.is_file() and draft.stat().st_mtime < time.time() - ABANDONED_SECONDS:
+                yield draft
 
 
 class Allowance:

@@ -1,5 +1,6 @@
 """The integration branch. It moves only here, by compare-and-swap, to what the gates have passed."""
 
+from dagmux.engine import lineage
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git import worktrees
@@ -18,6 +19,7 @@ def open_branch(context: Context, _: jobs.Open) -> jobs.AtCommit:
     base, old = base_commit(context), context.git.resolve(_ref(context))
     if old and not context.git.contains(base, old):
         return jobs.AtCommit(commit=old)
+    lineage.note(context, lineage.Meeting(base, base))
     move(context, old or "", base)
     return jobs.AtCommit(commit=base)
 

@@ -1,9 +1,12 @@
 """Between the integration branch and the base: sync, revert and land."""
 
-from dagmux.engine import integration
+import os
+
+from dagmux.engine import integration, lineage
 from dagmux.engine.context import Context
 from dagmux.engine.gates import Gates
 from dagmux.engine.ladder import combine
+from dagmux.engine.lineage import Meeting
 from dagmux.errors import Refused
 from dagmux.git import worktrees
 from dagmux.git.trees import commit_tree
@@ -12,20 +15,22 @@ from dagmux.text import listing, one_line, tail
 
 
 def sync(context: Context, _: jobs.Work) -> jobs.Built:
-    run, tip, base = context.run, integration.tip(context), integration.base_commit(context)
-    name = run.setup.base
-    if context.git.contains(tip, base):
+    git, tip, base = context.git, integration.tip(context), integration.base_commit(context)
+    name = context.run.setup.base
+    note = f"Merged {name} into the integration branch."
+    if git.contains(base, tip):
+        new = base
+    elif before := lineage.rewritten_from(context, tip, base):
+        new = _merge_base_in(context, tip, base, before)
+        note += f" {name} was rewritten, and what it dropped is taken out here too."
+    elif git.contains(tip, base):
+        new = tip
+    else:
+        new = _merge_base_in(context, tip, base)
+    lineage.note(context, Meeting(base, new))
+    if new == tip:
         return jobs.Built(f"The integration branch already holds all of {name}.", tip, tip)
-    if context.git.contains(base, tip):
-        return _gated(context, tip, base, f"Merged {name} into the integration branch.", name)
-    combined = combine(context, tip, base)
-    if combined.conflicts:
-        raise Refused(
-            f"{name} and the integration branch conflict in {listing(combined.conflicts, 20)}. Nothing was changed.",
-            f"Resolve that yourself with `git merge {run.integration}` on {name}, then run this again.",
-        )
-    new = commit_tree(context.git, combined.tree, f"Merge {name} into {run.integration}", tip, base)
-    return _gated(context, tip, new, f"Merged {name} into the integration branch.", name)
+    return _gated(context, tip, new, note, name)
 
 
 def revert(context: Context, work: jobs.Revert) -> jobs.Built:
@@ -47,7 +52,12 @@ def land(context: Context, work: jobs.Land) -> jobs.Landed | jobs.Built:
     commit = work.commit or tip
     if git.contains(base, commit):
         return jobs.Landed(f"{name} holds all that is merged.", commit, tip)
-    if not git.contains(commit, base):
+    if (work.pr or not work.squash) and (dropped := lineage.dropped(context, commit, base)):
+        raise Refused(
+            f"{name} was rewritten, and landing would bring back what it dropped: {listing(dropped)}.",
+            "`dagmux land --squash` lands the run's own work without that.",
+        )
+    if not git.contains(commit, base) or lineage.rewritten_from(context, commit, base):
         if commit != tip or work.synced:
             raise Refused(f"{name} has moved since you saw the diff.", "Run `dagmux land` again.")
         return sync(context, work)
@@ -58,17 +68,40 @@ def land(context: Context, work: jobs.Land) -> jobs.Landed | jobs.Built:
         return jobs.Landed(f"Opened {', '.join(urls)}", commit, tip, urls)
     if not work.squash:
         _fast_forward(context, base, commit)
+        lineage.note(context, Meeting(commit, commit, landed_on=base))
         return jobs.Landed(f"Landed on {name}, which is now at {commit[:8]}.", commit, tip)
+    return _squash(context, commit, tip, base)
 
-    squashed = base
+
+def _squash(context: Context, commit: str, tip: str, base: str) -> jobs.Landed:
+    git, name, squashed = context.git, context.run.setup.base, base
     if git.resolve(f"{base}^{{tree}}") != git.resolve(f"{commit}^{{tree}}"):
         squashed = commit_tree(git, f"{commit}^{{tree}}", _squash_message(context), base)
         _fast_forward(context, base, squashed)
     # The run learns that the base holds its work, so that a later landing brings only what is new.
     joined = commit_tree(git, f"{tip}^{{tree}}", f"Record the squash onto {name}", tip, squashed)
+    lineage.note(context, Meeting(squashed, joined, landed_on=base))
     integration.move(context, tip, joined)
     note = f"Landed on {name} as one commit, {squashed[:8]}."
     return jobs.Landed(note, joined if commit == tip else commit, joined)
+
+
+def _merge_base_in(context: Context, tip: str, base: str, before: str | None = None) -> str:
+    """A merge of the base into `tip`. Where the base was rewritten, `before` is what it used to be."""
+    git, name, branch = context.git, context.run.setup.base, context.run.integration
+    # As a child of `before`, the rewrite is one change like any other, deletions included.
+    theirs = commit_tree(git, f"{base}^{{tree}}", "Rewrite", before) if before else base
+    combined = combine(context, tip, theirs)
+    if combined.conflicts:
+        by_hand = f"`git merge {branch}` on {name}, then run this again"
+        if before:
+            by_hand = f"`git diff --binary {before[:12]} {branch} | git apply --3way` on {name}"
+        raise Refused(
+            f"{name} and the integration branch conflict in {listing(combined.conflicts, 20)}. "
+            "Nothing was changed.",
+            f"Resolve that yourself with {by_hand}.",
+        )
+    return commit_tree(git, combined.tree, f"Merge {name} into {branch}", tip, base)
 
 
 def _gated(context: Context, old: str, new: str, note: str, what: str) -> jobs.Built:
@@ -80,28 +113,32 @@ def _gated(context: Context, old: str, new: str, note: str, what: str) -> jobs.B
 
 def _fast_forward(context: Context, old: str, new: str) -> None:
     name = context.run.setup.base
+    if _is_being_rebased(context):
+        raise Refused(f"{name} is being rebased, so nothing was changed.", "Finish that, then land again.")
     folder = worktrees.checkout_of(context.repo.common, name)
     if folder is None:
         context.git.out("update-ref", "-m", "dagmux land", f"refs/heads/{name}", new, old)
         return
-    done = context.git.at(folder).run(
-        "merge", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "-q", new
-    )
+    options = ("--ff-only", "--no-squash", "--no-overwrite-ignore", "--no-autostash", "--quiet")
+    done = context.git.at(folder).run("merge", *options, new)
     if done.code:
         raise Refused(
-            f"{name} cannot be fast-forwarded in {folder}, so nothing was changed. git says:\n{tail(done.stderr, 3000)}",
+            f"{name} cannot be fast-forwarded in {folder}, so nothing was changed. "
+            f"git says:\n{tail(done.stderr, 3000)}",
             "Commit those changes or move them aside, then land again.",
         )
 
 
+def _is_being_rebased(context: Context) -> bool:
+    """A branch is checked out nowhere while it is rebased, and the rebase's end would undo a landing."""
+    common, ref = context.repo.common, os.fsencode(f"refs/heads/{context.run.setup.base}")
+    notes = (*common.glob("rebase-*/head-name"), *common.glob("worktrees/*/rebase-*/head-name"))
+    return any(note.read_bytes().strip() == ref for note in notes)
+
+
 def _squash_message(context: Context) -> str:
-    run = context.run
-    merged = [
-        task
-        for task in run.tasks.values()
-        if run.progress[task.id].merge and run.progress[task.id].state == "merged"
-    ]
-    lines = [
-        one_line(f"- {task.id}: {run.progress[task.id].summary or task.title}").rstrip(":") for task in merged
-    ]
+    run, lines = context.run, []
+    for id, task in run.tasks.items():
+        if (progress := run.progress[id]).merge and progress.state == "merged":
+            lines.append(one_line(f"- {id}: {progress.summary or task.title}").rstrip(":"))
     return "\n".join([one_line(run.setup.goal or run.name, 100), "", *lines[:400]])

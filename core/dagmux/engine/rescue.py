@@ -15,49 +15,38 @@ from dagmux.text import listing, slug
 from dagmux.worker import mail
 
 SUBJECT = "Uncommitted work of"
-REBUILDABLE = frozenset(
-    [
-        "node_modules",
-        "__pycache__",
-        ".venv",
-        "venv",
-        "target",
-        "dist",
-        "build",
-        ".next",
-        ".nuxt",
-        ".angular",
-        ".turbo",
-        ".cache",
-        "coverage",
-        ".coverage",
-        ".tox",
-        ".gradle",
-        ".hypothesis",
-        ".mypy_cache",
-        ".pytest_cache",
-        ".ruff_cache",
-        ".DS_Store",
-    ]
-)
+REBUILDABLE = frozenset({
+    "node_modules", "__pycache__", ".venv", "venv", "target", "dist", "build", ".next", ".nuxt", ".angular",
+    ".turbo", ".cache", "coverage", ".coverage", ".tox", ".gradle", ".hypothesis", ".mypy_cache",
+    ".pytest_cache", ".ruff_cache", ".DS_Store",
+})  # fmt: skip
 """Ignored files of these names are made by tools, and go with their worktree."""
 
 
 def record(context: Context) -> dict[str, Any]:
-    """What `workspace.prepare` noted about the worktree; empty before it was made."""
-    return mail.read(str(context.private / "worktree.json")) or {}
+    """What `workspace.prepare` noted about the worktree; empty only where it cannot hold work yet."""
+    known = _read(context, "worktree.json")
+    if not known and context.worker.pane:
+        # The note is lost, but a program has run there.
+        return {"branch": None if context.worker.checker else context.progress.branch, "base": _base(context)}
+    return known
 
 
 def note_litter(context: Context, paths: Iterable[str]) -> None:
-    """Remember untracked files that set-up or checks made. Unless the worker changes them, they are not its work."""
+    """Remember untracked files that set-up or checks made. They are not work, until they change."""
     stamps = {path: _stamp(context.worktree / path) for path in (*litter(context), *paths)}
     if stamps:
         mail.write(str(context.private / "litter.json"), json.dumps(stamps).encode())
 
 
 def litter(context: Context) -> list[str]:
-    stamps = mail.read(str(context.private / "litter.json")) or {}
-    return [path for path, stamp in stamps.items() if stamp and _stamp(context.worktree / path) == stamp]
+    """What is left of those. A file that the worker has changed, staged or committed is its work."""
+    stamps = _read(context, "litter.json")
+    paths = [path for path, stamp in stamps.items() if stamp and _stamp(context.worktree / path) == stamp]
+    if not paths:
+        return []
+    tracked = set(context.local.fields("ls-files", "-z"))
+    return [path for path in paths if path not in tracked]
 
 
 def not_work(context: Context) -> list[str]:
@@ -85,37 +74,53 @@ def commit_snapshot(context: Context, tree: str, head: str | None) -> str:
 
 
 def note_snapshot(context: Context, commit: str) -> None:
+    """The reflog keeps the earlier ones, for work that the worker itself has thrown away."""
     (context.private / "snapshotted").touch()
-    context.git.out("update-ref", snapshot_ref(context), commit)
+    context.git.out("update-ref", "--create-reflog", "-m", "snapshot", snapshot_ref(context), commit)
+
+
+def take_snapshot(context: Context) -> None:
+    if commit := unmerged(context, worktrees.state(context.local)):
+        note_snapshot(context, commit)
+
+
+def drop_snapshots(context: Context) -> None:
+    if (context.private / "snapshotted").exists():
+        context.git.out("update-ref", "-d", snapshot_ref(context))
 
 
 def unmerged(context: Context, state: worktrees.State) -> str | None:
     """A commit that holds whatever in the worktree is not in the integration branch, if anything is."""
-    commit, run = snapshot(context, state), context.run
-    served = [p for p in run.progress.values() if p.worker == context.lane and p.state == "merged"]
-    if commit is None or commit in (p.commit for p in served) or commit == context.progress.base:
-        return None
-    if commit != state.head and state.head:
-        spare = litter(context)
-        if any(change.path not in spare for change in trees.differences(context.git, state.head, commit)):
+    commit = snapshot(context, state)
+    if commit is None or state.head is None:
+        return commit
+    if commit != state.head:
+        changed = {change.path for change in trees.differences(context.git, state.head, commit)}
+        if not changed.issubset(litter(context)):
             return commit
-    safe = state.head in (p.commit for p in served) or context.git.contains(
-        run.head.tip or "", state.head or ""
-    )
-    return None if safe else commit
+    return None if _is_merged(context, state.head) else commit
 
 
 def save(context: Context, state: worktrees.State) -> str:
     """Put the worktree's unmerged work under a rescue ref, and say where; empty if it has none."""
-    commit = unmerged(context, state)
-    return keep(context, context.lane, commit) if commit else ""
+    return save_commit(context, unmerged(context, state))
+
+
+def save_last_snapshot(context: Context) -> str:
+    """The same for a worktree that is gone, of which only a snapshot is left."""
+    last = context.git.resolve(snapshot_ref(context))
+    return save_commit(context, last) if last and not _is_merged(context, last) else ""
+
+
+def save_commit(context: Context, commit: str | None) -> str:
+    return f"Unmerged work is saved under {keep(context, context.lane, commit)}." if commit else ""
 
 
 def keep(context: Context, name: str, commit: str) -> str:
-    """A ref is never overwritten: its name ends in the commit's own."""
+    """Give the commit a rescue ref, and return that. None is overwritten: its name ends in the commit's."""
     ref = f"refs/dagmux/rescue/{slug(context.run.name)}/{name}-{commit[:8]}"
     context.git.out("update-ref", ref, commit)
-    return f"Unmerged work is saved under {ref}."
+    return ref
 
 
 def keep_ignored(context: Context, state: worktrees.State) -> str:
@@ -139,12 +144,31 @@ def restore(context: Context) -> None:
     last = git.resolve(snapshot_ref(context))
     uncommitted = last and git.out("log", "-1", "--format=%s", last).startswith(SUBJECT)
     head = git.resolve(f"{last}^") if uncommitted else last
-    worktrees.add(git, context.worktree, head or progress.commit or known["base"], known["branch"])
-    if last and uncommitted:
-        if context.local.resolve("HEAD") == head:
-            context.local.out("restore", "--source", last, "--worktree", "--", ".")
-        else:
-            keep(context, context.lane, last)
+    # For the case that the branch is gone too: a checked commit may be newer than the last snapshot.
+    checked = progress.commit
+    start = checked if checked and not (head and git.contains(head, checked)) else head
+    worktrees.add(git, context.worktree, start or known["base"], known["branch"])
+    if last and uncommitted and context.local.resolve("HEAD") == head:
+        context.local.out("restore", "--source", last, "--worktree", "--", ".")
+    elif last and context.local.resolve("HEAD^{tree}") != git.resolve(f"{last}^{{tree}}"):
+        keep(context, context.lane, last)
+
+
+def _base(context: Context) -> str:
+    return context.progress.base or context.run.head.tip or ""
+
+
+def _is_merged(context: Context, commit: str) -> bool:
+    progress = context.run.progress.values()
+    served = (p.commit for p in progress if p.worker == context.lane and p.state == "merged")
+    return commit in (_base(context), *served) or context.git.contains(context.run.head.tip or "", commit)
+
+
+def _read(context: Context, name: str) -> dict[str, Any]:
+    """One of the notes on a worker. A power cut can leave it empty."""
+    with suppress(ValueError):
+        return mail.read(str(context.private / name)) or {}
+    return {}
 
 
 def _stamp(path: Path) -> list[int]:

@@ -7,6 +7,7 @@ from dagmux.config.model import Config
 from dagmux.plan.advice import commands, gaps, mentions, overlaps
 from dagmux.plan.advice.survey import Survey
 from dagmux.plan.model import Finding, Plan
+from dagmux.plan.patterns.faults import unjudged
 
 MOST_OF_A_KIND = 100
 _LEVELS = ("error", "warning", "info")
@@ -28,6 +29,7 @@ def findings(plan: Plan, config: Config, *, strict: bool = False, root: Path | N
         *overlaps.between_tasks(survey, "error" if strict else "warning", exclusive=exclusive),
         *mentions.of_unmade_files(survey, root),
         *gaps.missing_producers(plan.tasks),
+        *unjudged(plan.tasks),
         *gaps.odd_paths(survey.tasks),
         *commands.lock_prone(survey, config),
         *gaps.unknown_territories(survey.tasks),

@@ -99,6 +99,7 @@ def _instance(template: Task, item: str) -> Task:
         until=fill_command(template.until, item),
         verify=tuple(fill_command(command, item) for command in template.verify),
         deps=tuple(map(task_id, template.deps)),
+        pick=template.pick and replace(template.pick, among=tuple(map(task_id, template.pick.among))),
         follows=template.follows and task_id(template.follows),
         files=texts(template.files),
         outputs=texts(template.outputs),

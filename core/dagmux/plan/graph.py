@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from dagmux.plan.model import RESERVED_IDS, Finding, Task
+from dagmux.plan.patterns.faults import result_faults
 from dagmux.text import listing, nearest, one_line
 
 MAX_TASKS = 10_000
 MAX_ID_LENGTH = 100
+VERDICT = "verdict.json"
+"""What a judge hands in, unless its `result` names another file."""
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -22,6 +25,8 @@ def link(tasks: Sequence[Task]) -> tuple[Task, ...]:
         sources += [task.follows] if task.follows else []
         sources += [task.lines.task] if task.lines else []
         sources += task.pick.among if task.pick else []
+        if task.pick and not task.result:
+            task = replace(task, result=VERDICT)
         known = set(task.needs)
         new = tuple(source for source in dict.fromkeys(sources) if source not in known)
         linked.append(replace(task, implied=task.implied + new) if new else task)
@@ -30,7 +35,8 @@ def link(tasks: Sequence[Task]) -> tuple[Task, ...]:
 
 def validate(tasks: Sequence[Task]) -> list[Finding]:
     """The errors that keep a linked graph from running."""
-    return [*_id_faults(tasks), *_unknown_deps(tasks), *_duplicate_outputs(tasks), *_cycles(tasks)]
+    faults = (_id_faults, _unknown_deps, _duplicate_outputs, _cycles, result_faults)
+    return [finding for find in faults for finding in find(tasks)]
 
 
 def ancestors(tasks: Mapping[str, Task], id: str) -> set[str]:

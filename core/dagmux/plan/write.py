@@ -27,6 +27,8 @@ def dump_plan(plan: Plan, folder: Path | None = None) -> str:
 def _task_table(task: Task, folder: Path | None) -> dict[str, Any]:
     table: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(task, deps=task.needs, implied=()))
     table.pop("split_of", None)
+    if not task.until:
+        table.pop("max_rounds", None)
     if lines := table.pop("lines", None):
         table["for_each"] = {"lines_of": lines.pop("task"), **lines}
     if folder and task.origin and os.path.isabs(task.origin.path):

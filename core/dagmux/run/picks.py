@@ -1,16 +1,17 @@
-"""Tasks that hand in a file, judges that pick among them, and lists that become tasks."""
+"""Judges: whom they choose from, and what follows from their choice."""
 
 import zlib
+from collections.abc import Sequence
 
-from msgspec.structs import replace
-
-from dagmux.errors import Invalid, Refused
-from dagmux.plan.for_each import expand
-from dagmux.plan.graph import validate
 from dagmux.plan.model import Task
 from dagmux.run.draft import Draft
-from dagmux.run.state import Run
+from dagmux.run.evidence import CheckResult
+from dagmux.run.state import Progress, Run
 from dagmux.text import listing
+
+RESULT_CHECK = "result"
+"""The check that reads what a task hands in. For a judge, its output is the verdict in words."""
+_LOST = "not picked by "
 
 
 def merges(task: Task) -> bool:
@@ -19,66 +20,107 @@ def merges(task: Task) -> bool:
 
 
 def contenders(run: Run, judge: str) -> list[str]:
-    """The tasks that a judge chooses from, in an order that says nothing of their authors."""
-    pick, found = run.tasks[judge].pick, []
-    for id in pick.among if pick else ():
-        if run.tasks[id].pick:
-            found += run.progress[id].winners
-        elif run.progress[id].commit or run.progress[id].state == "merged":
-            found.append(id)
-    return sorted(found, key=lambda id: zlib.crc32(f"{id}\0{judge}\0{run.head.created}".encode()))
+    """The tasks that a judge chooses from, in an order that says nothing of their authors.
+
+    Another judge stands for its winners or, if it was skipped, for all that it had to choose from.
+    """
+    found, queue = set(), _among(run, judge)
+    for id in queue:
+        if not run.tasks[id].pick:
+            found.add(id)
+        elif run.progress[id].state == "skipped":
+            queue += [one for one in _among(run, id) if one not in queue]
+        elif run.progress[id].state == "merged":
+            found.update(run.progress[id].winners)
+    finished = sorted(id for id in found if _has_finished(run.progress[id]))
+    # CRC is linear, so the checksum of a checksum's digits is what really shuffles ids that are alike.
+    salt = f"{judge}\0{run.head.created}"
+    return sorted(finished, key=lambda id: zlib.crc32(b"%d" % zlib.crc32(f"{id}\0{salt}".encode())))
 
 
-def overrule(draft: Draft, judge: str, winners: tuple[str, ...]) -> None:
-    pick, among = draft.run.tasks[judge].pick, contenders(draft.run, judge)
+def below(run: Run, judge: str) -> list[str]:
+    """Every entry and every earlier judge that leads up to `judge`, the nearest first."""
+    found = _among(run, judge)
+    for id in found:
+        found += [one for one in _among(run, id) if one not in found]
+    return found
+
+
+def entries(run: Run, judge: str) -> list[str]:
+    """All that the operator may name as winners: the contenders, and those that went out earlier."""
+    ids = set(below(run, judge))
+    return [
+        id
+        for id, task in run.tasks.items()
+        if id in ids and not task.pick and _has_finished(run.progress[id])
+    ]
+
+
+def is_settled(run: Run, id: str) -> bool:
+    """Whether this is a judge that needs no agent: the operator has chosen, or all contenders must win."""
+    pick = run.tasks[id].pick
+    return pick is not None and (
+        bool(run.progress[id].overruled) or len(contenders(run, id)) <= pick.at_least
+    )
+
+
+def lacks_winner(run: Run, id: str) -> bool:
+    """Whether this is a judge that cannot be approved as it stands."""
+    pick = run.tasks[id].pick
+    return bool(pick and pick.at_least and not run.progress[id].winners and contenders(run, id))
+
+
+def is_past_asking(task: Task, progress: Progress, failures: Sequence[CheckResult]) -> bool:
+    """Whether a judge has given no usable verdict although it was asked again."""
+    return bool(task.pick and progress.reworks and failures[0].name == RESULT_CHECK)
+
+
+def take_verdict(draft: Draft, judge: str) -> None:
+    """Record what a judge's check found. One that merges takes the winner's commit for its own."""
+    run, pick, progress = draft.run, draft.run.tasks[judge].pick, draft.run.progress[judge]
     if pick is None:
-        raise Refused(f"`{judge}` is not a judge, so it has no winner to name.")
-    if not set(winners) <= set(among) or len(winners) > pick.keep:
-        raise Invalid(f"`{judge}` keeps at most {pick.keep} of: {listing(among, 20)}.")
-    draft.set_progress(judge, winners=winners)
-    draft.log("notice", f"the operator picked {listing(winners)}", judge)
-    adopt_winner(draft, judge)
-
-
-def adopt_winner(draft: Draft, judge: str) -> None:
-    """A judge that merges takes the winner's commit for its own."""
-    pick, winners = draft.run.tasks[judge].pick, draft.run.progress[judge].winners
-    if pick and pick.merge and winners:
-        won = draft.run.progress[winners[0]]
-        draft.set_progress(judge, base=won.base, commit=won.commit, changes=won.changes)
+        return
+    verdict = progress.checks[0]
+    if not verdict.passed:
+        summary = f"No usable verdict. Name the winner with `--winner`: {listing(entries(run, judge), 20)}."
+        summary += " A plain approval lets none go on." * (not pick.at_least)
+        flags = ("the judge gave no verdict",)
+        draft.set_progress(judge, summary=summary, flags=flags, checkpoint=True, commit=None, changes=())
+        return
+    draft.set_progress(judge, summary=verdict.output, overruled=())
+    if pick.merge and progress.winners:
+        won = run.progress[progress.winners[0]]
+        summary = f"{verdict.output}\n\n{won.summary}".strip()
+        work = {key: getattr(won, key) for key in ("base", "commit", "changes", "flags", "notes")}
+        draft.set_progress(judge, summary=summary, **work)
 
 
 def drop_losers(draft: Draft, judge: str) -> None:
-    run = draft.run
-    for id in contenders(run, judge):
-        if id not in run.progress[judge].winners and run.progress[id].state == "merged":
-            draft.move(id, "take out", f"not picked by {judge}")
+    """Once a judge is through, only its winners count as merged."""
+    run, winners = draft.run, draft.run.progress[judge].winners
+    for id in entries(run, judge):
+        state = run.progress[id].state
+        if id not in winners and state == "merged":
+            draft.move(id, "take out", f"{_LOST}{judge}")
+        elif id in winners and state == "skipped":
+            draft.move(id, "bring back", f"picked by {judge}")
 
 
-def unfold(draft: Draft, id: str, items: tuple[str, ...]) -> None:
-    """Replace a template by its tasks. What waited for it, or picked from it, now does so for all of them."""
-    template = draft.run.tasks[id]
-    made = expand(replace(template, lines=None), items)
-    ids = tuple(task.id for task in made) or template.needs
-
-    def rename(names: tuple[str, ...], new: tuple[str, ...] = ids) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(one for name in names for one in (new if name == id else (name,))))
-
-    tasks = []
-    for task in draft.run.tasks.values():
-        pick = task.pick and replace(task.pick, among=rename(task.pick.among, ids if made else ()))
-        renamed = replace(task, deps=rename(task.deps), implied=rename(task.implied), pick=pick)
-        tasks += made if task.id == id else [renamed]
-    if errors := [finding.message for finding in validate(tasks) if finding.level == "error"]:
-        draft.move(id, "fail", errors[0])
-        return
-    draft.set_graph(tasks)
-    draft.set_setup(unfolded=draft.run.setup.unfolded | {id: ids})
-    if (selection := draft.run.head.selection) is not None:
-        draft.set_head(selection=rename(selection))
-    draft.log(
-        "graph",
-        f"{id} became {len(made)} tasks: {listing(ids if made else ())}",
-        None,
-        added=ids if made else (),
+def why_unmerged(conflicts: Sequence[str], detail: str) -> str:
+    """What a judge is parked with when its winner cannot merge. It names no entry: the judge may read it."""
+    cause = f"conflicts with the integration branch in {listing(conflicts, 30)}"
+    return (
+        f"The winner {cause if conflicts else 'fails the gates'}. Approve with `--winner` to merge another"
+        " entry, or skip this and add a task that mends the winner, which is under refs/dagmux/candidates/."
+        + f"\n\n{detail}"
+        * (not conflicts)
     )
+
+
+def _among(run: Run, judge: str) -> list[str]:
+    pick = run.tasks[judge].pick
+    return list(pick.among) if pick else []
+
+
+def _has_finished(progress: Progress) -> bool:
+    return progress.state == "merged" or (progress.state == "skipped" and progress.reason.startswith(_LOST))

@@ -1,10 +1,9 @@
 """dagmux's own plan file. `plan/schema.py` lists its keys."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -17,19 +16,21 @@ from dagmux.plan import for_each
 from dagmux.plan.graph import MAX_TASKS
 from dagmux.plan.matches import matches
 from dagmux.plan.model import Finding, Lines, Origin, Pick, Plan, Task
+from dagmux.plan.patterns.stages import Pattern
+from dagmux.plan.patterns.templates import TEMPLATES
+from dagmux.plan.readers.toml_checks import WORK, faults, texts
 from dagmux.plan.schema import LinesTable, PlanFile, TaskTable
 from dagmux.text import one_line
 
 MAX_EDGES = 1_000_000
 MAX_PROMPT_CHARACTERS = 200_000_000
 
-_WORK = ("prompt", "prompt_file", "run")
 _LISTS = ("deps", "external", "files", "outputs", "consumes", "verify", "locks")
 _REPLACED_BY_FLAGS = ("agent", "review")
 
 
 def read(path: Path, root: Path | None) -> Plan:
-    """The plan in `path`, with every `for_each` whose items are known expanded."""
+    """The plan in `path`, with every `for_each` whose items are known and every pattern expanded."""
     document = Document.read(path)
     _catch_slips(document)
     file = document.convert(document.tables, PlanFile)
@@ -43,11 +44,11 @@ def read(path: Path, root: Path | None) -> Plan:
     reader = _Tasks(document, path.resolve().parent, root)
     for index, table in enumerate(file.task):
         written = document.tables["task"][index].keys()
-        taken = {*written, *_REPLACED_BY_FLAGS, *(_WORK if written & _WORK else ())}
+        taken = {*written, *_REPLACED_BY_FLAGS, *(WORK if written & WORK else ())}
         inherited = {
             k: getattr(file.defaults, k) for k in document.tables.get("defaults", ()) if k not in taken
         }
-        reader.add(replace(table, **inherited), ("task", index))
+        reader.add(replace(table, **inherited), ("task", index), written)
     return Plan(
         name=file.name.strip() or _name(path.resolve()),
         source=str(path.resolve()),
@@ -66,7 +67,13 @@ def locate(path: Path, findings: Iterable[Finding]) -> list[str]:
     """The `file:line` that each finding is about."""
     document = Document.read(path)
     indexes = {str(table.get("id")): index for index, table in enumerate(document.tables.get("task", ()))}
-    keys = {"unknown_dep": "deps", "cycle": "deps", "duplicate_output": "outputs"}
+    keys = {
+        "unknown_dep": "deps",
+        "cycle": "deps",
+        "duplicate_output": "outputs",
+        "bad_pick": "pick",
+        "bad_list": "for_each",
+    }
     places = []
     for finding in findings:
         id = finding.tasks[-1] if finding.tasks else ""
@@ -87,8 +94,10 @@ class _Tasks:
         self._characters = 0
         self._read_text = cache(read_text)
 
-    def add(self, table: TaskTable, keys: Keys) -> None:
-        self._check(table, keys)
+    def add(self, table: TaskTable, keys: Keys, written: Collection[str]) -> None:
+        if fault := next(faults(table, written), None):
+            message = f"task `{one_line(str(table.id), 100)}` {fault.message}"
+            raise self.document.error((*keys, fault.key), message, fault.hint)
         tasks = self._expand(self._template(table), table, keys)
         if len(self.tasks) + len(tasks) > MAX_TASKS:
             raise self.document.error(keys, f"more than {MAX_TASKS:,} tasks", "Split the plan into several.")
@@ -98,6 +107,13 @@ class _Tasks:
         """All the tasks, each waiting for every member of the groups that it names."""
         for id in sorted(self.groups.keys() & {task.id for task in self.tasks}):
             self._duplicate(id)
+        for task in self.tasks:
+            if task.lines and task.lines.task in self.groups:
+                message = (
+                    f"{self.document.name}: `{task.id}` takes the lines of `{task.lines.task}`, which is"
+                    " several tasks. Let one task gather their results, and take the lines of that."
+                )
+                self.findings.append(Finding("error", "bad_list", (task.id,), message))
         edges = sum(len(self.groups.get(id, "1")) for task in self.tasks for id in task.deps)
         if edges > MAX_EDGES:
             hint = "Put one task between the two large groups, and let the later group depend on that."
@@ -105,7 +121,10 @@ class _Tasks:
         return tuple(for_each.fan_in(self.tasks, self.groups))
 
     def _expand(self, template: Task, table: TaskTable, keys: Keys) -> list[Task]:
-        """The tasks that one table stands for. A pattern makes its tasks here, and enters its group."""
+        """The tasks that one table stands for."""
+        if table.pattern:
+            task = self._with_prompt(template, table.prompt_file, keys)
+            return TEMPLATES[table.pattern](self._pattern(task, table, keys))
         if table.for_each is None or isinstance(table.for_each, LinesTable):
             return [self._with_prompt(template, table.prompt_file, keys)]
         tasks = []
@@ -116,6 +135,13 @@ class _Tasks:
             self._duplicate(template.id)
         self.groups[template.id] = [task.id for task in tasks]
         return tasks
+
+    def _pattern(self, task: Task, table: TaskTable, keys: Keys) -> Pattern:
+        attempts = (None,) * table.attempts if isinstance(table.attempts, int) else table.attempts
+        items: Sequence[str] = ()
+        if isinstance(table.for_each, str | tuple):
+            items = self._items(table.for_each, (*keys, "for_each"))
+        return Pattern(task, attempts, tuple(dict.fromkeys(items)), table.keep, table.criteria, table.judge)
 
     def _items(self, source: Sequence[str | int], keys: Keys) -> list[str]:
         items = matches(source, self.root) if isinstance(source, str) else [str(s) for s in source]
@@ -145,39 +171,19 @@ class _Tasks:
         return task
 
     def _template(self, table: TaskTable) -> Task:
-        fields: dict[str, Any] = asdict(table)
-        del fields["prompt_file"], fields["for_each"]
-        fields |= {key: _texts(fields[key]) for key in _LISTS}
+        fields = {key: value for key, value in asdict(table).items() if key in Task.__struct_fields__}
+        fields |= {key: texts(fields[key]) for key in _LISTS}
         fields["id"] = str(table.id)
         fields["follows"] = None if table.follows is None else str(table.follows)
-        fields["must_contain"] = {path: _texts(texts) for path, texts in table.must_contain.items()}
+        fields["must_contain"] = {path: texts(wanted) for path, wanted in table.must_contain.items()}
         if origin := table.origin:
             path = origin.path and str((self.folder / origin.path).resolve())
             fields["origin"] = Origin(origin.format, path, origin.key, repo=origin.repo)
         if pick := table.pick:
-            fields["pick"] = Pick(_texts(pick.among), pick.keep, pick.merge)
+            fields["pick"] = Pick(texts(pick.among), pick.keep, pick.merge, pick.at_least)
         if isinstance(lines := table.for_each, LinesTable):
             fields["lines"] = Lines(str(lines.lines_of), lines.file, lines.max_items)
         return Task(**fields)
-
-    def _check(self, table: TaskTable, keys: Keys) -> None:
-        def fault(key: str, message: str, hint: str) -> Invalid:
-            return self.document.error((*keys, key), f"task `{one_line(str(table.id), 100)}` {message}", hint)
-
-        work = [key for key in _WORK if getattr(table, key)]
-        if len(work) > 1:
-            hint = "Keep one: an agent follows a prompt, and `run` is a command in its place."
-            raise fault(work[1], f"has both `{work[0]}` and `{work[1]}`", hint)
-        for key in ("files", "locks", "outputs", "consumes", "verify"):
-            if not all(text.strip() for text in _texts(getattr(table, key))):
-                raise fault(key, f"has an empty item in `{key}`", "Remove it.")
-        if isinstance(table.files, str) and ", " in table.files:
-            raise fault("files", "has several paths in one text", 'Write them as a list: ["a.py", "b.py"].')
-        for key, paths in (("must_contain", table.must_contain), ("result", [table.result])):
-            for path in paths:
-                if path.startswith(("/", "~/")) or ".." in path.split("/"):
-                    hint = "Give a path from the repository's root, without `..`."
-                    raise fault(key, f"names `{one_line(path)}`, which is outside its worktree", hint)
 
     def _duplicate(self, id: str) -> None:
         message = f"{self.document.name}: Two tasks have the id `{id}`. Give each an id of its own."
@@ -197,10 +203,6 @@ def _catch_slips(document: Document) -> None:
         for key in sorted(outer.intersection(table)) if isinstance(table, dict) else ():
             hint = f"`{key}` is a setting of the whole plan: move it above the first table."
             raise document.error(("task", index, key), f"unknown key `{key}` in `task`", hint)
-
-
-def _texts(value: Sequence[str | int] | str | int) -> tuple[str, ...]:
-    return (str(value),) if isinstance(value, str | int) else tuple(map(str, value))
 
 
 def _name(path: Path) -> str:

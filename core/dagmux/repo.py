@@ -41,6 +41,10 @@ class RunPaths(NamedTuple):
         return self.folder / "trees"
 
     @property
+    def spares(self) -> Path:
+        return self.folder / "spares"
+
+    @property
     def gates(self) -> Path:
         return self.folder / "gates"
 

@@ -103,7 +103,9 @@ class World(RuleBasedStateMachine):
         match work:
             case _ if luck == 1:
                 return jobs.Failed("it broke")
-            case jobs.Open() | jobs.Prepare():
+            case jobs.Prepare():
+                return jobs.Prepared(base=commit, is_large=luck == 2)
+            case jobs.Open():
                 return jobs.AtCommit(commit=commit)
             case jobs.Launch():
                 return jobs.Launched(pane="%1")

@@ -32,15 +32,12 @@ def check(context: Context, _: jobs.Work) -> jobs.Checked:
         )
         return jobs.Checked(checks=(handed_in, *commands), winners=winners)
     try:
-        commit, tree = commit_work(context)
+        commit, tree, *parents = commit_work(context)
     except GitError as error:
         return jobs.Checked(checks=(CheckResult("commit", False, tail(str(error))),))
 
     base = context.progress.base
-    if (
-        base not in (commit, *context.git.out("rev-parse", f"{commit}^@").split()[:1])
-        or context.progress.commit
-    ):
+    if base not in (commit, *parents[:1]) or context.progress.commit:
         base = context.git.out("merge-base", context.run.head.tip or "", commit)
     assert base
     found = evidence.examine(context, base, commit)
@@ -59,8 +56,8 @@ def fingerprint(context: Context) -> str:
     return trees.snapshot(context.local, rescue.not_work(context))
 
 
-def commit_work(context: Context) -> tuple[str, str]:
-    """Commit what is uncommitted, and return the branch's commit and tree."""
+def commit_work(context: Context) -> list[str]:
+    """Commit what is uncommitted, and return the branch's commit, its tree and its parents."""
     git, branch = context.local, context.progress.branch
     state = worktrees.state(git)
     if state.branch != branch:
@@ -85,8 +82,7 @@ def commit_work(context: Context) -> tuple[str, str]:
     if state.changed or not_work or worktrees.is_merging(context.worktree):
         worktrees.commit_all(git, message, not_work)
     provision.keep_submodule_commits(context.git, context.root, context.worktree)
-    commit, tree = git.out("rev-parse", "HEAD", "HEAD^{tree}").split()
-    return commit, tree
+    return git.out("rev-parse", "HEAD", "HEAD^{tree}", "HEAD^@").split()
 
 
 def catch_up(context: Context, _: jobs.CatchUp) -> jobs.CaughtUp:

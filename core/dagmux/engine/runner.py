@@ -7,7 +7,18 @@ from typing import Any
 
 import msgspec
 
-from dagmux.engine import batch, checks, cleanup, integration, landing, launch, remember, results, workspace
+from dagmux.engine import (
+    batch,
+    checks,
+    cleanup,
+    integration,
+    landing,
+    launch,
+    remember,
+    results,
+    spares,
+    workspace,
+)
 from dagmux.engine.context import Cancelled, Context
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
@@ -17,6 +28,7 @@ from dagmux.store import encode
 
 EFFECTS: dict[type[jobs.Work], Callable[[Context, Any], jobs.Outcome]] = {
     jobs.Prepare: workspace.prepare,
+    jobs.Stock: spares.stock,
     jobs.HoldLocks: launch.hold_locks,
     jobs.Launch: launch.launch,
     jobs.Deliver: launch.deliver,

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from dagmux.engine import provision, rescue
+from dagmux.engine import provision, rescue, spares
 from dagmux.engine.context import Context
 from dagmux.engine.shell import run_command
 from dagmux.errors import DagmuxError
@@ -18,7 +18,7 @@ class SetupFailed(DagmuxError):
     """A `[worktree] setup` command failed."""
 
 
-def prepare(context: Context, _: jobs.Work) -> jobs.AtCommit:
+def prepare(context: Context, _: jobs.Work) -> jobs.Prepared:
     """Bring the worktree to the task's branch. A record of each stage makes this safe to repeat."""
     worker, progress = context.worker, context.progress
     for folder in (context.private, *(context.mailbox / name for name in (*mail.FOLDERS, "result"))):
@@ -32,7 +32,8 @@ def prepare(context: Context, _: jobs.Work) -> jobs.AtCommit:
         rescue.restore(context)
         record = _save(context, branch=branch, base=record["base"])
     elif not record or not context.worktree.exists():
-        worktrees.add(context.git, context.worktree, start, branch)
+        if context.worktree.exists() or not spares.take(context, start, branch):
+            worktrees.add(context.git, context.worktree, start, branch)
         record = _save(context, branch=branch, base=start)
     elif record["branch"] != branch:
         rescue.save(context, worktrees.state(context.local))
@@ -47,7 +48,7 @@ def prepare(context: Context, _: jobs.Work) -> jobs.AtCommit:
             made = context.local.fields("ls-files", "-z", "--others", "--exclude-standard")
             rescue.note_litter(context, made)
         record = _save(context, **record, brought=brought, supplied=supplied)
-    return jobs.AtCommit(commit="" if progress.base else record["base"])
+    return jobs.Prepared(base=record["base"], is_large=spares.is_large(context.worktree))
 
 
 def furnish(context: Context, worktree: Path, *, set_up: bool = True) -> list[str]:

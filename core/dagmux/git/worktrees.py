@@ -5,10 +5,12 @@ import shutil
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from string import digits
 from typing import NamedTuple
 
 from dagmux.git.command import Git, GitError
 from dagmux.git.trees import git_dir, unstage
+from dagmux.worker.mail import names
 
 # git reads its siblings' records while it adds or removes one, and no lock of its own covers that.
 _registry = threading.Lock()
@@ -32,14 +34,12 @@ def add(git: Git, path: Path, commit: str, branch: str | None = None) -> None:
 
     Whatever is at `path` is taken for the remains of an interrupted attempt.
     """
+    command = ("worktree", "add", "--no-checkout", str(path))
+    start = ("--no-track", "-b", branch, commit) if branch else ("--detach", commit)
     with _registry:
-        if path.exists() or _records(git.cwd, path):
+        if path.exists() or git.run(*command, *start).code:
             discard(git.cwd, path)
-        if branch is None:
-            git.out("worktree", "add", "--no-checkout", "--detach", str(path), commit)
-        elif git.run("worktree", "add", "--no-checkout", "--no-track", "-b", branch, str(path), commit).code:
-            start = (branch,) if git.resolve(f"refs/heads/{branch}") else ("--no-track", "-b", branch, commit)
-            git.out("worktree", "add", "--no-checkout", str(path), *start)
+            git.out(*command, *((branch,) if branch and git.resolve(f"refs/heads/{branch}") else start))
     try:
         git.at(path).out("checkout", "--quiet", "--force")
     except GitError:
@@ -48,24 +48,46 @@ def add(git: Git, path: Path, commit: str, branch: str | None = None) -> None:
         raise
 
 
-def switch(git: Git, commit: str, branch: str | None = None, keep: Sequence[str] = ()) -> None:
+def switch(
+    git: Git, commit: str, branch: str | None = None, keep: Sequence[str] = (), *, pristine: bool = False
+) -> None:
     """Make the worktree hold exactly `commit`, but for ignored files and those to `keep`."""
     git_dir(git.cwd)
+    git.out("checkout", "--quiet", "--force", "--detach", commit)
     if branch:
-        with _registry:
-            git.out("checkout", "--quiet", "--force", "--no-track", "-B", branch, commit)
-    else:
-        git.out("checkout", "--quiet", "--force", "--detach", commit)
-    git.out("clean", "-fdq", *(f"--exclude=/{path}" for path in keep))
+        # Unlike `checkout -B`, this does not read the other worktrees' records, so it needs no turn.
+        git.out("update-ref", f"refs/heads/{branch}", commit)
+        git.out("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+    if not pristine:
+        git.out("clean", "-fdq", *(f"--exclude=/{path}" for path in keep))
+
+
+def move(git: Git, old: Path, new: Path) -> None:
+    """Whatever is at `new` is taken for the remains of an interrupted attempt."""
+    new.parent.mkdir(exist_ok=True)
+    with _registry:
+        discard(git.cwd, new)
+        git.out("worktree", "move", str(old), str(new))
 
 
 def remove(git: Git, path: Path) -> None:
-    """Remove a worktree whose content is safe. git's refusal, as of a locked one, is raised."""
+    """Remove a worktree whose content is safe. One that the user has locked is refused.
+
+    It is renamed first, so that an interruption never leaves half a worktree, which would read as
+    a worker's deletions, and so that deleting its files holds up no other.
+    """
+    trash = path.with_name(f".{path.name}.removed")
+    shutil.rmtree(trash, ignore_errors=True)
     with _registry:
-        if path.exists():
+        record = git_dir(path) if path.exists() else None
+        if record is None:
+            discard(git.cwd, path)
+        elif (record / "locked").exists() or _read(record / "gitdir") != str(path / ".git"):
             git.out("worktree", "remove", "--force", str(path))
         else:
-            discard(git.cwd, path)
+            path.rename(trash)
+            shutil.rmtree(record)
+    shutil.rmtree(trash, ignore_errors=True)
 
 
 def discard(common: Path, path: Path) -> None:
@@ -113,8 +135,9 @@ def commit_all(git: Git, message: str, leave_out: Sequence[str] = ()) -> None:
 
 def checkout_of(common: Path, branch: str) -> Path | None:
     """The folder in which `branch` is checked out, if it is."""
-    heads = [common / "HEAD", *common.glob("worktrees/*/HEAD")]
-    if not any(_read(head) == f"ref: refs/heads/{branch}" for head in heads):
+    records = f"{common}/worktrees"
+    folders = [str(common), *(f"{records}/{name}" for name in names(records))]
+    if not any(_read(f"{folder}/HEAD") == f"ref: refs/heads/{branch}" for folder in folders):
         return None
     path = None
     with _registry:
@@ -129,17 +152,19 @@ def checkout_of(common: Path, branch: str) -> Path | None:
 
 def _records(common: Path, path: Path) -> list[Path]:
     """git's records of the worktree at `path`, half-written ones included."""
-    named = [common / "worktrees" / f"{path.name}{suffix}" for suffix in ("", *range(1, 10))]
-    return [
-        record
-        for record in named
-        if _read(record / "gitdir") == str(path / ".git")
-        or (not _read(record / "gitdir") and _read(record / "locked") == "initializing")
-    ]
+    found = []
+    for record in common.glob("worktrees/*"):
+        target = _read(record / "gitdir")
+        if target == str(path / ".git") or (
+            not target and record.name.rstrip(digits) == path.name.rstrip(digits)
+        ):
+            found.append(record)
+    return found
 
 
-def _read(path: Path) -> str:
+def _read(path: Path | str) -> str:
     try:
-        return os.fsdecode(path.read_bytes()).removesuffix("\n")
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.read()).removesuffix("\n")
     except OSError:
         return ""

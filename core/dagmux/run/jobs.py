@@ -13,6 +13,7 @@ from dagmux.run.evidence import Change, CheckResult
 QUEUE = "(queue)"
 """The lane of all that reads or moves the integration branch. Each worker's id is a lane too."""
 MEMORY = "(memory)"
+SPARES = "(spares)"
 
 
 class Work(Struct, frozen=True, omit_defaults=True, tag=str.lower):
@@ -21,6 +22,10 @@ class Work(Struct, frozen=True, omit_defaults=True, tag=str.lower):
 
 class Prepare(Work, frozen=True):
     """Give the worker a worktree on its task's branch, set up and ready."""
+
+
+class Stock(Work, frozen=True):
+    """Make a worktree ahead, for a task that is still to start."""
 
 
 class HoldLocks(Work, frozen=True):
@@ -116,6 +121,7 @@ class Tidy(Work, frozen=True):
 
 AnyWork = (
     Prepare
+    | Stock
     | HoldLocks
     | Launch
     | Deliver
@@ -159,6 +165,11 @@ class Failed(Outcome, frozen=True):
 
 class AtCommit(Outcome, frozen=True):
     commit: str = ""
+
+
+class Prepared(Outcome, frozen=True):
+    base: str = ""
+    is_large: bool = False
 
 
 class Launched(Outcome, frozen=True):

@@ -30,8 +30,10 @@ def _of_worker(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str:
     worker = draft.run.workers[job.lane]
     task = worker.task
     match job.work, outcome:
-        case jobs.Prepare(), jobs.AtCommit(commit=commit) if commit and not worker.checker:
-            draft.set_progress(task, base=commit)
+        case jobs.Prepare(), jobs.Prepared():
+            draft.set_progress(task, base=draft.run.progress[task].base or outcome.base)
+            if outcome.is_large:
+                draft.ask(jobs.SPARES, jobs.Stock())
         case jobs.Launch(launch), jobs.Launched(pane=pane):
             draft.set_worker(worker.id, pane=pane)
             if worker.launch == launch and worker.activity == "starting" and not outcome.reports_start:

@@ -1,0 +1,37 @@
+"""What the commands that are called most often cost, beside a bare start of the same Python."""
+
+import statistics
+import subprocess
+import sys
+
+from benchmarks._common import repository, row, seconds
+
+ROUNDS = 30
+EVENT = b'{"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Bash"}'
+
+
+def main() -> None:
+    with repository() as rig:
+        others = ({"id": f"t{n}", "run": "true", "deps": ["w"]} for n in range(11))
+        rig.start({"id": "w", "run": 'env -0 > "$OUT/draft"; mv "$OUT/draft" "$OUT/env"; sleep 600'}, *others)
+        inside = dict(pair.split("=", 1) for pair in rig.wait_file("env").split("\0") if pair)
+        cases = {
+            "python": ([sys.executable, "-c", "pass"], rig.env),
+            "dagmux worker note": (["dagmux", "worker", "note", "x"], inside),
+            "a hook": (["dagmux", "worker", "hook", "claude"], inside),
+            "dagmux status": (["dagmux", "status"], rig.env),
+        }
+        times: dict[str, list[float]] = {name: [] for name in cases}
+        for _ in range(ROUNDS):
+            for name, (command, env) in cases.items():
+                options = {"env": env, "cwd": rig.repo, "input": EVENT, "capture_output": True, "check": True}
+                times[name].append(1000 * seconds(lambda c=command, o=options: subprocess.run(c, **o)))
+    bare = statistics.median(times.pop("python"))
+    for name, each in times.items():
+        row(
+            name, statistics.median(each), bare, "ms", "`python -c pass`", "10x" if "status" in name else "4x"
+        )
+
+
+if __name__ == "__main__":
+    main()

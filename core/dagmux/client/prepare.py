@@ -50,7 +50,8 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
     flags = {key: value for key in ("review", "agent") if (value := getattr(options, key))}
     layer = Plan(plan.name, plan.source, plan.format, (), config=plan.config)
     config = _with_agents(load_config(root, layer, flags), plan.tasks)
-    tasks = with_past_durations(client.repo, plan).tasks
+    plan = with_past_durations(client.repo, plan)
+    tasks = plan.tasks
     ids = [task.id for task in tasks]
     for id in options.only or ():
         if id not in ids and not any(task.group == id for task in tasks):

@@ -1,6 +1,7 @@
 """`python -m dagmux.engine GIT_COMMON_DIR`: the repository's one engine, which clients start on demand."""
 
 import fcntl
+import gc
 import logging
 import os
 import sys
@@ -25,8 +26,12 @@ def main() -> int:
     os.write(lock, f"{os.getpid()} {__version__}".encode())
     logging.basicConfig(format="%(asctime)s %(message)s")
 
+    gc.disable()  # Imports make no garbage, and searching them for it is a tenth of their time.
     from dagmux.engine.loop import Engine
 
+    gc.freeze()
+    gc.enable()
+    sys.setswitchinterval(0.001)  # Threads here mostly wait for a process, and should get on when it ends.
     try:
         Engine(repo).serve()
     except (DagmuxError, OSError) as error:

@@ -10,8 +10,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import msgspec
-
 from dagmux.engine import facts, intake, processes, reentry
 from dagmux.engine.background import Background
 from dagmux.engine.intake import Letter
@@ -179,9 +177,7 @@ class Engine:
         """Store a step, and only then let anything follow from it. A failure to store ends the engine."""
         run = draft.run
         answered = {
-            letter if letter and id == letter.id else Letter(self.repo.operator, id): msgspec.json.encode(
-                reply
-            )
+            letter if letter and id == letter.id else Letter(self.repo.operator, id): encode(reply)
             for id, reply in draft.replies.items()
         }
         deferred = letter and letter.mailbox == self.repo.operator and letter not in answered

@@ -1,7 +1,6 @@
 """Opening the TUI, which is the only time that Textual is loaded."""
 
 from dagmux.client.connection import Client
-from dagmux_cli.overview import print_status
 from dagmux_cli.terminal import interactive
 
 
@@ -9,6 +8,8 @@ def open_cockpit(run: str | None) -> None:
     """Open the named run, or the current one. Without a terminal, print its status instead."""
     client = Client.open()
     if not interactive():
+        from dagmux_cli.overview import print_status
+
         print_status(client, client.load(client.pick(run)))
         return
     name = client.pick(run) if run or client.heads() else None

@@ -90,8 +90,8 @@ def print_next_steps(client: Client, run: Run) -> None:
     if run.decisions:
         heading("Needs you")
     for decision in run.queue():
-        label = f"{styled(decision.id, bold=True)}  {styled(decision.kind, 'yellow')}"
-        click.echo(f"  {label}  {one_line(decision.summary)}")
+        subject = [styled(decision.id, bold=True)] if decision.task else []
+        table([(*subject, styled(decision.kind, "yellow"), one_line(decision.summary))])
         commands = [f"{start} show {shlex.quote(decision.id)}", *replies(decision, "")]
         say("    " + " ·".join(commands), dim=True)
     if run.head.paused and run.state not in FINISHED:

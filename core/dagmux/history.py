@@ -62,10 +62,9 @@ def spans(run: Run, entries: Sequence[Entry], now: float) -> dict[str, list[Span
         life.needs &= lives.keys()
         for need in life.needs:
             waiting_for[need].append(life)
-    planned = set(run.setup.planned)
     for entry in entries:
-        if entry.kind == "graph" and entry.task in lives:
-            lives[entry.task].exists &= entry.task in planned and not entry.data.get("added")
+        for id in lives.keys() & entry.data.get("added", ()):
+            lives[id].exists = False
     moved = {entry.task for entry in entries if entry.kind == "task"}
     for id in lives.keys() - moved:
         lives[id].state = run.progress[id].state
@@ -76,6 +75,10 @@ def spans(run: Run, entries: Sequence[Entry], now: float) -> dict[str, list[Span
         if entry.kind == "run":
             was, dispatching = dispatching, entry.data.get("state") not in ("proposed", "paused", "aborted")
             touched = lives.values() if was != dispatching else ()
+        elif entry.kind == "graph":
+            touched = [lives[id] for id in lives.keys() & entry.data.get("added", ())]
+            for life in touched:
+                life.exists = True
         elif entry.task in lives:
             life = lives[entry.task]
             life.hear(entry)
@@ -141,8 +144,6 @@ class _Life:
         if entry.kind == "task":
             self.state, self.limited = entry.data["state"], False
             self.queued_for.clear()
-        elif entry.kind == "graph":
-            self.exists = True
         elif entry.kind == "activity":
             self.limited = entry.data["activity"] == "limited"
         elif entry.kind == "lock" and entry.data["phase"] == "waiting":

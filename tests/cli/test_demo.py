@@ -4,8 +4,8 @@ import json
 import subprocess
 import sys
 
-from tests.support.console import Console
 from tests.support.rig import until
+from tests.support.shell import Shell
 
 UNATTENDED = ("--no-tui", "--yes", "--review", "auto", "--pace", "0")
 
@@ -49,26 +49,24 @@ def test_a_demo_that_was_left_goes_on_from_there(rig):
 
 
 def test_at_a_prompt_the_operators_own_rulings_shape_the_program(rig):
-    console = Console(rig)
-    console.start(f"dagmux demo --no-tui --review auto --pace 0 --dir {rig.folder / 'demo'}")
+    shell = Shell(rig)
+    shell.start(f"dagmux demo --no-tui --review auto --pace 0 --dir {rig.folder / 'demo'}")
     answered = 0
     while True:
-        last = until(lambda: _prompt(console, answered), console.text)  # noqa: B023
+        last = until(lambda: _prompt(shell, answered), shell.text)  # noqa: B023
         answered += 1
-        refuse = "[y]es, [n]o" in last and console.text().rpartition(" · rev")[0].endswith("frame · split")
-        console.type(
-            "n" if refuse else {"Your answer:": "Ocean, please", "Why:": "Too small."}.get(last, "y")
-        )
+        refuse = "[y]es, [n]o" in last and shell.text().rpartition(" · rev")[0].endswith("frame · split")
+        shell.type("n" if refuse else {"Your answer:": "Ocean, please", "Why:": "Too small."}.get(last, "y"))
         if last.startswith("Land"):
             break
-    assert console.ends() == 0
+    assert shell.ends() == 0
     assert 'DEFAULT = "ocean"' in (rig.folder / "demo/fractal/palette.py").read_text()
-    assert "6 merged tasks" in console.text() and "╭─ mandelbrot" in console.text()
+    assert "6 merged tasks" in shell.text() and "╭─ mandelbrot" in shell.text()
 
 
-def _prompt(console, answered):
+def _prompt(shell, answered):
     starts = ("Start with", "Your answer:", "[y]es, [n]o", "Why:", "Land ")
-    prompts = [line.strip() for line in console.text().splitlines() if line.startswith(starts)]
+    prompts = [line.strip() for line in shell.text().splitlines() if line.startswith(starts)]
     return prompts[answered:] and prompts[answered]
 
 

@@ -8,7 +8,7 @@ import click
 import pytest
 
 from dagmux_cli.app import MODULES, dagmux
-from tests.support.console import Console
+from tests.support.shell import Shell
 
 MANUAL = (Path(__file__).parents[2] / "docs/commands.md").read_text()
 SHELLS = {
@@ -48,9 +48,9 @@ def test_a_real_shell_completes_tasks_decisions_and_runs(rig, shell):
     )
     rig.wait_decision("sign-in", "review")
     program, setup = SHELLS[shell]
-    console = Console(rig, shell=program)
-    console.type(f"{setup}; echo ready | tr a-z A-Z")
-    console.shows("READY")
+    terminal = Shell(rig, program=program)
+    terminal.type(f"{setup}; echo ready | tr a-z A-Z")
+    terminal.shows("READY")
     for typed, rest in [("appr", "ove"), ("approve si", "gn-in"), ("logs sign-o", "ut"), ("--run a", "uth")]:
-        console.press("C-u", f"dagmux {typed}", "Tab")
-        console.shows(f"dagmux {typed}{rest}")
+        terminal.press("C-u", f"dagmux {typed}", "Tab")
+        terminal.shows(f"dagmux {typed}{rest}")

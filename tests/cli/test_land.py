@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support.console import Console
 from tests.support.github import REMOTE, REPO, GitHub, needs_gh
 from tests.support.pulls import serve_pulls
+from tests.support.shell import Shell
 
 
 def writes(id, issue=None, **keys):
@@ -17,16 +17,16 @@ def test_land_shows_the_diff_and_needs_a_yes(rig):
     before = rig.git("rev-parse", "main")
     done = rig.dagmux("land", input="y\n", code=3)
     assert "+from-a" in done.stdout and "--yes" in done.stderr
-    console = Console(rig)
-    console.start("dagmux land")
-    console.shows("Land 1 changed file on main?")
-    console.type("")
-    assert console.ends() == 3
+    shell = Shell(rig)
+    shell.start("dagmux land")
+    shell.shows("Land 1 changed file on main?")
+    shell.type("")
+    assert shell.ends() == 3
     assert rig.git("rev-parse", "main") == before
-    console.start("dagmux land")
-    console.shows("Land 1 changed file on main?", times=2)
-    console.type("y")
-    assert console.ends() == 0
+    shell.start("dagmux land")
+    shell.shows("Land 1 changed file on main?", times=2)
+    shell.type("y")
+    assert shell.ends() == 0
     assert (rig.repo / "a.txt").read_text() == "from-a\n"
     assert "nothing to land" in rig.dagmux("land", code=3).stderr
 
@@ -35,14 +35,14 @@ def test_what_merges_while_the_question_is_open_does_not_land(rig):
     rig.start(writes("a", review="auto"), writes("b"))
     rig.wait_task("a", "merged")
     rig.wait_decision("b", "review")
-    console = Console(rig)
-    console.start("dagmux land")
-    console.shows("Land 1 changed file")
-    assert "not part of this: b" in console.text()
+    shell = Shell(rig)
+    shell.start("dagmux land")
+    shell.shows("Land 1 changed file")
+    assert "not part of this: b" in shell.text()
     rig.dagmux("approve", "b")
     rig.wait_task("b", "merged")
-    console.type("y")
-    assert console.ends() == 0
+    shell.type("y")
+    assert shell.ends() == 0
     assert rig.git("ls-files", "*.txt") == "a.txt"
 
 

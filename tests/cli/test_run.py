@@ -8,8 +8,8 @@ import subprocess
 import psutil
 import pytest
 
-from tests.support.console import Console
 from tests.support.rig import until
+from tests.support.shell import Shell
 
 HELD = 'until [ -e "$OUT/go" ]; do sleep 0.05; done'
 
@@ -51,23 +51,23 @@ def test_without_a_terminal_gate_one_is_shown_and_nothing_starts(rig):
 
 
 def test_on_a_terminal_gate_one_takes_a_slot_count_and_a_yes(rig):
-    console = Console(rig)
-    console.start(f"dagmux run {rig.plan(writes('a'))} --no-tui --review auto")
-    console.shows("Start with 1 slot?")
-    console.type("5")
-    console.shows("Start with 5 slots?")
-    console.type("y")
-    assert console.ends() == 0
+    shell = Shell(rig)
+    shell.start(f"dagmux run {rig.plan(writes('a'))} --no-tui --review auto")
+    shell.shows("Start with 1 slot?")
+    shell.type("5")
+    shell.shows("Start with 5 slots?")
+    shell.type("y")
+    assert shell.ends() == 0
     assert (rig.status()["state"], rig.status()["slots"]["total"]) == ("complete", 5)
 
 
 @pytest.mark.parametrize(("answer", "state"), [("", "proposed"), ("a", "aborted")])
 def test_gate_one_is_not_passed_by_default(rig, answer, state):
-    console = Console(rig)
-    console.start(f"dagmux run {rig.plan(writes('a'))} --no-tui")
-    console.shows("Start with")
-    console.type(answer)
-    assert (console.ends(), rig.status()["state"]) == (3, state)
+    shell = Shell(rig)
+    shell.start(f"dagmux run {rig.plan(writes('a'))} --no-tui")
+    shell.shows("Start with")
+    shell.type(answer)
+    assert (shell.ends(), rig.status()["state"]) == (3, state)
 
 
 def test_detach_without_yes_leaves_the_run_proposed(rig):
@@ -148,11 +148,11 @@ def test_wait_brings_a_dead_engine_back_and_says_so(rig):
 
 
 def test_an_interrupt_leaves_the_run_alive(rig):
-    console = Console(rig)
-    console.type(f"dagmux run {rig.plan({'id': 'a', 'run': HELD})} --yes --no-tui --review auto")
-    console.shows("a  running")
-    console.press("C-c")
-    console.shows("The run goes on")
+    shell = Shell(rig)
+    shell.type(f"dagmux run {rig.plan({'id': 'a', 'run': HELD})} --yes --no-tui --review auto")
+    shell.shows("a  running")
+    shell.press("C-c")
+    shell.shows("The run goes on")
     (rig.out / "go").touch()
     rig.wait_run("complete")
 

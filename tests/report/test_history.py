@@ -67,12 +67,17 @@ def test_a_piece_waits_from_its_acceptance_and_its_parent_until_then():
         moved(0, "a", "running"),
         Entry(2, "decision", "", "a", {"id": "piece", "kind": "split"}),
         Entry(6, "decided", "", "a", {"id": "piece", "kind": "split"}),
-        Entry(6, "graph", "", "piece"),
+        Entry(6, "graph", "", "piece", {"added": ["piece"]}),
     ]
     assert spans(run_of(tasks_of("a piece")), entries, 10) == {
         "a": [(0, 2, "working"), (2, 6, "operator"), (6, 10, "working")],
         "piece": [(6, 10, "slot")],
     }
+
+
+def test_a_task_from_an_edited_plan_waits_from_the_edit():
+    entries = [run_is(0, "running"), Entry(7, "graph", "", None, {"added": ["b"]})]
+    assert spans(run_of(tasks_of("a b")), entries, 9) == {"a": [(0, 9, "slot")], "b": [(7, 9, "slot")]}
 
 
 def test_a_task_that_was_done_before_the_run_holds_nobody_up():

@@ -111,12 +111,8 @@ def launch(client: Client, plan: Plan, options: "Options", *, detach: bool, no_t
         print_findings([finding for finding in start.setup.findings if finding.level == "warning"], err=True)
     say(reply)
     if detach:
-        run = client.load(name)
-        again = program(client, run)
-        if run.state == "proposed":
-            say(f"`{name}` waits at Gate 1. `{again} show` shows it, and `{again} approve start` passes it.")
-        else:
-            say(f"`{again}` opens the cockpit, and `{again} wait` prints progress.", dim=True)
+        again = program(client, client.load(name))
+        say(f"`{again}` opens the cockpit, and `{again} status` says how the run stands.", dim=True)
         return 0
     if interactive() and not no_tui:
         from dagmux_cli.cockpit import open_cockpit

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dagmux.errors import Invalid, Refused
 from dagmux.run.state import Run, Worker
+from dagmux.run.workers import checker_of
 from dagmux.text import nearest
 from dagmux.tmux.server import Server, TmuxError, literal, socket_path
 
@@ -50,9 +51,12 @@ def attachment(run: Run, task: str, env: Mapping[str, str]) -> Attachment:
 
 
 def _worker(run: Run, task: str) -> Worker:
+    """The task's maker, unless it is its checker that needs the operator."""
     if task not in run.tasks:
         raise Invalid(f"The run `{run.name}` has no task `{task}`.", nearest(task, run.tasks))
-    if worker := run.worker_of(task):
+    decision = run.decisions.get(task)
+    checker = checker_of(run, task) if decision and decision.kind == "attention" else None
+    if worker := checker or run.worker_of(task):
         return worker
     raise Refused(
         f"`{task}` has not started, so it has no window.", "`dagmux status` says what it waits for."

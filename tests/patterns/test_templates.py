@@ -7,8 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from dagmux.agents import brief
+from dagmux.config.model import Config
 from dagmux.engine import verdicts
 from dagmux.errors import Invalid
+from dagmux.plan.check import findings
 from dagmux.plan.model import Pick
 from dagmux.plan.patterns.caps import numbers
 from dagmux.plan.write import dump_plan
@@ -85,6 +87,13 @@ def test_no_attempt_is_always_shown_first(load):
     assert len(first) == 3 and min(first.values()) > 60
 
 
+@pytest.mark.parametrize(("deps", "warned"), [([], [("x", "y")]), (["x"], [])])
+def test_a_task_beside_a_tournament_on_its_files_is_warned_of(load, tmp_path, deps, warned):
+    other = f'[[task]]\nid = "y"\nfiles = ["src/"]\ndeps = {deps}'
+    plan = load(f'{HEAD}pattern = "tournament"\nfiles = ["src/a.py"]\n{other}')
+    assert [one.tasks for one in findings(plan, Config(), root=tmp_path) if one.kind == "overlap"] == warned
+
+
 def test_gate_one_has_a_number_for_every_loop_and_fan_in(load):
     plan = load(f"""{LISTER}{HEAD}pattern = "tournament"
         attempts = 4
@@ -96,10 +105,10 @@ def test_gate_one_has_a_number_for_every_loop_and_fan_in(load):
         id = "sum"
         deps = ["each", "x"]
     """)
-    assert numbers(plan.tasks) == [
+    assert numbers(plan.tasks, 3) == [
         ("x", "7 tasks in all"),
-        ("x", "repeated for at most 5 rounds"),
-        ("x", "a judge keeps at most 1 of 2, and is asked at most twice"),
+        ("", "repeated for at most 5 rounds"),
+        ("", "a judge keeps at most 1 of 2, and is asked at most twice"),
         ("each", "its list becomes at most 7 tasks"),
         ("sum", "gathers at most 7 tasks of each"),
     ]

@@ -49,7 +49,7 @@ def for_maker(run: Run, id: str, interactive: bool, extras: Extras) -> str:
         *_opening(run, task),
         ("Your plan comes first", _plan_first(task, progress.plan_approved, progress.plan)),
         ("The entries", _entries(task, extras)),
-        ("Your result", _result(run, task, extras)),
+        ("Your result", _result(task, extras)),
         ("Rounds", _rounds(task, progress.round)),
         ("Your territory", _territory(run, task)),
         ("What will be checked", _bullets([*_criteria(task), *dict.fromkeys(_list(run, task))])),
@@ -75,8 +75,8 @@ def for_checker(run: Run, id: str, inputs: dict[str, list[str]]) -> str:
         ("The result", f"{where}\n\n{_bullets(files[:200])}"),
         (
             "Your job",
-            "You are the checker: another agent has done this task, and you judge whether the result does all "
-            "that it asks. Read and run what you need. Nothing that you change here is kept. Finish with "
+            "You are the checker: another agent has done this task, and you judge whether the result does "
+            "all that it asks. Read and run what you need. Nothing that you change here is kept. Finish with "
             '`dagmux worker verdict pass` or `dagmux worker verdict fail -m "WHAT TO MEND"`.',
         ),
     )
@@ -108,14 +108,15 @@ def _entries(task: Task, extras: Extras) -> str:
     ) + _bullets(f"{Path(path).stem}: {path}" for path in extras.inputs.get(task.id, ()))
 
 
-def _result(run: Run, task: Task, extras: Extras) -> str:
+def _result(task: Task, extras: Extras) -> str:
     if not task.result:
         return ""
     text = f"Write your result to `{extras.result}` (`$DAGMUX_RESULT`). Nothing in your worktree is merged."
     if pick := task.pick:
         count = str(pick.keep) if pick.at_least == pick.keep else f"{pick.at_least} to {pick.keep}"
         shape = '`{"winners": ["A"], "reason": "..."}`'
-        return f"{text} It is JSON like {shape}, where `winners` names {count} of the entries, best first."
+        order = ", best first" * (pick.keep > 1)
+        return f"{text} It is JSON like {shape}, where `winners` names {count} of the entries{order}."
     return text
 
 

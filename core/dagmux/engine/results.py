@@ -95,8 +95,15 @@ def _hand_over_blind(context: Context, inputs: Path) -> list[str]:
     for label, id in labels.items():
         source = _stored(context, id)
         paths.append(folder / f"{label}{source.suffix}")
-        paths[-1].write_bytes(source.read_bytes() if source.is_file() else b"")
+        paths[-1].write_bytes(_unsigned(source.read_bytes() if source.is_file() else b"", id, label))
     return list(map(str, paths))
+
+
+def _unsigned(content: bytes, id: str, label: str) -> bytes:
+    """An entry with its label in place of its id, also as that stands in its branch and its paths."""
+    if ":" not in id:
+        return content  # A plain id such as `fast` is a word that the work may well need.
+    return content.replace(id.encode(), label.encode()).replace(slug(id).encode(), label.encode())
 
 
 def _labels(ids: Sequence[str]) -> dict[str, str]:

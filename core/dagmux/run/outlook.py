@@ -30,10 +30,7 @@ def caps(config: Config, tasks: Sequence[Task]) -> list[tuple[str, str]]:
         ("", f"given at most {counted(config.max_conflicts, 'conflict')} to resolve"),
         ("", f"restarted at most {counted(config.max_restarts, 'time')} after a crash"),
     ]
-    for task in tasks:
-        if task.max_rework is not None and task.max_rework != config.max_rework:
-            found.append((task.id, f"sent back at most {counted(task.max_rework, 'time')} by checks"))
-    found += numbers(tasks)
+    found += numbers(tasks, config.max_rework)
     if config.budget.tokens:
         found.append(("the run", f"starts nothing after {config.budget.tokens:,} tokens"))
     if config.budget.cost:

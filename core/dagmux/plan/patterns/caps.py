@@ -7,21 +7,28 @@ from dagmux.columns import counted
 from dagmux.plan.model import Task
 
 
-def numbers(tasks: Sequence[Task]) -> list[tuple[str, str]]:
-    """Each number with the task or group that it applies to. A group's members say the same only once."""
+def numbers(tasks: Sequence[Task], max_rework: int) -> list[tuple[str, str]]:
+    """The numbers of each task or group, with its id beside the first. `max_rework` is the usual one."""
     by_id = {task.id: task for task in tasks}
     sizes = Counter(task.group for task in tasks if task.group)
     for task in tasks:
         if task.lines and task.group:
             sizes[task.group] += task.lines.max_items - 1
     open_ended = {task.group for task in tasks if task.lines}
-    found = [(id, f"{'at most ' * (id in open_ended)}{counted(n, 'task')} in all") for id, n in sizes.items()]
-    found += [(task.group or task.id, words) for task in tasks for words in _numbers(task, by_id)]
-    order = {label: at for at, label in enumerate(dict.fromkeys(task.group or task.id for task in tasks))}
-    return sorted(dict.fromkeys(found), key=lambda row: order[row[0]])
+    found: dict[str, dict[str, None]] = {}
+    for task in tasks:
+        said = found.setdefault(task.group or task.id, {})
+        if task.group:
+            said[f"{'at most ' * (task.group in open_ended)}{counted(sizes[task.group], 'task')} in all"] = (
+                None
+            )
+        said |= dict.fromkeys(_numbers(task, by_id, max_rework))
+    return [("" if row else id, words) for id, said in found.items() for row, words in enumerate(said)]
 
 
-def _numbers(task: Task, tasks: Mapping[str, Task]) -> Iterator[str]:
+def _numbers(task: Task, tasks: Mapping[str, Task], max_rework: int) -> Iterator[str]:
+    if task.max_rework is not None and task.max_rework != max_rework:
+        yield f"sent back at most {counted(task.max_rework, 'time')} by checks"
     if task.until:
         yield f"repeated for at most {counted(task.max_rounds, 'round')}"
     if task.lines:
@@ -29,11 +36,14 @@ def _numbers(task: Task, tasks: Mapping[str, Task]) -> Iterator[str]:
     if task.pick:
         count = sum(_size(tasks.get(id)) for id in task.pick.among)
         if count > task.pick.at_least:
-            yield f"a judge keeps at most {task.pick.keep} of {count}, and is asked at most twice"
+            choice = (
+                f"keeps at most {task.pick.keep} of {count}" if count > 1 else "passes or drops one entry"
+            )
+            yield f"a judge {choice}, and is asked at most twice"
         return
     gathered: Counter[str] = Counter()
     for need in (tasks[id] for id in task.needs if id in tasks):
-        if (need.group or need.lines) and not (task.group and need.group == task.group):
+        if (need.group or need.lines) and (need.group or need.id) != task.group:
             gathered[need.group or need.id] += need.lines.max_items if need.lines else 1
     for group, count in gathered.items():
         if count > 1:

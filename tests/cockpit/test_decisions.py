@@ -165,3 +165,21 @@ async def test_a_result_is_read_from_its_file(desk):
     async with seated(desk) as seat:
         await seat.press("space", "space")
         assert "# The cache is stale" in seat.text
+
+
+async def test_an_answer_typed_straight_away_loses_no_letter(desk):
+    desk.asking("question", "Which palette?")
+    async with seated(desk) as seat:
+        await seat.press("space", *"ocean, not grey", "enter")
+        assert desk.sent == [Answer("api", "ocean, not grey", 3)]
+
+
+async def test_the_operator_picks_for_a_judge_that_failed(desk):
+    desk.judging()
+    desk.change("progress", "docs", state="failed", winners=())
+    desk.change("decisions", "docs", kind="failure")
+    async with seated(desk) as seat:
+        await seat.press("space", "w", "y")
+        assert seat.toasts == ["Mark a winner first."]
+        await seat.press("x", "y")
+        assert (desk.sent, seat.screen) == ([Approve("docs", rev=2, winners=("api",))], "MainScreen")

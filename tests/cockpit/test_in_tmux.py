@@ -37,7 +37,7 @@ def test_six_tasks_land_in_at_most_16_keys(rig):
     console.press("Space")
     console.sees("Gate 2", "6 files")
     console.press("y")
-    console.sees("Landed on main")
+    console.sees("Landed on main. q quits")
     console.press("q")
     console.sees("shell>")
     assert console.pressed <= 16
@@ -60,6 +60,10 @@ def test_attach_from_outside_tmux_then_quit_and_reopen(listening):
     assert "dagmux" not in console.tmux("display-message", "-p", "#{pane_title}")
     assert listening.task("ear")["state"] == "running"
     console.run("dagmux")
+    console.sees("heard hello", "Enter attach")
+    console.press("C-z")
+    console.sees("Stopped", without="Enter attach")
+    console.run("fg")
     console.sees("heard hello", "Enter attach")
 
 

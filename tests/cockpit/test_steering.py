@@ -10,7 +10,7 @@ from dagmux.errors import Invalid
 from dagmux.plan.load import load_plan
 from dagmux.plan.model import Task
 from dagmux.run import requests
-from dagmux.run.state import Decision
+from dagmux.run.state import Decision, Entry
 from dagmux_tui import follow
 from tests.support.cockpit import Desk, seated
 from tests.support.runs import NOW
@@ -167,7 +167,46 @@ async def test_no_run_of_keys_breaks_a_screen_of_any_size(desk, seed, arrange):
             page = seat.app.screen
             # Saving a theme or a plan, and starting a new run, reach beyond the desk.
             actions = [
-                a for a in page.ACTIONS.all if a.name not in ("quit", "themes", "home", "new_task", "pause")
+                a
+                for a in page.ACTIONS.all
+                if a.name not in ("quit", "suspend", "themes", "home", "new_task", "pause")
             ]
             await seat.press(rng.choice(actions).keys.split()[0])
         assert seat.app.is_running
+
+
+@pytest.mark.parametrize("key", ["m", ":"])
+async def test_a_click_beside_a_field_does_not_lose_the_next_keys(desk, key):
+    async with seated(desk) as seat:
+        await seat.press(key)
+        await seat.pilot.click(offset=(1, 0))
+        await seat.press("z", "z")
+        assert seat.app.focused.text == "zz"
+
+
+async def test_the_mouse_opens_a_decision_turns_a_tab_and_presses_a_key(desk):
+    async with seated(desk) as seat:
+
+        async def click(words):
+            y, row = next(
+                (y, row) for y, row in reversed([*enumerate(seat.text.split("\n"))]) if words in row
+            )
+            await seat.pilot.click(offset=(row.index(words), y))
+            await seat.settle()
+
+        await click("Log")
+        assert "[Log]" in seat.text
+        await click("review  +120")
+        await click("approve")
+        assert desk.sent == [requests.Approve("ui", rev=1)]
+
+
+async def test_a_new_warning_of_the_engine_is_shown_once(desk):
+    async with seated(desk) as seat:
+        warning = Entry(NOW, "warning", "The alert command exited with 1.", seq=999)
+        desk.events = lambda name, after: [warning] * (after < 999)
+        await seat.refresh()
+        assert seat.toasts == [warning.text]
+        seat.app.clear_notifications()
+        await seat.refresh()
+        assert seat.toasts == []

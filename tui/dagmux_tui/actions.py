@@ -77,13 +77,15 @@ ATTACH = Action("attach", "enter", "attach", "Attach to the worker's tmux pane",
 NEXT_TAB = Action("next_tab", "tab", "next tab", "Show the next tab")
 THEMES = Action("themes", "T", "themes", "Choose a theme")
 DECIDE = Action("decide", "space", "decide", "Open the oldest decision", footer=True)
+QUIT = Action("quit", "q ctrl+c", "quit", "Leave dagmux; the run goes on", footer=True)
 
 EVERYWHERE = Context(
     "Everywhere",
     (
         Action("palette", ": ctrl+p", "commands", "Find an action by its name"),
         Action("help", "?", "help", "List this screen's keys", footer=True),
-        Action("quit", "q ctrl+c", "quit", "Leave dagmux; the run goes on", footer=True),
+        Action("suspend", "ctrl+z", "suspend", "Suspend to the shell; `fg` comes back"),
+        QUIT,
     ),
     common=False,
 )

@@ -2,7 +2,6 @@
 
 import gc
 import traceback
-from typing import Any
 
 from dagmux.client.connection import Client
 from dagmux.config.load import load_config
@@ -30,9 +29,3 @@ def open_app(client: Client, run: str | None) -> None:
             f"The screen failed ({one_line(repr(app.crash))}). The run is unharmed.",
             f"`dagmux` opens it again. For a bug report, see {log}.",
         )
-
-
-def __getattr__(name: str) -> Any:
-    from dagmux_tui import cockpit
-
-    return getattr(cockpit, name)

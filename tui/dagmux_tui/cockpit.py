@@ -5,6 +5,7 @@ import gc
 import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from functools import partial
 from importlib import import_module
 from typing import TypeVar
@@ -15,7 +16,6 @@ from textual.notifications import SeverityLevel
 
 from dagmux.client.connection import Client
 from dagmux.config.model import UiConfig
-from dagmux.errors import DagmuxError
 from dagmux.run.state import Decision
 from dagmux.run.status import Status
 from dagmux.text import plain
@@ -26,6 +26,7 @@ from dagmux_tui.orders import Orders
 from dagmux_tui.page import Page
 from dagmux_tui.terminal import Terminal
 from dagmux_tui.theming import Theming
+from dagmux_tui.widgets.thrift import in_view
 
 T = TypeVar("T")
 
@@ -90,7 +91,10 @@ class Cockpit(App[None], inherit_bindings=False):
         )
         if not isinstance(page, Page):
             await super().on_event(event)
-        elif isinstance(event, events.Key):
+            return
+        self.app_focus = True
+        page.regain_focus()
+        if isinstance(event, events.Key):
             if not await page.take_key(event):
                 await self._type(page, event)
         elif isinstance(event, events.Paste) and not page.take_paste(event.text):
@@ -113,10 +117,13 @@ class Cockpit(App[None], inherit_bindings=False):
 
     async def open_run(self, name: str) -> None:
         """Leave the present run for another."""
+        if self.follower and self.follower.name == name and len(pages := self.pages()) > 1:
+            self.close(pages[1])
+            return
         follower = Follower(self.client, name, self.clock)
         if self.follower:
             self.follower.stop()
-        for page in self._pages():
+        for page in self.pages():
             self.close(page)
         self.follower, self.moment = follower, follower.latest
         self.drafts, self.comments = {}, {}
@@ -146,7 +153,7 @@ class Cockpit(App[None], inherit_bindings=False):
         """Put the main screen's cursor on a task."""
         from dagmux_tui.screens.main import MainScreen
 
-        for page in self._pages():
+        for page in self.pages():
             if isinstance(page, MainScreen):
                 page.select(task)
 
@@ -171,11 +178,13 @@ class Cockpit(App[None], inherit_bindings=False):
         if self.follower:
             self.moment = self.follower.latest
             self.terminal.announce(self.moment.status.run)
+            while self.follower.warnings:
+                self.say(self.follower.warnings.popleft(), "warning")
         self.redraw()
 
     def redraw(self) -> None:
-        for page in self._pages():
-            if page.is_current:
+        for page in self.pages():
+            if in_view(page):
                 page.redraw()
 
     def background(
@@ -186,24 +195,18 @@ class Cockpit(App[None], inherit_bindings=False):
         self.fetching = [other for other in self.fetching if not group or other[:2] != job[:2]] + [job]
 
         def do() -> None:
+            outcome: Future[T] = Future()
             try:
-                result = work()
+                outcome.set_result(work())
             except Exception as error:
-                self.call_later(finish, lambda error=error: fail(error))
-            else:
-                self.call_later(finish, lambda: then(result) if owner.ready else None)
+                outcome.set_exception(error)
+            self.call_later(finish, outcome)
 
-        def fail(error: Exception) -> None:
-            if not isinstance(error, DagmuxError | OSError):
-                raise error
-            self.say(str(error), "error")
-
-        def finish(last_step: Callable[[], object]) -> object:
-            if job not in self.fetching or not self.is_running:
-                return None
-            self.fetching.remove(job)
-            with (owner if owner.ready else self)._context():
-                return last_step()
+        async def finish(outcome: Future[T]) -> None:
+            if job in self.fetching:
+                self.fetching.remove(job)
+                if owner.ready and self.is_running:
+                    await owner.attempt(lambda: then(outcome.result()))
 
         threading.Thread(target=do, daemon=True).start()
 
@@ -243,7 +246,7 @@ class Cockpit(App[None], inherit_bindings=False):
             self._behind.set()
             self.call_later(self.catch_up)
 
-    def _pages(self) -> list[Page]:
+    def pages(self) -> list[Page]:
         return [screen for screen in self.screen_stack if isinstance(screen, Page)]
 
 

@@ -1,6 +1,7 @@
 """Following one run from a thread of its own, so that the UI never waits for the database."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -35,10 +36,12 @@ class Follower:
         self.name = name
         self.log: dict[str | None, list[Entry]] = {}
         """The run's events by task."""
+        self.warnings: deque[str] = deque(maxlen=1)
+        """The latest warning that the operator has not been shown."""
         self._client, self._clock = client, clock
         self._looking, self._wake = threading.Lock(), threading.Event()
         self._stopped = False
-        self._seen = 0
+        self._seen, self._opened = 0, clock()
         self._estimated: tuple[object, float] = (None, 0)
         self._revivals, self._revived = 0, 0.0
         self.latest = Moment(self._status())
@@ -59,6 +62,8 @@ class Follower:
                 for entry in self._client.events(self.name, self._seen):
                     self.log.setdefault(entry.task, []).append(entry)
                     self._seen = entry.seq
+                    if entry.kind == "warning" and entry.time >= self._opened:
+                        self.warnings.append(f"{entry.task}: {entry.text}" if entry.task else entry.text)
                 self.latest = Moment(status, self._minutes_left(status), self._keep_engine_up(status.run))
             except (DagmuxError, OSError) as error:
                 self.latest = self.latest._replace(trouble=f"The run cannot be read: {error}")

@@ -44,7 +44,7 @@ def occupancy(status: Status, slots: int, cells: int) -> list[Row]:
     free = max(0, slots - len(holders))
     locks = joined((_lock(lock) for lock in status.locks), ("   ", "text"))
     label = line(("slots ", "muted"), (f"{len(holders)}/{slots} ", "text"))
-    spare = [line((" free ", "faint on surface"))] * min(free, cells)
+    spare = [line((" free ", "muted on surface"))] * min(free, cells)
     marks = [line(task_mark(status, worker.task)) for worker in holders]
     forms = [
         joined([label, *(_chip(status, worker, True) for worker in holders), *spare], _GAP),
@@ -60,7 +60,7 @@ def occupancy(status: Status, slots: int, cells: int) -> list[Row]:
     ]
 
 
-def alarms(moment: Moment) -> list[Para]:
+def alarms(moment: Moment, quit_key: str) -> list[Para]:
     """Why the run stands still, and which tasks are about to collide."""
     run, found = moment.status.run, []
     if moment.trouble:
@@ -68,10 +68,10 @@ def alarms(moment: Moment) -> list[Para]:
     if run.state == "deadlocked":
         found.append(_alarm("✗", f"Deadlock: {run.head.reason}", "bold failed"))
     elif run.state == "paused":
-        found.append(
-            _alarm(RUNS["paused"][0], f"Paused: {run.head.reason or 'nothing new starts'}", "attention")
-        )
-    elif run.state in FINISHED and (outcome := _outcome(run)):
+        found.append(_alarm(RUNS["paused"][0], f"Paused ({run.head.reason}): nothing new starts.", "waiting"))
+    elif run.head.reason:
+        found.append(_alarm(RUNS["paused"][0], f"The run {run.head.reason}.", "waiting"))
+    elif run.state in FINISHED and (outcome := _outcome(run, quit_key)):
         found.append(_alarm(RUNS[run.state][0], outcome, RUNS[run.state][1]))
     collisions = run.head.collisions
     for collision in collisions[:_COLLISIONS_SHOWN]:
@@ -93,11 +93,11 @@ def _time(moment: Moment) -> str:
     return f"about {duration(max(1, round(moment.minutes_left)) * 60)} left"
 
 
-def _outcome(run: Run) -> str:
+def _outcome(run: Run, quit_key: str) -> str:
     if run.head.pull_requests:
         return f"Pull request: {listing(run.head.pull_requests, 3)}"
     if run.state == "landed":
-        return f"Landed on {run.setup.base}."
+        return f"Landed on {run.setup.base}. {quit_key} quits."
     return (
         f"Aborted. What was merged is on {run.integration}."
         if run.state == "aborted" and run.head.tip

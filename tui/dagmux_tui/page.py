@@ -117,21 +117,28 @@ class Page(Screen[Any]):
         await self.perform(action.name)
         return True
 
+    def regain_focus(self) -> None:
+        """Called before each key, since a click beside a text field takes the focus from it."""
+
     def take_paste(self, text: str) -> bool:
         """Take pasted text. False leaves it to the widget with the focus."""
         return False
 
     async def perform(self, action: str) -> None:
-        """Do an action, or say why not. A `DagmuxError` that it raises becomes a toast."""
+        """Do an action, or say why not."""
         if reason := self.why_not(action):
             self.cockpit.say(reason, "warning")
             return
+        await self.attempt(getattr(self, f"action_{action}"))
+
+    async def attempt(self, step: Callable[[], object]) -> None:
+        """Take a step as this screen, so that what it starts ends with it. A failure becomes a toast."""
         try:
             with self._context():
-                done = getattr(self, f"action_{action}")()
+                done = step()
             if isawaitable(done):
                 await done
-        except DagmuxError as error:
+        except (DagmuxError, OSError) as error:
             self.cockpit.say(str(error), "error")
         if self.ready:
             self.show_keys()
@@ -198,6 +205,10 @@ class Page(Screen[Any]):
         from dagmux_tui.screens.themes import ThemesScreen
 
         await self.cockpit.open(ThemesScreen())
+
+    def action_suspend(self) -> None:
+        self.cockpit.terminal.restore()
+        self.app.action_suspend_process()
 
     def action_quit(self) -> None:
         self.app.exit()

@@ -57,9 +57,9 @@ def standing(status: Status, id: str) -> list[Line]:
     task, progress, worker = run.tasks[id], run.progress[id], run.worker_of(id)
     state, since = progress.state.replace("_", " "), progress.since
     if progress.state == "running" and worker:
-        state = status.activity(id) or state
+        state = "has a question" if progress.questions else status.activity(id) or state
         since = since if worker.activity == "working" else max(since, worker.since)
-    if progress.state in IN_FLIGHT and not status.lock_wait(id):
+    if progress.state in IN_FLIGHT and not (status.lock_wait(id) or progress.questions):
         state += f" {duration(status.now - since)}"
     facts = [
         "command" if task.run else (worker and worker.agent) or task.agent or run.config.agent,
@@ -140,7 +140,7 @@ def log(entries: Sequence[Entry]) -> list[Para]:
     return [
         Para(
             line((one_line(entry.text, 1000), _LOG_MEANINGS.get(entry.kind, "text"))),
-            line((time.strftime("%H:%M:%S  ", time.localtime(entry.time)), "faint")),
+            line((time.strftime("%H:%M:%S  ", time.localtime(entry.time)), "muted")),
         )
         for entry in entries
     ]

@@ -12,13 +12,13 @@ from dagmux.run import requests
 from dagmux.run.status import Status
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
-from dagmux_tui.look import clip_name
-from dagmux_tui.prose import Para, fitted, joined, line, paragraphs, section, width
+from dagmux_tui.prose import Para, fitted, line, paragraphs, section
 from dagmux_tui.screens import steering
 from dagmux_tui.screens.dialogs import Prompt
 from dagmux_tui.screens.steering import SteeringPage
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.diff import DiffView
+from dagmux_tui.widgets.files import FileList
 from dagmux_tui.widgets.sheets import Bars, Row, Rows, Sheet, rich_text
 
 READING = (
@@ -37,18 +37,17 @@ SINCE = Action(
 )
 OPENING = (steering.EDITOR.saying("edit", "Open this file and line in $EDITOR"), steering.SHELL.saying())
 
-_STATUS_MEANINGS = {"A": "added", "D": "failed"}
-
 
 class ChangesPage(SteeringPage):
     def __init__(self) -> None:
         super().__init__()
-        self.files, self.diff = Rows(classes="panel"), DiffView(empty="Reading the diff…")
+        self.files, self.diff = FileList(classes="panel"), DiffView(empty="Reading the diff…")
         self.diff.add_class("panel")
         self.details = Sheet(classes="panel")
         self.aside = Sheet(classes="panel")
         self.details.display = self.aside.display = False
         self.diff_name = "Diff"
+        self._marked: object = {}
         self.other_diff = False
         """Whether the diff is the one that `since_review` switches to."""
 
@@ -98,7 +97,11 @@ class ChangesPage(SteeringPage):
     async def ask_with_comments(self, title: str, draft: str, send: Callable[[str], object]) -> None:
         along = f"{counted(len(self.comments), 'comment')} will go with it" if self.comments else ""
         prompt = Prompt(
-            title, lambda text: send(self.feedback(text)), draft=draft, hint=along, optional=bool(along)
+            title,
+            lambda text: send(self.feedback(text)),
+            draft=draft,
+            hint=along or "The worker reads this.",
+            optional=bool(along),
         )
         await self.cockpit.open(prompt)
 
@@ -189,33 +192,13 @@ class ChangesPage(SteeringPage):
         self.redraw()
 
     def _show_files(self) -> None:
-        files, comments = self.diff.files, self.comments
+        comments = self.comments
         changes = self.run.progress[self.subject].changes if self.subject else ()
         outside = {change.path for change in changes if change.outside}
-        commented = {path for path, _ in comments}
-        cells = max(22, min(46, self.app.size.width * 3 // 10 - 2)) - 1
-        rows = []
-        for file in files:
-            marks = line(
-                ("✎ " * (file.path in commented), "attention"),
-                ("! " * (file.path in outside), "bold attention"),
-            )
-            right = (*marks, *words.size(file.added, file.removed))
-            tone = "failed" if file.status == "D" else "attention" if file.path in outside else "text"
-            name = _shortened(file.path, cells - 3 - width(right))
-            rows.append(
-                Row(
-                    line((f"{file.status} ", _STATUS_MEANINGS.get(file.status, "muted")), (name, tone)),
-                    right,
-                    file.path,
-                )
-            )
-        self.files.show(rows)
-        total = words.size(sum(file.added for file in files), sum(file.removed for file in files))
-        self.files.border_title = rich_text(
-            self, joined([line((counted(len(files), "file"), "bold muted")), total])
-        )
-        self.diff.set_comments({place: comment for place, (_, comment) in comments.items()})
+        self.files.show_files(self.diff.files, outside, {path for path, _ in comments})
+        if comments != self._marked:
+            self._marked = dict(comments)
+            self.diff.set_comments({place: comment for place, (_, comment) in comments.items()})
         self.diff.border_title = rich_text(
             self, line((f"[{self.diff_name}]", "bold accent"), ("  Details", "muted"))
         )
@@ -269,13 +252,6 @@ class DiffScreen(ChangesPage):
         await self.ask_with_comments(
             f"Message to {task}", draft, lambda text: self.send(requests.Send(task, text), draft)
         )
-
-
-def _shortened(path: str, cells: int) -> str:
-    """A path without as many of its first folders as it takes to fit."""
-    parts = path.split("/")
-    forms = [path, *(f"…/{'/'.join(parts[at:])}" for at in range(1, len(parts)))]
-    return next((form for form in forms if width(line(form)) <= cells), clip_name(parts[-1], cells))
 
 
 def details_of(status: Status, task: str) -> list[Para]:

@@ -31,6 +31,10 @@ class Dialog(Page):
         )
         return box
 
+    def regain_focus(self) -> None:
+        if not self.focused:
+            self.set_focus(next(iter(self.query(Field)), None))
+
     def action_cancel(self) -> None:
         self.cockpit.close(self)
 

@@ -137,7 +137,7 @@ class ErrandsPage(SteeringPage):
             setup.plan_config,
         )
         try:
-            path.write_text(dump_plan(plan, path.parent), "utf-8")
+            path.write_bytes(dump_plan(plan, path.parent).encode(errors="replace"))
         except OSError as error:
             raise DagmuxError(f"{path} cannot be written: {error.strerror}.") from None
         self.cockpit.say(f"Saved {path}")

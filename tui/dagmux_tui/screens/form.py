@@ -78,6 +78,10 @@ class TaskForm(Dialog):
         self._fault.display = False
         self._go_to("run" if self._before.run else "prompt")
 
+    def regain_focus(self) -> None:
+        if not self._choices:
+            super().regain_focus()
+
     def on_descendant_focus(self) -> None:
         self._draw()
 
@@ -107,7 +111,7 @@ class TaskForm(Dialog):
         self._draw()
 
     def action_cancel(self) -> None:
-        if not (self._edited or self._sending):
+        if not self._edited:
             self.cockpit.drafts[_DRAFT] = self._fields["prompt"].text
         super().action_cancel()
 
@@ -118,7 +122,8 @@ class TaskForm(Dialog):
             self._complain(str(error))
             return
         self._sending = True
-        self.fetch(partial(self._submit, task), self._answered)
+        # The screen beneath awaits the reply, so that it is shown even if the form is closed first.
+        self.cockpit.pages()[0].fetch(partial(self._submit, task), self._answered)
 
     @property
     def _at(self) -> str:
@@ -188,6 +193,9 @@ class TaskForm(Dialog):
         cockpit.say(reply)
 
     def _complain(self, text: str) -> None:
+        if not self.ready:
+            self.cockpit.say(text, "error")
+            return
         self._fault.display = True
         self._fault.show(paragraphs(text, "failed"))
 

@@ -19,6 +19,7 @@ from dagmux_tui.prose import Line, line
 from dagmux_tui.screens.errands import NEW
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.sheets import Bars, Row, Rows, rich_text
+from dagmux_tui.widgets.thrift import in_view
 
 REFRESH_SECONDS = 2
 PAST_RUNS = 30
@@ -122,7 +123,7 @@ class HomeScreen(Page):
         self.fetch(propose, proposed)
 
     def _look(self) -> None:
-        if self.is_current:
+        if in_view(self):
             self.fetch(partial(_runs, self.client), self._seen, "runs")
 
     def _seen(self, runs: list[Run]) -> None:
@@ -188,9 +189,9 @@ def _plans(root: Path) -> dict[Path, Line]:
             continue
         errors = sum(finding.level == "error" for finding in plan.findings)
         plans[path] = line(
-            counted(sum(not task.done for task in plan.tasks), "open task"),
+            counted(sum(not task.done for task in plan.tasks), "open task").ljust(14),
             (f"  {counted(errors, 'error')}" * bool(errors), "failed"),
-            (f"  {plan.format}", "faint"),
+            (f"  {plan.format}", "muted"),
             (f"  {one_line(plan.goal)}", "muted"),
         )
     return plans
@@ -209,4 +210,4 @@ def _run_row(run: Run, names: int, now: float) -> Row:
         (f"  {needs} need{'s' * (needs == 1)} you" * bool(needs), "bold attention"),
     )
     ago = counted(int(age // 86400), "day") if age >= 86400 else duration(age)
-    return Row(left, line((f"{ago} ago ", "faint")), f"{_RUN}{run.name}")
+    return Row(left, line((f"{ago} ago ", "muted")), f"{_RUN}{run.name}")

@@ -12,6 +12,7 @@ from dagmux.text import plain
 from dagmux.tmux.server import Server, literal
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.page import Page
+from dagmux_tui.widgets.inspector import previewed
 from dagmux_tui.widgets.pane import PaneView
 
 _NAMES = {
@@ -46,7 +47,7 @@ class KeyboardScreen(Page):
 
     def __init__(self, task: str, view: PaneView) -> None:
         super().__init__()
-        worker = self.run.worker_of(task)
+        worker = previewed(self.run, task)
         assert worker is not None
         self._subject, self._tag, self._view = task, worker.id, view
         self._frame = next(node for node in view.ancestors_with_self if node.has_class("panel"))

@@ -59,15 +59,18 @@ class MainScreen(ErrandsPage):
         if status.run.state not in FINISHED:
             rows += header.occupancy(status, orders.slots(status.run), cells)
         self._header.show(rows)
-        alarms = header.alarms(moment)
+        alarms = header.alarms(moment, self.key(actions.QUIT))
         self._alarms.display = bool(alarms)
         self._alarms.show(alarms)
         self._show_graph(status)
         filtered = f"  /{self._filter}" if self._filter else ""
         self._graph.border_title = rich_text(self, line(("Plan", "bold muted"), (filtered, "bold accent")))
         self._queue.display = bool(queue)
-        names = min(16, max((width(line(decision.id)) for decision in queue), default=0))
-        self._queue.show([_queued(decision, names, status.now) for decision in queue], cursor=False)
+        names = min(16, max((width(line(_name(decision))) for decision in queue), default=0))
+        self._queue.show(
+            [_queued(decision, names, status.now if cells > 100 else None) for decision in queue],
+            cursor=False,
+        )
         self._follow_selection()
 
     def on_graph_view_selected(self, _: GraphView.Selected) -> None:
@@ -177,14 +180,18 @@ class MainScreen(ErrandsPage):
         self.set_classes(_LAYOUTS[arrangement])
 
 
-def _queued(decision: Decision, names: int, now: float) -> Row:
+def _name(decision: Decision) -> str:
+    return decision.task or decision.cause or {"start": "Gate 1", "land": "Gate 2"}[decision.kind]
+
+
+def _queued(decision: Decision, names: int, now: float | None) -> Row:
     glyph, meaning = DECISIONS[decision.kind]
     # The other kinds' summaries say what they are.
     kind = f"{decision.kind}  " * (decision.kind in ("review", "plan", "question", "split"))
     left = line(
         (f" {glyph} ", meaning),
-        (f"{fit(decision.task or decision.id, names)}  ", "bold text"),
+        (f"{fit(_name(decision), names)}  ", "bold text"),
         (kind, meaning),
         (one_line(decision.summary), "muted"),
     )
-    return Row(left, line((f"{duration(now - decision.opened)} ", "faint")), decision.id)
+    return Row(left, line((f"{duration(now - decision.opened)} " if now else "", "muted")), decision.id)

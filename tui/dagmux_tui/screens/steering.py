@@ -11,6 +11,7 @@ from dagmux.text import listing
 from dagmux_tui.actions import Action
 from dagmux_tui.page import Page
 from dagmux_tui.prose import paragraphs
+from dagmux_tui.widgets.inspector import previewed
 
 if TYPE_CHECKING:
     from dagmux_tui.widgets.pane import PaneView
@@ -179,7 +180,7 @@ class SteeringPage(Page):
 
 def _why_not_for(run: Run, task: str | None, action: str) -> str:
     assert task is not None
-    state, worker = run.progress[task].state, run.worker_of(task)
+    state, worker = run.progress[task].state, previewed(run, task)
     now = f"`{task}` is {state.replace('_', ' ')}"
     if action in _MOVES:
         move, verb = _MOVES[action]

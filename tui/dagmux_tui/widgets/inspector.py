@@ -11,15 +11,16 @@ from textual.widget import Widget
 from dagmux.client import work
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
-from dagmux.run.state import Run
+from dagmux.run.state import Run, Worker
 from dagmux.run.status import Status
 from dagmux_tui import words
 from dagmux_tui.look import clip
 from dagmux_tui.page import Page
 from dagmux_tui.prose import Line, Para, fitted, joined, line, markdown, paragraphs, width
-from dagmux_tui.widgets.canvas import Direction, Titled
+from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.pane import PaneView
 from dagmux_tui.widgets.sheets import Bars, Row, Sheet, rich_text
+from dagmux_tui.widgets.thrift import Titled
 
 if TYPE_CHECKING:
     from dagmux_tui.widgets.diff import DiffView
@@ -151,11 +152,17 @@ class Inspector(Titled):
             self.pane.watch_pane("", None, None)
 
 
+def previewed(run: Run, task: str) -> Worker | None:
+    """Whose pane stands for the task: its checker's while it has one, else its own worker's."""
+    checkers = (worker for worker in run.workers.values() if worker.checker and worker.alive)
+    return next((worker for worker in checkers if worker.task == task), None) or run.worker_of(task)
+
+
 def watch(view: PaneView, page: Page, task: str) -> None:
     """Point a view at the task's pane, or at its log once the window has gone."""
     run = page.run
-    if worker := run.worker_of(task):
-        log = work.log_path(page.client.repo, run, task)
+    if worker := previewed(run, task):
+        log = page.client.repo.run(run.name).log(worker.id)
         view.watch_pane(run.socket, None if worker.removed else worker.pane, log, tag=worker.id)
 
 

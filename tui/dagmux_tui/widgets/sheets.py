@@ -33,16 +33,9 @@ def rich_text(widget: Widget, spans: Line) -> Text:
 
 
 def paint(look: Look, row: Row, cells: int, base: Style) -> Strip:
-    right = min(cells, width(row.right))
-    room = max(0, cells - right - bool(right))
-    cut = room > 0 and width(row.left) > room
-    return Strip.join(
-        [
-            strip_of(_styled(look, row.left), room - cut, base),
-            strip_of([("…" * cut, look.style("muted"))], cells - right - room + cut, base),
-            strip_of(_styled(look, row.right), right, base),
-        ]
-    )
+    right = min(cells, width(row.right) + 1) if row.right else 0
+    left = strip_of(_styled(look, row.left), cells - right, base, look.style("muted"))
+    return left + strip_of(_styled(look, line(" ", *row.right)), right, base) if right else left
 
 
 class Bars(Widget):
@@ -96,7 +89,9 @@ class Sheet(Canvas):
         self._lay_out()
 
     def row(self, index: int, width: int) -> Strip:
-        return paint(self.look, Row(self._rows[index] if index < len(self._rows) else ()), width, self.base)
+        if index >= len(self._rows):
+            return self.blank(width)
+        return paint(self.look, Row(self._rows[index]), width, self.base)
 
     def _lay_out(self) -> None:
         if self.size.width:
@@ -136,7 +131,7 @@ class Rows(Canvas):
     def select(self, key: str | None) -> None:
         if key != self.cursor:
             self.cursor = key
-            self.on_resize()
+            self._reveal_cursor()
             self.redraw()
 
     def move(self, direction: Direction) -> None:
@@ -145,6 +140,9 @@ class Rows(Canvas):
             self.select(keys[stepped(at, direction, len(keys), self.size.height - 1)])
 
     def on_resize(self) -> None:
+        self._reveal_cursor()
+
+    def _reveal_cursor(self) -> None:
         if self.cursor is not None and self.size.height:
             self.reveal(next((at for at, row in enumerate(self.rows) if row.key == self.cursor), 0))
 

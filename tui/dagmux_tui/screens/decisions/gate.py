@@ -7,7 +7,7 @@ from dagmux.config.load import commands
 from dagmux.run.outlook import caps, task_commands
 from dagmux.run.state import Decision, Run
 from dagmux.run.status import Status
-from dagmux.text import duration, one_line
+from dagmux.text import duration, listing, one_line
 from dagmux_tui import actions
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.prose import Line, Para, code_spans, joined, line, paragraphs, section, table
@@ -39,6 +39,7 @@ class GateScreen(GraphPage):
         super().__init__(decision)
         self._slots = Sheet(classes="fits")
         self.graph.border_title, self.sheet.border_title = "Plan", "Before you start"
+        self.sheet.add_class("wider")
         self._listed: object = None
 
     def evidence(self) -> ComposeResult:
@@ -59,7 +60,7 @@ class GateScreen(GraphPage):
         forecast = f"  about {duration(max(1, round(minutes)) * 60)}" if minutes else ""
         keys = f"  ({self.key(steering.MORE_SLOTS)} and {self.key(steering.FEWER_SLOTS)} change it)"
         count = line((f" {counted(slots, 'slot')} ", "bold background on accent"), forecast, (keys, "muted"))
-        self._slots.show([Para(count), Para(code_spans(run.setup.slots_reason, "muted"))])
+        self._slots.show([Para(count), Para(code_spans(f"The proposal: {run.setup.slots_reason}", "muted"))])
         if all(progress.state == "pending" for progress in run.progress.values()):
             self.graph.show_tasks(run.tasks)
         else:
@@ -79,17 +80,23 @@ class GateScreen(GraphPage):
 def _facts(run: Run) -> list[Para]:
     findings = sorted(run.setup.findings, key=lambda finding: list(_LEVELS).index(finding.level))
     found = [Para(code_spans(one_line(f.message, 1000)), line(_LEVELS[f.level])) for f in findings]
+    serious = sum(finding.level != "info" for finding in findings)
     todo = [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
     agents = dict.fromkeys(task.agent or run.config.agent or "" for task in todo if not task.run)
     people = sum(task.checkpoint or run.review_of(task.id) == "human" for task in todo)
-    work = [("agents", ", ".join(agents)), ("review", f"you review {people} of {counted(len(todo), 'task')}")]
+    work = [
+        ("only", listing(run.head.selection or (), 20)),
+        ("agents", ", ".join(agents)),
+        ("review", f"you review {people} of {counted(len(todo), 'task')}"),
+    ]
     none = [Para(line(("✓ ", "merged"), "None."))]
     return [
-        *section("Goal", paragraphs(run.setup.goal)),
-        *section("Findings", found or none),
+        *section("Goal", paragraphs(one_line(run.setup.goal, 160))),
+        *section("Warnings", found[:serious] or none),
         *section(
             "Commands that will run", table([*commands(run.config), *task_commands(todo)], most=16) or none
         ),
         *section("Work", table(work)),
         *section("Loops and their caps", table(caps(run.config, todo), most=16)),
+        *section("Advice", found[serious:]),
     ]

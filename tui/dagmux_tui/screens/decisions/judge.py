@@ -7,8 +7,7 @@ from textual.containers import Container
 
 from dagmux.client import work
 from dagmux.repo import Repo
-from dagmux.run import requests
-from dagmux.run.picks import contenders
+from dagmux.run import picks, requests
 from dagmux.run.state import Decision, Run
 from dagmux.run.status import Status
 from dagmux.text import listing, one_line
@@ -17,9 +16,10 @@ from dagmux_tui.actions import Action, Context
 from dagmux_tui.prose import Para, joined, line, markdown, paragraphs
 from dagmux_tui.screens.decisions.base import LATER, NEXT, NO, YES, DecisionPage
 from dagmux_tui.screens.decisions.reading import result_of
-from dagmux_tui.widgets.canvas import Direction, Titled
+from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.diff import DiffView
 from dagmux_tui.widgets.sheets import Sheet, rich_text
+from dagmux_tui.widgets.thrift import Titled
 
 
 class Side(Titled):
@@ -69,11 +69,12 @@ class JudgeScreen(DecisionPage):
         pick = self.run.tasks[judge].pick
         assert pick is not None
         self._keep = pick.keep
-        self._candidates = contenders(self.run, judge)
+        self._candidates = picks.entries(self.run, judge)
         self._judged = self.run.progress[judge].winners
         self._winners = list(self._judged)
         self._lit = 0
-        self._candidates.sort(key=lambda id: (id not in self._judged, id))
+        finalists = picks.contenders(self.run, judge)
+        self._candidates.sort(key=lambda id: (id not in self._judged, id not in finalists))
         self._reasons, self._sides = Sheet(classes="fits"), (Side(), Side())
 
     def evidence(self) -> ComposeResult:
@@ -111,7 +112,8 @@ class JudgeScreen(DecisionPage):
                 self.fetch(partial(_work_of, self.client.repo, run, id), side.show, f"side {at - first}")
 
     def why_not(self, action: str) -> str:
-        if action == "accept" and not self._winners:
+        needs_one = self.decision.kind != "review" or picks.lacks_winner(self.run, self.task_in_view())
+        if action == "accept" and needs_one and not self._winners:
             return super().why_not(action) or "Mark a winner first."
         if action in ("mark", "next_tab") and not self._candidates:
             return "No candidate has come through."
@@ -141,7 +143,7 @@ class JudgeScreen(DecisionPage):
         self.redraw()
 
     async def action_accept(self) -> None:
-        winners = tuple(self._winners) if self._overruled else ()
+        winners = tuple(self._winners) if self._overruled or self.decision.kind != "review" else ()
         self.settle(requests.Approve(self.decision.id, rev=self.decision.rev, winners=winners))
 
     @property

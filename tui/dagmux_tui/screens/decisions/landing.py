@@ -56,7 +56,7 @@ class LandingScreen(ChangesPage):
         ]
         what = line(counted(len(merged), "task"), (" onto ", "muted"), (run.setup.base, "bold text"))
         title = joined([line((f"{glyph} Gate 2", f"bold {meaning}")), line((run.name, "bold text")), what])
-        rows = [Row(title, line(((self._tip or "")[:10], "faint")))]
+        rows = [Row(title, line(((self._tip or "")[:8], "muted")))]
         if self._syncing:
             rows.append(Row(line((f" {self._syncing} ", "bold background on attention"))))
         elif run.head.tip != self._tip:

@@ -1,5 +1,6 @@
 """The decisions about a worker that cannot go on by itself. Each shows what it said, above its pane."""
 
+from textual import events
 from textual.app import ComposeResult
 
 from dagmux.run import requests
@@ -12,11 +13,16 @@ from dagmux_tui.prose import Para, joined, line, markdown, paragraphs
 from dagmux_tui.screens import steering
 from dagmux_tui.screens.decisions.base import LATER, NEXT, NO, YES
 from dagmux_tui.screens.decisions.reading import SheetPage
-from dagmux_tui.widgets.inspector import watch
+from dagmux_tui.widgets.field import Field
+from dagmux_tui.widgets.inspector import previewed, watch
 from dagmux_tui.widgets.pane import PaneView
 from dagmux_tui.widgets.sheets import rich_text
 
 _LOOKING = (steering.DIFF, steering.SCROLLBACK, steering.EDITOR, *actions.SCROLLING)
+_WINNER = Action(
+    "pick_winner", "w", "pick the winner", "For a judge: compare its candidates, and choose", footer=True
+)
+_ANSWER = Action("answer", "a", "answer", "Answer in your own words", footer=True)
 _CAUSES = {
     "permission": ("Permission", "allow", "deny"),
     "dialog": ("Dialog", "", ""),
@@ -56,13 +62,27 @@ class TroublePage(SheetPage):
     def pane_in_view(self) -> PaneView:
         return self._pane
 
+    def why_not(self, action: str) -> str:
+        judges = self.run.tasks[self.task_in_view()].pick and self.decision.cause in ("", "parked")
+        return (
+            "Only a judge that is stuck has a winner to pick."
+            if action == "pick_winner" and not judges
+            else super().why_not(action)
+        )
+
+    async def action_pick_winner(self) -> None:
+        from dagmux_tui.screens.decisions.judge import JudgeScreen
+
+        self.cockpit.close(self)
+        await self.cockpit.open(JudgeScreen(self.decision))
+
 
 class QuestionScreen(TroublePage):
     KIND = "Question"
     ACTIONS = Context(
         "A worker's question",
         (
-            Action("answer", "a", "answer", "Answer in your own words", footer=True),
+            _ANSWER,
             YES.saying(help="Answer with a plain approval"),
             NO.saying(help="Answer no, with a reason"),
             *(actions.ATTACH, NEXT, steering.SHELL, *_LOOKING, steering.STOP, LATER),
@@ -70,7 +90,20 @@ class QuestionScreen(TroublePage):
     )
 
     def said(self) -> list[Para]:
+        self.sheet.border_subtitle = rich_text(
+            self, line((self.key(_ANSWER), "bold accent"), (" to answer", "muted"))
+        )
         return markdown(self.decision.detail or self.decision.summary)
+
+    async def take_key(self, event: events.Key) -> bool:
+        """A letter that means nothing else begins the answer, so that a `y` later in it approves nothing."""
+        if await super().take_key(event):
+            return True
+        if event.is_printable and event.character:
+            await self.perform("answer")
+            if isinstance(field := self.app.focused, Field):
+                field.type(event.character)
+        return True
 
     async def action_answer(self) -> None:
         id, rev = self.decision.id, self.decision.rev
@@ -83,7 +116,7 @@ class AttentionScreen(TroublePage):
         (
             YES.saying(help="Allow it, keep waiting, or try again, as the footer says"),
             NO.saying(help="Deny it or send the worker a message, as the footer says"),
-            *(steering.TYPE.saying(), actions.ATTACH, steering.STOP.saying(), NEXT, steering.SHELL),
+            *(_WINNER, steering.TYPE.saying(), actions.ATTACH, steering.STOP.saying(), NEXT, steering.SHELL),
             *(*_LOOKING, steering.SKIP, LATER),
         ),
     )
@@ -113,7 +146,7 @@ class AttentionScreen(TroublePage):
         await self.ask_to_settle(title, lambda text: requests.Reject(id, text, rev), hint, optional=optional)
 
     def _only_in_pane(self) -> str:
-        worker, cause = self.run.worker_of(self.task_in_view()), self.decision.cause
+        worker, cause = previewed(self.run, self.task_in_view()), self.decision.cause
         if cause == "dialog" or (cause == "permission" and not (worker and worker.permission)):
             type, attach = self.key(steering.TYPE), self.key(actions.ATTACH)
             return f"Answer this in the pane: {type} types into it, and {attach} attaches."
@@ -125,6 +158,7 @@ class FailureScreen(TroublePage):
         "A failure",
         (
             steering.RETRY.saying(),
+            _WINNER,
             NO.saying("advise", "Retry, with advice for the worker"),
             steering.SHELL.saying(help="Open a shell in its worktree, to mend it by hand"),
             YES.saying("carry on", "It is mended by hand: check it again"),

@@ -1,0 +1,51 @@
+"""The list of a diff's files."""
+
+from collections.abc import Collection, Sequence
+
+from dagmux.columns import counted
+from dagmux_tui import words
+from dagmux_tui.look import clip_name
+from dagmux_tui.prose import joined, line, width
+from dagmux_tui.widgets.diff_model import DiffFile
+from dagmux_tui.widgets.sheets import Row, Rows, rich_text
+
+_STATUS_MEANINGS = {"A": "added", "D": "failed"}
+
+_Listed = tuple[Sequence[DiffFile], Collection[str], Collection[str]]
+
+
+class FileList(Rows):
+    """Deleted files stand out, as do those outside the task's territory and those with a comment."""
+
+    _listed: _Listed = ((), (), ())
+
+    def show_files(
+        self, files: Sequence[DiffFile], outside: Collection[str], commented: Collection[str]
+    ) -> None:
+        total = words.size(sum(file.added for file in files), sum(file.removed for file in files))
+        self.border_title = rich_text(
+            self, joined([line((counted(len(files), "file"), "bold muted")), total])
+        )
+        if (files, outside, commented) != self._listed:
+            self._listed = (files, outside, commented)
+            self.on_resize()
+
+    def on_resize(self) -> None:
+        files, outside, commented = self._listed
+        cells = self.size.width - (len(files) > self.size.height)
+        self.show([_row(file, file.path in outside, file.path in commented, cells) for file in files])
+
+
+def _row(file: DiffFile, outside: bool, commented: bool, cells: int) -> Row:
+    marks = line(("✎ " * commented, "attention"), ("! " * outside, "bold attention"))
+    right = (*marks, *words.size(file.added, file.removed))
+    tone = "failed" if file.status == "D" else "attention" if outside else "text"
+    status = (f"{file.status} ", _STATUS_MEANINGS.get(file.status, "muted"))
+    return Row(line(status, (_shortened(file.path, cells - 3 - width(right)), tone)), right, file.path)
+
+
+def _shortened(path: str, cells: int) -> str:
+    """A path without as many of its first folders as it takes to fit."""
+    parts = path.split("/")
+    forms = [path, *(f"…/{'/'.join(parts[at:])}" for at in range(1, len(parts)))]
+    return next((form for form in forms if width(line(form)) <= cells), clip_name(parts[-1], cells))

@@ -22,7 +22,7 @@ from dagmux.run.draft import Draft
 from dagmux.run.requests import Reply
 from dagmux.run.state import FINISHED, Run
 from dagmux.run.step import new_run, step
-from dagmux.store import Store
+from dagmux.store import Store, encode
 from dagmux.text import one_line
 from dagmux.worker import mail
 

@@ -87,7 +87,7 @@ class Real:
             self.rig.dagmux("approve", decision.id, "--rev", decision.rev)
         elif "Hooks need review" in self.screen(decision.id):
             self.press(decision.id, "2", "Enter")
-        elif "Allow execution" in self.screen(decision.id):
+        elif any(words in self.screen(decision.id) for words in ("Allow execution", "Would you like to run")):
             self.press(decision.id, "Enter")
         else:
             return

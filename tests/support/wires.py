@@ -190,7 +190,7 @@ class Chat(Wire):
         for message in body["messages"]:
             if message["role"] == "assistant":
                 talk.done += [json.loads(c["function"]["arguments"]) for c in message.get("tool_calls", ())]
-                talk.done += strings(message.get("content"))
+                talk.done += filter(None, strings(message.get("content")))
             elif message["role"] != "system":
                 talk.told.append("\n".join(strings(message["content"])))
         return talk

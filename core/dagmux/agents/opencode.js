@@ -5,6 +5,7 @@ import { execFile } from "node:child_process"
 import { readdirSync, watch } from "node:fs"
 
 const { DAGMUX_BIN, DAGMUX_MAILBOX, DAGMUX_OPENCODE } = process.env
+const NUDGE = "Act on the message above."
 
 function hook(name, fields, signal) {
   return new Promise((resolve) => {
@@ -31,19 +32,29 @@ export const Dagmux = async ({ client }) => {
   const children = new Set()
   let session = launch.session
   let status = "idle"
-  let failure, final, choice
+  let failure, final, choice, unanswered
   let queue = Promise.resolve()
 
   // Events are reported one after another, so that the engine sees them in order.
   const inTurn = (step) => (queue = queue.then(step).catch(() => {}))
   const tell = (name, fields) => inTurn(() => hook(name, { session_id: session, ...fields }))
 
+  function prompt(text) {
+    unanswered = text
+    return client.session.promptAsync({ path: { id: session }, body: { ...choice, parts: [{ type: "text", text }] } })
+  }
+
+  // opencode files a prompt that comes just as a turn ends, and does not answer it. It is told so once.
+  function wake() {
+    const isLost = () => unanswered && unanswered !== NUDGE && status === "idle"
+    setTimeout(() => inTurn(() => isLost() && prompt(NUDGE)), 1000)
+  }
+
   const deliver = () =>
     inTurn(async () => {
       if (!session || status === "retry" || asked.size || !readdirSync(inbox).length) return
       const { text } = await hook("Inbox")
-      if (!text) return
-      await client.session.promptAsync({ path: { id: session }, body: { ...choice, parts: [{ type: "text", text }] } })
+      if (text) await prompt(text)
     })
 
   const reportUsage = () =>
@@ -74,10 +85,7 @@ export const Dagmux = async ({ client }) => {
       path: { id: request.sessionID, permissionID: request.id },
       body: { response: decision.behavior === "allow" ? "once" : "reject" },
     })
-    if (decision.message) {
-      const parts = [{ type: "text", text: `The operator refused that: ${decision.message}` }]
-      await client.session.promptAsync({ path: { id: session }, body: { ...choice, parts } })
-    }
+    if (decision.message) await prompt(`The operator refused that: ${decision.message}`)
   }
 
   function changeStatus({ type, message, next }) {
@@ -92,7 +100,9 @@ export const Dagmux = async ({ client }) => {
     if (type !== "idle" || before === "idle") return
     asked.forEach((request) => request.waiting?.abort())
     asked.clear()
-    if (!failure) tell("Stop", { last_assistant_message: final })
+    // A turn that a message has overtaken is not the end of anything.
+    const fields = { session_id: session, last_assistant_message: final }
+    if (!failure) inTurn(() => status === "idle" && (unanswered ? wake() : hook("Stop", fields)))
     else if (failure.name === "MessageAbortedError") tell("Interrupt")
     else {
       const error = failure.data?.statusCode === 429 ? "rate_limit" : failure.name
@@ -116,7 +126,10 @@ export const Dagmux = async ({ client }) => {
         status = "busy"
         tell("Busy")
       }
-      if (part.type === "step-start") deliver()
+      if (part.type === "step-start") {
+        unanswered = undefined
+        deliver()
+      }
     },
     "permission.asked": (request) => {
       asked.set(request.id, { ...request })

@@ -1,0 +1,138 @@
+"""States, quotas and messages through the real engine, with scripted agents that call the hook themselves."""
+
+import json
+
+from tests.support.rig import until
+
+HOOK = """
+hook() { echo "{\\"hook_event_name\\": \\"$1\\", \\"session_id\\": \\"s-$DAGMUX_TASK\\" $2}" | dagmux worker hook mine; }
+limit() { hook StopFailure ', "error": "rate_limit", "last_assistant_message": "Try again in '$1'."'; }
+gate() { until [ -e "$OUT/$1" ]; do sleep 0.05; done; }
+"""
+
+
+def agent(rig, script, name="script", **keys):
+    rig.agent(HOOK + script, name, **{"interactive": True, **keys})
+
+
+def task(id, **keys):
+    return {"id": id, "prompt": "Work.", "allow_empty": True, "review": "auto", **keys}
+
+
+def texts(rig, kind):
+    events = map(json.loads, rig.dagmux("events", "--json").stdout.splitlines())
+    return [event["text"] for event in events if event["kind"] == kind]
+
+
+def test_an_idle_agent_is_reminded_once_and_then_needs_the_operator(rig):
+    agent(rig, 'hook Stop; dagmux worker next > "$OUT/told"; hook Busy; hook Stop; dagmux worker next')
+    rig.start(task("a"))
+    assert "without a report" in rig.wait_file("told")
+    rig.wait_decision("a", "attention", cause="idle")
+    assert len(texts(rig, "message")) == 1
+    rig.dagmux("approve", "a")
+    rig.wait_run("complete")
+
+
+def test_a_permission_is_relayed_with_its_command(rig):
+    ask = """', "tool_name": "Bash", "tool_input": {"command": "rm -r build"}'"""
+    agent(rig, f'hook PermissionRequest {ask} > "$OUT/ruling"; gate never')
+    rig.start(task("a"))
+    assert "rm -r build" in rig.wait_decision("a", "attention", cause="permission")["summary"]
+    rig.dagmux("reject", "a", "-m", "Keep it.")
+    decision = json.loads(rig.wait_file("ruling"))["hookSpecificOutput"]["decision"]
+    assert decision == {"behavior": "deny", "message": "Keep it."}
+
+
+def test_a_limit_is_retried_up_to_its_cap_and_spends_no_rework(rig):
+    script = (
+        "for try in 1 2 3; do limit 1s; dagmux worker next; hook Busy; done; dagmux worker done; gate never"
+    )
+    agent(rig, script, limit_tries=2)
+    rig.start(task("a"))
+    assert "after 2 tries" in rig.wait_decision("a", "attention", cause="limited")["summary"]
+    rig.dagmux("approve", "a")
+    assert rig.wait_task("a", "merged")["attempt"] == 1
+
+
+def test_new_tasks_go_to_the_fallback_until_the_limit_ends(rig):
+    first = "if [ $DAGMUX_TASK = a ]; then limit 2h; gate over; hook Busy; fi"
+    agent(
+        rig, f'{first}; echo script > "$OUT/$DAGMUX_TASK"; dagmux worker done; gate never', fallback="spare"
+    )
+    agent(rig, 'echo spare > "$OUT/$DAGMUX_TASK"', "spare", interactive=False)
+    wait = {"id": "wait", "run": 'until [ -e "$OUT/limited" ]; do sleep 0.05; done', "review": "auto"}
+    rig.start(task("a"), wait, task("b", deps=["wait"]), task("c", deps=["a"]), slots=3)
+    rig.until(lambda status: "rate-limited; resumes in" in status["tasks"][0]["reason"])
+    (rig.out / "limited").touch()
+    assert rig.wait_file("b") == "spare\n"
+    (rig.out / "over").touch()
+    assert rig.wait_file("c") == "script\n"
+
+
+def test_an_agent_keeps_to_its_slots_and_its_starts_a_day(rig):
+    agent(rig, 'gate "$DAGMUX_TASK"', interactive=False, max_slots=1, starts_per_day=2)
+    rig.start(task("a"), task("b"), task("c"), slots=3)
+    for id in ("a", "b"):
+        rig.wait_task(id, "running")
+        assert [*rig.states().values()].count("running") == 1
+        (rig.out / id).touch()
+    rig.wait_task("b", "merged")
+    last = rig.task("c")
+    assert last["state"] == "pending"
+    assert "script" in last["reason"]
+
+
+def test_a_budget_pauses_dispatch_and_asks(rig):
+    spend = """hook Usage ', "usage": {"tokens": 600}'; hook Usage ', "usage": {"cost": 0.5}'"""
+    agent(rig, f"{spend}; dagmux worker done; gate never")
+    rig.configure(budget={"tokens": 1000})
+    rig.start(task("a"), task("b", deps=["a"]), task("c", deps=["b"]))
+    rig.wait_decision("start", "start")
+    rig.wait_task("b", "merged")
+    status = rig.status()
+    assert (status["tokens"], status["cost"], status["tasks"][2]["state"]) == (1200, 1.0, "pending")
+    rig.dagmux("approve", "start")
+    rig.wait_run("complete")
+
+
+def test_silence_is_shown_and_withdrawn_but_a_lock_is_no_silence(rig):
+    rig.configure(silence_minutes=0.05)
+    agent(rig, "gate speak; while :; do echo busy; sleep 0.5; done", interactive=False)
+    rig.start({"id": "locked", "run": "dagmux lock db -- sleep 600"}, task("a", deps=[]), slots=2)
+    rig.wait_decision("a", "attention", cause="silent")
+    (rig.out / "speak").touch()
+    rig.until(lambda status: not status["decisions"])
+    assert rig.status()["locks"][0]["holder"] == "locked"
+
+
+def test_a_program_that_reads_its_terminal_gets_a_message_once_and_never_at_a_question(rig):
+    script = """
+    printf 'Delete it all? [y/N] '; read -r answer; echo "[$answer]" > "$OUT/answer"
+    printf '\\n\\nok\\nok\\n'
+    while printf '> ' && read -r line; do echo "$line" >> "$OUT/lines"; echo '## TASKS COMPLETE'; done
+    """
+    agent(rig, script)
+    rig.start(task("a", review="human"))
+    pane = rig.until(lambda status: status["tasks"][0]["pane"])
+    until(lambda: "[y/N]" in rig.tmux("capture-pane", "-p", "-t", pane))
+    rig.dagmux("send", "a", "Use UTC;\nnot $TZ;")
+    rig.dagmux("wait", "--timeout", "5", code=1)
+    rig.tmux("send-keys", "-t", pane, "n", "Enter")
+
+    rig.wait_decision("a", "review")
+    assert rig.wait_file("answer") == "[n]\n"
+    assert rig.wait_file("lines") == "Message from dagmux (message, task a): Use UTC; not $TZ;\n"
+    rig.dagmux("reject", "a", "-m", "Again.")
+    rig.wait_task("a", "review", attempt=2)
+    assert len(rig.wait_file("lines").splitlines()) == 2
+
+
+def test_a_line_that_nobody_reads_is_still_there_for_next(rig):
+    agent(rig, 'gate go; dagmux worker next > "$OUT/told"; gate never')
+    rig.start(task("a"))
+    pane = rig.until(lambda status: status["tasks"][0]["pane"])
+    rig.dagmux("send", "a", "Use UTC.")
+    until(lambda: "Use UTC." in rig.tmux("capture-pane", "-p", "-t", pane))
+    (rig.out / "go").touch()
+    assert json.loads(rig.wait_file("told"))["text"] == "Use UTC."

@@ -52,13 +52,12 @@ class Terminal:
     def __init__(self, rig: Rig, command: Sequence[str]) -> None:
         self._ours, theirs = os.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 48, 160, 0, 0))
-        started, shown = time.perf_counter(), b""
+        started = time.perf_counter()
         self.process = psutil.Popen(
             command, cwd=rig.repo, env=rig.env, stdin=theirs, stdout=theirs, stderr=theirs
         )
         os.close(theirs)
-        while b"quit" not in shown:
-            shown += self._read(60) or sys.exit(f"No first frame:\n{shown.decode(errors='replace')}")
+        self.until("", b"quit")
         self.first_frame = time.perf_counter() - started
 
     def __enter__(self) -> "Terminal":
@@ -77,6 +76,14 @@ class Terminal:
         while self._read(patience):
             patience, painted = SETTLED, time.perf_counter()
         return painted - started
+
+    def until(self, key: str, wanted: bytes) -> float:
+        """The seconds from a key until some text is painted."""
+        started, shown = time.perf_counter(), b""
+        os.write(self._ours, key.encode())
+        while wanted not in shown:
+            shown += self._read(60) or sys.exit(f"No {wanted!r} in:\n{shown.decode(errors='replace')}")
+        return time.perf_counter() - started
 
     def watch(self, seconds: float) -> None:
         end = time.monotonic() + seconds
@@ -145,6 +152,19 @@ def keys() -> None:
         report(what, times[0][at], "ms", times[1][at], "an empty Textual app", "goal 50 ms")
 
 
+def big_diff() -> None:
+    """From Space to a review's first lines of code."""
+    times = {}
+    for lines in (50, 50_000):
+        task = {"id": "a", "run": f"seq -f 'value = call(%g, None)' {lines} > a.py"}
+        with running([task], 1) as rig:
+            rig.wait_decision("a", "review")
+            with Terminal(rig, DAGMUX) as terminal:
+                terminal.watch(2)
+                times[lines] = terminal.until(" ", b"None") * 1000
+    report("review of 50,000 lines, opened", times[50_000], "ms", times[50], "one of 50 lines", "no stall")
+
+
 def shares(processes: Sequence[psutil.Process], wait: Callable[[float], None]) -> list[float]:
     """Each process's percentage of a core over a while."""
     before = [sum(process.cpu_times()[:4]) for process in processes]
@@ -182,7 +202,7 @@ def quiet() -> None:
 
 
 def main() -> None:
-    known = {measure.__name__: measure for measure in (first_frame, keys, printing, quiet)}
+    known = {measure.__name__: measure for measure in (first_frame, keys, big_diff, printing, quiet)}
     if not known.keys() >= set(sys.argv[1:]):
         sys.exit(f"The measures are: {', '.join(known)}.")
     for name in sys.argv[1:] or known:

@@ -17,7 +17,7 @@ from dagmux.run.state import Run
 from tests.support.picture import screenshot
 from tests.support.rig import Rig, until
 
-SIZE = (150, 36)
+SIZE = (150, 34)
 SMALL = (80, 24)
 STILL_SECONDS = 0.5
 """Long enough for the last key to be painted, and for a pane's next capture."""
@@ -75,12 +75,12 @@ def demo(rig: Rig, folder: Path) -> None:
     stage = rig.folder / "demo"
     camera = Camera(rig, folder, ["dagmux", "demo", "--dir", str(stage)], stage / "fractal")
     camera.take("gate", see="Gate 1")
-    camera.press("y")
-    camera.wait(lambda run: run.progress["render"].state == "running")
-    camera.press(see=", then")
-    camera.press("c", see="Locks")
-    camera.take("contention")
+    camera.press("y", see=", then")
+    camera.resize(SMALL)
+    camera.press("c")
+    camera.take("contention", see=" 2s  pkg install")
     camera.press("Escape")
+    camera.resize(SIZE)
 
     camera.decide("frame", "render", see="Sequential")
     camera.take("split")
@@ -89,7 +89,7 @@ def demo(rig: Rig, folder: Path) -> None:
     camera.decide("julia", "formula", see="Parallel")
     camera.press("y")
     camera.select("formula")
-    camera.take("main", see="That looks right")
+    camera.take("main", see="return step")
     camera.press("w")
     camera.take("wall", see="Wall")
     camera.press("Escape")
@@ -102,11 +102,13 @@ def demo(rig: Rig, folder: Path) -> None:
     camera.press("fire", "Enter")
     for task in ("render", "julia", "formula", "palette", "frame", "cli"):
         camera.decide(task, task, see="Review")
-        if task == "cli":
-            camera.take("review", see="argparse")
+        if task == "palette":
+            camera.wait(lambda _: "Approved" not in camera.screen())
+            camera.take("review", see="PALETTES")
         camera.press("y")
     camera.wait(lambda run: "land" in run.decisions)
     camera.press("t")
+    camera.wait(lambda _: "Approved" not in camera.screen())
     camera.take("timeline", see="Events")
     camera.press("Escape", "Space")
     camera.take("landing", see="Gate 2")

@@ -90,11 +90,12 @@ def test_the_same_holds_for_fifty_tasks(seed):
     assert traced(ink_of(shape.parents, shape.depth)) == direct_edges(tasks)
 
 
-def test_wires_that_must_change_places_do_not_run_into_each_other():
-    tasks = {task.id: task for task in tasks_of("a b c d ab:a,b ac:a,c ad:a,d bc:b,c bd:b,d cd:c,d")}
-    shape = shape_of(tasks)
-    for spacing in SPACINGS:
-        assert traced(ink_of(shape.parents, shape.depth, spacing)) == direct_edges(tasks)
+@pytest.mark.parametrize("spacing", SPACINGS)
+def test_wires_that_must_change_places_do_not_run_into_each_other(spacing):
+    shape = shape_of({task.id: task for task in tasks_of("a b c:a d:b")})
+    layout = Layout(shape.parents, shape.depth)
+    layout.row |= {"c": 1, "d": 0}
+    assert traced(Ink(Wiring(layout, dict.fromkeys("abcd", 5), spacing))) == {("a", "c"), ("b", "d")}
 
 
 @given(plans(), st.sampled_from(SPACINGS))

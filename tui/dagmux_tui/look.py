@@ -1,6 +1,6 @@
 """How things look: a colour for each meaning, and a shape for each state, so that neither is needed alone."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -164,6 +164,7 @@ def default_look() -> Look:
     return Look(read_palette(built_in_folder() / f"{DEFAULT}.toml"))
 
 
+@lru_cache(1024)
 def clip(text: str, cells: int) -> str:
     """`text` as one plain line that takes at most `cells` columns."""
     line = " ".join(plain(text).split())
@@ -178,6 +179,7 @@ def fit(text: str, cells: int) -> str:
     return line + " " * (cells - cell_len(line))
 
 
+@lru_cache(1024)
 def clip_name(name: str, cells: int) -> str:
     """Like `clip`, but it keeps both ends: ids and paths of one family differ at the end."""
     line = " ".join(plain(name).split())

@@ -57,7 +57,10 @@ class Theming:
             self._complain(self._fault)
             self._fault = None
         if self._stop is None and user_folder().is_dir():
-            self._stop = _on_save(asyncio.get_running_loop(), self._saved)
+            try:
+                self._stop = _on_save(asyncio.get_running_loop(), self._saved)
+            except OSError as error:
+                self._complain(DagmuxError(f"Themes will not reload on save: {error}"))
 
     def close(self) -> None:
         if self._stop:

@@ -89,18 +89,19 @@ class Drawing(Canvas):
         plain, lit, labels = self._ink.plain.get(y, {}), self._lit.get(y, {}), self._labels.get(y, {})
         quiet, bright = style("muted 60%" if not self.look.no_color else "faint"), style("accent")
         parts: Parts = [(" " * -self._origin.x, None)]
-        x, end = 0, max([-1, *plain, *labels]) + 1
-        while x < min(end, left + width):
+        drawn_to = 0
+        for x in sorted({*plain, *labels}):
+            if x >= left + width:
+                break
+            gap = " " * (x - drawn_to)
             if node := labels.get(x):
                 box = self._ink.wiring.boxes[node]
-                parts += self._label(self._scene, node, box, y - box.y)
-                x = box.right
+                parts += [(gap, None), *self._label(self._scene, node, box, y - box.y)]
+                drawn_to = box.right
                 continue
-            text, ink = (lit[x], bright) if x in lit else (plain.get(x, " "), quiet)
-            if parts[-1][1] is ink:
-                text = parts.pop()[0] + text
-            parts.append((text, ink))
-            x += 1
+            text, ink = (gap + lit[x], bright) if x in lit else (gap + plain[x], quiet)
+            parts.append((parts.pop()[0] + text if parts[-1][1] is ink else text, ink))
+            drawn_to = x + 1
         # A row that has more nodes beyond an edge of the view says so there.
         before = int(min([left, *labels]) < left)
         after = int(any(self._ink.wiring.boxes[node].right > left + width + 1 for node in labels.values()))

@@ -56,17 +56,21 @@ def whole(scene: Scene, layout: Layout, room: Size) -> Picture:
 
 
 def surroundings(scene: Scene, room: Size) -> Picture:
-    around = Surroundings(scene.folded.shape, scene.selected, room.height)
+    around, layout = _around(scene.folded.shape, scene.selected, room.height)
     longest = max(8, min(LONGEST_NAME, room.width // 4))
-    widths = {
-        node: len(stub_label(around.stubs[node]))
-        if node in around.stubs
-        else label_width(scene, node, longest)
-        for node in around.parents
-    }
-    wiring = Wiring(Layout(around.parents, around.depth), widths, Spacing(False, int(room.width > 60)))
-    critical = [edge for edge in scene.critical_edges if edge[0] in around.parents.get(edge[1], ())]
-    return Picture(Ink(wiring, critical), around.stubs)
+    widths = tuple(
+        len(stub_label(around.stubs[node])) if node in around.stubs else label_width(scene, node, longest)
+        for node in layout.nodes
+    )
+    wiring = _wiring(layout, widths, Spacing(False, int(room.width > 60)))
+    critical = tuple(edge for edge in scene.critical_edges if edge[0] in around.parents.get(edge[1], ()))
+    return Picture(_ink(wiring, critical), around.stubs)
+
+
+@lru_cache(8)
+def _around(shape: Shape, node: str, rows: int) -> tuple[Surroundings, Layout]:
+    around = Surroundings(shape, node, rows)
+    return around, Layout(around.parents, around.depth)
 
 
 @lru_cache(32)

@@ -74,7 +74,8 @@ class ThemesScreen(Dialog):
         self._list = ThemeList(self._before, self._try)
 
     def body(self) -> ComposeResult:
-        with self.box("Theme"):
+        with self.box("") as box:
+            box.border_title = "Theme"  # Unstyled, so that it follows the theme.
             yield self._list
 
     def on_mount(self) -> None:
@@ -102,3 +103,4 @@ class ThemesScreen(Dialog):
         self._list.reveal(index)
         self._list.refresh()
         self.cockpit.theming.use(self._list.themes[index][0])
+        self.cockpit.redraw()

@@ -1,6 +1,7 @@
 """What every widget that draws its own lines shares."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, Self
 
 from rich.cells import cell_len
@@ -31,6 +32,11 @@ def strip_of(
 
     Given the style `cut`, a line that is too long ends in an ellipsis.
     """
+    return _strip(tuple(parts), width, base, cut)
+
+
+@lru_cache(512)
+def _strip(parts: tuple[tuple[str, Style | None], ...], width: int, base: Style, cut: Style | None) -> Strip:
     segments = [Segment(text, base + style) for text, style in parts if text]
     whole = "".join([segment.text for segment in segments])
     cells, width = len(whole) if whole.isascii() else cell_len(whole), max(0, width)
@@ -78,7 +84,7 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        self._drawn[y] = self._ready.pop(y, None) or self.row(y + self._top, self._width)
+        self._drawn[y] = self._ready.pop(y) if y in self._ready else self.row(y + self._top, self._width)
         return self._drawn[y]
 
     def refresh(

@@ -45,8 +45,8 @@ class Titled(Widget):
 
     titles: Mapping[str, object] = {}
     retitled: Sequence[Region] = ()
-    border_title = _Title()  # type: ignore[assignment]
-    border_subtitle = _Title()  # type: ignore[assignment]
+    border_title = _Title()
+    border_subtitle = _Title()
 
     def refresh(
         self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False

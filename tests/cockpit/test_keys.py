@@ -71,6 +71,7 @@ async def test_a_rebound_key_works_and_shows_and_the_old_one_is_free(desk):
     [
         ("r", "`api` is running, so it cannot be retried."),
         ("e", "`api` is running; only a pending task can be edited."),
+        ("? r", "`api` is running, so it cannot be retried."),
         ("U", "Nothing of `api` is merged."),
         ("l enter", "`oauth` has not started."),
     ],

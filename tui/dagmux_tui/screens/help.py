@@ -2,6 +2,7 @@
 
 from itertools import accumulate, zip_longest
 
+from textual import events
 from textual.app import ComposeResult
 
 from dagmux_tui.actions import BACK, EVERYWHERE, SCROLLING, Action, Context
@@ -49,6 +50,13 @@ class HelpScreen(Dialog):
 
     def worded(self, action: Action) -> Action:
         return action.saying(footer=action.name != "help")
+
+    async def take_key(self, event: events.Key) -> bool:
+        """A key that the list names, and does not need for itself, closes it and acts."""
+        if not await super().take_key(event) and self.cockpit.keys.find(self._page.ACTIONS, event.key):
+            self.action_back()
+            await self._page.take_key(event)
+        return True
 
     def move(self, direction: Direction) -> None:
         self.query_one(Sheet).move(direction)

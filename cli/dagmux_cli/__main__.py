@@ -9,6 +9,11 @@ def main() -> None:
 
         sys.exit(commands.main(sys.argv[2:]))
 
+    if not sys.argv[1:]:
+        import gc
+
+        gc.disable()  # The cockpit switches it on again after its first frame.
+
     from dagmux_cli.app import dagmux
 
     dagmux(prog_name="dagmux")

@@ -81,7 +81,7 @@ def test_a_tweak_after_the_checks_is_checked_before_it_merges(rig):
     worktree = rig.wait_task("a", "review")["worktree"]
     with open(f"{worktree}/f", "w") as file:
         file.write("two\n")
-    assert "checked again" in rig.dagmux("approve", "a", code=None).stdout
+    assert "checked again" in rig.dagmux("approve", "a", code=3).stderr
     rig.wait_decision("a", "review", rev=2)
     rig.dagmux("approve", "a")
     rig.wait_run("complete")

@@ -14,7 +14,7 @@ import msgspec
 from dagmux import __version__, environment
 from dagmux.errors import BY_EXIT_CODE, DagmuxError, Invalid, Refused
 from dagmux.repo import Repo
-from dagmux.run.requests import AnyRequest, Envelope, Reply, Resume, Start
+from dagmux.run.requests import AnyRequest, Envelope, Reply
 from dagmux.run.state import FINISHED, Entry, Head, Run, Setup
 from dagmux.store import Store
 from dagmux.text import listing, nearest, tail
@@ -93,11 +93,10 @@ class Client:
         refuse_inside_worker()
         self.repo.create()
         self.heads()  # A damaged or newer database is reported here, not found in the engine's log.
-        env = environment.pack(os.environ) if isinstance(request, Start | Resume) else None
         request_id = mail.new_id()
         posted, answered = (self.repo.operator / folder / request_id for folder in ("requests", "replies"))
         self._replace_outdated_engine()
-        mail.write(str(posted), msgspec.json.encode(Envelope(run, request, env)))
+        mail.write(str(posted), msgspec.json.encode(Envelope(run, request, environment.pack(os.environ))))
         self._await(answered, posted)
         reply = msgspec.json.decode(answered.read_bytes(), type=Reply)
         answered.unlink()

@@ -2,7 +2,7 @@
 
 import re
 
-from dagmux.engine import evidence, provision, rescue, results
+from dagmux.engine import evidence, launch, provision, rescue, results
 from dagmux.engine.context import Context
 from dagmux.engine.ladder import combine
 from dagmux.engine.shell import run_command
@@ -20,6 +20,7 @@ LOCK_POLL_SECONDS = 0.2
 
 def check(context: Context, _: jobs.Work) -> jobs.Checked:
     task = context.task
+    launch.keep_locks(context)
     _await_locked_commands(context)
     if not context.worktree.exists():
         raise DagmuxError(

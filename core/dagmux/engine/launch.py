@@ -43,6 +43,7 @@ def launch(context: Context, work: jobs.Launch) -> jobs.Launched:
     if is_repeat:
         (git_dir(context.worktree) / "index.lock").unlink(missing_ok=True)  # Its maker has just been ended.
 
+    keep_locks(context)
     briefing.write(context)
     for message in mail.messages(str(context.mailbox)):
         mail.take(str(context.mailbox), message["id"])
@@ -78,6 +79,12 @@ def hold_locks(context: Context, work: jobs.HoldLocks) -> jobs.Outcome:
     else:
         keeper.release(context.mailbox)
     return jobs.Outcome()
+
+
+def keep_locks(context: Context) -> None:
+    """Take the task's own locks again where their keeper has been lost, as in a reboot."""
+    if context.worker.locks:
+        hold_locks(context, jobs.HoldLocks(context.worker.locks))
 
 
 def halt(context: Context, _: jobs.Work) -> jobs.Outcome:

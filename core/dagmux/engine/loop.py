@@ -141,8 +141,11 @@ class Engine:
         else:
             raise Invalid(f"There is no run `{name}`.")
         draft = self._step(run, events.Asked(letter.id, request, facts.for_request(self.repo, run, request)))
-        if envelope.env is not None and draft.changed and draft.run.state != "landed":
-            paths = self.repo.run(name)
+        # A finished run has given up its environment, and needs one again if it is given more to do.
+        paths = self.repo.run(name)
+        wanted = isinstance(request, requests.Start | requests.Resume) or not paths.env.exists()
+        over = draft.run.state in ("landed", "aborted") and not draft.run.head.untidy
+        if envelope.env is not None and draft.changed and wanted and not over:
             paths.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             mail.write(str(paths.env), envelope.env)
         return draft

@@ -60,8 +60,8 @@ def in_words(verdict: Verdict) -> str:
     if verdict.by == "walkover":
         return f"Still standing: {winners}." if winners else "Nothing is left standing."
     key = ", ".join(f"{label} is {id}" for label, id in verdict.entries.items())
-    reason = f" {verdict.reason} ({key})" if verdict.reason else ""
-    return f"The {verdict.by} picked {winners or 'none'}.{reason}"
+    reason = f"{verdict.reason} ({key})" if verdict.reason and verdict.by == "judge" else verdict.reason
+    return f"The {verdict.by} picked {winners or 'none'}. {reason}".strip()
 
 
 def bracket(verdicts: Mapping[str, Verdict], about: Callable[[str], str]) -> str:

@@ -77,6 +77,7 @@ def _start(draft: Draft, id: str, *, inherits: bool) -> None:
         workers.launch(draft, worker.id)
     if before.plan_request and not before.carry_on:
         draft.move(id, "plan")
+        workers.hold_locks(draft, worker.id, release=True)
 
 
 def _inherit(draft: Draft, task: str, agent: str | None) -> Worker:

@@ -52,7 +52,7 @@ def published(draft: Draft, built: jobs.Built) -> None:
             rung = progress.rung or result.rung
             draft.move(id, "merge", merge=result.commit, rung=rung)
             if result.commit:
-                text = "merged" if rung == "git" else f"merged; resolved by: {rung}"
+                text = f"went in as {result.commit[:8]}" + f", resolved by: {rung}" * (rung != "git")
                 draft.log("merge", text, id, commit=result.commit, rung=rung, paths=result.paths)
             picks.drop_losers(draft, id)
         elif result.status == "parked":

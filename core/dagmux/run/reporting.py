@@ -73,6 +73,7 @@ def _about_task(draft: Draft, worker: Worker, event: Reported) -> str:
                 )
             else:
                 draft.move(task, "plan")
+                workers.hold_locks(draft, worker.id, release=True)
             draft.set_progress(task, plan=text, plan_request=event.id, plan_approved=False)
             return "Handed in. Do not implement it until the approval reaches you as a message."
         case reports.Split() as split:

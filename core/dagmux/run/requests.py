@@ -140,7 +140,7 @@ class Envelope(Struct, frozen=True, omit_defaults=True):
     run: str
     request: AnyRequest
     env: bytes | None = None
-    """The caller's environment, which replaces the run's. It never enters an event."""
+    """The caller's environment. It replaces the run's on `Start` and `Resume`, and never enters an event."""
 
 
 class Reply(Struct, frozen=True, omit_defaults=True):

@@ -4,7 +4,7 @@ from dagmux.errors import Refused, Usage
 from dagmux.run import course, landing, overruling, splits, steering, supervision, workers
 from dagmux.run.draft import Draft
 from dagmux.run.events import Asked
-from dagmux.run.requests import Answer, Approve, Land, Reject, Retry
+from dagmux.run.requests import Answer, Approve, Land, Reject, Reply, Retry
 from dagmux.run.state import Decision
 from dagmux.text import listing
 
@@ -22,7 +22,8 @@ def rule(draft: Draft, event: Asked, ruling: Approve | Reject | Answer) -> str |
         course.check(draft, id)
         words = "has changed since its checks, so it is checked again and comes back for review"
         draft.log("notice", words, id)
-        return f"`{id}` {words}."
+        draft.replies[event.id] = Reply(f"Not approved: `{id}` {words}.", Refused.exit_code)
+        return None
 
     draft.put("decisions", id, None)
     draft.log("decided", f"{kind}: {verdict}", decision.task, id=id, kind=kind, verdict=verdict)

@@ -59,7 +59,7 @@ def tell(draft: Draft, worker: str, kind: Any, text: str, reply_to: str = "", ok
     id = f"{draft.serial():09}"
     draft.put("messages", id, Message(id, worker, task, kind, text, draft.now, reply_to, ok))
     draft.ask(worker, jobs.Deliver(id))
-    draft.log("message", f"{kind}: {one_line(text)}", task, id=id, kind=kind)
+    draft.log("message", f"{kind}: {one_line(text) or ('yes' if ok else 'no')}", task, id=id, kind=kind)
 
 
 def put_to_work(draft: Draft, worker: str, kind: Any, text: str, reply_to: str = "", ok: bool = True) -> None:

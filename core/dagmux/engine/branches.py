@@ -12,11 +12,10 @@ from dagmux.text import slug
 def delete_finished(context: Context, staying: Collection[str], *, force: bool) -> list[str]:
     """Delete the branches that the `staying` workers do not need, and say what became of them."""
     run, lines, deleted = context.run, [], 0
-    base, integration = f"refs/heads/{run.setup.base}", f"refs/heads/{run.integration}"
+    held = _branches(context, merged_into=run.setup.base)
+    held |= {b: c for b, c in _branches(context, merged_into=run.integration).items() if b != run.integration}
     for branch, commit in _finished(context, staying).items():
-        is_integration = branch == run.integration
-        holders = (base,) if is_integration else (integration, base)
-        is_held = any(context.git.contains(holder, commit) for holder in holders)
+        is_integration, is_held = branch == run.integration, held.get(branch) == commit
         was_squashed = is_integration and run.state == "landed" and not run.head.pull_requests
         if folder := worktrees.checkout_of(context.repo.common, branch):
             lines.append(f"Kept the branch {branch}, which is checked out in {folder}.")
@@ -33,15 +32,22 @@ def delete_finished(context: Context, staying: Collection[str], *, force: bool) 
 
 def _finished(context: Context, staying: Collection[str]) -> dict[str, str]:
     """The branches with their commits. The integration branch comes last, since it holds the others."""
-    run, folder = context.run, f"dagmux/{slug(context.run.name)}"
-    rows = context.git.out(
-        "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/heads/{folder}"
-    )
-    commits = dict(row.split(" ") for row in rows.splitlines())
+    run, commits = context.run, _branches(context)
     needed = {p.branch for p in run.progress.values() if p.worker in staying and p.state not in SATISFIED}
     # A worker's first branch bears its id, and one for a later task adds `--` and that task's.
-    stems = tuple(f"{folder}/task/{worker}--" for worker in (*run.workers, *run.former))
+    stems = tuple(f"dagmux/{slug(run.name)}/task/{worker}--" for worker in (*run.workers, *run.former))
     names = [branch for branch in commits if f"{branch}--".startswith(stems) and branch not in needed]
     if run.state in ("landed", "aborted") and run.integration in commits:
         names.append(run.integration)
     return {branch: commits[branch] for branch in names}
+
+
+def _branches(context: Context, merged_into: str | None = None) -> dict[str, str]:
+    """The run's branches with their commits: all, or those that another branch holds at this moment."""
+    query = ["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)"]
+    if merged_into:
+        if not (holder := context.git.resolve(f"refs/heads/{merged_into}")):
+            return {}
+        query.append(f"--merged={holder}")
+    rows = context.git.out(*query, f"refs/heads/dagmux/{slug(context.run.name)}")
+    return dict(row.split(" ") for row in rows.splitlines())

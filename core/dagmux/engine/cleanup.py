@@ -2,10 +2,12 @@
 
 import shutil
 
-from dagmux.engine import branches, intake, processes, provision, rescue, workspace
+from dagmux.engine import branches, intake, processes, provision, rescue, spares, workspace
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git import worktrees
+from dagmux.git.command import GitError
+from dagmux.git.trees import git_dir
 from dagmux.locks import keeper
 from dagmux.run import jobs
 from dagmux.run.state import FINISHED
@@ -43,26 +45,27 @@ def clean(context: Context, work: jobs.Clean) -> jobs.Cleaned:
                 raise Refused(f"its task is {own.progress.state}")
             note = _remove(own, force=work.force)
             _close_window(own)
-        except DagmuxError as error:
-            lines.append(f"Kept the worktree of {worker.task}: {error.message}")
+        except (DagmuxError, OSError) as error:
+            lines.append(f"Kept the worktree of {worker.task}: {error}")
         else:
             removed.append(worker.id)
             lines.append(f"Removed the worktree of {worker.task}. {note}".strip())
     lines += branches.delete_finished(context, run.workers.keys() - removed, force=work.force)
     if run.state in FINISHED:
-        tidy(context, work)
+        lines += filter(None, [tidy(context, work).note])
         _forget_environment(context)
     return jobs.Cleaned("\n".join(lines) or "There is nothing to clean.", tuple(removed))
 
 
 def tidy(context: Context, _: jobs.Work) -> jobs.Outcome:
     run, gates = context.run, context.paths.gates
-    problems = []
     try:
-        if gates.exists():
-            problems = workspace.tear_down(context, gates)
-        worktrees.remove(context.git, gates)
         context.tmux.close_session(run.session)
+        spares.discard(context)
+        problems = workspace.tear_down(context, gates) if gates.exists() else []
+        worktrees.remove(context.git, gates)
+    except GitError as error:
+        problems = [f"Kept the gates' worktree: {error}"]
     finally:
         if run.head.aborted or run.head.landed == run.head.tip:
             _forget_environment(context)
@@ -84,37 +87,46 @@ def _close_window(context: Context) -> None:
 
 def _remove(context: Context, *, force: bool) -> str:
     """Remove the worker's worktree and say what was saved. Without `force`, unmerged work refuses that."""
-    git, worktree, notes = context.git, context.worktree, []
+    worktree, notes = context.worktree, []
     if not rescue.record(context):
         worktrees.discard(context.repo.common, worktree)
-    elif not worktree.exists():
-        notes.append(rescue.save_last_snapshot(context))
-        worktrees.remove(git, worktree)
+    elif worktree.exists():
+        notes = _save_and_remove(context, force=force)
     else:
-        if not context.worker.checker:
-            notes += _save(context, force=force)
-        notes += workspace.tear_down(context, worktree)
-        if context.run.config.worktree.setup or context.task.verify:
-            processes.end("DAGMUX_MAILBOX", str(context.mailbox))
-        worktrees.remove(git, worktree)
+        notes = [rescue.save_last_snapshot(context)]
+        worktrees.remove(context.git, worktree)
     rescue.drop_snapshots(context)
     for name in (*mail.FOLDERS, "inputs"):
         shutil.rmtree(context.mailbox / name, ignore_errors=True)
     return " ".join(filter(None, notes))
 
 
-def _save(context: Context, *, force: bool) -> list[str]:
+def _save_and_remove(context: Context, *, force: bool) -> list[str]:
+    worktree, is_maker = context.worktree, not context.worker.checker
+    if (git_dir(worktree) / "locked").exists():
+        raise Refused(f"it is locked (`git worktree unlock {worktree}` lifts that)")
     state = worktrees.state(context.local, ignored=True)
+    notes = [_save(context, state, force=force)] if is_maker else []
+    notes += workspace.tear_down(context, worktree)
+    if context.run.config.worktree.setup or context.task.verify:
+        processes.end("DAGMUX_MAILBOX", str(context.mailbox))
+    if is_maker:
+        notes.append(rescue.keep_ignored(context, state))  # Only now, since a teardown may read them.
+    worktrees.remove(context.git, worktree)
+    return notes
+
+
+def _save(context: Context, state: worktrees.State, *, force: bool) -> str:
     commit = rescue.unmerged(context, state)
-    if inner := [*state.dirty_submodules, *(_own_repositories(context, commit) if commit else ())]:
+    if inner := {*state.dirty_submodules, *(_own_repositories(context, commit) if commit else ())}:
         raise Refused(
-            f"no ref can hold the work in {listing(sorted(set(inner)))}, a repository inside "
-            f"{context.worktree}. Move or delete that first."
+            f"no ref can hold the work in {listing(sorted(inner))}, a repository inside {context.worktree}. "
+            "Move or delete that first."
         )
     if commit and not force:
         raise Refused("it holds unmerged work (`clean --force` saves that under a ref and removes it)")
     provision.keep_submodule_commits(context.git, context.root, context.worktree)
-    return [rescue.save_commit(context, commit), rescue.keep_ignored(context, state)]
+    return rescue.save_commit(context, commit)
 
 
 def _own_repositories(context: Context, commit: str) -> list[str]:

@@ -4,6 +4,7 @@ from dagmux.engine import lineage
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git import worktrees
+from dagmux.git.trees import commit_tree
 from dagmux.run import jobs
 
 
@@ -16,12 +17,17 @@ def base_commit(context: Context) -> str:
 
 def open_branch(context: Context, _: jobs.Open) -> jobs.AtCommit:
     """Begin at the base. A run that has landed and is given more work begins there again."""
-    base, old = base_commit(context), context.git.resolve(_ref(context))
-    if old and not context.git.contains(base, old):
-        return jobs.AtCommit(commit=old)
-    lineage.note(context, lineage.Meeting(base, base))
-    move(context, old or "", base)
-    return jobs.AtCommit(commit=base)
+    git, base = context.git, base_commit(context)
+    old, new = git.resolve(_ref(context)), base
+    if old and not git.contains(base, old):
+        shared = git.run("merge-base", base, old).text
+        if shared in ("", base) or git.run("diff-tree", "--quiet", shared, old).code:
+            return jobs.AtCommit(commit=old)
+        # It was squashed: the base has its content, and only its history is to be kept.
+        new = commit_tree(git, f"{base}^{{tree}}", f"Begin again at {context.run.setup.base}", old, base)
+    lineage.note(context, lineage.Meeting(base, new))
+    move(context, old or "", new)
+    return jobs.AtCommit(commit=new)
 
 
 def tip(context: Context) -> str:

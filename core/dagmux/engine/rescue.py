@@ -75,7 +75,7 @@ def commit_snapshot(context: Context, tree: str, head: str | None) -> str:
 
 def note_snapshot(context: Context, commit: str) -> None:
     """The reflog keeps the earlier ones, for work that the worker itself has thrown away."""
-    (context.private / "snapshotted").touch()
+    _mark_snapshotted(context)
     context.git.out("update-ref", "--create-reflog", "-m", "snapshot", snapshot_ref(context), commit)
 
 
@@ -108,7 +108,7 @@ def save(context: Context, state: worktrees.State) -> str:
 
 def save_last_snapshot(context: Context) -> str:
     """The same for a worktree that is gone, of which only a snapshot is left."""
-    last = context.git.resolve(snapshot_ref(context))
+    last = _last_snapshot(context)
     return save_commit(context, last) if last and not _is_merged(context, last) else ""
 
 
@@ -126,11 +126,8 @@ def keep(context: Context, name: str, commit: str) -> str:
 def keep_ignored(context: Context, state: worktrees.State) -> str:
     """Move out the ignored files that the worker made, which no commit holds, and say where."""
     given = [*record(context).get("brought", ()), *record(context).get("supplied", ())]
-    paths = [
-        path.rstrip("/")
-        for path in state.ignored
-        if REBUILDABLE.isdisjoint(path.split("/")) and not covers(given, path.rstrip("/"))
-    ]
+    present = (path.rstrip("/") for path in state.ignored if os.path.lexists(context.worktree / path))
+    paths = [path for path in present if REBUILDABLE.isdisjoint(path.split("/")) and not covers(given, path)]
     folder = context.paths.folder / "ignored" / context.lane
     for path in paths:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -141,7 +138,7 @@ def keep_ignored(context: Context, state: worktrees.State) -> str:
 def restore(context: Context) -> None:
     """Make a deleted worktree again, from its branch and its last snapshot."""
     git, progress, known = context.git, context.progress, record(context)
-    last = git.resolve(snapshot_ref(context))
+    last = _last_snapshot(context)
     uncommitted = last and git.out("log", "-1", "--format=%s", last).startswith(SUBJECT)
     head = git.resolve(f"{last}^") if uncommitted else last
     # For the case that the branch is gone too: a checked commit may be newer than the last snapshot.
@@ -152,6 +149,18 @@ def restore(context: Context) -> None:
         context.local.out("restore", "--source", last, "--worktree", "--", ".")
     elif last and context.local.resolve("HEAD^{tree}") != git.resolve(f"{last}^{{tree}}"):
         keep(context, context.lane, last)
+
+
+def _last_snapshot(context: Context) -> str | None:
+    if last := context.git.resolve(snapshot_ref(context)):
+        _mark_snapshotted(context)  # The mark may have gone the way of the worktree.
+    return last
+
+
+def _mark_snapshotted(context: Context) -> None:
+    """Most tasks end before their first snapshot, and the mark's absence spares them a call to git."""
+    context.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (context.private / "snapshotted").touch()
 
 
 def _base(context: Context) -> str:

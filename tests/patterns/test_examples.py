@@ -122,6 +122,7 @@ def test_the_operator_sees_only_the_final_and_may_bring_back_an_early_loser(exam
     assert [rig.states()[f"parser:try-{n}"] for n in "123"] == ["merged", "skipped", "skipped"]
     verdict = json.loads(example.result("parser", "verdict.json"))
     assert (verdict["winners"], verdict["by"]) == (["parser:try-1"], "operator")
+    assert example.result("parser", "bracket.md").count("picked parser:try-3. Better. (A is") == 1
 
 
 def test_a_skipped_attempt_is_a_walkover_and_a_dead_judge_can_be_overruled(example, rig):

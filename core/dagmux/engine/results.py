@@ -128,10 +128,9 @@ def _verdict(context: Context) -> Verdict:
     assert task.pick
     present = _labels(sorted(picks.contenders(run, task.id)))
     if winners := context.progress.overruled:
-        before = _earlier(context, task.id)
-        if before and before.by == "judge":
-            return replace(before, winners=winners, reason=verdicts.in_words(before), by="operator")
-        return Verdict(winners, "", "operator", present)
+        before = _earlier(context, task.id) or Verdict((), "", "operator", present)
+        reason = verdicts.in_words(before) if before.by == "judge" else before.reason
+        return replace(before, winners=winners, reason=reason, by="operator")
     if not picks.is_settled(run, task.id):
         labels = json.loads(record.read_bytes()) if record.exists() else present
         return verdicts.read(_written(context), task.pick, labels)

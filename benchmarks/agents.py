@@ -8,7 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from dagmux.engine.watch import Watcher
+from dagmux.engine.watch import CAPTURES, Watcher
+from dagmux.engine.watchpane import SETTLE_SECONDS
 from dagmux.locks import shims
 from dagmux.plan.model import Task
 from dagmux.repo import Repo
@@ -62,8 +63,8 @@ def _watch(folder: Path) -> None:
         naive = _cpu() - started
 
         watcher = Watcher(Repo(folder, folder, folder), lambda *_: None)
-        while time.time() < now + 10 or _cpu() - started > 0.02:  # until every screen has been read once
-            started = _cpu()
+        time.sleep(SETTLE_SECONDS + 1)
+        for _ in range(WORKERS // CAPTURES + 2):  # until every screen has been read once
             watcher.look([run])
         started = _cpu()
         for _ in range(LOOKS):

@@ -15,10 +15,10 @@ class Box:
         for folder in mail.FOLDERS:
             (path / folder).mkdir()
 
-    def start(self, name, launch=2, **fields):
+    def start(self, name, launch=2, agent="codex", **fields):
         env = {"DAGMUX_MAILBOX": str(self.path), "DAGMUX_LAUNCH": str(launch)}
         pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
-        hook = subprocess.Popen([*entry.command("hook"), "claude"], env=env, text=True, **pipes)
+        hook = subprocess.Popen([*entry.command("hook"), agent], env=env, text=True, **pipes)
         hook.stdin.write(
             json.dumps({**({"hook_event_name": name} if name else {}), "session_id": "s1", **fields})
         )
@@ -133,6 +133,17 @@ def test_a_released_hook_decides_nothing(box):
     hook = box.start("PermissionRequest", tool_name="Bash", tool_input={"command": "rm a"})
     (box.path / "waits" / box.request()).unlink()
     assert said(hook) == ""
+
+
+@pytest.mark.parametrize("later", ["PostToolUse", "Stop", "PermissionRequest"])
+def test_a_hook_does_not_outlive_a_dialog_that_was_answered_in_the_pane(box, later):
+    call = {"agent": "claude", "tool_name": "Bash", "tool_input": {"command": "rm a"}}
+    hook = box.start("PermissionRequest", **call)
+    box.request()
+    with box.start(later, **call) as second:
+        assert said(hook) == ""
+        assert mail.poll(lambda: box.reports()[1:] or None, 30)
+        second.kill()
 
 
 def test_cost_adds_up_over_launches(box):

@@ -1,4 +1,4 @@
-"""The main job on real input: Claude Code works through a GSD phase, and every approval is a key in the TUI."""
+"""The main job on real input: Claude Code works through a GSD phase, approved by keys in the TUI."""
 
 import shutil
 from pathlib import Path
@@ -10,6 +10,8 @@ from tests.support.rig import until
 from tests.support.wires import Say, Shell
 
 PHASE = Path(__file__).parents[3] / "shared/plans/gsd/whole-checkpoint/01-package-scaffolding-install"
+DECIDING = "\n y "
+"""The footer of every decision opens with the key that says yes."""
 FEEDBACK = "Annualise the Sharpe ratio"
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(900)]
@@ -41,15 +43,15 @@ class Cockpit:
         decision = self.real.run().queue()[0]
         self.sees("(Space)")
         self.press("Space")
-        self.sees("Esc later")
+        self.sees(DECIDING)
         if reason:
             self.press("n")
-            self.sees("Why?")
+            self.sees(f"Reject {decision.id}")
             self.press("-l", reason)
             self.sees(reason)
         self.press("Enter" if reason else "y")
         until(lambda: self.real.run().decisions.get(decision.id) != decision, self.screen)
-        until(lambda: "Esc later" not in self.screen(), self.screen)
+        until(lambda: DECIDING not in self.screen(), self.screen)
 
 
 def written(task):
@@ -80,7 +82,7 @@ def test_a_gsd_phase_runs_from_start_to_landing_by_keys(real):
         until(lambda: [d.kind for d in real.run().queue()] == [kind] * length, real.describe)
 
     cockpit = Cockpit(real, "run", str(phase), "--slots", "3")
-    cockpit.sees("Esc later", "01-04")
+    cockpit.sees("y start", "01-04")
     cockpit.press("y")
 
     # Three work side by side, and each asks before it writes.

@@ -5,7 +5,7 @@ import json
 from tests.support.rig import until
 
 HOOK = """
-hook() { echo "{\\"hook_event_name\\": \\"$1\\", \\"session_id\\": \\"s-$DAGMUX_TASK\\" $2}" | dagmux worker hook mine; }
+hook() { echo '{"hook_event_name": "'$1'"'"$2}" | dagmux worker hook mine; }
 limit() { hook StopFailure ', "error": "rate_limit", "last_assistant_message": "Try again in '$1'."'; }
 gate() { until [ -e "$OUT/$1" ]; do sleep 0.05; done; }
 """

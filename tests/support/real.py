@@ -15,6 +15,8 @@ from tests.support.model import Model
 from tests.support.rig import until
 
 AGENTS = ("claude", "codex", "gemini", "opencode")
+PATIENCE = 300
+"""opencode can take over a minute to start on a busy machine."""
 
 
 class Real:
@@ -71,7 +73,7 @@ class Real:
                     self.say_yes(decision)
             return None
 
-        return until(look, self.describe)
+        return until(look, self.describe, PATIENCE)
 
     def decision(self, id, kind, cause="", **options):
         def found(run):

@@ -15,7 +15,7 @@ from dagmux.text import one_line
 
 Level = Literal["ok", "warning", "error", "absent"]
 NEEDED = {"git": ("--version", (2, 38)), "tmux": ("-V", (3, 2))}
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 120
 
 
 class Check(NamedTuple):

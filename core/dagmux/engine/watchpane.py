@@ -18,7 +18,7 @@ from dagmux.run.markers import MARKER
 from dagmux.run.reports import Observed
 from dagmux.run.state import Activity, Run, Usage, Worker
 from dagmux.tmux.server import Pane, Server
-from dagmux.worker import hookmail, mail
+from dagmux.worker import hookmail
 
 SETTLE_SECONDS = 2
 START_SECONDS = 30
@@ -57,7 +57,9 @@ class PaneWatch:
 
     def is_lively(self, now: float) -> bool:
         recent = max(self.pane.active_at, self.worker.since) > now - 2 * BUSY_SECONDS
-        return self.worker.activity == "starting" or (recent and self.worker.interactive)
+        return self.worker.interactive and (
+            recent or self.worker.activity == "starting" or self._has_printed()
+        )
 
     def wants_capture(self, now: float) -> bool:
         if not (self.worker.interactive and self._has_printed()):
@@ -70,10 +72,16 @@ class PaneWatch:
     def capture(self) -> None:
         self.captured = time.time()
         self.screen = Screen.parse(self.server.capture(self.pane.id, colour=True))
-        before, self.sight = self.sight, self.adapter.read(self.screen) if self.adapter else Sight()
-        moved = self.sight.activity == "idle" and self.sight.above != before.above
-        if moved or self.sight.activity != before.activity:
+        sight, before = self.adapter.read(self.screen) if self.adapter else Sight(), self.sight
+        is_still = self.captured - self.pane.active_at >= SETTLE_SECONDS
+        if sight.activity == "working" and self.worker.activity == "idle" and is_still:
+            sight = sight._replace(activity="idle")  # its last words only look like a spinner
+        moved = sight.activity == "idle" and sight.above != before.above
+        if moved and before.draft is not None and self.worker.activity == "permission" and not is_still:
+            sight = sight._replace(activity="working")  # its spinner is out of sight, above a list of steps
+        if sight.activity != before.activity or (moved and sight.activity == "idle"):
             self.seen_since = self.captured
+        self.sight = sight
 
     def report(self) -> None:
         """Tell the engine whatever has changed."""
@@ -142,7 +150,7 @@ class PaneWatch:
             elif self.sight.draft:
                 detail = hookmail.INTERRUPTED
         if worker.permission:
-            self._release_hook()
+            hookmail.release(str(self.mailbox))
         if seen:
             self._say(seen, detail)
 
@@ -188,12 +196,8 @@ class PaneWatch:
     def _yield_to_visitor(self) -> None:
         """Let the agent show its own dialog to an operator who has attached."""
         if self.server.cmd("display-message", "-p", "-t", self.pane.id, "#{window_active_clients}") != ["0"]:
-            self._release_hook()
+            hookmail.release(str(self.mailbox))
             self._say("permission", self.worker.detail)
-
-    def _release_hook(self) -> None:
-        if self.worker.permission in mail.names(str(self.mailbox / "waits")):
-            (self.mailbox / "waits" / self.worker.permission).unlink(missing_ok=True)
 
     def _say(self, activity: Activity, detail: str = "") -> None:
         """Report a change once, and again only if the engine has long not taken it."""

@@ -29,9 +29,10 @@ def main(arguments: list[str]) -> int:
     if mailbox := os.environ.get("DAGMUX_MAILBOX"):
         try:
             event = json.loads(sys.stdin.buffer.read())
-            if "cost" in event and "hook_event_name" not in event:
-                print(Hook(mailbox, event).status_line())
-            elif answer := Hook(mailbox, event).answer():
+            hook = Hook(mailbox, event, beside_dialog=arguments[:1] == ["claude"])
+            if "cost" in event and not hook.name:
+                print(hook.status_line())
+            elif answer := hook.answer():
                 print(json.dumps(answer))
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             print(f"dagmux: this hook's event was not recorded: {error}", file=sys.stderr)
@@ -39,7 +40,9 @@ def main(arguments: list[str]) -> int:
 
 
 class Hook:
-    def __init__(self, mailbox: str, event: "Json") -> None:
+    def __init__(self, mailbox: str, event: "Json", *, beside_dialog: bool) -> None:
+        """With `beside_dialog`, the agent asks in its pane too, and does not tell a hook of an answer there."""
+        self.beside_dialog = beside_dialog
         self.mailbox = mailbox
         self.event = event
         self.name = event.get("hook_event_name", "")
@@ -92,7 +95,8 @@ class Hook:
     def _carry_on(self) -> "Json | None":
         if self.event.get("agent_id"):  # a subagent is not the one that messages are for
             return None
-        if not hookmail.is_asking(self.mailbox):  # another tool of the same turn may still wait
+        # Another tool of the same turn may still await its ruling.
+        if not hookmail.is_asking(self.mailbox) or hookmail.release(self.mailbox, about=self._call()):
             self._tell("working")
         if text := hookmail.collect(self.mailbox):
             return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
@@ -100,6 +104,7 @@ class Hook:
 
     def _stop(self) -> None:
         """A waiting message is left for a real prompt: Claude Code discounts what a Stop hook relays."""
+        hookmail.release(self.mailbox)
         final = self.event.get("last_assistant_message") or self.event.get("prompt_response") or ""
         if hookmail.runs_locked_command(self.mailbox):
             self._tell("working", hookmail.UNATTENDED, final=final[-LONGEST:])
@@ -107,15 +112,16 @@ class Hook:
             self._tell("idle", final=final[-LONGEST:])
 
     def _ask(self) -> "Json | None":
-        tool, given = self.event.get("tool_name", ""), self.event.get("tool_input") or {}
-        if tool in QUESTIONS:
-            self._tell("dialog", _describe(tool, given))
+        if self.beside_dialog:
+            hookmail.release(self.mailbox)
+        if self.event.get("tool_name") in QUESTIONS:
+            self._tell("dialog", self._call())
             return None
         # Requests that come together go before the operator one by one.
         with open(os.path.join(self.mailbox, "asking"), "ab") as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)
-            request = self._tell("permission", _describe(tool, given), relay=True)
-            reply = hookmail.await_ruling(self.mailbox, request)
+            request = self._tell("permission", self._call(), relay=True)
+            reply = hookmail.await_ruling(self.mailbox, request, about=self._call())
             if reply is None:
                 return None
             self._tell("working")
@@ -133,11 +139,12 @@ class Hook:
             report["conversation"] = self.event.get("session_id") or None
         return mail.post(self.mailbox, {**report, "detail": detail.encode(errors="replace").decode()})
 
-
-def _describe(tool: str, given: "Json") -> str:
-    """A request as the operator should read it: a command as it is, anything else with all its arguments."""
-    if isinstance(given.get("command"), str):
-        return str(given["command"])
-    values = {k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for k, v in given.items()}
-    subject = values.pop("file_path", "") or values.pop("url", "")
-    return "\n".join([f"{tool} {subject}".strip(), *(f"{key}: {value}" for key, value in values.items())])
+    def _call(self) -> str:
+        """The tool call as the operator should read it: a command as it is, else with all its arguments."""
+        given = self.event.get("tool_input") or {}
+        if isinstance(given.get("command"), str):
+            return str(given["command"])
+        values = {k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for k, v in given.items()}
+        subject = values.pop("file_path", "") or values.pop("url", "")
+        heading = f"{self.event.get('tool_name', '')} {subject}".strip()
+        return "\n".join([heading, *(f"{key}: {value}" for key, value in values.items())])

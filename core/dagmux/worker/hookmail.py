@@ -50,11 +50,8 @@ def fit(mailbox: str, text: str, room: int) -> str:
     return f"Message from dagmux: read all of {path} now, and act on it."
 
 
-def await_ruling(mailbox: str, request: str) -> "dict[str, Any] | None":
-    """The operator's answer to a permission request; None once the agent's own dialog has taken over.
-
-    Whoever removes the file in `waits/` ends the wait, so that no hook outlives its question.
-    """
+def await_ruling(mailbox: str, request: str, about: str) -> "dict[str, Any] | None":
+    """The operator's answer to a permission request; None once the agent's own dialog has taken over."""
     path = os.path.join(mailbox, "waits", request)
 
     def look() -> "dict[str, Any] | None":
@@ -64,9 +61,28 @@ def await_ruling(mailbox: str, request: str) -> "dict[str, Any] | None":
         return None if os.path.exists(path) and os.getppid() == parent else {}
 
     parent = os.getppid()
+    note(mailbox, "asked", f"{request} {_gist(about)}")
     with open(path, "ab") as claim:
         fcntl.flock(claim, fcntl.LOCK_EX)
         return mail.poll(look, RULING_SECONDS) or None
+
+
+def release(mailbox: str, about: str | None = None) -> bool:
+    """End the wait for a ruling (on the call `about`, if given), so that no hook outlives its question."""
+    request, _, gist = noted(mailbox, "asked").partition(" ")
+    if request not in mail.names(os.path.join(mailbox, "waits")) or (
+        about is not None and _gist(about) != gist
+    ):
+        return False
+    try:
+        os.unlink(os.path.join(mailbox, "waits", request))
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _gist(call: str) -> str:
+    return ascii(call)[:1000]
 
 
 def is_asking(mailbox: str) -> bool:

@@ -82,9 +82,10 @@ class Engine:
         self._drain(self.repo.operator)
         for name, run in list(self.runs.items()):
             paths = self.repo.run(name)
+            starting = {job.lane for job in run.jobs.values() if isinstance(job.work, jobs.Launch)}
             for worker in run.workers.values():
                 mailbox = paths.mailbox(worker.id)
-                watched = worker.alive and self._runner.is_idle(name, worker.id)
+                watched = worker.alive and worker.id not in starting
                 gone = watched and not processes.is_running(paths.private(worker.id), mailbox, worker.launch)
                 # A wrapper reports before it ends, so with an empty mailbox, silence means that it was lost.
                 if self._drain(mailbox) and gone:

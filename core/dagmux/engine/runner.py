@@ -74,10 +74,6 @@ class Runner:
     def free(self, run: str, lane: str) -> None:
         del self._busy[run][lane]
 
-    def is_idle(self, run: str, lane: str | None = None) -> bool:
-        busy = self._busy.get(run, {})
-        return not busy if lane is None else lane not in busy
-
     def _carry_out(self, context: Context, job: jobs.Job) -> None:
         try:
             outcome = EFFECTS[type(job.work)](context, job.work)

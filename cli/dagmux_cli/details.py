@@ -59,7 +59,7 @@ def print_decision(client: Client, run: Run, decision: Decision, *, with_command
         _print_evidence(run, decision.task, said=decision.detail)
     if with_commands:
         heading("Next")
-        indented("\n".join(replies(decision, program(client, run))))
+        indented("\n".join(replies(run, decision, program(client, run))))
 
 
 def print_task(client: Client, run: Run, id: str) -> None:

@@ -14,7 +14,7 @@ from dagmux.text import duration, listing, one_line
 from dagmux_cli.terminal import COLOURS, heading, indented, say, styled, table
 
 # What settles each kind of decision, or each cause of an `attention`; ID stands for the decision's id.
-_REPLIES = {
+_REPLIES: dict[str, tuple[str, ...]] = {
     "start": ("approve ID", "slots N", "abort"),
     "land": ("land",),
     "plan": ("approve ID", "reject ID -m WHY"),
@@ -38,9 +38,11 @@ def program(client: Client, run: Run) -> str:
     return "dagmux" if alone else f"dagmux --run {shlex.quote(run.name)}"
 
 
-def replies(decision: Decision, start: str) -> list[str]:
+def replies(run: Run, decision: Decision, start: str) -> list[str]:
     """The commands that deal with a decision."""
     forms = _REPLIES[decision.cause if decision.cause in _REPLIES else decision.kind]
+    if decision.kind == "review" and run.tasks[decision.id].pick:
+        forms += ("approve ID --winner TASK",)
     return [f"{start} {form.replace('ID', shlex.quote(decision.id))}" for form in forms]
 
 
@@ -92,7 +94,7 @@ def print_next_steps(client: Client, run: Run) -> None:
     for decision in run.queue():
         subject = [styled(decision.id, bold=True)] if decision.task else []
         table([(*subject, styled(decision.kind, "yellow"), one_line(decision.summary))])
-        commands = [f"{start} show {shlex.quote(decision.id)}", *replies(decision, "")]
+        commands = [f"{start} show {shlex.quote(decision.id)}", *replies(run, decision, "")]
         say("    " + " ·".join(commands), dim=True)
     if run.head.paused and run.state not in FINISHED:
         say(f"\n`{start} resume` lets tasks start again.")

@@ -7,7 +7,11 @@ import sys
 
 import pytest
 
+from dagmux.plan.model import Pick, Task
+from dagmux.run.state import Decision
+from dagmux_cli.overview import replies
 from dagmux_cli.transcript import transcript
+from tests.support.runs import run_of
 
 CHANGING = "run add approve reject answer send attach retry skip stop revert slots pause resume abort"
 
@@ -70,6 +74,13 @@ def test_a_split_a_question_and_a_message(rig):
     assert "Spaces, $HOME `always`" in rig.wait_file("answer")
     rig.dagmux("send", "a", "--", "--hurry")
     assert "--hurry" in json.loads(rig.wait_file("message"))["text"]
+
+
+def test_a_judges_review_offers_to_overrule_it():
+    run = run_of([Task("a"), Task("judge", pick=Pick(("a",)))])
+    offered = {id: replies(run, Decision(id, "review", id, ""), "dagmux") for id in run.tasks}
+    assert offered["judge"][-1] == "dagmux approve judge --winner TASK"
+    assert not any("--winner" in command for command in offered["a"])
 
 
 def test_steering_a_task(rig):

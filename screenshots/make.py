@@ -46,9 +46,9 @@ class Camera:
 
     def press(self, *keys: str, see: str = "") -> None:
         """Press keys, by tmux's names for them, and wait until some words are on the screen."""
+        # A bare Escape and the key after it could be read as one, so it goes in its unambiguous spelling.
         for key in keys:
-            self._rig.tmux("send-keys", "-t", "=camera:", key)
-            time.sleep(0.2)  # Else Escape and the next key would be read as one.
+            self._rig.tmux("send-keys", "-t", "=camera:", "\x1b[27u" if key == "Escape" else key)
         until(lambda: see in self.screen(), lambda: f"`{see}` in:\n{self.screen()}")
 
     def wait(self, condition: Callable[[Run], object]) -> None:
@@ -67,6 +67,7 @@ class Camera:
     def take(self, name: str, see: str = "") -> None:
         self.press(see=see)
         time.sleep(STILL_SECONDS)
+        self.wait(lambda _: "Approved `" not in self.screen())
         screenshot(self._rig.socket, "=camera:", self._folder / f"{name}.png")
         print(f"{name}.png", flush=True)
 
@@ -93,8 +94,9 @@ def demo(rig: Rig, folder: Path) -> None:
     camera.press("w")
     camera.take("wall", see="Wall")
     camera.press("Escape")
+    camera.select("palette")
     camera.resize(SMALL)
-    camera.take("small")
+    camera.take("small", see="Needs you")
     camera.resize(SIZE)
 
     camera.decide("palette", "palette", see="Which palette")
@@ -103,21 +105,21 @@ def demo(rig: Rig, folder: Path) -> None:
     for task in ("render", "julia", "formula", "palette", "frame", "cli"):
         camera.decide(task, task, see="Review")
         if task == "palette":
-            camera.wait(lambda _: "Approved" not in camera.screen())
             camera.take("review", see="PALETTES")
         camera.press("y")
     camera.wait(lambda run: "land" in run.decisions)
     camera.press("t")
-    camera.wait(lambda _: "Approved" not in camera.screen())
     camera.take("timeline", see="Events")
     camera.press("Escape", "Space")
     camera.take("landing", see="Gate 2")
     camera.press("Escape", "T", *"kkkkk")
+    daylight = "48;2;251;251;253"
+    camera.wait(lambda _: daylight in rig.tmux("capture-pane", "-p", "-e", "-t", "=camera:").split("\n")[0])
     camera.take("themes", see="daylight")
 
 
 def large(rig: Rig, folder: Path) -> None:
-    """A migration of 44 tasks, held where a few of each kind are finished, running and waiting."""
+    """A migration of 43 tasks, held where a few of each kind are finished, running and waiting."""
     held = "echo Working on $DAGMUX_TASK; exec sleep 600"
     services = [f"service-{number:02}" for number in range(32)]
     plan = {

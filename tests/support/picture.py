@@ -42,8 +42,7 @@ def screenshot(socket, target, out):
 def save(lines, columns, rows, out):
     """Save lines of text with colour escapes as a PNG."""
     cells = list(_cells(lines))
-    backgrounds = [background for *_, background, _ in cells] or [MONOKAI.background_color]
-    usual = max(set(backgrounds), key=backgrounds.count)
+    usual = cells[0][5] if cells else MONOKAI.background_color
     image = Image.new("RGB", (columns * WIDTH + 2 * MARGIN, rows * HEIGHT + 2 * MARGIN), usual)
     for x, y, text, width, colour, background, style in cells:
         left, top = MARGIN + x * WIDTH, MARGIN + y * HEIGHT

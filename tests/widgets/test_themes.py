@@ -176,10 +176,10 @@ async def test_the_picker(cockpit, size):
 
 
 @pytest.mark.parametrize(("key", "kept"), [("enter", "paper"), ("escape", "midnight")])
-async def test_the_picker_previews_and_saves_only_on_enter(cockpit, key, kept):
+async def test_the_picker_previews_and_saves_only_on_enter(cockpit, until, key, kept):
     async with cockpit(auth(), ThemesScreen) as pilot:
         await pilot.press("j")
-        assert pilot.app.look.palette.name == "paper"
+        await until(lambda: pilot.app.look.palette.name == "paper")
         await pilot.press(key)
         assert pilot.app.look.palette.name == kept
         saved = user_config_path().read_text() if user_config_path().exists() else None

@@ -1,6 +1,7 @@
 """Choosing a theme. The whole app wears the one under the cursor."""
 
 from collections.abc import Callable
+from functools import partial
 
 from textual import events
 from textual.app import ComposeResult
@@ -17,6 +18,7 @@ from dagmux_tui.screens.dialogs import CANCEL, Dialog
 from dagmux_tui.theme_choice import save_theme
 from dagmux_tui.widgets.canvas import Canvas, Direction, stepped, strip_of
 
+_PREVIEW_SECONDS = 0.05
 _SAMPLE = [STATES[state] for state in ("pending", "running", "review", "merged", "failed")]
 
 
@@ -102,5 +104,10 @@ class ThemesScreen(Dialog):
         self._list.at = index
         self._list.reveal(index)
         self._list.refresh()
-        self.cockpit.theming.use(self._list.themes[index][0])
-        self.cockpit.redraw()
+        # Restyling everything takes a moment, so a run of keys gets only its last theme.
+        self.set_timer(_PREVIEW_SECONDS, partial(self._wear, index))
+
+    def _wear(self, index: int) -> None:
+        if self.ready and index == self._list.at:
+            self.cockpit.theming.use(self._list.themes[index][0])
+            self.cockpit.redraw()

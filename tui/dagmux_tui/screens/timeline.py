@@ -1,7 +1,6 @@
 """The timeline: where the run's time went, and what happened when."""
 
 from collections.abc import Iterable
-from itertools import groupby
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -57,7 +56,6 @@ class TimelineScreen(Page):
         self._gantt = Gantt(self._show_selection, classes="panel")
         self._charts = Container(self._gantt, self._log, id="charts")
         self._entries: list[Entry] = []
-        self._told: list[Entry] = []
         self._spans: dict[str, list[Span]] = {}
         self._one_task = False
 
@@ -109,8 +107,6 @@ class TimelineScreen(Page):
 
     def _take(self, status: Status, entries: list[Entry], lives: dict[str, list[Span]]) -> None:
         self._entries, self._spans = entries, lives
-        # A merge is logged as a deed and as a state, often in the same words.
-        self._told = [next(same) for _, same in groupby(entries, lambda entry: (entry.task, entry.text))]
         self._gantt.show(status, lives, self._start)
         self._gantt.border_title = f"Timeline · {clock((status.run.head.ended or status.now) - self._start)}"
         seconds = _totals(span for life in lives.values() for span in life)
@@ -120,7 +116,9 @@ class TimelineScreen(Page):
 
     def _show_selection(self) -> None:
         task = self._gantt.selected
-        entries = [entry for entry in self._told if entry.task == task] if self._one_task else self._told
+        entries = (
+            [entry for entry in self._entries if entry.task == task] if self._one_task else self._entries
+        )
         self._log.show(entries, self._start, task)
         self._log.border_title = Text(
             f"Events of {clip_name(task, 30)}" if task and self._one_task else "Events"

@@ -63,6 +63,8 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
         """The style of an empty cell."""
         self._width = self._top = 0
         self._ready: dict[int, Strip] = {}
+        """The rows that `redraw` has made, which hold for the next paint unless the view is resized first."""
+        self._ready_for: object = None
         self._drawn: dict[int, Strip] = {}
 
     @property
@@ -81,6 +83,8 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
     def render_lines(self, crop: Region) -> list[Strip]:
         self.base = self.look.style() + Style(bgcolor=self.background_colors[1].rich_color)
         self._width, self._top = self.room.width, self.scroll_offset.y
+        if self._ready_for != (self.room.size, self.scroll_offset):
+            self._ready = {}
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
@@ -99,7 +103,7 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
         rows = {y: self.row(y + top, width) for y in range(height)}
         if changed := [y for y, row in rows.items() if row != self._drawn.get(y)]:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
-        self._ready = {y: rows[y] for y in changed} if width == self._width else {}
+        self._ready, self._ready_for = {y: rows[y] for y in changed}, (self.room.size, self.scroll_offset)
         return len(changed)
 
     def blank(self, width: int) -> Strip:

@@ -105,13 +105,13 @@ def plan_command(
 
 def _plan(client: Client, task: Task, *, yes: bool) -> Run:
     """Run the planner until it has finished or failed. The same request again picks up where it was left."""
-    from dagmux.client.prepare import Options, prepare
+    from dagmux.client.prepare import Options, has_consent, prepare
 
     plan = Plan("planning", _source(client, task), "planner", (task,), slots=1)
     start = prepare(client, plan, Options(yes=yes))
     name = start.setup.name
     after = last_entry(client, name)
-    client.request(name, replace(start, yes=yes or not start.setup.consent))
+    client.request(name, replace(start, yes=yes or has_consent(client, start.setup)))
     if client.load(name).state == "proposed":
         pass_gate(client, name)
     with closing(updates(client, name, after)) as steps:

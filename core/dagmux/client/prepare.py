@@ -113,7 +113,7 @@ def add_task(client: Client, run: str | None, task: Task, *, yes: bool = False) 
     name = _free_name(UNPLANNED, client)
     plan = Plan(name, f"{UNPLANNED}:{name}", UNPLANNED, (task,), slots=4)
     start = prepare(client, plan, Options())
-    start = replace(start, yes=yes or _consented(client, start.setup))
+    start = replace(start, yes=yes or has_consent(client, start.setup))
     return name, client.request(name, start)
 
 
@@ -162,14 +162,15 @@ def _earlier(client: Client, source: str) -> Setup | None:
     return same[-1] if same else None
 
 
-def _consented(client: Client, setup: Setup) -> bool:
+def has_consent(client: Client, setup: Setup) -> bool:
+    """Whether the operator has agreed to the repository's commands as they now are."""
     heads = client.heads()
     given = (other.consent for name, other in client.setups().items() if heads[name].started)
     return not setup.consent or setup.consent in given
 
 
 def _require_consent(client: Client, setup: Setup) -> None:
-    if client.heads()[setup.name].started and not _consented(client, setup):
+    if client.heads()[setup.name].started and not has_consent(client, setup):
         from dagmux.config.load import commands
 
         lines = "".join(f"\n  {label}: {command}" for label, command in commands(setup.config))

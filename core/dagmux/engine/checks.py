@@ -1,5 +1,6 @@
 """Checking a task that is said to be done: commit what it left, then look for evidence."""
 
+import glob
 import re
 
 from dagmux.engine import evidence, launch, provision, rescue, results
@@ -123,5 +124,6 @@ def _await_locked_commands(context: Context) -> None:
 
 
 def _has_markers(context: Context, path: str) -> bool:
-    file = context.worktree / path
-    return file.is_file() and bool(CONFLICT_MARKER.search(file.read_bytes()))
+    # A stored path has `?` for each byte that is not UTF-8.
+    files = context.worktree.glob(glob.escape(path).replace("[?]", "?"))
+    return any(file.is_file() and CONFLICT_MARKER.search(file.read_bytes()) for file in files)

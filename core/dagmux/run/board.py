@@ -64,6 +64,10 @@ def is_selected(run: Run, task: str) -> bool:
     return selection is None or task in selection or run.tasks[task].split_of in selection
 
 
+def selection_is_finished(run: Run) -> bool:
+    return all(progress.state in SATISFIED for id, progress in run.progress.items() if is_selected(run, id))
+
+
 def spent(run: Run) -> Usage:
     return sum((progress.spent for progress in run.progress.values() if progress.usage), Usage())
 

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from dagmux.columns import counted
 from dagmux.plan.model import IN_FLIGHT, STUCK
 from dagmux.run import splits, supervision, workers
 from dagmux.run.board import over_budget
@@ -32,8 +33,10 @@ def refresh_gates(draft: Draft) -> None:
         detail = f"Dispatch is paused: {spent}. Approve to allow as much again."
         start = Decision("start", "start", None, "the budget is reached", detail, cause="budget")
     if run.state == "complete" and any(progress.merge for progress in run.progress.values()):
-        merged = sum(bool(progress.merge) for progress in run.progress.values())
-        summary = f"land {merged} merged task{'s' * (merged != 1)} on {run.setup.base}"
+        new = sum(
+            p.state == "merged" and p.since > run.head.landed_at for p in run.progress.values() if p.merge
+        )
+        summary = f"land {counted(new, 'merged task') if new else 'the changes'} on {run.setup.base}"
         lacking = run.head.undelivered
         summary += ", though a contract is not met" * bool(lacking)
         land = Decision("land", "land", None, summary, "\n".join(lacking), subject=run.head.tip or "")
@@ -87,6 +90,8 @@ def _split(run: Run, proposal: Proposal) -> Decision:
     piece, result = proposal.piece, splits.outcome(run, proposal)
     summary = f"{piece.id}, {'in parallel' if result.mode == 'parallel' else 'next in the same worker'}"
     detail = f"{piece.prompt}\n\nFiles: {listing(piece.files, 50)}"
+    if warning := splits.if_rejected(run, proposal):
+        detail += f"\n\n{warning}"
     subject, mode, overlap = proposal.request, result.mode, result.overlap
     return Decision(piece.id, "split", proposal.parent, summary, detail, "", subject, mode, overlap)
 

@@ -86,7 +86,7 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
         case jobs.Land(), jobs.Landed():
             queue.advance(draft, outcome.tip)
             urls = tuple(dict.fromkeys((*draft.run.head.pull_requests, *outcome.pull_requests)))
-            draft.set_head(landed=outcome.commit, pull_requests=urls)
+            draft.set_head(landed=outcome.commit, landed_at=draft.now, pull_requests=urls)
             draft.log("notice", one_line(outcome.note, 400))
         case jobs.Clean(), jobs.Cleaned():
             for worker in outcome.workers:

@@ -89,7 +89,7 @@ def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer)
                 "The run stays as it is until you land it.", "`revert`, `add` and `abort` change it."
             )
         case "split":
-            splits.reject(draft, id, text)
+            return splits.reject(draft, id, text)
         case "review":
             draft.set_progress(id, reviewed=draft.run.progress[id].commit, unresolved=None)
             course.send_back(draft, id, "review", f"The operator rejected your work:\n{text}")

@@ -119,13 +119,24 @@ def accept(draft: Draft, id: str, changed: tuple[str, ...] | None, text: str = "
     return f"Accepted `{id}`, {result.mode}."
 
 
-def reject(draft: Draft, id: str, text: str) -> None:
+def reject(draft: Draft, id: str, text: str) -> str:
     proposal = draft.run.proposals[id]
     draft.put("proposals", id, None)
     draft.stirred = True
-    _reply(
-        draft, proposal, f"The split `{id}` is rejected, so that work stays in your task. {text}", ok=False
-    )
+    orphaned = if_rejected(draft.run, proposal)
+    consequence = "." if orphaned else ", so that work stays in your task."
+    _reply(draft, proposal, f"The split `{id}` is rejected{consequence} {text}", ok=False)
+    return f"Rejected `{id}`. {orphaned}".strip()
+
+
+def if_rejected(run: Run, proposal: Proposal) -> str:
+    """A warning where a no would leave the piece's work to nobody."""
+    parent, state = proposal.parent, run.progress[proposal.parent].state
+    if state in ("checking", "review"):
+        return f"`{parent}` has reported done without this work: reject its review to have it done there."
+    if state in SATISFIED or state == "approved":
+        return f"`{parent}` has finished, so without the piece nobody does this work; `dagmux add` can."
+    return ""
 
 
 def _validated(run: Run, proposal: Proposal) -> Outcome:
@@ -137,6 +148,8 @@ def _validated(run: Run, proposal: Proposal) -> Outcome:
         raise Refused(f"`{parent.id}` is itself a piece, and a split cannot be split again.")
     if parent.result or parent.candidate:
         raise Refused(f"`{parent.id}` hands in one result, so it cannot be split.")
+    if outside := [path for path in piece.files if path.startswith(("/", "~")) or ".." in path.split("/")]:
+        raise Refused(f"{listing(outside)} is not a path in the repository. Give paths from its root.")
     if piece.id in run.tasks:
         raise Refused(f"Duplicate id: there is already a task `{piece.id}`.")
     if siblings.count(parent.id) > MAX_PIECES:

@@ -248,6 +248,7 @@ class Head(Record, frozen=True):
     """The latest commit that the gates passed."""
     landed: str | None = None
     """The integration commit that was last landed."""
+    landed_at: float = 0
     pull_requests: tuple[str, ...] = ()
     undelivered: tuple[str, ...] = ()
     """What the contracts require and the integration branch still lacks."""

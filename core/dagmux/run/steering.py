@@ -4,6 +4,7 @@ from dagmux.errors import Refused, Usage
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK
 from dagmux.run import course, jobs, queue, workers
+from dagmux.run.board import selection_is_finished
 from dagmux.run.draft import Draft
 from dagmux.run.requests import Resume, Retry, Send, Skip
 from dagmux.run.state import Progress
@@ -120,7 +121,7 @@ def resume(draft: Draft, request: Resume) -> str:
         set_slots(draft, head.slots)
     if head.started is None:
         raise Refused("The run has not passed Gate 1.", "Use `dagmux approve start`.")
-    if head.state == "paused" and not head.paused:
+    if selection_is_finished(draft.run):
         draft.set_head(selection=None)
     unpause(draft)
     return f"`{draft.run.name}` goes on." if head.ended is None else f"`{draft.run.name}` is {head.state}."

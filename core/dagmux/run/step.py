@@ -24,7 +24,7 @@ from dagmux.run import (
     steering,
     supervision,
 )
-from dagmux.run.board import board, is_selected, over_budget, scheduler
+from dagmux.run.board import board, over_budget, scheduler, selection_is_finished
 from dagmux.run.dispatch import dispatch
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import Collision
@@ -166,8 +166,7 @@ def _state(draft: Draft) -> tuple[RunState, str]:
         return "running", ""
     if spent := over_budget(run):
         return "paused", spent
-    selected = [progress.state for id, progress in run.progress.items() if is_selected(run, id)]
-    if SATISFIED.issuperset(selected):
+    if selection_is_finished(run):
         return "paused", "the selected tasks are finished"
     moment = board(run, draft.now)
     if 0 in moment.room.values() and scheduler(run).ready(replace(moment, room={})):

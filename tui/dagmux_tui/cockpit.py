@@ -44,6 +44,8 @@ class Cockpit(App[None], inherit_bindings=False):
 
     look: Look
     crash: BaseException | None = None
+    warm = False
+    """Whether the first frame is out, so that work which imports much may begin."""
 
     def __init__(
         self,
@@ -70,6 +72,7 @@ class Cockpit(App[None], inherit_bindings=False):
         self.fetching: list[tuple[Page, str, object]] = []
         self._behind = threading.Event()
         self._error_until = 0.0
+        self._after_the_frame: list[Callable[[], object]] = [self._warm_up]
 
     @property
     def status(self) -> Status | None:
@@ -77,10 +80,8 @@ class Cockpit(App[None], inherit_bindings=False):
 
     async def on_mount(self) -> None:
         await self._open_first_screens()
-        self._after_the_frame(self._warm_up)
 
     def on_unmount(self) -> None:
-        self.terminal.restore()
         self.theming.close()
         if self.follower:
             self.follower.stop()
@@ -222,22 +223,26 @@ class Cockpit(App[None], inherit_bindings=False):
             await self.open(MainScreen())
             if self.status.run.state == "proposed" and self.status.run.decisions:
                 await self.decide()
-        self._after_the_frame(partial(self.follower.start, self._changed))
+        self._after_the_frame.append(partial(self.follower.start, self._changed))
 
-    def _after_the_frame(self, then: Callable[[], object]) -> None:
+    def post_display_hook(self) -> None:
         # The frame is written by a thread, which other threads' imports would hold up.
-        self.call_after_refresh(self.set_timer, _FRAME_SECONDS, then)
+        while self._after_the_frame and isinstance(self.screen, Page) and not self._batch_count:
+            self.call_later(self.set_timer, _FRAME_SECONDS, self._after_the_frame.pop())
 
     def _warm_up(self) -> None:
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
+        self.warm = True
+        self.redraw()
         self.theming.watch()
         self.set_timer(_WARM_SECONDS, threading.Thread(target=_import_ahead, daemon=True).start)
 
     def _fatal_error(self) -> None:
         # Textual would print every frame's locals, and the environment with its keys may be among them.
         self.crash = self._exception
+        self.terminal.release()
         self._close_messages_no_wait()
 
     def _changed(self) -> None:

@@ -88,6 +88,13 @@ class Page(Screen[Any]):
     def on_resize(self) -> None:
         self.redraw()
 
+    def _compositor_refresh(self) -> None:
+        # During a batch Textual would paint the whole screen, and then throw that away.
+        if self.app._batch_count:
+            self.refresh()
+        else:
+            super()._compositor_refresh()
+
     def redraw(self) -> None:
         """Show the latest moment, and the keys that it makes available."""
         if not (self.ready and self.app.is_running):
@@ -211,4 +218,5 @@ class Page(Screen[Any]):
         self.app.action_suspend_process()
 
     def action_quit(self) -> None:
+        self.cockpit.terminal.release()
         self.app.exit()

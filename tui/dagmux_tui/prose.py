@@ -22,6 +22,8 @@ class Para(NamedTuple):
 
     text: Line = ()
     lead: Line = ()
+    crop: bool = False
+    """Whether it is cut at the edge instead."""
 
 
 def line(*parts: str | Span) -> Line:

@@ -23,7 +23,7 @@ _TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "k
 class Terminal:
     def __init__(self, cockpit: "Cockpit") -> None:
         self._cockpit = cockpit
-        self._title = ""
+        self._title, self._released = "", False
         self._announced: set[object] | None = None
 
     def announce(self, run: Run) -> None:
@@ -35,7 +35,7 @@ class Terminal:
         if run.state == "deadlocked":
             needs.add((run.name, run.state))
         known, self._announced = self._announced, needs
-        if not run.config.alerts.bell:
+        if self._released or not run.config.alerts.bell:
             return
         if known is not None and needs - known and run.state != "proposed":
             self._cockpit.bell()
@@ -47,6 +47,11 @@ class Terminal:
         if self._title:
             self._write(_RESTORE_TITLE)
         self._title = ""
+
+    def release(self) -> None:
+        """Give the title back for good. When the app unmounts, it is too late to write."""
+        self.restore()
+        self._released = True
 
     def attach(self, run: Run, task: str) -> None:
         from dagmux.tmux.attach import attachment

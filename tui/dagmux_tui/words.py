@@ -118,12 +118,12 @@ def verdict(check: CheckResult, limit: int = 200) -> Line:
     return line(("✓ ", "merged"), name) if check.passed else line(("✗ ", "failed"), (name, "failed"))
 
 
-def checks(results: Sequence[CheckResult]) -> list[Para]:
+def checks(results: Sequence[CheckResult], *, crop: bool = False) -> list[Para]:
     """Each check with its output, those that failed first."""
     paras = []
     for check in sorted(results, key=lambda check: check.passed):
         paras += [Para(verdict(check)), *paragraphs(check.output, "muted", line("  "))]
-    return section("Checks", paras)
+    return section("Checks", [para._replace(crop=crop) for para in paras])
 
 
 def bullets(items: Sequence[str], glyph: str = "·", style: str = "muted") -> list[Para]:

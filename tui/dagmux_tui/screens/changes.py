@@ -244,7 +244,8 @@ class DiffScreen(ChangesPage):
         facts = fitted(words.standing(status, self.subject), self.app.size.width // 2)
         self._heading.show([Row(words.named(status, self.subject) + title, facts)])
         self.show_changes(
-            details_of(status, self.subject), words.checks(status.run.progress[self.subject].checks)
+            details_of(status, self.subject),
+            words.checks(status.run.progress[self.subject].checks, crop=True),
         )
 
     async def action_message(self) -> None:

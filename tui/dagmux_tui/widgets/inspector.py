@@ -74,7 +74,8 @@ class Inspector(Titled):
         elif run.worker_of(task) is None:
             self._say([Para(), *words.outline(run, run.tasks[task])])
         elif self.tab == "Pane":
-            watch(self.pane, self._page, task)
+            if self._page.cockpit.warm:
+                watch(self.pane, self._page, task)
             self._reveal(self.pane)
         else:
             if self._loaded is None:

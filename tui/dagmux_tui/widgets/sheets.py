@@ -173,7 +173,7 @@ def _styled(look: Look, spans: Line) -> list[tuple[str, Style]]:
 @lru_cache(maxsize=2048)
 def _wrapped(para: Para, cells: int) -> list[Line]:
     indent = width(para.lead)
-    if indent + width(para.text) <= cells:
+    if para.crop or indent + width(para.text) <= cells:
         return [para.lead + para.text]
     from rich import get_console
 

@@ -57,7 +57,7 @@ class ReviewScreen(DecisionPage, ChangesPage):
                 *words.warnings([*resolved * (self.diff_name == "Resolution"), *progress.flags]),
             ]
         )
-        self.show_changes(details_of(status, task), words.checks(progress.checks))
+        self.show_changes(details_of(status, task), words.checks(progress.checks, crop=True))
 
     async def action_accept(self) -> None:
         approve = requests.Approve(self.decision.id, rev=self.decision.rev)

@@ -75,14 +75,17 @@ class Batch:
             return MergeResult(id, "conflict", detail=self._conflict(id, combined), paths=combined.conflicts)
         if has_work and onto != progress.base and (twice := self._doubled(id, onto, combined.tree)):
             return MergeResult(id, "red", detail="\n".join(twice))
-        marks = mark_done(task, context.root, progress.summary, partial(git.read, combined.tree))
+        unmarked: list[str] = []
+        marks = mark_done(
+            task, context.root, progress.summary, partial(git.read, combined.tree), unmarked.append
+        )
         if not (has_work or marks):
-            return MergeResult(id, "merged")
+            return MergeResult(id, "merged", detail=" ".join(unmarked))
         tree = with_files(git, combined.tree, marks) if marks else combined.tree
         subject = one_line(f"Merge {id}: {task.title}" if task.title else f"Merge {id}", 100)
         message = "\n\n".join(filter(None, (subject, plain(progress.summary)[:8000], f"Dagmux-Task: {id}")))
         merged = commit_tree(git, tree, message, onto, *[commit] * has_work)
-        return MergeResult(id, "merged", merged, combined.rung, paths=combined.contested)
+        return MergeResult(id, "merged", merged, combined.rung, " ".join(unmarked), combined.contested)
 
     def _doubled(self, id: str, onto: str, tree: str) -> list[str]:
         """Names that both sides added at different places, which git merges without a word."""

@@ -29,10 +29,10 @@ def write(context: Context) -> None:
 
 def _remembered(context: Context) -> tuple[list[str], dict[str, list[str]]]:
     # A judge, or a worker that is to think from one source alone, must not be swayed by what others wrote.
-    if context.repo.memory.exists() and not (context.task.run or context.task.result):
+    if context.repo.memory.exists() and not (context.task.run or context.task.pick or context.task.isolated):
         from dagmux.memory import Memory
 
         with suppress(DagmuxError), Memory(context.repo.memory) as memory:
-            recalled = memory.recall(context.task, context.run.config.memory.brief_bytes)
+            recalled = memory.recall(context.task, context.run.config.memory.brief_bytes, context.run.name)
             return recalled, memory.signatures(context.run.name, context.task.needs)
     return [], {}

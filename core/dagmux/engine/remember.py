@@ -26,7 +26,7 @@ def remember(context: Context, work: jobs.Remember) -> jobs.Outcome:
                 feedback=progress.rulings,
                 symbols=_symbols(context, id),
                 files=[change.path for change in progress.changes],
-                minutes=(progress.since - (progress.started or progress.since)) / 60,
+                minutes=progress.worked / 60,
             )
     return jobs.Outcome()
 

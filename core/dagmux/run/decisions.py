@@ -27,7 +27,7 @@ def refresh_tasks(draft: Draft) -> None:
 def refresh_gates(draft: Draft) -> None:
     run, start, land = draft.run, None, None
     if run.state == "proposed":
-        summary = f"{len(run.tasks)} tasks on {run.head.slots} slots"
+        summary = f"{counted(len(run.tasks), 'task')} on {counted(run.head.slots, 'slot')}"
         start = Decision("start", "start", None, summary, subject=_fingerprint(run))
     elif run.state in ("running", "waiting", "paused") and (spent := over_budget(run)):
         detail = f"Dispatch is paused: {spent}. Approve to allow as much again."

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dagmux.errors import Invalid
-from dagmux.plan.model import Task, TaskState
+from dagmux.plan.model import LOCKING, Task, TaskState
 from dagmux.run import jobs, lifecycle
 from dagmux.run.requests import Reply
 from dagmux.run.state import Entry, Progress, Run, Worker
@@ -95,7 +95,10 @@ class Draft:
         before = self.run.progress[task]
         state = lifecycle.after(task, before.state, move)
         self.cancel(before.worker, jobs.Check, jobs.CatchUp)
-        progress = self.set_progress(task, state=state, since=self.now, reason=reason, **changes)
+        worked = before.worked + (self.now - before.since) * (before.state in LOCKING)
+        progress = self.set_progress(
+            task, state=state, worked=worked, since=self.now, reason=reason, **changes
+        )
         text = f"{state}: {one_line(reason)}" if reason else state
         self.log("task", text, task, **{"state": state, "from": before.state, "attempt": progress.attempt})
         self.stirred = True

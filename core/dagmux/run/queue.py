@@ -51,6 +51,8 @@ def published(draft: Draft, built: jobs.Built) -> None:
         if result.status == "merged":
             rung = progress.rung or result.rung
             draft.move(id, "merge", merge=result.commit, rung=rung)
+            if result.detail:
+                draft.log("warning", result.detail, id)
             if result.commit:
                 text = f"went in as {result.commit[:8]}" + f", resolved by: {rung}" * (rung != "git")
                 draft.log("merge", text, id, commit=result.commit, rung=rung, paths=result.paths)

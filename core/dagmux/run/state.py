@@ -47,6 +47,8 @@ class Progress(Record, frozen=True):
     reason: str = ""
     """Why it failed or was held up. `status.reason` works out why a pending task waits."""
     started: float | None = None
+    worked: float = 0
+    """Seconds spent running and being checked, which leaves out the wait for review."""
     attempt: int = 1
     reworks: int = 0
     conflicts: int = 0

@@ -1,5 +1,6 @@
 """The operator's commands that steer a task or the whole run."""
 
+from dagmux.columns import counted
 from dagmux.errors import Refused, Usage
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK
@@ -15,7 +16,7 @@ def begin(draft: Draft) -> str:
     """Pass Gate 1."""
     draft.set_head(started=draft.now, port=workers.free_port(draft))
     draft.ask(jobs.QUEUE, jobs.Open())
-    return f"Started `{draft.run.name}` on {draft.run.head.slots} slots."
+    return f"Started `{draft.run.name}` on {counted(draft.run.head.slots, 'slot')}."
 
 
 def send(draft: Draft, request: Send) -> str:

@@ -3,6 +3,7 @@
 import itertools
 
 import msgspec
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -74,7 +75,7 @@ class World(RuleBasedStateMachine):
         self.run = run = draft.run
         self.unanswered -= draft.replies.keys()
         reply = draft.replies.get(getattr(event, "id", None))
-        if reply and reply.code:
+        if reply and reply.code and not event.facts.moved:
             assert run is before, "a refusal changed the run"
         for table in Run.__struct_fields__[2:]:
             old, new = getattr(before, table), getattr(run, table)
@@ -300,4 +301,18 @@ class World(RuleBasedStateMachine):
 
 
 TestWorld = World.TestCase
-TestWorld.settings = settings(max_examples=150, stateful_step_count=50)
+TestWorld.settings = settings(max_examples=300, stateful_step_count=60)
+
+
+@pytest.mark.parametrize("carry_on", [reports.Done(), requests.Approve("t")])
+def test_a_plan_is_answered_when_its_blocked_task_carries_on(carry_on):
+    world = World()
+    world.start((Task("t", prompt="p"),), 1, "ask")
+    for report in (reports.Plan("plan"), reports.Blocked("stuck")):
+        world.say(world.run.workers["t"], report)
+    if isinstance(carry_on, reports.Done):
+        world.say(world.run.workers["t"], carry_on)
+    else:
+        world.ask(carry_on)
+    assert world.run.progress["t"].state == "checking"
+    assert world.awaited == {}

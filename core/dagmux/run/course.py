@@ -27,7 +27,11 @@ def finish(draft: Draft, task: str, summary: str = "", checkpoint: bool = False)
 
 def check(draft: Draft, task: str) -> None:
     worker = draft.run.progress[task].worker or ""
-    draft.move(task, "check")
+    if request := draft.run.progress[task].plan_request:
+        workers.tell(
+            draft, worker, "notice", "Your work is being checked, so the plan is dropped.", request, False
+        )
+    draft.move(task, "check", plan_request="")
     workers.hold_locks(draft, worker)
     draft.ask(worker, jobs.Check())
 

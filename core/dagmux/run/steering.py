@@ -67,7 +67,7 @@ def carry_on(draft: Draft, task: str) -> str:
     if workers.current(draft.run, task) is None:
         raise Refused(f"`{task}` has no worktree to carry on from.", f"Use `dagmux retry {task}` or `skip`.")
     rung = "operator" if progress.rung == "agent" else progress.rung
-    draft.move(task, "retry", carry_on=True, reworks=0, conflicts=0, rung=rung, plan_request="")
+    draft.move(task, "retry", carry_on=True, reworks=0, conflicts=0, rung=rung)
     return f"`{task}` is checked as its worktree stands."
 
 

@@ -55,6 +55,7 @@ def _of_worker(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str:
             workers.drop_messages(draft, worker.id)
             if remove:
                 _forget(draft, worker.id)
+            return f"`{task}` starts again from a clean base. {outcome.note}".strip()
     return ""
 
 
@@ -133,7 +134,10 @@ def _forget(draft: Draft, id: str) -> None:
     if worker := draft.run.workers.get(id):
         draft.put("former", id, replace(worker, removed=True))
         draft.put("workers", id, None)
-        draft.cancel(id)
+        for job in draft.jobs_in(id):
+            draft.put("jobs", job.id, None)
+            if job.request:
+                draft.replies[job.request] = Reply("Done; its worktree had already been removed.")
 
 
 def _is_pending(draft: Draft, task: str) -> bool:

@@ -99,7 +99,7 @@ def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer)
             _answer(draft, id, text, isinstance(ruling, Answer))
             return f"Answered `{id}`."
         case "failure":
-            return steering.retry(draft, Retry(id, text=text))
+            return steering.retry(draft, event.id, Retry(id, text=text))
         case "attention":
             return _attend(draft, decision, False, text)
     return f"Rejected `{id}`."

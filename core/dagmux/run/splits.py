@@ -125,6 +125,8 @@ def reject(draft: Draft, id: str, text: str) -> str:
     draft.stirred = True
     orphaned = if_rejected(draft.run, proposal)
     consequence = "." if orphaned else ", so that work stays in your task."
+    if draft.run.config.scope == "strict" and draft.run.tasks[proposal.parent].files:
+        consequence = ". Do what you can of that work inside your own territory."
     _reply(draft, proposal, f"The split `{id}` is rejected{consequence} {text}", ok=False)
     return f"Rejected `{id}`. {orphaned}".strip()
 

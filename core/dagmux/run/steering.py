@@ -33,7 +33,8 @@ def send(draft: Draft, request: Send) -> str:
     return f"The message is on its way to `{task}`."
 
 
-def retry(draft: Draft, request: Retry) -> str:
+def retry(draft: Draft, id: str, request: Retry) -> str | None:
+    """Where an old worktree goes, the reply comes once its work is saved."""
     task = draft.known(request.task)
     before, worker = draft.run.progress[task], workers.current(draft.run, task)
     queue.withdraw(draft, task)
@@ -55,10 +56,10 @@ def retry(draft: Draft, request: Retry) -> str:
         draft.set_progress(task, reworks=0, conflicts=0, round=1, carry_on=False)
         return f"`{task}` will be tried again in its worktree."
     if old := worker or (kept if kept and kept.task == task else None):
-        workers.retire(draft, old.id, remove=True)
+        workers.retire(draft, old.id, remove=True, request=id)
     carried = ("state", "since", "started", "attempt", "rev", "rulings", "notes", "usage")
     draft.put("progress", task, Progress(**{key: getattr(progress, key) for key in carried}, feedback=said))
-    return f"`{task}` will start again from a clean base. Its old work is saved under refs/dagmux/rescue/."
+    return None if old else f"`{task}` will start from a clean base."
 
 
 def carry_on(draft: Draft, task: str) -> str:

@@ -95,7 +95,7 @@ def _asked(draft: Draft, event: events.Asked) -> str | None:
         case requests.Send():
             return steering.send(draft, request)
         case requests.Retry():
-            return steering.retry(draft, request)
+            return steering.retry(draft, event.id, request)
         case requests.Skip():
             return steering.skip(draft, request)
         case requests.Stop(task):

@@ -87,10 +87,10 @@ def halt(draft: Draft, worker: str, request: str = "") -> None:
     draft.ask(worker, jobs.Halt(), request)
 
 
-def retire(draft: Draft, worker: str, *, remove: bool) -> None:
+def retire(draft: Draft, worker: str, *, remove: bool, request: str = "") -> None:
     draft.cancel(worker, jobs.Prepare, jobs.HoldLocks, jobs.Launch)
     set_activity(draft, worker, "dead", locks=(), resumes_at=None, retired=True, reserved=False)
-    draft.ask(worker, jobs.Retire(remove))
+    draft.ask(worker, jobs.Retire(remove), request)
     draft.stirred = True
 
 

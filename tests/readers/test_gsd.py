@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from dagmux.errors import Invalid
@@ -235,3 +237,66 @@ def test_references_reach_other_phases(tmp_path):
 def test_a_cycle_of_phases_is_named(tmp_path):
     with pytest.raises(Invalid, match=r"ROADMAP\.md: these phases wait in a cycle: . -> . -> ."):
         project(tmp_path, "### Phase 1: A\n**Depends on**: Phase 2\n")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("[03-01..03-03]", "03-01 through 03-03", "Plans 01 to 03", "Plans 01, 02 and 03", "01 & 02 & 03"),
+        *("03-01 (schema, types), 03-02 (api), 03-03", "[03-api-01, 03-api/02, 03/03-PLAN.md]"),
+    ],
+)
+def test_ways_to_name_several_plans(tmp_path, written):
+    plans = {f"03-0{n}": gsd() for n in (1, 2, 3, 4)} | {"03-05": gsd(f"depends_on: {written}")}
+    task = phase(tmp_path, plans).tasks[-1]
+    assert (task.deps, task.external) == (("03-01", "03-02", "03-03"), ())
+
+
+@pytest.mark.parametrize("written", ["02-base/01", "02-base-01", "02-01..02-03", "Phases 1 and 2"])
+def test_another_phases_plan_is_not_taken_for_one_of_this_phase(tmp_path, written):
+    plans = {"03-01": gsd(), "03-02": gsd(), "03-03": gsd(f"depends_on: {written}")}
+    task = phase(tmp_path, plans).tasks[-1]
+    assert task.external and not task.deps
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("a.py, src/b.py", "a.py (new, small), src/b.py", "\n  - NEW: a.py\n  - modify: src/b.py"),
+        *("\n  created: [a.py]\n  modified:\n    - src/b.py", "\n  - a.py: the entry\n  - path: src/b.py"),
+    ],
+)
+def test_ways_to_list_files(tmp_path, written):
+    assert one(tmp_path, f"files_modified: {written}").files == ("a.py", "src/b.py")
+
+
+@pytest.mark.parametrize("keys", ["files_modified: [a.py]", "---\nfiles_modified: [a.py]\n---"])
+def test_frontmatter_in_a_code_block(tmp_path, keys):
+    [task] = phase(tmp_path, {"03-01": f"# Plan\n\n```yaml\n{keys}\n```\nText\n"}).tasks
+    assert task.files == ("a.py",)
+
+
+def test_an_objective_on_one_line_is_the_title(tmp_path):
+    assert one(tmp_path, body="<objective>Add <Menu></objective>\n").title == "Add <Menu>"
+
+
+@pytest.mark.parametrize(
+    ("contains", "content"),
+    [
+        ("signIn|logIn", "logIn()"),
+        (r"signIn\|logIn", "signIn()"),
+        ("signIn(|logIn(", "logIn()"),
+        ("export (const|function) menu", "export function menu"),
+        (r"def\s+menu\(", "def  menu():"),
+        (r"v\d+", "v12"),
+        (r"\section{Menu}", r"\section{Menu}"),
+        ("-x|$(touch ran)", "$(touch ran)"),
+    ],
+)
+def test_alternatives_and_patterns_are_checked(tmp_path, contains, content):
+    task = one(tmp_path, "must_haves:", "  artifacts:", "    - path: a b.ts", f"      contains: '{contains}'")
+    [command] = task.verify
+    for text, passes in ((content, True), ("export let other", False)):
+        (tmp_path / "a b.ts").write_text(text)
+        assert (subprocess.run(command, shell=True, cwd=tmp_path).returncode == 0) == passes
+    assert task.must_contain == {"a b.ts": ()} and not (tmp_path / "ran").exists()

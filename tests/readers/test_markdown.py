@@ -197,3 +197,24 @@ def test_cc_sdd_marks_and_repeated_numbers(tmp_path):
 
 def test_a_checklist_may_open_an_item_with_a_number(tmp_path):
     assert markdown(tmp_path, "- [ ] 404 page", "- [ ] 3 new icons").format == "checklist"
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "T001 blocks T002, T003",
+        "**T001** (models) before T002-T003",
+        "T002 and T003 depend on T001",
+        "T002–T003: blocked by T001",
+    ],
+)
+def test_spec_kit_notes_order_parallel_tasks(tmp_path, rule):
+    tasks = "".join(f"- [ ] T00{n} [P] Part {n}\n" for n in (1, 2, 3))
+    plan = load(tmp_path, {"tasks.md": f"## Phase 1\n{tasks}## Dependencies\n- {rule}\n"})
+    assert by_id(plan, "deps") == {"T001": (), "T002": ("T001",), "T003": ("T001",)}
+
+
+@pytest.mark.parametrize("line", ["**1. Menu**", "**T001 Menu**"])
+def test_a_bold_task_has_a_plain_title(tmp_path, line):
+    plan = load(tmp_path, {".kiro/specs/a/tasks.md": f"# Implementation Plan\n- [ ] {line}\n"})
+    assert plan.tasks[0].title == "Menu"

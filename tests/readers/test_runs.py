@@ -164,3 +164,11 @@ def test_a_real_pytest_report_becomes_a_plan_that_runs(rig):
     rig.dagmux("run", plan, *UNATTENDED)
     rig.dagmux("land", "--yes")
     assert subprocess.run(command, cwd=rig.repo, env=rig.env, capture_output=True).returncode == 0
+
+
+def test_an_item_that_is_not_marked_is_reported(rig):
+    rig.commit({"TODO.md": "- [x] Old\n"})
+    rig.write({"TODO.md": "- [x] Old\n- [ ] New\n"})
+    rig.agent("echo new > new.txt")
+    rig.dagmux("run", "TODO.md", "--yes", "--no-tui", "--review", "auto")
+    assert "not marked done in TODO.md" in rig.dagmux("events").stdout

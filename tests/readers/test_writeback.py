@@ -4,6 +4,7 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from dagmux.plan.readers import json_edit, read
 from dagmux.plan.writeback import mark_done, own_files
@@ -113,3 +114,20 @@ VALUES = st.recursive(
 def test_a_json_edit_sets_that_value_alone(before, record, key, indent):
     text = json.dumps({"tasks": [before, record]}, indent=indent)
     assert json.loads(json_edit.put(text, ["tasks", 1], key, "x")) == {"tasks": [before, record | {key: "x"}]}
+
+
+@pytest.mark.parametrize("format", [name for name in MARKS if name != "devloop"])
+def test_only_a_mark_that_cannot_be_made_is_a_warning(tmp_path, format):
+    source, files = SAMPLES[format]
+    task = load(tmp_path, files, source).tasks[0]
+    gone = replace(task, origin=replace(task.origin, key=f"{task.origin.key}7"))
+
+    def warnings(task, content):
+        said = []
+        mark_done(task, tmp_path, "", lambda path: content, said.append)
+        return " ".join(said)
+
+    assert "does not hold this task" in warnings(gone, files[source].encode())
+    assert f"{source}, whose merged version cannot be read" in warnings(task, b"\xff")
+    for content in (None, files[source].encode(), mark(tmp_path, task)[source]):
+        assert warnings(task, content) == ""

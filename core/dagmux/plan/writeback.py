@@ -1,6 +1,5 @@
 """Marking a merged task done in the file that it was read from. The engine commits what this returns."""
 
-import contextlib
 import os
 from collections.abc import Callable
 from importlib import import_module
@@ -15,7 +14,8 @@ from dagmux.plan.readers.gsd_layout import summary_paths
 Reader = Callable[[str], bytes | None]
 """The content of a path in the merged tree, or `None` where the tree lacks it."""
 
-_MARKED_IN_PLACE = ("checklist", "speckit", "kiro", "taskmaster", "beads", "gitcore", "github")
+_MARKED_IN_PLACE = ("checklist", "speckit", "kiro", "taskmaster", "beads", "gitcore", "github", "devloop")
+"""Each has a `mark(text, key, path)`, which raises `KeyError` where `text` lacks the task."""
 
 
 def own_files(task: Task, root: Path) -> tuple[str, ...]:
@@ -25,10 +25,13 @@ def own_files(task: Task, root: Path) -> tuple[str, ...]:
     return tuple(own for path in summary_paths(Path(task.origin.path)) if (own := inside(path, root)))
 
 
-def mark_done(task: Task, root: Path, summary: str, read: Reader) -> dict[str, bytes]:
+def mark_done(
+    task: Task, root: Path, summary: str, read: Reader, warn: Callable[[str], object] = lambda _: None
+) -> dict[str, bytes]:
     """The files to write, by their paths in the repository, for the source to say that `task` is done.
 
-    Nothing where the source is not tracked, says so already, or no longer holds the task in a readable form.
+    Nothing where the source is not tracked or says so already. Where it no longer holds the task in a
+    readable form, `warn` is told so: that must not fail a finished task.
     """
     origin = task.origin
     source = inside(origin.path, root) if origin else None
@@ -40,30 +43,36 @@ def mark_done(task: Task, root: Path, summary: str, read: Reader) -> dict[str, b
     if content is None:
         return {}
     if origin.format == "devloop":
-        return _devloop_status(origin, root, read)
-    return _marked(origin, source, content) if origin.format in _MARKED_IN_PLACE else {}
-
-
-def _marked(origin: Origin, path: str, content: bytes) -> dict[str, bytes]:
+        source, content = _devloop_status(origin, root, read)
+    if not source or origin.format not in _MARKED_IN_PLACE:
+        return {}
     mark = import_module(f"dagmux.plan.readers.{origin.format}").mark
-    # The merged tree may hold anything under this name, and that must not fail a finished task.
-    with contextlib.suppress(Invalid, ValueError, AttributeError, RecursionError):
+    try:
         marked = mark(content.decode(), origin.key, Path(origin.path)).encode()
-        if marked != content:
-            return {path: marked}
+    except KeyError:
+        cause = "does not hold this task, which is reworded or not committed"
+    except (Invalid, ValueError, AttributeError, RecursionError):
+        cause = "cannot be read"
+    else:
+        return {source: marked} if marked != content else {}
+    warn(
+        f"it is not marked done in {source}, whose merged version {cause}. "
+        "Mark it by hand after landing, or a new run does it again."
+    )
     return {}
 
 
-def _devloop_status(origin: Origin, root: Path, read: Reader) -> dict[str, bytes]:
+def _devloop_status(origin: Origin, root: Path, read: Reader) -> tuple[str, bytes]:
+    """The path and content of a task's status file; no path where it is not dagmux's to write."""
     file = status_file(Path(origin.path), origin.key)
     path = inside(file, root) if file else None
     if not path:
-        return {}
+        return "", b""
     content = read(path)
     # An untracked file of that name in the operator's checkout would stand in the way of landing.
     if content is None and os.path.lexists(root / path):
-        return {}
-    return _marked(origin, path, content or b"")
+        return "", b""
+    return path, content or b""
 
 
 def _gsd_summary(task: Task, places: tuple[str, ...], summary: str, read: Reader) -> dict[str, bytes]:

@@ -61,17 +61,22 @@ def read(path: Path, root: Path | None) -> Plan:
 
 def mark(text: str, key: str, path: Path) -> str:
     """`text` with the issue `key` closed."""
-    if not is_json_lines(text.removeprefix("\ufeff")):
-        return _close(text, key)
-    return re.sub(r"[^\r\n]+", lambda line: _close(line[0], key) if '"' in line[0] else line[0], text)
+    parts = re.split(r"([\r\n]+)", text) if is_json_lines(text.removeprefix("\ufeff")) else [text]
+    closed = [_close(part, key) if '"' in part else None for part in parts]
+    if not any(closed):
+        raise KeyError(key)
+    return "".join(new or old for new, old in zip(closed, parts, strict=True))
 
 
-def _close(text: str, id: str) -> str:
+def _close(text: str, id: str) -> str | None:
+    """One JSON value with the issue closed, or `None` where it does not hold that issue."""
     data = json_edit.loads(text)
     for index, record in enumerate(data if isinstance(data, list) else [data]):
-        if record.get("id") == id and record.get("status") not in ("closed", "tombstone"):
+        if record.get("id") == id:
+            if record.get("status") in ("closed", "tombstone"):
+                return text
             return json_edit.put(text, [index] if isinstance(data, list) else [], "status", "closed")
-    return text
+    return None
 
 
 def _issues(text: str, path: Path) -> list[_Issue]:

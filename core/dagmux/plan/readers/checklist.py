@@ -47,8 +47,8 @@ def read(path: Path, root: Path | None) -> Plan:
 
 def mark(text: str, key: str, path: Path) -> str:
     """`text` with the item `key` ticked."""
-    item = _by_id(outline(text, path)).get(key)
-    return tick(text, [item.line]) if item and not item.done else text
+    item = _by_id(outline(text, path))[key]
+    return text if item.done else tick(text, [item.line])
 
 
 def _by_id(document: Outline) -> dict[str, Item]:

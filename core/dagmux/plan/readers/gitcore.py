@@ -69,15 +69,14 @@ def read(path: Path, root: Path | None) -> Plan:
 
 def mark(text: str, key: str, path: Path) -> str:
     """`text` with the feature `key` finished: by `passes` or, without that, by its progress and status."""
-    for id, feature, place in _features(json_edit.loads(text), path):
-        if id == key and not feature.done:
-            if feature.passes is None and feature.progress_pct is not None:
-                text = json_edit.put(text, place, "progress_pct", 100)
-            if feature.passes is None and feature.status is not None:
-                return json_edit.put(text, place, "status", "done")
-            if feature.passes is not None or feature.progress_pct is None:
-                return json_edit.put(text, place, "passes", True)
-    return text
+    feature, place = {id: (one, at) for id, one, at in _features(json_edit.loads(text), path)}[key]
+    if feature.done:
+        return text
+    if feature.passes is not None or (feature.progress_pct is None and feature.status is None):
+        return json_edit.put(text, place, "passes", True)
+    if feature.progress_pct is not None:
+        text = json_edit.put(text, place, "progress_pct", 100)
+    return text if feature.status is None else json_edit.put(text, place, "status", "done")
 
 
 def _features(data: Any, path: Path) -> list[tuple[str, _Feature, json_edit.Place]]:

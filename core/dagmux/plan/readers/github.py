@@ -43,9 +43,10 @@ def mark(text: str, key: str, path: Path) -> str:
     """The saved issues `text`, with issue `key` closed."""
     for record, place in _records(json_edit.loads(text), []):
         issue = typed(record, Issue, path)
-        if str(issue.number) == key and not issue.closed:
-            return json_edit.put(text, place, "state", "closed" if issue.state.islower() else "CLOSED")
-    return text
+        if str(issue.number) == key:
+            closed = "closed" if issue.state.islower() else "CLOSED"
+            return text if issue.closed else json_edit.put(text, place, "state", closed)
+    raise KeyError(key)
 
 
 def _records(data: Any, place: list[int]) -> Iterator[tuple[Any, list[int]]]:

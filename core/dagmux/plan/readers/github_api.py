@@ -112,7 +112,8 @@ def fetch(query: Query, root: Path | None) -> list[Issue]:
             issue = replace(issue, comments=typed(_get(f"{at}/comments", root), list[Comment], str(query)))
         if (issue.issue_dependencies_summary or {}).get("blocked_by") and not issue.closed:
             blockers = typed(_get(f"{at}/dependencies/blocked_by", root), list[Issue], str(query))
-            issue = replace(issue, links=[f"blocked by {one.repo}#{one.number}" for one in blockers])
+            links = [f"blocked by {one.repo}#{one.number}" for one in blockers if not one.closed]
+            issue = replace(issue, links=links)
         return issue
 
     with ThreadPoolExecutor(4) as pool:

@@ -14,6 +14,9 @@ _PLAN = re.compile(r"(?:([^.].*)-)?PLAN\.(?i:md)|PLAN-(\d.*)\.(?i:md)")
 _SUMMARY = re.compile(r"(?:(.+)-)?SUMMARY\.(?i:md)|SUMMARY-(\d.*)\.(?i:md)")
 _NUMBER = r"\d+[A-Za-z]?(?:\.\d+)*"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:-{_NUMBER})*(?=-|$)")
+_RANGE = re.compile(r"(?i)(?:plans? )?(\d[\d.-]{0,20}?) ?(?:\.\.+| to | through ) ?(\d[\d.-]*)(?: \(|$)")
+_IN_FOLDER = re.compile(rf"(?:^|/)({_NUMBER})(?:-[a-z][a-z-]*[-/]|/)(\d+)(?:-PLAN(?:\.md)?)?$")
+"""A plan by its phase's folder and its own number: `02-api/01` or `02-api-01`."""
 _PHASE = re.compile(rf"(?i:phase[-_ ]?|[A-Z]{{1,6}}-)?({_NUMBER})(?=[-_ ]|$)")
 
 
@@ -105,13 +108,25 @@ class References:
                     self._global[(*phase, *short)] = plan
 
     def resolve(self, reference: str, source: PlanFile) -> list[PlanFile]:
-        """The plan that `source` means by `reference`, or every plan of the phase that it names."""
-        text = re.split(r"\s[(#–—-]|:\s", reference, maxsplit=1)[0].rstrip("/").rpartition("/")[2]
+        """The plan that `source` means by `reference`, or every plan of the phase or range that it names."""
+        if ends := _RANGE.match(reference):
+            first, last = (self._named(end, source) for end in ends.groups())
+            if first and last and first[0].phase == last[-1].phase:
+                plans = self._phases[key(first[0].phase)]
+                return plans[plans.index(first[0]) : plans.index(last[-1]) + 1]
+            return []
+        return self._named(reference, source)
+
+    def _named(self, reference: str, source: PlanFile) -> list[PlanFile]:
+        text = re.split(r"\s[(#–—-]|:\s", reference, maxsplit=1)[0].rstrip("/")
+        if (long := _IN_FOLDER.search(text[-300:])) and key(text) not in self._global:
+            text = f"{long[1]}-{long[2]}"
+        text = text.rpartition("/")[2]
         parts = key(re.sub(r"(?i)\.md$", "", text))
-        wanted = tuple(part for part in parts if part not in ("plan", "summary", "phase"))
+        wanted = tuple(part for part in parts if part not in ("plan", "plans", "summary", "phase", "phases"))
         phase = self._phases.get(wanted) or self._phases.get(key(phase_of(Path(text)))) or []
         phase = [] if key(source.phase) == key(phase[0].phase if phase else "") else phase
-        if parts[:1] == ("phase",) and "plan" not in parts:
+        if parts[:1] in (("phase",), ("phases",)) and "plan" not in parts:
             return phase
         folder = phase_folder(source.path)
         for spelling in (parts, wanted, key(_numbers("-".join(wanted)))):

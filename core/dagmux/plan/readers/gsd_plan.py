@@ -11,11 +11,20 @@ from dagmux.plan.model import Finding, Origin, Task
 from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import inside, note, prompt
 from dagmux.plan.readers.frontmatter import frontmatter, texts
+from dagmux.plan.readers.gsd_artifacts import artifacts
 from dagmux.plan.readers.gsd_layout import PlanFile, summary_paths
 from dagmux.text import listing, one_line
 
 _CHECKPOINT = re.compile(r"""<task\s[^<>]{0,200}?type\s*=\s*["']?checkpoint""")
-_TITLES = (re.compile(r"<objective>\s*+([^<\s].*)"), re.compile(r"^#\s++(.+)", re.MULTILINE))
+_TITLES = (
+    re.compile(r"<objective>\s*+([^<\s].*?)(?:</objective>|$)", re.MULTILINE),
+    re.compile(r"^#\s++(.+)", re.MULTILINE),
+)
+_CHANGE = re.compile(r"(?i)new|add(?:ed)?|(?:creat|delet|updat|remov)ed?|modif(?:y|ied)|edit(?:ed)?")
+_BETWEEN_REFERENCES = re.compile(
+    r"(?:[,;&+]| and |(?<!\.)(?<! to)(?<!through) (?=\d+[-.]\d))(?![^()]{0,200}\))"
+)
+_REFERENCE = re.compile(r"(?i)(?:(?:plan|phase)s? )?\S*\d\S*(?: (?:to|through) \S+)?(?: \(.*\))?|")
 _NOTHING = ("none", "nothing", "null", "~", "n/a", "-", "[]")
 _UNFINISHED = re.compile(
     rb"^status:\W*(?:skipped|partial|blocked|failed)|^#+ Self-Check: FAILED", re.MULTILINE
@@ -38,9 +47,9 @@ def parse(file: PlanFile, id: str, root: Path | None, protected: Sequence[str]) 
         raise Invalid(f"{file.path}: is empty", "Write the plan, or delete the file.")
     found = frontmatter(text, file.path)
     keys = found or {}
-    files = paths.declared(texts(keys.get("files_modified")), root)
+    files = paths.declared(_files(keys.get("files_modified"), root), root)
     off_limits = [path for path in protected if path not in files]
-    checks, unchecked = _artifacts(keys.get("must_haves"), root, off_limits)
+    checks = artifacts(keys.get("must_haves"), root, off_limits)
     checkpoint = _word(keys, "autonomous", "true") != "true" or bool(_CHECKPOINT.search(text))
     wave = re.match(r"\d{1,6}\b", _word(keys, "wave"))
     task = Task(
@@ -48,7 +57,8 @@ def parse(file: PlanFile, id: str, root: Path | None, protected: Sequence[str]) 
         title=_title(text, keys),
         prompt=prompt(_rules(file, root, off_limits, checkpoint), text),
         files=files,
-        must_contain=checks,
+        must_contain=checks.must_contain,
+        verify=checks.commands,
         checkpoint=checkpoint,
         wave=int(wave[0]) if wave else None,
         done=file.done,
@@ -56,7 +66,7 @@ def parse(file: PlanFile, id: str, root: Path | None, protected: Sequence[str]) 
     )
     findings = _summary_notes(file, id)
     if not file.done:
-        findings += _plan_notes(task, found, unchecked)
+        findings += _plan_notes(task, found, checks.unchecked)
     return Parsed(file, task, _references(keys), _word(keys, "gap_closure") == "true", findings)
 
 
@@ -64,47 +74,35 @@ def _word(keys: dict[str, Any], name: str, default: str = "") -> str:
     return next(iter(texts(keys.get(name))), default).lower()
 
 
+def _files(value: Any, root: Path | None) -> list[str]:
+    """The entries of `files_modified`, also from under `created:` and the like, or from one line."""
+    if isinstance(value, str) and not paths.exists(value, root):
+        return re.split(r",\s+(?![^(){}]{0,200}[)}])", value)
+    groups: dict[int, Any] = {}
+    for entry in value if isinstance(value, list) else [value]:
+        if id(entry) in groups:  # YAML aliases can repeat one large entry many times.
+            continue
+        by_change = isinstance(entry, dict) and all(map(_CHANGE.fullmatch, entry))
+        groups[id(entry)] = [] if by_change else [entry]
+        groups |= {id(group): group for group in entry.values()} if by_change else {}
+    return [text for group in groups.values() for text in texts(group)]
+
+
 def _references(keys: dict[str, Any]) -> list[str]:
     references: list[str] = []
     for entry in texts(keys.get("depends_on")):
-        parts = re.split(r",|\s+and\s+|\s+(?=\d+[-.]\d)", " ".join(entry.split()))
+        parts = [part.strip() for part in _BETWEEN_REFERENCES.split(" ".join(entry.split()))]
         # Only a list of ids is split: free text stays as its author wrote it.
-        is_list = all(re.fullmatch(r"\s*\S*\d\S*\s*|", part) for part in parts)
-        references += [part.strip() for part in parts if part.strip()] if is_list else [entry]
+        is_list = all(len(part) < 300 and _REFERENCE.fullmatch(part) for part in parts)
+        if is_list and re.fullmatch(r"(?i)phases? \S+", parts[0]):
+            parts = [f"Phase {part}" if re.fullmatch(r"[\d.]+", part) else part for part in parts]
+        references += filter(None, parts) if is_list else [entry]
     return [text for text in dict.fromkeys(references) if text.lower().split(" (")[0] not in _NOTHING]
 
 
 def _title(text: str, keys: dict[str, Any]) -> str:
     lines = [*texts(keys.get("title")), *(match[1] for pattern in _TITLES if (match := pattern.search(text)))]
     return one_line(lines[0].partition(". ")[0].rstrip("."), 80) if lines else ""
-
-
-def _artifacts(
-    must_haves: Any, root: Path | None, off_limits: Sequence[str]
-) -> tuple[dict[str, tuple[str, ...]], list[str]]:
-    """What the finished work must hold, and the artifacts that cannot be checked in a worktree."""
-    artifacts = must_haves.get("artifacts") if isinstance(must_haves, dict) else None
-    checks: dict[str, tuple[str, ...]] = {}
-    unchecked = []
-    # By identity, since YAML aliases can repeat one large entry many times.
-    for entry in {id(one): one for one in artifacts}.values() if isinstance(artifacts, list) else ():
-        fields = entry if isinstance(entry, dict) else {"path": entry}
-        for path in paths.declared(texts(fields.get("path")), root):
-            if fields is not entry and (" " in path or not re.search(r"[./]", path)):
-                continue
-            if paths.is_outside(path) or re.search(r"[*<{]|, |/$", path) or path in off_limits:
-                unchecked.append(path)
-            else:
-                wanted = (part for text in texts(fields.get("contains")) for part in _literals(text))
-                checks[path] = tuple(dict.fromkeys((*checks.get(path, ()), *wanted)))
-    return checks, unchecked
-
-
-def _literals(contains: str) -> list[str]:
-    """The texts that a file must hold, whether `contains` is meant as a quotation, a list or a pattern."""
-    if re.search(r"\w\|\w", contains):
-        return []
-    return [part.strip() for part in re.split(r", |\.\*", contains) if part.strip()]
 
 
 def _rules(file: PlanFile, root: Path | None, off_limits: Sequence[str], checkpoint: bool) -> str:

@@ -10,8 +10,7 @@ from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import as_group, distinct, ledger, note, outside_notes, prompt, section
 from dagmux.plan.readers.order import Order
 from dagmux.plan.readers.outline import Item, Outline, context, outline, tick
-from dagmux.plan.readers.specs import Spans, background, only_checks, repeat_notes, spec_name
-from dagmux.text import one_line
+from dagmux.plan.readers.specs import Spans, background, only_checks, repeat_notes, spec_name, title_of
 
 _NUMBER = r"\d{1,6}(?:\.\d{1,6}){0,9}"
 _OPENING = re.compile(
@@ -43,7 +42,7 @@ def read(path: Path, root: Path | None) -> Plan:
     tasks = {}
     for id, (item, opening) in entries.items():
         named = [one for owner in (*parents[id], id) for one in _dependencies(texts[owner], spans)]
-        title = one_line(item.text[opening.end() :].replace("(P)", ""), 80)
+        title = title_of(item.text[opening.end() :].replace("(P)", ""))
         task = Task(
             id=id,
             title=title,
@@ -85,8 +84,8 @@ def read(path: Path, root: Path | None) -> Plan:
 
 def mark(text: str, key: str, path: Path) -> str:
     """`text` with the task `key` ticked."""
-    entry = _entries(outline(text, path)).get(key)
-    return tick(text, [entry[0].line]) if entry and not entry[0].done else text
+    item, _ = _entries(outline(text, path))[key]
+    return text if item.done else tick(text, [item.line])
 
 
 _Entries = dict[str, tuple[Item, re.Match[str]]]

@@ -4,21 +4,27 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dagmux.errors import Invalid
 from dagmux.files import read_text
 from dagmux.plan.model import Origin, Plan, Task
 from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import distinct, ledger, outside_notes, prompt, section, within_limit
 from dagmux.plan.readers.outline import Heading, Item, Outline, context, outline, tick
-from dagmux.plan.readers.speckit_order import Placed, ordered
-from dagmux.plan.readers.specs import Spans, background, only_checks, repeat_notes, spec_name
-from dagmux.text import one_line
+from dagmux.plan.readers.speckit_order import Placed, dependency_notes, ordered
+from dagmux.plan.readers.specs import Spans, background, only_checks, repeat_notes, spec_name, title_of
+
+MAX_RULES = 1_000_000
 
 _ID = r"T\d++[a-z]?(?:\.\d++)*+(?:-(?!T\d)[A-Z][A-Z\d]*+)?(?!\w)"
 _OPENING = re.compile(rf"(?:\[[ xXP]\]|Task\b|\W)*?({_ID})((?:\[(?:P|US ?\d+[\w, ]*)\]|[\s*`:.\]–—-])*+)")
 _SPAN = rf"({_ID})(?: ?(?:[-–—]|\.\.+|to|through) ?({_ID}))?"
+_LIST = rf"(?:{_SPAN}(?:[, &+]|and)*+)+"
 _DEPENDS = re.compile(
-    rf"(?i:\b(?:depends(?: on)?|dependenc(?:y|ies)|deps|requires|blocked by|after))[*: ]++"
-    rf"((?:{_SPAN}(?:[, &+]|and)*+)+)"
+    rf"(?i:\b(?:depends(?: on)?|dependenc(?:y|ies)|deps|requires|blocked by|after))[*: ]++({_LIST})"
+)
+_RULE = re.compile(
+    rf"[\s*-]*+(?P<subject>{_LIST})[* ]*+(?:\([^()]*\))?[*: ]*+"
+    rf"(?i:(?P<blocks>blocks?|before)|depends? on|requires?|blocked by|after)[*: ]++(?P<object>{_LIST})"
 )
 _DOCUMENTS = ("spec.md", "plan.md", "data-model.md", "research.md", "contracts")
 
@@ -54,12 +60,14 @@ def read(path: Path, root: Path | None) -> Plan:
     # `T31`, `T031` and `T031-MIN` mean one task, unless each is a task of its own.
     known = {_bare(id): id for id in reversed(entries)} | {id: id for id in entries}
     closing = background(path, root, _DOCUMENTS)
+    rules = _rules(document, known, spans, path)
     placed = []
     for id, entry in entries.items():
-        named = _dependencies(entry.text, known, spans)
+        own = [one for phrase in _DEPENDS.finditer(entry.text) for one in _ids(phrase[1], known, spans)]
+        named = dict.fromkeys([*own, *rules.get(id, ())])
         task = Task(
             id=id,
-            title=one_line(entry.title, 80),
+            title=title_of(entry.title),
             prompt=prompt(
                 entry.text, section("Where it stands in the plan", context(entry.heading)), closing
             ),
@@ -85,8 +93,8 @@ def read(path: Path, root: Path | None) -> Plan:
 
 def mark(text: str, key: str, path: Path) -> str:
     """`text` with the task `key` ticked."""
-    entry = _entries(outline(text, path)).get(key)
-    return tick(text, entry.boxes or [entry.line]) if entry and not entry.done else text
+    entry = _entries(outline(text, path))[key]
+    return text if entry.done else tick(text, entry.boxes or [entry.line])
 
 
 def _opening(text: str) -> re.Match[str] | None:
@@ -139,13 +147,25 @@ def _restates(a: str, b: str) -> bool:
     return shorter <= longer
 
 
-def _dependencies(text: str, known: dict[str, str], spans: Spans) -> list[str]:
-    found: list[str] = []
-    for phrase in _DEPENDS.finditer(text):
-        for span in re.findall(_SPAN, phrase[1]):
-            first, last = (known.get(id) or known.get(_bare(id), id) for id in span)
-            found += spans.between(first, last)
-    return list(dict.fromkeys(found))
+def _rules(document: Outline, known: dict[str, str], spans: Spans, path: Path) -> dict[str, list[str]]:
+    """What each task waits for by the notes on dependencies, as in `- T008 blocks T009, T015`."""
+    waits: dict[str, list[str]] = {}
+    count = 0
+    for rule in filter(None, (_RULE.match(line[:300]) for line in dependency_notes(document))):
+        later, earlier = (_ids(rule[side], known, spans) for side in ("subject", "object"))
+        if rule["blocks"]:
+            later, earlier = earlier, later
+        if (count := count + len(later) * len(earlier)) > MAX_RULES:
+            raise Invalid(f"{path}: its notes state over {MAX_RULES:,} dependencies", "Name shorter ranges.")
+        for id in later:
+            waits.setdefault(id, []).extend(earlier)
+    return waits
+
+
+def _ids(listed: str, known: dict[str, str], spans: Spans) -> list[str]:
+    """The tasks of a list such as `T007, T009-T012`."""
+    ends = ([known.get(id) or known.get(_bare(id), id) for id in span] for span in re.findall(_SPAN, listed))
+    return [id for first, last in ends for id in spans.between(first, last)]
 
 
 def _bare(id: str) -> str:

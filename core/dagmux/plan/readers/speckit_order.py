@@ -1,7 +1,7 @@
 """Spec Kit's order: phases in turn, user stories side by side, and `[P]` tasks together."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -66,9 +66,14 @@ def _names(text: str) -> set[str]:
 def _notes(document: Outline) -> dict[str, set[str]]:
     """What the notes on dependencies say, as in `- **User Story 2**: Depends on US1`."""
     notes: dict[str, set[str]] = {}
+    for note in filter(None, map(_NOTE.match, dependency_notes(document))):
+        for name in _names(note[1]):
+            notes.setdefault(name, set()).update(*map(_names, _WAITS.findall(note[2])))
+    return notes
+
+
+def dependency_notes(document: Outline) -> Iterator[str]:
+    """The lines under a heading such as "Dependencies & Execution Order"."""
     for heading in document.headings:
         if any("dependenc" in one.text.lower() for one in heading.trail):
-            for note in filter(None, map(_NOTE.match, heading.body)):
-                for name in _names(note[1]):
-                    notes.setdefault(name, set()).update(*map(_names, _WAITS.findall(note[2])))
-    return notes
+            yield from heading.body

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dagmux.plan.model import Finding, Task
 from dagmux.plan.readers.common import hands_off, inside, note, prompt
-from dagmux.text import listing
+from dagmux.text import listing, one_line
 
 
 def spec_name(path: Path) -> str:
@@ -24,6 +24,11 @@ def background(path: Path, root: Path | None, names: Iterable[str]) -> str:
         f"`{folder}` or, where your worktree lacks them, in `{path.parent}`" if folder else f"`{path.parent}`"
     )
     return prompt(f"Read {listing(found, 10)} first, in {where}.", hands_off(path))
+
+
+def title_of(text: str) -> str:
+    """The words after a task's number, without the end of an emphasis that opened before it."""
+    return one_line(text.replace("**", "", text.count("**") % 2) if "/**" not in text else text, 80)
 
 
 def only_checks(title: str) -> bool:

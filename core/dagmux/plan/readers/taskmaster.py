@@ -81,9 +81,9 @@ def mark(text: str, key: str, path: Path) -> str:
     data = json_edit.loads(text)
     place = [tag, "tasks"] if tag else ["tasks"]
     for index, entry in enumerate(typed(data.get(tag) if tag else data, _Tag, path).tasks):
-        if as_text(entry.id) == id and entry.state not in _DONE:
-            return json_edit.put(text, [*place, index], "status", "done")
-    return text
+        if as_text(entry.id) == id:
+            return text if entry.state in _DONE else json_edit.put(text, [*place, index], "status", "done")
+    raise KeyError(key)
 
 
 def _choose(data: dict[str, Any], wanted: str, path: Path) -> str:

@@ -177,3 +177,27 @@ def test_territories_are_disjoint_and_hold_their_incidents(incidents, commits):
     for place, island in enumerate(found):
         assert all(path in island.files for incident in island.incidents for path in incident.files)
         assert not any(overlap(island.files, other.files) for other in found[:place])
+
+
+def test_a_test_named_after_nothing_joins_the_module_that_it_is_about(root):
+    commit(
+        root,
+        {
+            "shop/fees.py": "RATE = 1\n",
+            "tests/test_imp.py": "import shop.cart\nfrom shop.fees import nope\n",
+            "tests/test_attr.py": "from shop import cart, fees\ndef test_a(): fees.nope\n",
+            "tests/test_rate.py": "import os, pytest\nfrom shop import fees\n"
+            "def test_r(): assert fees.RATE > 1\n",
+        },
+    )
+    tests = [f"tests/test_{name}.py" for name in ("attr", "imp", "rate")]
+    command = ["python", "-m", "pytest", "--junitxml=../r.xml", "--continue-on-collection-errors", *tests]
+    subprocess.run(command, capture_output=True)
+    plan = plan_for(root, "../r.xml")
+    assert by_id(plan, "files") == {"fix-fees": ("shop/fees.py", *tests)}
+    assert "cannot import name 'nope'" in plan.tasks[0].prompt
+
+
+def test_a_dash_is_not_taken_for_a_file(root):
+    assert cli("incidents", listed(root, {"file": "shop/cart.py"}), "-o", "-").exit_code == 2
+    assert not (root / "-").exists()

@@ -40,6 +40,8 @@ def incidents_command(reports: tuple[Path, ...], output: Path, command: str | No
     inputs = {report.resolve() for report in reports}
     if output.resolve() in inputs or output.name in ("incidents.json", "wave-plan.md"):
         raise Usage(f"{output} cannot be the plan: it is a report.", "Choose another file with -o.")
+    if str(output) == "-":
+        raise Usage("The plan cannot be printed, since two more files go beside it.", "Name a file with -o.")
     result = triage(reports, locate(Path.cwd())[0], output.stem, command)
     if not result.islands:
         click.echo("No failure is reported, so no plan was written.")

@@ -1,14 +1,19 @@
 """The repository's files, found by the names that reports use for them."""
 
+import ast
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+from dagmux.errors import Invalid
 from dagmux.files import read_text
 from dagmux.plan.readers.common import inside
 
 _TEST_NAME = re.compile(r"^test_|_(?:test|spec)$|\.(?:test|spec)$|(?<=[a-z\d])Tests?$")
+_TEST_HELPER = re.compile(r"(?:^|/)(?:tests?/|conftest\.py)")
 _INSTALLED = re.compile(r"(?:^|/)(?:node_modules|site-packages|dist-packages|lib/python[\d.]*)/")
 _CLASS_FILES = (".py", ".java", ".kt", ".scala", ".rb", ".php", ".cs")
 _KIN = {".tsx": ".ts", ".jsx": ".js"}
@@ -20,6 +25,7 @@ class Files:
     def __init__(self, root: Path, paths: Iterable[str]) -> None:
         self.root = root
         self.paths = set(paths)
+        self._imports: dict[str, set[str]] = {}
         self._by_stem: dict[str, list[str]] = {}
         for path in sorted(self.paths):
             self._by_stem.setdefault(_stem(path), []).append(path)
@@ -46,6 +52,23 @@ class Files:
                 if path := self.find("/".join(parts[:end]) + extension):
                     return path, parts[end:]
         return "", parts
+
+    def of_module(self, name: str, near: str) -> str:
+        """The file of a Python module such as `shop.tax`."""
+        path = name.lstrip(".").replace(".", "/")
+        return self.find(f"{path}.py", near) or self.find(f"{path}/__init__.py", near)
+
+    def only_import(self, test: str) -> str:
+        """The repository's module that a Python test imports, if there is just one."""
+        if test not in self._imports and test.endswith(".py"):
+            self._imports[test] = {
+                path
+                for spellings in _imported(self.root / test)
+                for path in islice(filter(None, (self.of_module(name, test) for name in spellings)), 1)
+                if not is_test(path) and not _TEST_HELPER.search(path)
+            }
+        found = self._imports.get(test, set())
+        return min(found) if len(found) == 1 else ""
 
     def subject(self, test: str) -> str:
         """The file that a test file is named after: `cart.py` for `test_cart.py`."""
@@ -75,6 +98,21 @@ class Files:
 
 def is_test(path: str) -> bool:
     return bool(_TEST_NAME.search(_stem(path)))
+
+
+def _imported(file: Path) -> Iterator[tuple[str, ...]]:
+    """For each import outside the standard library, the modules that it may mean, the innermost first."""
+    try:
+        tree = ast.parse(read_text(file))
+    except (Invalid, SyntaxError, ValueError, RecursionError, MemoryError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            package = node.module if isinstance(node, ast.ImportFrom) else None
+            for alias in node.names:
+                names = (f"{package}.{alias.name}", package) if package else (alias.name,)
+                if names[0].partition(".")[0] not in sys.stdlib_module_names:
+                    yield names
 
 
 def _stem(path: str) -> str:

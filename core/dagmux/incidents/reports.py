@@ -19,6 +19,7 @@ from dagmux.text import one_line, plain
 _KNOWN = "Give JUnit XML (`pytest --junitxml`), `vitest --reporter=json` output, or an `incidents.json`."
 _FRAME = re.compile(r'File "([^"\n]++)", line \d|(?<![^\s(\'"])((?:file://|[A-Za-z]:)?[^\s():\'"]++):\d')
 _KIND = re.compile(r"^(?:E +)?(?:\w+\.)*(\w*(?:Error|Exception|Failed|Timeout))\b(.*)", re.MULTILINE)
+_MODULE = re.compile(r"(?:cannot import name '\w+' from|AttributeError: module) '([\w.]+)'")
 _MAX_TRACE = 20_000
 
 
@@ -135,7 +136,7 @@ def _jest(report: _JestReport, files: Files) -> Iterator[Incident]:
 
 
 def _incident(source: str, test: str, symbol: str, trace: str, files: Files, kind: str) -> Incident:
-    """Blames the innermost frame that is not a test, or else the file that the test is named after."""
+    """Blames the innermost frame that is not a test, or else the module that the test is about."""
     if len(trace) > 2 * _MAX_TRACE:
         trace = f"{trace[:_MAX_TRACE]}\n{trace[-_MAX_TRACE:]}"
     written = [quoted or bare for quoted, bare in _FRAME.findall(trace)]
@@ -144,13 +145,14 @@ def _incident(source: str, test: str, symbol: str, trace: str, files: Files, kin
         :: -1 if test.endswith(".py") else 1
     ]
     test = test or next(filter(is_test, frames), "")
-    culprit = next((path for path in frames if path != test and not is_test(path)), "")
+    modules = [files.of_module(name, test) for name in _MODULE.findall(trace)]
+    culprit = next((path for path in (*frames, *modules) if path and path != test and not is_test(path)), "")
     first = trace.strip().partition("\n")[0]
-    error = _KIND.search(trace)
+    error = _KIND.search(trace.replace("ImportError while importing", ""))
     asserts = first.startswith("assert ")
     return Incident(
         source="pytest" if test.endswith(".py") else source,
-        file=culprit or files.subject(test) or test,
+        file=culprit or files.subject(test) or files.only_import(test) or test,
         symbol=symbol,
         kind="AssertionError" if asserts else error[1] if error else kind.rpartition(".")[2],
         test_file=test,

@@ -64,6 +64,7 @@ def test_past_durations_estimate_tasks_that_state_none(rig):
     rig.run(job)
     until(lambda: remembered(rig))
     assert minutes() < by_default
+    assert rig.dagmux("run", plan, "--dry-run").stdout == rig.dagmux("simulate", plan).stdout
 
 
 def test_a_damaged_memory_is_reported_and_stops_nothing(rig):
@@ -72,3 +73,22 @@ def test_a_damaged_memory_is_reported_and_stops_nothing(rig):
     rig.run(task(rig, "prices", PRICES), task(rig, "user", "touch b", deps=["prices"]))
     assert "damaged" in rig.dagmux("events").stdout
     assert "Move it away" in rig.dagmux("memory", "search", code=1).stderr
+
+
+def test_what_a_dependency_reported_is_said_once(rig):
+    first = task(rig, "prices", PRICES + "dagmux worker note 'Tax is added last'")
+    rig.run(first, task(rig, "user", "touch b", deps=["prices"], files=["billing/**", "b"]))
+    assert [brief(rig, "user").count(text) for text in ("Tax is added", "def round_price")] == [1, 1]
+
+
+def test_an_investigator_is_told_too_unless_it_is_isolated(rig):
+    rig.dagmux("memory", "add", "The logo must stay blue")
+    keys = {"result": "r.md", "deps": ["prices"], "prompt": "Study the logo."}
+    script = 'echo found > "$DAGMUX_RESULT"'
+    rig.run(
+        task(rig, "prices", PRICES),
+        task(rig, "told", script, **keys),
+        task(rig, "alone", script, isolated=True, **keys),
+    )
+    for text in ("stay blue", "def round_price"):
+        assert text in brief(rig, "told") and text not in brief(rig, "alone")

@@ -121,3 +121,25 @@ def test_import_never_overwrites_unasked(plan, tmp_path):
     assert cli("import", plan, "-o", plan, "--force").exit_code == 3
     assert cli("import", plan, "-o", out, "--force").exit_code == 0
     assert [task["id"] for task in tomllib.loads(out.read_text())["task"]] == ["a", "b"]
+
+
+def test_a_misspelt_agent_is_found_before_the_run():
+    tasks = Task("a", agent="cluade"), Task("b", agent="codex"), Task("c", run="true", agent="nobody")
+    (finding,) = found("unknown_agent", *tasks)
+    assert finding.tasks == ("a",) and "`claude`" in finding.message
+
+
+def test_an_item_that_nothing_fills_in_is_an_odd_path():
+    (finding,) = found("odd_path", Task("a", files=("{item}.py",)))
+    assert "for_each" in finding.message
+
+
+def test_a_line_of_its_own_file_is_no_missing_dependency():
+    owner = Task("a", prompt="See src/b.py#L10.", files=("src/b.py",))
+    assert found("missing_dep", owner, Task("b", files=("src/",))) == []
+
+
+def test_whole_minutes_are_whole_numbers(tmp_path):
+    (tmp_path / "p.toml").write_text('[[task]]\nid = "a"\nminutes = 30\n')
+    result = json.loads(cli("simulate", tmp_path / "p.toml", "--json").stdout, parse_float=str)
+    assert (result["makespan"], result["schedule"]) == (30, [{"id": "a", "start": 0, "end": 30}])

@@ -1,7 +1,7 @@
 """`dagmux simulate`: the predicted schedule, beside serial work and wave barriers."""
 
 import shutil
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -33,20 +33,18 @@ def simulate_command(source: str, slots: int | None, chain: bool, as_json: bool)
     """
     from msgspec.structs import asdict
 
-    from dagmux.client.estimates import with_past_durations
     from dagmux.config.load import load_config
     from dagmux.plan.load import load_plan
-    from dagmux.repo import Repo, find_root
+    from dagmux.repo import find_root
     from dagmux.schedule.simulate import simulate, slots_for
 
     root = find_root()
     plan = load_plan(source, root, chain=chain)
-    if root:
-        plan = with_past_durations(Repo.find(root), plan)
     config = load_config(root, plan)
     if as_json:
+        plan = _estimated(plan)
         result = simulate(plan.tasks, config, slots_for(plan, config, slots))
-        print_json(asdict(result) | {"schedule": [span._asdict() for span in result.schedule]})
+        print_json(_tidy(asdict(result)) | {"schedule": [_tidy(span._asdict()) for span in result.schedule]})
     else:
         print_simulation(plan, config, slots)
 
@@ -56,6 +54,7 @@ def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
     from dagmux.schedule.simulate import MOST_PROPOSED, Simulator, slots_for
     from dagmux_cli.gantt import gantt
 
+    plan = _estimated(plan)
     todo = [task for task in plan.tasks if not (task.done or task.skip)]
     if not todo:
         say(f"{plan.name}: every task is done or skipped, so there is nothing to schedule.")
@@ -88,3 +87,18 @@ def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
     if guessed := [task.id for task in todo if task.minutes is None]:
         each = duration(simulator.scheduler.minutes[guessed[0]] * 60)
         click.echo(f"\nA task without `minutes` counts as {each} ({len(guessed)} of {len(todo)} here).")
+
+
+def _estimated(plan: "Plan") -> "Plan":
+    from dagmux.client.estimates import with_past_durations
+    from dagmux.repo import Repo, find_root
+
+    return with_past_durations(Repo.find(root), plan) if (root := find_root()) else plan
+
+
+def _tidy(record: dict[str, Any]) -> dict[str, Any]:
+    """`record` with whole minutes as `30`, not `30.0`, which a shell's arithmetic refuses."""
+    return {
+        key: int(value) if isinstance(value, float) and value.is_integer() else value
+        for key, value in record.items()
+    }

@@ -128,13 +128,19 @@ class Memory:
                 found = db.execute(newest, (plain(query).strip(), limit)).fetchall()
             return [_entry(db, number) for (number,) in found]
 
-    def recall(self, task: Task, limit_bytes: int) -> list[str]:
-        """The few entries that bear on `task`, a line each. As a Markdown list they fit in `limit_bytes`."""
+    def recall(self, task: Task, limit_bytes: int, run: str = "") -> list[str]:
+        """The few entries that bear on `task`, a line each. As a Markdown list they fit in `limit_bytes`.
+
+        What its dependencies in `run` reported is left out, as its brief has a section for that.
+        """
+        told = {(run, need) for need in task.needs}
         lines: dict[str, str] = {}
         symbols = 0
         with self._database.transaction() as db:
             for number in relevance.ranked(db, task)[:500] if limit_bytes > 0 else ():
                 entry = _entry(db, number)
+                if (entry.run, entry.task) in told and entry.kind != "feedback":
+                    continue
                 line = f"{one_line(entry.text, RECALLED_TEXT)} ({one_line(entry.source)})"
                 size = len(f"- {line}\n".encode())
                 if size > limit_bytes or entry.text in lines:

@@ -36,6 +36,7 @@ def findings(plan: Plan, config: Config, *, strict: bool = False, root: Path | N
         *mentions.of_unmade_files(survey, root),
         *gaps.missing_producers(plan.tasks),
         *unjudged(plan.tasks),
+        *gaps.unknown_agents(survey.tasks, config),
         *gaps.odd_paths(survey.tasks),
         *commands.lock_prone(survey, config),
         *gaps.unknown_territories(survey.tasks),

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from dagmux.config.model import Config
 from dagmux.plan.model import Finding, Task
-from dagmux.text import listing, nearest
+from dagmux.text import listing, nearest, one_line
 
 _ODD_PATHS = (
     (re.compile(r"^(?:/|~/)|(?:^|/)\.\.(?:/|$)"), "is outside the repository. Give it from the root."),
     (re.compile(r"\{[^}]*,|\?|^!"), "is read as a plain name: only `*` and `**` are wild. List each path."),
+    (re.compile(r"\{item\}"), "has `{item}`, which only `for_each` fills in. Add that, or name the path."),
     (re.compile(r"\\"), "has a backslash, which is read as part of a name. Separate folders with `/`."),
 )
 
@@ -25,6 +27,22 @@ def missing_producers(tasks: Sequence[Task]) -> Iterator[Finding]:
         remedy = hint or "Unless it exists already, add it to the `outputs` of the task that makes it."
         message = f"No task produces `{name}`, which is consumed by {listing(ids)}. {remedy}"
         yield Finding("warning", "no_producer", tuple(ids), message)
+
+
+def unknown_agents(tasks: Sequence[Task], config: Config) -> Iterator[Finding]:
+    """Only a warning, since the plan may be meant for another machine's configuration."""
+    from dagmux.agents.registry import names
+
+    known = names(config)
+    users: dict[str, list[str]] = {}
+    for task in tasks:
+        agent = task.agent or config.agent
+        if agent and agent not in known and not task.run and not (task.lines and "{item}" in agent):
+            users.setdefault(agent, []).append(task.id)
+    for agent, ids in users.items():
+        remedy = nearest(agent, known) or "Add it under [agents.NAME] in the configuration."
+        message = f"There is no agent `{one_line(agent, 60)}`, which is to do {listing(ids)}. {remedy}"
+        yield Finding("warning", "unknown_agent", tuple(ids), message)
 
 
 def odd_paths(tasks: Sequence[Task]) -> Iterator[Finding]:

@@ -47,7 +47,8 @@ def _paths(task: Task) -> Iterator[str]:
     text = "\n".join([task.title, task.prompt, task.run, task.until, *task.verify])
     for word in dict.fromkeys(_PATH.findall(text)):
         if len(word) < 300:
-            yield word.rpartition("](")[2].lstrip("([@").rstrip(".!?)]").removeprefix("./")
+            path = word.rpartition("](")[2].lstrip("([@").rstrip(".!?)]").removeprefix("./")
+            yield re.sub(r"(?<=\w)#[\w-]+$", "", path)
 
 
 def _enclosing(path: str) -> Iterator[str]:

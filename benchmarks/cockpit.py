@@ -42,6 +42,7 @@ for n in range(36000):
 """
 CHATTY = shlex.join(["exec", sys.executable, "-uc", PRINTER])
 STARTS, KEYS, SECONDS = 7, 60, 10
+PROCESSOR, STEADIER = "    in processor time", "steadier on a busy machine"
 SETTLED = 0.06
 """A frame has ended when nothing has been written for this many seconds."""
 
@@ -115,6 +116,11 @@ def overhead(rig: Rig) -> list[psutil.Process]:
     return [psutil.Process(rig.status()["engine_pid"]), tmux, *loggers]
 
 
+def used(process: psutil.Process) -> float:
+    """The seconds of processor time that a process and its finished children have had."""
+    return sum(process.cpu_times()[:4])
+
+
 def report(what: str, value: float, unit: str, baseline: float, against: str, goal: str) -> None:
     ratio = f"{value / baseline:5.2f}x" if baseline else "     -"
     print(f"{what:44} {value:6.1f} {unit:2} {ratio} {against} ({baseline:.1f} {unit}); {goal}", flush=True)
@@ -130,14 +136,15 @@ def graph(count: int) -> list[dict[str, object]]:
 
 
 def first_frame() -> None:
+    times: list[list[tuple[float, float]]] = [[], []]
     with running(graph(12), 4) as rig:
-        times: list[list[float]] = [[], []]
         for _ in range(STARTS):
             for command, each in zip((DAGMUX, EMPTY), times, strict=True):
                 with Terminal(rig, command) as terminal:
-                    each.append(terminal.first_frame * 1000)
-    ours, empty = map(statistics.median, times)
-    report("first frame, 12 tasks", ours, "ms", empty, "an empty Textual app", "goal 1.5x")
+                    each.append((terminal.first_frame, used(terminal.process)))
+    for at, (what, goal) in enumerate((("first frame, 12 tasks", "goal 1.5x"), (PROCESSOR, STEADIER))):
+        ours, empty = (statistics.median(one[at] for one in each) * 1000 for each in times)
+        report(what, ours, "ms", empty, "an empty Textual app", goal)
 
 
 def keys() -> None:
@@ -145,11 +152,14 @@ def keys() -> None:
     with running(graph(1000), 4) as rig:
         for command in (DAGMUX, EMPTY):
             with Terminal(rig, command) as terminal:
-                terminal.watch(2)
-                times.append(statistics.quantiles([terminal.press("j") * 1000 for _ in range(KEYS)], n=10))
-    for name, at in (("median", 4), ("90th percentile", 8)):
-        what = f"key to paint, 1,000 tasks, {name}"
-        report(what, times[0][at], "ms", times[1][at], "an empty Textual app", "goal 50 ms")
+                terminal.watch(3)
+                before = used(terminal.process)
+                tenths = statistics.quantiles([terminal.press("j") for _ in range(KEYS)], n=10)
+                times.append((tenths[4], tenths[8], (used(terminal.process) - before) / KEYS))
+    names = ("key to paint, 1,000 tasks, median", "    90th percentile", PROCESSOR)
+    for what, ours, empty in zip(names, *times, strict=True):
+        goal = STEADIER if what == PROCESSOR else "goal 50 ms"
+        report(what, ours * 1000, "ms", empty * 1000, "an empty Textual app", goal)
 
 
 def big_diff() -> None:
@@ -167,9 +177,9 @@ def big_diff() -> None:
 
 def shares(processes: Sequence[psutil.Process], wait: Callable[[float], None]) -> list[float]:
     """Each process's percentage of a core over a while."""
-    before = [sum(process.cpu_times()[:4]) for process in processes]
+    before = list(map(used, processes))
     wait(SECONDS)
-    return [100 * (sum(p.cpu_times()[:4]) - was) / SECONDS for p, was in zip(processes, before, strict=True)]
+    return [100 * (used(one) - was) / SECONDS for one, was in zip(processes, before, strict=True)]
 
 
 def steady(what: str, command: str, workers: int, screens: dict[str, str], goal: str) -> None:

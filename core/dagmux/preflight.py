@@ -16,17 +16,18 @@ READ_IN_PLACE = ("dagmux.toml", ".worktreeinclude")
 PYTHON_SECONDS = 3
 
 
-def warnings(root: Path, env: Mapping[str, str]) -> list[Finding]:
-    """The warnings for a run that starts from the checkout at `root` with the environment `env`."""
+def warnings(root: Path, env: Mapping[str, str], source: str = "") -> list[Finding]:
+    """The warnings for a run that starts the plan at `source` from the checkout at `root`."""
     git = Git(root, env)
-    found = [("uncommitted", text) for text in _uncommitted(git)]
+    found = [("uncommitted", text) for text in _uncommitted(git, Path(source))]
     found += [("editable_install", text) for text in _imports(git, root.resolve(), env)]
     return [Finding("warning", kind, (), one_line(text, 1000)) for kind, text in found]
 
 
-def _uncommitted(git: Git) -> Iterator[str]:
+def _uncommitted(git: Git, plan: Path) -> Iterator[str]:
     status = git.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
     paths = [line[3:] for line in status.text.split("\0") if line and line[3:] not in READ_IN_PLACE]
+    paths = [path for path in paths if git.cwd / path != plan]  # The plan reaches workers in their briefs.
     if paths:
         yield f"Workers start from the last commit, and will not see your changes to {listing(paths, 3)}."
 

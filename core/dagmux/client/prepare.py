@@ -84,7 +84,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
     from dagmux.schedule.simulate import propose_slots
 
     proposal = propose_slots(tasks, config)
-    found = (*findings(plan, config), *preflight.warnings(root, os.environ))
+    found = (*findings(plan, config), *preflight.warnings(root, os.environ, plan.source))
     setup = replace(setup, findings=found, slots_reason=proposal.reason)
     slots = options.slots or (None if earlier else plan.slots or proposal.slots)
     return Start(setup, tasks, slots, options.only, options.wave, options.yes)

@@ -36,30 +36,28 @@ def send(draft: Draft, request: Send) -> str:
 def retry(draft: Draft, id: str, request: Retry) -> str | None:
     """Where an old worktree goes, the reply comes once its work is saved."""
     task = draft.known(request.task)
-    before, worker = draft.run.progress[task], workers.current(draft.run, task)
+    before = draft.run.progress[task]
     queue.withdraw(draft, task)
     said = (f"The operator says:\n{request.text}",) if request.text else ()
-    failure = (f"Your last attempt ended so: {before.reason}",) if before.state in STUCK else ()
-    feedback = (
-        *before.feedback,
-        *failure * all(old not in before.reason for old in before.feedback[-1:]),
-        *said,
-    )
+    is_news = before.state in STUCK and not (before.feedback and before.feedback[-1] in before.reason)
+    failure = (f"Your last attempt ended so: {before.reason}",) if is_news else ()
+    feedback = (*before.feedback, *failure, *said)
     course.leave_flight(draft, task)
     attempt = before.attempt + bool(before.worker)
     progress = draft.move(task, "restart" if request.fresh else "retry", attempt=attempt, feedback=feedback)
     kept = draft.run.workers.get(before.worker or "")
-    if kept and kept.task == task and not request.fresh and not before.merge:
+    kept = kept if kept and kept.task == task else None
+    if kept and not request.fresh and not before.merge:
         if draft.jobs_in(jobs.QUEUE, jobs.Clean) or draft.jobs_in(kept.id, jobs.Retire):
             raise Refused(f"The worktree of `{task}` is being put away.", "Try again in a moment.")
         draft.set_worker(kept.id, retired=False, restarts=0, limit_tries=0)
         draft.set_progress(task, reworks=0, conflicts=0, round=1, carry_on=False)
         return f"`{task}` will be tried again in its worktree."
-    if old := worker or (kept if kept and kept.task == task else None):
-        workers.retire(draft, old.id, remove=True, request=id)
+    if kept:
+        workers.retire(draft, kept.id, remove=True, request=id)
     carried = ("state", "since", "started", "attempt", "rev", "rulings", "notes", "usage")
     draft.put("progress", task, Progress(**{key: getattr(progress, key) for key in carried}, feedback=said))
-    return None if old else f"`{task}` will start from a clean base."
+    return None if kept else f"`{task}` will start from a clean base."
 
 
 def carry_on(draft: Draft, task: str) -> str:

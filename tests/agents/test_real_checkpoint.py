@@ -74,7 +74,9 @@ def test_a_gsd_phase_runs_from_start_to_landing_by_keys(real):
     for task in makers:
         model.when(f"GSD plan `{task.id}-PLAN.md`", written(task), Say("All written.\n## TASKS COMPLETE"))
     model.when(
-        FEEDBACK, Shell("echo annualised >> references/metrics.py"), Shell("dagmux worker done -m mended")
+        f"rejected your work:\n{FEEDBACK}",
+        Shell("echo annualised >> references/metrics.py"),
+        Shell("dagmux worker done -m mended"),
     )
     model.when(f"GSD plan `{last.id}-PLAN.md`", Shell("dagmux worker done -m 'Try the install.'"))
 

@@ -30,6 +30,7 @@ SCREENS = [
     ("claude", CLAUDE.format("✻ 429 Rate limit reached. · retrying in 1s · attempt 3/10", ""), "limited", ""),
     ("claude", f"❯ old\n{RULE}\n touch x\n Do you want to proceed?\n ❯ 1. Yes\n   2. No", "permission", None),
     ("claude", f"{RULE}\n Make auto mode your default?\n ❯ Yes\n   No\n enter to confirm", "dialog", None),
+    ("claude", CLAUDE.format("✶ Testing… (9s)" + "\n  ◻ a step" * 8, ""), "working", ""),
     ("claude", "", None, None),
     ("codex", CODEX.format("", "\x1b[2mAsk Codex to do anything\x1b[0m"), "idle", ""),
     ("codex", CODEX.format("", "half typed"), "idle", "half typed"),

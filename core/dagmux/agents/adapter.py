@@ -80,6 +80,9 @@ class Adapter:
     marks: ClassVar[tuple[bytes, ...]] = ()
     """A line of its transcript is worth reading if it holds one of these."""
 
+    reach: ClassVar[int] = 3
+    """How many lines above the input box its spinner can stand."""
+
     # Patterns for one line of its screen: near the input box, then in place of that box.
     busy: ClassVar[str] = ""
     retrying: ClassVar[str] = ""
@@ -115,7 +118,7 @@ class Adapter:
         sight = Sight("idle", "", " ".join(box.draft.split()), "\n".join(screen.lines[: box.top]))
         if words := line_with(self.retrying, near):
             return sight._replace(activity="limited", detail=f"{RETRYING}: {words.lstrip(SPINNERS)}")
-        if line_with(self.busy, near):
+        if line_with(self.busy, screen.words(self.reach, box.top) + near):
             return sight._replace(activity="working")
         return sight._replace(detail=INTERRUPTED) if line_with(self.interrupted, near) else sight
 

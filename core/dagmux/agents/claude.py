@@ -36,7 +36,8 @@ class Claude(Adapter):
     shell = "/bin/sh"  # it sets PATH again after the start-up files
     modes = ("manual", "default", "acceptEdits", "auto", "plan", "dontAsk", "bypassPermissions")
     marks = (b'"usage"',)
-    busy = r"esc to interrupt|^[·✢✳✶✻✽*] \S[^…]*…"
+    reach = 14  # its list of steps stands between
+    busy = r"· esc to interrupt|^[·✢✳✶✻✽*] \S[^…]*…( \(|$)"
     retrying = r"(?i)^[·✢✳✶✻✽*] .*(429|529|limit|overloaded).*retrying in"
     interrupted = r"Interrupted ·"
     asking = r"^Do you want to "

@@ -76,10 +76,7 @@ class PaneWatch:
         is_still = self.captured - self.pane.active_at >= SETTLE_SECONDS
         if sight.activity == "working" and self.worker.activity == "idle" and is_still:
             sight = sight._replace(activity="idle")  # its last words only look like a spinner
-        moved = sight.activity == "idle" and sight.above != before.above
-        if moved and before.draft is not None and self.worker.activity == "permission" and not is_still:
-            sight = sight._replace(activity="working")  # its spinner is out of sight, above a list of steps
-        if sight.activity != before.activity or (moved and sight.activity == "idle"):
+        if sight.activity != before.activity or (sight.activity == "idle" and sight.above != before.above):
             self.seen_since = self.captured
         self.sight = sight
 

@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> int:
 
 class Hook:
     def __init__(self, mailbox: str, event: "Json", *, beside_dialog: bool) -> None:
-        """With `beside_dialog`, the agent asks in its pane too, and does not tell a hook of an answer there."""
+        """With `beside_dialog`, the agent asks in its pane too, and tells no hook of an answer there."""
         self.beside_dialog = beside_dialog
         self.mailbox = mailbox
         self.event = event

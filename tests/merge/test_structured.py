@@ -197,7 +197,7 @@ REFUSED = {
     "a side that does not parse": ("m.py", "A = 1\n", "A = 1\ndef (\n", "A = 1\nB = 2\n"),
     "one function, two bodies": ("m.py", "", "def f(): return 1\n", "def f(): return 2\n"),
     "one function, two edits": ("m.py", *fill("def f():\n    @@\n", "a; b", "c; b", "a; c")),
-    "one import, two edits": ("m.py", *fill("from a import x@@\n", "", ", y", ", z")),
+    "one import, two edits": ("m.py", *fill("from a import x@@\n", "", ", y", " as z")),
     "imported and defined": ("m.py", "A = 1\n", "from a import f\nA = 1\n", "A = 1\ndef f(): ...\n"),
     "imported from two places": ("a.ts", "", "import {a as x} from 'a'\n", "import * as x from 'b'\n"),
     "defined under a condition": ("m.py", "", "try:\n    import a\nexcept E:\n    pass\n", "a = 1\n"),

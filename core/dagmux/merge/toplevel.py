@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from dagmux.merge.imports import join_imports
 from dagmux.merge.items import Conflict, Item, Items, merge_items
 from dagmux.merge.statements import Statement, classify
 from dagmux.merge.syntax import parse
@@ -39,6 +40,10 @@ def merge_source(language: str, base: bytes, ours: bytes, theirs: bytes) -> byte
     newline = b"\r\n" if b"\r\n" in ours else b"\n"
     versions = [_items(*pair, landmarks, newline) for pair in zip(sources, split, strict=True)]
     versions[1:] = (_match_imports(versions[0], side) for side in versions[1:])
+    joined = join_imports(language, *versions)
+    for side in versions[1:]:
+        for key, item in joined.items():
+            side.items[key] = side.items[key]._replace(body=item.body, names=item.names)
     merged = merge_items(versions[0], versions[1], versions[2])
     _refuse_lost_names(merged, *versions)
 
@@ -48,6 +53,7 @@ def merge_source(language: str, base: bytes, ours: bytes, theirs: bytes) -> byte
     result = b"".join(parts) + merged.tail
     # Without semicolons, a line that opens with `(` would continue whatever now stands above it.
     whole = {source[node.start_byte : node.end_byte] for source, node in _statements(sources, split)}
+    whole |= {parse(language, item.body).children[0].text or b"" for item in joined.values()}
     for _, node in _statements((result,), [blocks(language, result)]):
         if result[node.start_byte : node.end_byte] not in whole:
             raise Conflict

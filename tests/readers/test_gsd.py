@@ -272,7 +272,7 @@ def test_ways_to_list_files(tmp_path, written):
 
 @pytest.mark.parametrize("keys", ["files_modified: [a.py]", "---\nfiles_modified: [a.py]\n---"])
 def test_frontmatter_in_a_code_block(tmp_path, keys):
-    [task] = phase(tmp_path, {"03-01": f"# Plan\n\n```yaml\n{keys}\n```\nText\n"}).tasks
+    [task] = phase(tmp_path, {"03-01": f"# Plan\n\n```yaml  \n{keys}\n```\nText\n"}).tasks
     assert task.files == ("a.py",)
 
 

@@ -18,7 +18,7 @@ MAX_LENGTH = 256 * 1024
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _OPENING = re.compile(
-    r"(?:\s++|<!--.*?-->|#[^\n]*+\n)*+(?:```ya?ml\n(?:---\n)?|---[ \t]*+\n)"
+    r"(?:\s++|<!--.*?-->|#[^\n]*+\n)*+(?:(?P<fence>```)ya?ml[ \t]*+\n|(?=---))(?:---[ \t]*+\n)?"
     r"(?=(?:\s++|#[^\n]*+)*+[\w-]++ *+:)",
     re.DOTALL,
 )
@@ -34,7 +34,7 @@ def frontmatter(text: str, path: Path) -> dict[str, Any] | None:
     if not opening or (text.startswith("#") and not text[opening.end() :].lstrip()[:1].islower()):
         return None
     place = f"{path}:{opening[0].count(chr(10))}"
-    closing = (_FENCE if "```" in opening[0][-16:] else _CLOSING).search(text, opening.end())
+    closing = (_FENCE if opening["fence"] else _CLOSING).search(text, opening.end())
     if not closing:
         raise Invalid(f"{place}: the frontmatter that opens here never ends", "Close it with a line `---`.")
     if closing.start() - opening.end() > MAX_LENGTH:

@@ -46,3 +46,14 @@ def test_a_question_outlives_done_and_the_review_follows_its_answer(rig):
     rig.dagmux("answer", "a", "blue")
     assert [decision["kind"] for decision in rig.status()["decisions"]] == ["review"]
     assert "blue" in json.loads(rig.wait_file("got"))["text"]
+
+
+def test_a_piece_that_has_become_invalid_is_refused_and_its_worker_is_not_left_waiting(rig):
+    rig.agent(f"{PROPOSE} --outputs O --wait; echo $? > $OUT/code; cat", interactive=True)
+    rig.start({"id": "a", "prompt": "x"}, slots=1)
+    rig.wait_decision("p", "split")
+    rig.dagmux("add", "--id", "rival", "--outputs", "O", "--command", "true")
+    assert "2 producers" in rig.dagmux("approve", "p", code=3).stderr
+    assert set(rig.states()) == {"a", "rival"}
+    rig.dagmux("reject", "p", "-m", "taken")
+    assert rig.wait_file("code") == "3\n"

@@ -6,7 +6,9 @@ import re
 from collections.abc import Mapping
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from dagmux.agents.adapter import APPROVED, Adapter, Command, Obstacle, Start, home_of, hook_groups, option
 from dagmux.agents.screen import Box, Screen
@@ -17,6 +19,14 @@ HOOKS = {"hooks": {event: hook_groups("gemini", 60_000) for event in EVENTS}}
 LINK_STEP = "link-gemini-extension"
 IGNORE = "/.gitignore\n/settings.json\n"
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+T = TypeVar("T")
+
+
+class Settings(msgspec.Struct, rename="camel"):
+    """What dagmux has to know of the user's settings."""
+
+    policy_paths: list[str] = []
+    hooks_config: dict[str, Any] = {}
 
 
 class Gemini(Adapter):
@@ -44,7 +54,7 @@ class Gemini(Adapter):
 
     def obstacle(self, root: Path | None, env: Mapping[str, str]) -> Obstacle | None:
         file = home(env) / "settings.json"
-        if _read(file).get("hooksConfig", {}).get("enabled") is False:
+        if _read(file, Settings, Settings()).hooks_config.get("enabled") is False:
             return Obstacle(f"{file} disables hooks", "Remove `hooksConfig.enabled` there.")
         if root and has_own_settings(root / ".gemini") and not (home(env) / "extensions" / "dagmux").exists():
             hint = "`dagmux doctor --fix` links them as a Gemini extension, which is idle outside dagmux."
@@ -93,7 +103,8 @@ def home(env: Mapping[str, str]) -> Path:
 
 def trust_rules(env: Mapping[str, str]) -> dict[str, str]:
     """The user's rulings on folders; none where they cannot be read, which makes Gemini CLI ask."""
-    return _read(Path(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or home(env) / "trustedFolders.json"))
+    file = Path(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or home(env) / "trustedFolders.json")
+    return _read(file, dict[str, str], {})
 
 
 def is_trusted(folder: Path, rules: Mapping[str, str]) -> bool:
@@ -124,16 +135,17 @@ def _policies(start: Start) -> list[str]:
     file.write_text(tomli_w.dumps({"rule": [rule]}))
     own = []
     for settings in (home(start.env) / "settings.json", start.worktree / ".gemini" / "settings.json"):
-        own += _read(settings).get("policyPaths", [])
+        own += _read(settings, Settings, Settings()).policy_paths
     return [str(file), *(own or [str(home(start.env) / "policies")])]
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _read(file: Path, shape: type[T], default: T) -> T:
     """One of Gemini CLI's own files: JSON with comments. It reports a broken one itself."""
     try:
-        return dict(json.loads(STRING_OR_COMMENT.sub(r"\1", file.read_text(encoding="utf-8-sig"))))
-    except (OSError, ValueError, TypeError):
-        return {}
+        text = STRING_OR_COMMENT.sub(r"\1", file.read_text(encoding="utf-8-sig"))
+        return msgspec.json.decode(text, type=shape)
+    except (OSError, ValueError, msgspec.DecodeError, RecursionError):
+        return default
 
 
 def _inherit_trust(start: Start) -> dict[str, str]:

@@ -87,7 +87,9 @@ class Round:
         """Decide whatever comes, as a patient operator would. These commands are killed too."""
         rig, choose = self.rig, random.Random(self.seed).random
         try:
+            deadline = time.monotonic() + 400
             while not self.over.is_set():
+                assert time.monotonic() < deadline, f"the round does not end: {rig.status()}"
                 if (shown := rig.dagmux("status", "--json", code=None)).returncode:
                     continue
                 status = json.loads(shown.stdout)

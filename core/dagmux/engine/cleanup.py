@@ -2,7 +2,7 @@
 
 import shutil
 
-from dagmux.engine import branches, intake, processes, provision, rescue, spares, workspace
+from dagmux.engine import branches, intake, processes, provision, reentry, rescue, spares, workspace
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git import worktrees
@@ -38,6 +38,7 @@ def retire(context: Context, work: jobs.Retire) -> jobs.Outcome:
 
 def clean(context: Context, work: jobs.Clean) -> jobs.Cleaned:
     run, lines, removed = context.run, [], []
+    reentry.unlock(context.repo, run, ())
     for worker in run.workers.values():
         own = Context(context.repo, run, worker.id)
         try:

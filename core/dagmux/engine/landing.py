@@ -1,6 +1,7 @@
 """Between the integration branch and the base: sync, revert and land."""
 
 import os
+from pathlib import Path
 
 from dagmux.engine import integration, lineage
 from dagmux.engine.context import Context
@@ -8,8 +9,9 @@ from dagmux.engine.gates import Gates
 from dagmux.engine.ladder import combine
 from dagmux.engine.lineage import Meeting
 from dagmux.errors import Refused
-from dagmux.git import worktrees
-from dagmux.git.trees import commit_tree
+from dagmux.git import stale, worktrees
+from dagmux.git.command import Git
+from dagmux.git.trees import commit_tree, differences
 from dagmux.run import jobs
 from dagmux.text import listing, one_line, tail
 
@@ -120,13 +122,31 @@ def _fast_forward(context: Context, old: str, new: str) -> None:
         context.git.out("update-ref", "-m", "dagmux land", f"refs/heads/{name}", new, old)
         return
     options = ("--ff-only", "--no-squash", "--no-overwrite-ignore", "--no-autostash", "--quiet")
-    done = context.git.at(folder).run("merge", *options, new)
+    # git has no way to go on with a fast-forward that was cut short, so a note says that one was.
+    checkout, begun = context.git.at(folder), context.paths.folder / "landing"
+    if begun.exists():
+        _take_up(context, checkout, old, new)
+    begun.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    begun.touch()
+    done = checkout.run("merge", *options, new)
+    begun.unlink()
     if done.code:
         raise Refused(
             f"{name} cannot be fast-forwarded in {folder}, so nothing was changed. "
             f"git says:\n{tail(done.stderr, 3000)}",
             "Commit those changes or move them aside, then land again.",
         )
+
+
+def _take_up(context: Context, checkout: Git, old: str, new: str) -> None:
+    """Stage the files that already are as the landing has them, which git would take for local edits."""
+    own = Path(checkout.out("rev-parse", "--absolute-git-dir"))
+    base = context.repo.common / f"refs/heads/{context.run.setup.base}.lock"
+    stale.remove([base, *(own / f"{name}.lock" for name in ("index", "HEAD", "ORIG_HEAD"))])
+    for path in (one.path for one in differences(checkout, old, new)):
+        file = checkout.cwd / path
+        if (file.read_bytes() if file.is_file() else None) == checkout.read(new, path):
+            checkout.out("update-index", "--add", "--remove", "--", path)
 
 
 def _is_being_rebased(context: Context) -> bool:

@@ -8,10 +8,9 @@ import msgspec
 
 from dagmux.agents.adapter import Command, Start
 from dagmux.agents.registry import adapter, require
-from dagmux.engine import briefing, processes, workspace
+from dagmux.engine import briefing, processes, reentry, workspace
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError
-from dagmux.git.trees import git_dir
 from dagmux.locks import keeper
 from dagmux.run import jobs
 from dagmux.run.state import Message
@@ -40,8 +39,6 @@ def launch(context: Context, work: jobs.Launch) -> jobs.Launched:
         _end_program(context)
     if not context.worktree.exists():
         workspace.prepare(context, work)
-    if is_repeat:
-        (git_dir(context.worktree) / "index.lock").unlink(missing_ok=True)  # Its maker has just been ended.
 
     keep_locks(context)
     briefing.write(context)
@@ -109,6 +106,7 @@ def _end_program(context: Context) -> None:
     """What set-up left running is not the program's, and stays until the worker is retired."""
     processes.end("DAGMUX_MAILBOX", str(context.mailbox), also="DAGMUX_LAUNCH")
     mail.poll(lambda: None if mail.is_held(str(context.private / "alive")) else {}, processes.GRACE_SECONDS)
+    reentry.unlock(context.repo, context.run, [context.worker])
 
 
 def _command(context: Context, env: dict[str, str], number: int) -> Command:

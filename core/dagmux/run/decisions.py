@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from dagmux.columns import counted
 from dagmux.plan.model import IN_FLIGHT, STUCK
-from dagmux.run import splits, supervision, workers
+from dagmux.run import jobs, splits, supervision, workers
 from dagmux.run.board import over_budget
 from dagmux.run.draft import Draft
 from dagmux.run.state import Decision, Progress, Proposal, Run, Worker
@@ -32,7 +32,8 @@ def refresh_gates(draft: Draft) -> None:
     elif run.state in ("running", "waiting", "paused") and (spent := over_budget(run)):
         detail = f"Dispatch is paused: {spent}. Approve to allow as much again."
         start = Decision("start", "start", None, "the budget is reached", detail, cause="budget")
-    if run.state == "complete" and any(progress.merge for progress in run.progress.values()):
+    landing = any(job.request for job in draft.jobs_in(jobs.QUEUE, jobs.Land, jobs.Publish))
+    if run.state == "complete" and not landing and any(progress.merge for progress in run.progress.values()):
         new = sum(
             p.state == "merged" and p.since > run.head.landed_at for p in run.progress.values() if p.merge
         )

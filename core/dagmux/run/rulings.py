@@ -63,7 +63,11 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
             landing.land(draft, event.id, Land(decision.subject))
             return None
         case "split":
-            return splits.accept(draft, id, event.facts.changed, text)
+            try:
+                return splits.accept(draft, id, event.facts.changed, text)
+            except Refused as error:
+                hint = f"It stays open, and its worker waits: `dagmux reject {id} -m WHY` tells it."
+                raise Refused(error.message, hint) from None
         case "review":
             course.approve(draft, id)
             draft.set_progress(id, reviewed=draft.run.progress[id].commit)

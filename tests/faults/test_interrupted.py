@@ -1,0 +1,38 @@
+"""What a git command leaves behind when it is killed."""
+
+import subprocess
+
+from tests.support.rig import until
+
+
+def test_a_landing_that_was_cut_short_is_taken_up(rig):
+    rig.run({"id": "a", "run": "echo 1 > a; echo 2 > b"})
+    hook = rig.repo / ".git/hooks/reference-transaction"
+    hook.write_text('#!/bin/sh\ngrep -q ORIG_HEAD && echo x > "$OUT/landing" && exec sleep 600\nexit 0\n')
+    hook.chmod(0o755)
+    with subprocess.Popen(["dagmux", "land", "--yes"], cwd=rig.repo, env=rig.env):
+        rig.wait_file("landing")
+        rig.kill_all()
+    hook.unlink()
+    rig.write({"a": "1\n", ".git/index.lock": ""})
+
+    rig.dagmux("land", "--yes")
+    assert (rig.git("status", "--porcelain"), (rig.repo / "b").read_text()) == ("", "2\n")
+
+
+def test_a_stale_lock_on_the_refs_does_not_stop_a_clean_up(rig):
+    rig.run({"id": "a", "run": "touch a"})
+    rig.write({".git/packed-refs.lock": ""})
+    assert "Deleted 1 branch" in rig.dagmux("clean").stdout
+
+
+def test_a_lock_that_a_living_git_holds_is_left_alone(rig):
+    rig.run({"id": "a", "run": "touch a"})
+    rig.git("branch", "mine")
+    command = ["git", "update-ref", "--stdin"]
+    with subprocess.Popen(command, cwd=rig.repo, env=rig.env, stdin=subprocess.PIPE, bufsize=0) as git:
+        git.stdin.write(b"start\ndelete refs/heads/mine\nprepare\n")
+        lock = rig.repo / ".git/packed-refs.lock"
+        until(lock.exists, "git to take its lock")
+        assert "packed-refs.lock" in rig.dagmux("clean", code=1).stderr
+        assert lock.exists()

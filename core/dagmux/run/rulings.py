@@ -1,7 +1,7 @@
 """The operator's yes, no or answer to a decision."""
 
 from dagmux.errors import Refused, Usage
-from dagmux.run import course, landing, overruling, splits, steering, supervision, workers
+from dagmux.run import course, landing, limits, overruling, splits, steering, workers
 from dagmux.run.draft import Draft
 from dagmux.run.events import Asked
 from dagmux.run.requests import Answer, Approve, Land, Reject, Reply, Retry
@@ -161,7 +161,7 @@ def _attend(draft: Draft, decision: Decision, yes: bool, text: str) -> str:
             course.finish(draft, id, text)
             return f"`{id}` is taken as done, and is checked."
         case "limited", True:
-            supervision.try_again(draft, worker)
+            limits.try_again(draft, worker)
             return f"`{id}` tries again."
     course.restart_clock(draft, id)
     draft.set_worker(worker.id, dismissed=decision.cause in ("silent", "undelivered", "limited"))

@@ -9,6 +9,7 @@ from dagmux.run.board import agent_for, board, scheduler, spent
 from dagmux.run.jobs import HoldLocks, Merge, Prepare
 from dagmux.run.state import Decision, Run, Worker
 from dagmux.text import duration, one_line
+from dagmux.worker.hookmail import RETRYING
 
 ACTIVITIES = {
     "starting": "starting",
@@ -97,6 +98,8 @@ class Status:
         }
 
     def _running(self, worker: Worker) -> str:
+        if worker.activity == "limited" and worker.detail.startswith(RETRYING):
+            return "rate-limited; retrying by itself"
         if worker.activity == "limited" and worker.resumes_at:
             cap = self.run.config.agent_config(worker.agent or "").limit_tries
             tries = f"try {worker.limit_tries + 1} of {cap}"

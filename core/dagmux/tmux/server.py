@@ -104,6 +104,7 @@ class Server:
             *(*create, *command),
             *(";", "set-option", "-p", *target, "@dagmux_worker", tag),
             *(";", "set-option", "-w", *target, "remain-on-exit", "on"),
+            *(";", "set-option", "-wq", *target, "remain-on-exit-format", ""),  # new in tmux 3.3
             *(";", "set-option", "-w", *target, "allow-rename", "off"),
             *(";", "pipe-pane", *target, _log_command(log)),
         )[0]

@@ -4,7 +4,7 @@ from dagmux.client.connection import Client
 from dagmux_cli.terminal import interactive
 
 
-def open_cockpit(run: str | None) -> None:
+def open_cockpit(run: str | None, notice: str = "") -> None:
     """Open the named run, or the current one. Without a terminal, print its status instead."""
     client = Client.open()
     if not interactive():
@@ -15,4 +15,4 @@ def open_cockpit(run: str | None) -> None:
     name = client.pick(run) if run or client.heads() else None
     from dagmux_tui.app import open_app
 
-    open_app(client, name)
+    open_app(client, name, notice)

@@ -50,16 +50,24 @@ async def test_keys_send_the_ruling_and_lead_back(desk, arrange, keys, sent):
         assert (desk.sent, seat.screen) == (sent, "MainScreen")
 
 
-@pytest.mark.parametrize(("key", "how"), [("y", {}), ("s", {"squash": True}), ("p", {"pr": True})])
-async def test_gate_2_lands_the_commit_that_it_showed(desk, key, how):
+@pytest.mark.parametrize(("keys", "how"), [("y", {}), ("s", {"squash": True}), ("py", {"pr": True})])
+async def test_gate_2_lands_the_commit_that_it_showed(desk, keys, how):
     desk.complete()
     async with seated(desk) as seat:
         await seat.press("space")
         desk.change("head", tip=desk.first)
         await seat.refresh()
         assert "More has merged" in seat.text
-        await seat.press(key)
+        await seat.press(*keys)
         assert desk.sent == [Land(desk.second, **how)]
+
+
+@pytest.mark.parametrize("key", "pP")
+async def test_gate_2_asks_before_it_pushes(desk, key):
+    desk.complete()
+    async with seated(desk) as seat:
+        await seat.press("space", key, "n")
+        assert (desk.sent, seat.screen) == ([], "LandingScreen")
 
 
 async def test_gate_2_brings_in_a_base_that_has_moved(desk):

@@ -137,6 +137,32 @@ def test_a_plan_is_taken_from_home_to_gate_1(rig):
     assert rig.until(lambda status: status["state"] != "proposed" and status)["slots"]["total"] == 2
 
 
+def test_the_plan_of_a_live_run_opens_that_run_and_leaves_it_paused(rig):
+    rig.commit({"plan.toml": '[[task]]\nid = "a"\nrun = "cat"\n'})
+    rig.dagmux("run", "plan.toml", "--yes", "--detach")
+    rig.dagmux("pause")
+    console = Console(rig)
+    console.run("dagmux")
+    console.sees("paused")
+    console.press("H")
+    console.sees("runs as")
+    console.press("G", "Enter")
+    console.sees("Paused", without="runs as")
+    assert rig.status()["state"] == "paused"
+
+
+def test_run_shows_a_plans_edits_in_the_cockpit_and_leaves_a_true_last_line(rig):
+    first = {"id": "a", "run": "cat"}
+    rig.dagmux("run", rig.plan(first), "--detach")
+    console = Console(rig)
+    console.run("dagmux", "run", rig.plan(first, {"id": "extra", "run": "true", "deps": ["a"]}))
+    console.sees("Gate 1", "dded: extra")
+    console.press("y")
+    console.sees("running")
+    console.press("q")
+    assert "Gate 1" not in console.sees("dded: extra", "is running. `dagmux` opens it again.")
+
+
 def test_a_bad_binding_is_an_error_before_the_screen_opens(rig):
     rig.configure(keys={"atach": "a"})
     console = Console(rig)

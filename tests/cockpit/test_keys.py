@@ -40,6 +40,14 @@ def test_the_page_of_keys_is_current():
     assert page.read_text() == keysheet(), "python -m dagmux_tui.keysheet > docs/keys.md"
 
 
+def test_the_page_of_keys_explains_every_action_and_the_shared_ones_once():
+    page = keysheet()
+    for context in contexts():
+        for action in context.actions:
+            assert f"| {action.help} | `{action.name}` |" in page
+    assert page.count("| Move down | `down` |") == page.count("| Attach to the worker's tmux pane |") == 1
+
+
 @pytest.mark.parametrize(
     ("keys", "said"),
     [

@@ -9,7 +9,7 @@ from dagmux.errors import DagmuxError
 from dagmux.text import one_line
 
 
-def open_app(client: Client, run: str | None) -> None:
+def open_app(client: Client, run: str | None, notice: str = "") -> None:
     """Show the run, or with None the home screen, until the operator quits. The run goes on."""
     config = load_config(client.repo.root)
     # Start-up makes many objects and hardly any garbage. `Cockpit` switches it on after the first frame.
@@ -17,7 +17,7 @@ def open_app(client: Client, run: str | None) -> None:
     try:
         from dagmux_tui.cockpit import Cockpit
 
-        app = Cockpit(client, run, ui=config.ui, keys=config.keys)
+        app = Cockpit(client, run, ui=config.ui, keys=config.keys, notice=notice)
         app.run()
     finally:
         gc.enable()

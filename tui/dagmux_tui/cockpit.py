@@ -32,6 +32,8 @@ T = TypeVar("T")
 
 _TOAST_SECONDS = {"information": 3, "warning": 4, "error": 10}
 _TOAST_LINES = 12
+_ERROR_SECONDS = 2
+"""An error stays this long whatever is pressed, since a key may have been on its way."""
 _FRAME_SECONDS = 0.03
 _WARM_SECONDS = 0.5
 
@@ -54,6 +56,7 @@ class Cockpit(App[None], inherit_bindings=False):
         *,
         ui: UiConfig | None = None,
         keys: Mapping[str, str] = {},
+        notice: str = "",
         clock: Callable[[], float] = time.time,
     ) -> None:
         super().__init__()
@@ -71,7 +74,7 @@ class Cockpit(App[None], inherit_bindings=False):
         """For each task, the code and the comment at each file and line."""
         self.fetching: list[tuple[Page, str, object]] = []
         self._behind = threading.Event()
-        self._error_until = 0.0
+        self._error_until, self._notice = 0.0, notice
         self._after_the_frame: list[Callable[[], object]] = [self._warm_up]
 
     @property
@@ -80,6 +83,8 @@ class Cockpit(App[None], inherit_bindings=False):
 
     async def on_mount(self) -> None:
         await self._open_first_screens()
+        if self._notice:
+            self.say(self._notice, "warning")
 
     def on_unmount(self) -> None:
         self.theming.close()
@@ -96,6 +101,7 @@ class Cockpit(App[None], inherit_bindings=False):
         self.app_focus = True
         page.regain_focus()
         if isinstance(event, events.Key):
+            self._dismiss_toasts()
             if not await page.take_key(event):
                 await self._type(page, event)
         elif isinstance(event, events.Paste) and not page.take_paste(event.text):
@@ -159,15 +165,18 @@ class Cockpit(App[None], inherit_bindings=False):
                 page.select(task)
 
     def say(self, text: str, severity: SeverityLevel = "information") -> None:
-        """Show a toast. It replaces those before it, unless one of them is an error."""
-        if time.monotonic() > self._error_until:
-            self.clear_notifications()
+        """Show a toast, until the next key or toast at most."""
+        self._dismiss_toasts()
         lines = plain(text)[:2000].splitlines()
         shown = "\n".join(lines[:_TOAST_LINES] + ["…"] * (len(lines) > _TOAST_LINES))
         seconds = _TOAST_SECONDS[severity] + len(shown) / 40
         if severity == "error":
-            self._error_until = time.monotonic() + seconds
+            self._error_until = time.monotonic() + _ERROR_SECONDS
         self.notify(shown, severity=severity, timeout=seconds, markup=False)
+
+    def _dismiss_toasts(self) -> None:
+        if self._notifications and time.monotonic() > self._error_until:
+            self.clear_notifications()
 
     def show(self, status: Status) -> None:
         self.moment = Moment(status)

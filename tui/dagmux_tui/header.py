@@ -48,10 +48,11 @@ def occupancy(status: Status, slots: int, cells: int) -> list[Row]:
     marks = [line(task_mark(status, worker.task)) for worker in holders]
     forms = [
         joined([label, *(_chip(status, worker, True) for worker in holders), *spare], _GAP),
-        joined([label, *(_chip(status, worker, False) for worker in holders), *spare], _GAP),
+        joined([label, *(_chip(status, worker, True) for worker in holders)], _GAP),
+        joined([label, *(_chip(status, worker, False) for worker in holders)], _GAP),
         joined([label, *marks, *[line(("·", "faint"))] * len(spare)], _GAP),
     ]
-    for form in forms[:2]:
+    for form in forms[:3]:
         if width(form) + width(locks) + 2 <= cells:
             return [Row(form, locks)]
     return [

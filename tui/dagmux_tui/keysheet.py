@@ -1,7 +1,10 @@
 """The page of keys, written from the registry: `python -m dagmux_tui.keysheet > docs/keys.md`."""
 
-from dagmux_tui.actions import Action, contexts
+from collections.abc import Iterable
 
+from dagmux_tui.actions import BACK, LEFT, RIGHT, SCROLLING, Action, contexts
+
+_MOVING = (*SCROLLING, LEFT, RIGHT, BACK)
 _FIRST = ("Everywhere", "The main screen", "Gate 1", "A review", "Gate 2")
 _OPENING = """\
 # Keys
@@ -26,18 +29,42 @@ when dagmux opens.
 
 
 def keysheet() -> str:
-    parts = [_OPENING]
-    for context in sorted(contexts(), key=lambda one: (*_FIRST, one.title).index(one.title)):
-        parts.append(f"## {context.title}\n")
-        for topic, actions in context.by_topic().items():
-            table = ["| keys | action | name |", "|---|---|---|", *map(_row, actions)]
-            parts += [f"### {topic}\n"] * bool(topic) + ["\n".join(table) + "\n"]
-    return "\n".join(parts)
+    """Each action is explained once. A later screen that has it too only names its key."""
+    everywhere, main, *others = sorted(contexts(), key=lambda one: (*_FIRST, one.title).index(one.title))
+    told = {(action.name, action.help) for action in (*_MOVING, *main.actions)}
+    parts = [
+        _OPENING,
+        _section("## Everywhere", map(_cells, everywhere.actions)),
+        _section("## Moving, wherever there is something to move through", map(_cells, _MOVING)),
+        "## The main screen\n",
+    ]
+    for topic, own in main.by_topic().items():
+        parts.append(_section(f"### {topic}", (_cells(action) for action in own if not _moves(action))))
+    rows = []
+    for context in others:
+        own = [action for action in context.actions if not _moves(action)]
+        shared = [action for action in own if (action.name, action.help) in told]
+        cells = [_cells(action) for action in own if action not in shared]
+        if shared:
+            cells.append([" ".join(f"`{action.keys.split()[0]}`" for action in shared), "As above", ""])
+        rows += [[f"**{context.title}**" * (at == 0), *row] for at, row in enumerate(cells)]
+        told |= {(action.name, action.help) for action in own}
+    return "\n".join([*parts, _section("## The other screens", rows, "screen")])
 
 
-def _row(action: Action) -> str:
+def _moves(action: Action) -> bool:
+    return any((action.name, action.help) == (plain.name, plain.help) for plain in _MOVING)
+
+
+def _cells(action: Action) -> list[str]:
     keys = " ".join(f"`{key}`" for key in action.keys.replace("|", "\\|").split())
-    return f"| {keys} | {action.help} | `{action.name}` |"
+    return [keys, action.help, f"`{action.name}`"]
+
+
+def _section(heading: str, rows: Iterable[list[str]], *columns: str) -> str:
+    names = [*columns, "keys", "action", "name"]
+    table = [f"| {' | '.join(row)} |" for row in (names, ["---"] * len(names), *rows)]
+    return "\n".join([heading, "", *table, ""])
 
 
 if __name__ == "__main__":

@@ -120,7 +120,15 @@ def task_note(status: Status, task: str) -> str:
 def task_reason(status: Status, task: str) -> str:
     """Why a task waits or failed, or what it wants of the operator; empty while it simply works."""
     piece = proposed_by(status, task)
-    return status.reason(task) or (piece and f"needs you: wants to split off {piece}")
+    return gist(status.reason(task)) or (piece and f"needs you: wants to split off {piece}")
+
+
+def gist(report: str) -> str:
+    """A report's first sentence and its last line, which is where a program's output names the fault."""
+    first, _, output = plain(report).strip().partition("\n")
+    if not output:
+        return first
+    return f"{first.partition('. ')[0].rstrip(':.')}: {output.splitlines()[-1].strip()}"
 
 
 class Look:

@@ -109,15 +109,13 @@ def launch(client: Client, plan: Plan, options: "Options", *, detach: bool, no_t
     reply = client.request(name, start)
     if options.yes:
         print_findings([finding for finding in start.setup.findings if finding.level == "warning"], err=True)
+    if interactive() and not (detach or no_tui):
+        _watch(client, name, edits=reply.rpartition("\n")[0])
+        return 0
     say(reply)
     if detach:
         again = program(client, client.load(name))
         say(f"`{again}` opens the cockpit, and `{again} status` says how the run stands.", dim=True)
-        return 0
-    if interactive() and not no_tui:
-        from dagmux_cli.cockpit import open_cockpit
-
-        open_cockpit(name)
         return 0
     if client.load(name).state == "proposed":
         from dagmux_cli.asking import pass_gate
@@ -128,3 +126,14 @@ def launch(client: Client, plan: Plan, options: "Options", *, detach: bool, no_t
     except KeyboardInterrupt:
         say(f"\nThe run goes on. `{program(client, client.load(name))} wait` follows it again.", err=True)
         return 130
+
+
+def _watch(client: Client, name: str, edits: str) -> None:
+    """Open the cockpit. What is printed is read only after it closes, so it must still be true then."""
+    from dagmux_cli.cockpit import open_cockpit
+
+    if edits:
+        say(edits)
+    open_cockpit(name, edits)
+    run = client.load(name)
+    say(f"The run `{name}` is {run.state}. `{program(client, run)}` opens it again.", dim=True)

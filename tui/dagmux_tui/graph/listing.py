@@ -55,7 +55,7 @@ class Listing(Canvas):
             return self.blank(width)
         scene, node, style = self._scene, self._listed[index], self.look.style
         mark, lit, tally = scene.mark(node), scene.is_lit(node), scene.tally(node)
-        names = min(self._widest, max(12, (width - GUTTER) * 2 // 5))
+        names = min(self._widest, max(14, (width - GUTTER) * 2 // 5))
         # A fold's name may run into the next column: there are few, and all rows would pay for the room.
         name = clip_name(scene.name(node), width // 3 if tally else names)
         room = width - GUTTER - names - 3

@@ -32,9 +32,7 @@ READING = (
     actions.RIGHT,
 )
 COMMENT = Action("comment", "c", "comment", "Comment on this line; an empty comment removes it", footer=True)
-SINCE = Action(
-    "since_review", "v", "since review", "Switch to the changes since your last review", footer=True
-)
+SINCE = Action("since_review", "v", "what's new", "Switch to the changes since your last review", footer=True)
 OPENING = (steering.EDITOR.saying("edit", "Open this file and line in $EDITOR"), steering.SHELL.saying())
 
 

@@ -66,12 +66,13 @@ class Prompt(Dialog):
         draft: str = "",
         optional: bool = False,
         verb: str = "send",
+        single: bool = False,
         changed: Callable[[str], object] | None = None,
         cancelled: Callable[[], object] | None = None,
     ) -> None:
         super().__init__(classes="dialog -low")
         self._title, self._then, self._draft, self._optional, self._verb = title, then, draft, optional, verb
-        self._changed, self._cancelled = changed, cancelled
+        self._changed, self._cancelled, self._single = changed, cancelled, single or bool(changed)
         self._field = Field(self.cockpit.drafts.get(draft, text), hint=hint)
 
     def body(self) -> ComposeResult:
@@ -89,7 +90,7 @@ class Prompt(Dialog):
         return action.saying(self._verb) if action.name == "choose" else action
 
     def why_not(self, action: str) -> str:
-        return "This takes one line." if action == "newline" and self._changed else ""
+        return "This takes one line." if action == "newline" and self._single else ""
 
     async def action_choose(self) -> None:
         text = self._keep().strip()

@@ -59,7 +59,9 @@ class ErrandsPage(SteeringPage):
         from dagmux_tui.screens.dialogs import Prompt
 
         title = f"Save the plan as (in {self.client.repo.root})"
-        await self.cockpit.open(Prompt(title, self._save, text=f"{self.run.name}.toml", verb="save"))
+        await self.cockpit.open(
+            Prompt(title, self._save, text=f"{self.run.name}.toml", verb="save", single=True)
+        )
 
     async def action_wall(self) -> None:
         from dagmux_tui.screens.wall import WallScreen
@@ -69,7 +71,7 @@ class ErrandsPage(SteeringPage):
     async def action_timeline(self) -> None:
         from dagmux_tui.screens.timeline import TimelineScreen
 
-        await self.cockpit.open(TimelineScreen())
+        await self.cockpit.open(TimelineScreen(self.subject))
 
     async def action_contention(self) -> None:
         from dagmux_tui.screens.contention import ContentionScreen

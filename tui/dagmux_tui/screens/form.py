@@ -4,6 +4,7 @@ import shlex
 from functools import partial
 
 from msgspec.structs import replace
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.containers import Container
 
@@ -15,6 +16,7 @@ from dagmux.run.state import Run
 from dagmux.text import plain
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
+from dagmux_tui.look import clip_name, fit
 from dagmux_tui.prose import line, paragraphs
 from dagmux_tui.screens.dialogs import CANCEL, NEWLINE, Dialog
 from dagmux_tui.widgets.canvas import Direction
@@ -137,11 +139,12 @@ class TaskForm(Dialog):
         for key, label in self._labels.items():
             word = "command" if key == "run" else key
             label.show([Row(line((word, "bold accent" if key == self._at else "muted")))])
+        names = min(24, max((cell_len(task.id) for task in self._choices), default=0))
         rows = [
             Row(
                 line(
                     (" [x] ", "bold accent") if task.id in self._ticked else (" [ ] ", "faint"),
-                    task.id,
+                    fit(clip_name(task.id, names), names),
                     (f"  {words.title(task)}", "muted"),
                 ),
                 key=task.id,

@@ -82,6 +82,9 @@ class HomeScreen(Page):
         key = self._list.cursor or ""
         if key.startswith(_RUN):
             await self.cockpit.open_run(key.removeprefix(_RUN))
+        elif run := self._live_run(Path(key.removeprefix(_PLAN))):
+            # Running the plan again would undo the edits made here, its flags and a pause.
+            await self.cockpit.open_run(run.name)
         else:
             self._propose(key.removeprefix(_PLAN))
 
@@ -94,29 +97,38 @@ class HomeScreen(Page):
         from dagmux_tui.screens.dialogs import Prompt
 
         hint = "A plan's file or folder, or a github: query"
-        await self.cockpit.open(Prompt("Open a plan", self._propose, hint=hint, draft="plan", verb="open"))
+        await self.cockpit.open(
+            Prompt("Open a plan", self._propose, hint=hint, draft="plan", verb="open", single=True)
+        )
+
+    def _live_run(self, plan: Path) -> Run | None:
+        source = str(plan.resolve())
+        live = (run for run in self._runs or () if run.state not in ("landed", "aborted"))
+        return next((run for run in live if run.setup.source == source), None)
 
     def _propose(self, source: str) -> None:
         client = self.client
 
-        def propose() -> str | DagmuxError:
+        def propose() -> tuple[str, str] | DagmuxError:
             from dagmux.client.prepare import Options, prepare
             from dagmux.plan.load import load_plan
 
             try:
                 start = prepare(client, load_plan(source, client.repo.root), Options())
-                client.request(start.setup.name, start)
+                return start.setup.name, client.request(start.setup.name, start)
             except DagmuxError as error:
                 return error
-            return start.setup.name
 
-        async def proposed(outcome: str | DagmuxError) -> None:
+        async def proposed(outcome: tuple[str, str] | DagmuxError) -> None:
             self._opening = ""
-            if isinstance(outcome, str):
-                await self.cockpit.open_run(outcome)
-            else:
+            if isinstance(outcome, DagmuxError):
                 self.cockpit.say(str(outcome), "error")
                 self._draw()
+                return
+            name, reply = outcome
+            await self.cockpit.open_run(name)
+            if edits := reply.rpartition("\n")[0]:
+                self.cockpit.say(edits, "warning")
 
         self._opening = os.path.basename(source) or source
         self._draw()
@@ -146,7 +158,7 @@ class HomeScreen(Page):
         sections = {
             "Live runs": [rows[run.name] for run in runs if run.state not in FINISHED],
             "Plans": [
-                Row(line("  ≡ ", fit(clip_name(plans[path], paths), paths + 2), *about), key=f"{_PLAN}{path}")
+                _plan_row(path, fit(clip_name(plans[path], paths), paths + 2), about, self._live_run(path))
                 for path, about in (self._plans or {}).items()
             ],
             "Past runs": [rows[run.name] for run in runs if run.state in FINISHED],
@@ -195,6 +207,11 @@ def _plans(root: Path) -> dict[Path, Line]:
             (f"  {one_line(plan.goal)}", "muted"),
         )
     return plans
+
+
+def _plan_row(path: Path, name: str, about: Line, run: Run | None) -> Row:
+    state = line((f"runs as {clip_name(run.name, 24)} ", "running")) if run else ()
+    return Row(line("  ≡ ", name, *about), state, f"{_PLAN}{path}")
 
 
 def _run_row(run: Run, names: int, now: float) -> Row:

@@ -11,7 +11,7 @@ from dagmux.text import duration, one_line
 from dagmux_tui import actions, header
 from dagmux_tui.actions import Action
 from dagmux_tui.graph.view import GraphView
-from dagmux_tui.look import DECISIONS, fit
+from dagmux_tui.look import DECISIONS, fit, gist
 from dagmux_tui.prose import line, width
 from dagmux_tui.screens.errands import ErrandsPage
 from dagmux_tui.screens.main_keys import KEYS
@@ -186,12 +186,17 @@ def _name(decision: Decision) -> str:
 
 def _queued(decision: Decision, names: int, now: float | None) -> Row:
     glyph, meaning = DECISIONS[decision.kind]
-    # The other kinds' summaries say what they are.
-    kind = f"{decision.kind}  " * (decision.kind in ("review", "plan", "question", "split"))
+    kind, about = "", decision.summary
+    if decision.kind == "failure":
+        about = gist(decision.detail) or about
+    elif decision.kind == "attention" and decision.cause == "permission":
+        kind, about = "allow?  ", decision.detail or about
+    elif decision.kind in ("review", "plan", "question", "split"):  # The other summaries say what they are.
+        kind = f"{decision.kind}  "
     left = line(
         (f" {glyph} ", meaning),
         (f"{fit(_name(decision), names)}  ", "bold text"),
         (kind, meaning),
-        (one_line(decision.summary), "muted"),
+        (one_line(about), "muted"),
     )
     return Row(left, line((f"{duration(now - decision.opened)} " if now else "", "muted")), decision.id)

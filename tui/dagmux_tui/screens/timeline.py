@@ -50,10 +50,11 @@ class TimelineScreen(Page):
         ),
     )
 
-    def __init__(self) -> None:
+    def __init__(self, task: str | None = None) -> None:
         super().__init__()
         self._totals, self._log = Bars(), EventLog(classes="panel")
         self._gantt = Gantt(self._show_selection, classes="panel")
+        self._gantt.selected = task
         self._charts = Container(self._gantt, self._log, id="charts")
         self._entries: list[Entry] = []
         self._spans: dict[str, list[Span]] = {}

@@ -65,6 +65,7 @@ class Gantt(Canvas):
             worked = next((span.start for span in spans[task] if span.kind != "slot"), None)
             return worked is None, worked or spans[task][0].start
 
+        first = self._status is None
         self._status, self._spans, self._start = status, spans, start
         self._tasks = sorted((task for task in spans if spans[task] and task in status.run.tasks), key=began)
         self._length = max([1, *(spans[task][-1].end - start for task in self._tasks)])
@@ -72,6 +73,8 @@ class Gantt(Canvas):
         self.virtual_size = Size(0, len(self._tasks) + 1)
         if self.selected not in self._tasks:
             self.selected = next(iter(self._tasks), None)
+        elif first:
+            self.call_after_refresh(self.reveal, self._tasks.index(self.selected) + 1)
         self.redraw()
 
     def move(self, direction: Direction) -> None:

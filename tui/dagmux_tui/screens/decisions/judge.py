@@ -84,13 +84,13 @@ class JudgeScreen(DecisionPage):
 
     def present(self, status: Status) -> None:
         run = status.run
-        chose = f"The judge chose {listing(self._judged)}." if self._judged else "The judge chose none."
-        overruled = f" You choose {listing(self._winners) or 'none'}." * self._overruled
+        chose = f"The judge picked {listing(self._judged) or 'none'}."
+        overruled = f" You pick {listing(self._winners) or 'none'}." * self._overruled
         summary = one_line(run.progress[self.task_in_view()].summary or self.decision.detail, 600)
         self._reasons.show(
             [
                 Para(line((chose, "bold text"), (overruled, "bold attention")), line("  ")),
-                *paragraphs(summary, "muted", line("  ")),
+                *paragraphs(summary.removeprefix(chose).strip(), "muted", line("  ")),
             ]
         )
         first = max(0, min(self._lit // 2 * 2, len(self._candidates) - 2))

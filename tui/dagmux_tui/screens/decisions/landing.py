@@ -16,6 +16,7 @@ from dagmux_tui.look import DECISIONS
 from dagmux_tui.prose import Para, joined, line, paragraphs, section
 from dagmux_tui.screens.changes import READING, ChangesPage
 from dagmux_tui.screens.decisions.base import LATER, YES
+from dagmux_tui.screens.dialogs import Confirm
 from dagmux_tui.widgets.sheets import Bars, Row, Sheet
 
 _LANDINGS = ("accept", "squash", "pull_request", "pull_requests")
@@ -101,11 +102,11 @@ class LandingScreen(ChangesPage):
     def action_squash(self) -> None:
         self._land(requests.Land(self._tip, squash=True))
 
-    def action_pull_request(self) -> None:
-        self._land(requests.Land(self._tip, pr=True))
+    async def action_pull_request(self) -> None:
+        await self._publish("a pull request", requests.Land(self._tip, pr=True))
 
-    def action_pull_requests(self) -> None:
-        self._land(requests.Land(self._tip, pr=True, per_task=True))
+    async def action_pull_requests(self) -> None:
+        await self._publish("a pull request for each task", requests.Land(self._tip, pr=True, per_task=True))
 
     async def action_decide(self) -> None:
         self._load()
@@ -128,6 +129,11 @@ class LandingScreen(ChangesPage):
         self._moved = False
         if self.ready:
             self._load()
+
+    async def _publish(self, what: str, request: requests.Land) -> None:
+        """A push cannot be taken back, and on the main screen the same key only pauses."""
+        text = paragraphs(f"The work is pushed to the remote, and proposed for {self.run.setup.base}.")
+        await self.cockpit.open(Confirm(f"Open {what}?", text, "push", partial(self._land, request)))
 
     def _land(self, request: requests.Land) -> None:
         self.cockpit.close(self)

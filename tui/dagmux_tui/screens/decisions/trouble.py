@@ -18,6 +18,8 @@ from dagmux_tui.widgets.inspector import previewed, watch
 from dagmux_tui.widgets.pane import PaneView
 from dagmux_tui.widgets.sheets import rich_text
 
+_SHORT_OUTPUT = 5
+"""A failure opens at its output's end. Past this many lines, its title repeats the cause."""
 _LOOKING = (steering.DIFF, steering.SCROLLBACK, steering.EDITOR, *actions.SCROLLING)
 _WINNER = Action(
     "pick_winner", "w", "pick the winner", "For a judge: compare its candidates, and choose", footer=True
@@ -54,7 +56,7 @@ class TroublePage(SheetPage):
 
     def present(self, status: Status) -> None:
         task = self.task_in_view()
-        self.sheet.show(self.said())
+        self.sheet.show(self.said(), follow=self.decision.kind == "failure")
         self._pane.display = status.run.worker_of(task) is not None
         self._pane.border_title = rich_text(self, joined(words.standing(status, task)))
         watch(self._pane, self, task)
@@ -178,6 +180,12 @@ class FailureScreen(TroublePage):
         waiting = listing([id for id in run.tasks if id in behind and run.progress[id].state == "pending"], 8)
         held = [Para(), Para(line(("Waiting for it: ", "muted"), waiting))] * bool(waiting)
         return [*super().said(), *held]
+
+    def present(self, status: Status) -> None:
+        super().present(status)
+        cause, *output = self.decision.detail.split("\n")
+        if len(output) > _SHORT_OUTPUT:
+            self.sheet.border_title = rich_text(self, line((one_line(cause), "bold failed")))
 
     def why_not(self, action: str) -> str:
         task = self.task_in_view()

@@ -1,0 +1,91 @@
+"""What matters most is what is in view, also at 80x24."""
+
+import pytest
+
+from dagmux.errors import Refused
+from dagmux_tui import cockpit
+from dagmux_tui.look import gist
+from tests.support.cockpit import seated
+
+FAILURE = "Its program exited with code 3. Its last lines:\n" + "noise\n" * 60 + "No space left\n"
+
+
+@pytest.mark.parametrize(
+    ("report", "short"),
+    [
+        ("", ""),
+        ("It was stopped. Retry it.", "It was stopped. Retry it."),
+        (FAILURE, "Its program exited with code 3: No space left"),
+        ("`make v1.2` failed:\ncc -c a.c\n  a.c:1: oops\n\n", "`make v1.2` failed: a.c:1: oops"),
+    ],
+)
+def test_the_gist_of_a_report_is_its_cause_and_its_last_line(report, short):
+    assert gist(report) == short
+
+
+async def test_a_failure_shows_its_cause_the_end_of_its_output_and_who_waits(desk):
+    desk.change("decisions", "seed", summary="failed: Its program exited", detail=FAILURE)
+    async with seated(desk) as seat:
+        await seat.press("space")
+        await seat.sees("No space left")
+        assert "exited with code 3" in seat.text
+        assert "Waiting for it: e2e" in seat.text
+
+
+async def test_the_queue_has_room_for_the_command_that_is_asked_for(desk):
+    desk.asking_permission()
+    async with seated(desk) as seat:
+        assert "api  allow?  rm -rf dist" in seat.text
+
+
+async def test_free_slots_give_way_before_what_the_holders_do(desk):
+    desk.change("head", slots=9)
+    desk.locks = []
+    async with seated(desk) as seat:
+        row = seat.text.splitlines()[1]
+        assert "slots 3/9" in row
+        assert "ui review" in row
+
+
+async def test_a_second_review_offers_what_is_new(desk):
+    async with seated(desk) as seat:
+        await seat.press("space", "space")
+        assert "v what's new" in seat.text
+
+
+async def test_the_judges_verdict_is_said_once(desk):
+    desk.judging()
+    desk.change("progress", "docs", summary="The judge picked ui. It is faster.")
+    async with seated(desk) as seat:
+        await seat.press("space")
+        assert seat.text.count("The judge picked ui.") == seat.text.count("It is faster.") == 1
+
+
+async def test_the_timeline_opens_on_the_selected_task(desk):
+    async with seated(desk) as seat:
+        task = seat.app.screen.subject
+        await seat.press("t", "tab")
+        assert f"Events of {task}" in seat.text
+
+
+async def test_a_file_name_takes_one_line(desk):
+    async with seated(desk) as seat:
+        await seat.press("ctrl+s", "ctrl+j")
+        assert seat.toasts == ["This takes one line."]
+
+
+async def test_a_toast_does_not_follow_the_operator_to_the_next_screen(desk):
+    async with seated(desk) as seat:
+        await seat.press("p")
+        assert seat.toasts == ["Done."]
+        await seat.press("space")
+        assert seat.toasts == []
+
+
+@pytest.mark.parametrize(("seconds", "left"), [(600, ["No."]), (0, [])])
+async def test_only_a_fresh_error_outlives_a_key(desk, monkeypatch, seconds, left):
+    monkeypatch.setattr(cockpit, "_ERROR_SECONDS", seconds)
+    desk.refusal = Refused("No.")
+    async with seated(desk) as seat:
+        await seat.press("p", "j")
+        assert seat.toasts == left

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from dagmux.agents.gemini import has_own_settings
 from dagmux.engine.context import Context
 from dagmux.git import trees, worktrees
 from dagmux.plan.territory import covers
@@ -126,6 +127,8 @@ def keep(context: Context, name: str, commit: str) -> str:
 def keep_ignored(context: Context, state: worktrees.State) -> str:
     """Move out the ignored files that the worker made, which no commit holds, and say where."""
     given = [*record(context).get("brought", ()), *record(context).get("supplied", ())]
+    if ".gemini/settings.json" in state.ignored and not has_own_settings(context.worktree / ".gemini"):
+        given += [".gemini/.gitignore", ".gemini/settings.json"]  # They hold dagmux's hooks.
     present = (path.rstrip("/") for path in state.ignored if os.path.lexists(context.worktree / path))
     paths = [path for path in present if REBUILDABLE.isdisjoint(path.split("/")) and not covers(given, path)]
     folder = context.paths.folder / "ignored" / context.lane

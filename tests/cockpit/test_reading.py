@@ -47,6 +47,12 @@ async def test_free_slots_give_way_before_what_the_holders_do(desk):
         assert "ui review" in row
 
 
+async def test_a_slot_says_that_its_holder_waits_for_a_ruling(desk):
+    desk.splitting()
+    async with seated(desk) as seat:
+        assert "api split" in seat.text.splitlines()[1]
+
+
 async def test_a_second_review_offers_what_is_new(desk):
     async with seated(desk) as seat:
         await seat.press("space", "space")

@@ -9,7 +9,7 @@ from dagmux.run.state import FINISHED, Run, Worker
 from dagmux.run.status import Status
 from dagmux.text import duration, listing, one_line
 from dagmux_tui.follow import Moment
-from dagmux_tui.look import LOCK, RUNS, task_mark
+from dagmux_tui.look import LOCK, RUNS, proposed_by, task_mark
 from dagmux_tui.prose import Line, Para, fitted, joined, line, width
 from dagmux_tui.widgets.sheets import Row
 from dagmux_tui.words import spending
@@ -113,6 +113,10 @@ def _chip(status: Status, worker: Worker, detailed: bool) -> Line:
         detail = "reserved"
     elif lock := status.lock_wait(worker.task):
         detail = one_line(lock.name, 12)
+    elif progress.state == "running" and progress.questions:
+        detail = "question"
+    elif progress.state == "running" and proposed_by(status, worker.task):
+        detail = "split"
     elif progress.state == "running":
         working = worker.activity == "working"
         detail = duration(status.now - progress.since) if working else worker.activity

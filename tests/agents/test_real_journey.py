@@ -56,6 +56,7 @@ def test_a_day_in_the_life(real, agent):
     rig.dagmux("approve", "tests")
     run = real.until(lambda run: run.state == "complete" and run)
 
+    assert not model.latest("stopped without a report")
     last = run.worker_of("tests")
     assert (last.id, last.conversation) == (first.id, first.conversation)
     assert (run.progress["api"].attempt, run.progress["api"].reworks) == (2, 0)

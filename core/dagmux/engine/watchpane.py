@@ -18,7 +18,7 @@ from dagmux.run.markers import MARKER
 from dagmux.run.reports import Observed
 from dagmux.run.state import Activity, Run, Usage, Worker
 from dagmux.tmux.server import Pane, Server
-from dagmux.worker import hookmail
+from dagmux.worker import hookmail, mail
 
 SETTLE_SECONDS = 2
 START_SECONDS = 30
@@ -53,7 +53,9 @@ class PaneWatch:
         self._emit = emit
 
     def update(self, run: Run, worker: Worker, pane: Pane, *, has_mail: bool) -> None:
-        self.run, self.worker, self.pane, self.has_mail = run, worker, pane, has_mail
+        self.run, self.worker, self.pane = run, worker, pane
+        # The prompt of a resume can lie in the inbox without being one of the run's messages.
+        self.has_mail = has_mail or (worker.launch > 1 and bool(mail.names(str(self.mailbox / "inbox"))))
 
     def is_lively(self, now: float) -> bool:
         recent = max(self.pane.active_at, self.worker.since) > now - 2 * BUSY_SECONDS

@@ -19,7 +19,6 @@ REMINDER = (
     "If you need the operator, use `dagmux worker ask` or `dagmux worker blocked`. Otherwise carry on."
 )
 CHECKER_REMINDER = "You have stopped without a verdict. Run `dagmux worker verdict pass|fail -m WHY`."
-try_again = limits.try_again
 
 
 def observed(draft: Draft, worker: Worker, request: str, report: reports.Observed) -> None:

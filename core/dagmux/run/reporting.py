@@ -117,7 +117,8 @@ def _exited(draft: Draft, worker: Worker, exit: reports.Exited, output: str) -> 
     resumable = worker.interactive and exit.code and (exit.code < 0 or worker.conversation)
     at_work = progress.state == ("checking" if worker.checker else "running")
     unread = any(m.worker == worker.id and m.kind in CALLS_FOR_ACTION for m in draft.run.messages.values())
-    failure = f"Its program {how}. Its last lines:\n{tail(output, 3000)}"
+    output = _last_launch(output)
+    failure = f"Its program {how}.\n{tail(output, 3000)}".strip()
 
     if not at_work:
         if exit.code and not worker.interactive and progress.state in ("checking", "review"):
@@ -135,7 +136,7 @@ def _exited(draft: Draft, worker: Worker, exit: reports.Exited, output: str) -> 
         workers.launch(draft, worker.id)
     elif exit.code != 0 or worker.interactive:
         course.fail(draft, task, failure if exit.code != 0 else f"It never reported done. {failure}")
-    elif worker.agent and (progress.questions or markers.obey(draft, worker, _last_launch(output))):
+    elif worker.agent and (progress.questions or markers.obey(draft, worker, output)):
         pass  # The answer starts it again.
     else:
         course.finish(draft, task)

@@ -36,3 +36,32 @@ def test_a_lock_that_a_living_git_holds_is_left_alone(rig):
         until(lock.exists, "git to take its lock")
         assert "packed-refs.lock" in rig.dagmux("clean", code=1).stderr
         assert lock.exists()
+
+
+def hanging_hook(rig):
+    hook = rig.repo / ".git/hooks/pre-commit"
+    hook.write_text('#!/bin/sh\necho $$ > "$OUT/hook"; exec sleep 600\n')
+    hook.chmod(0o755)
+
+
+def test_stop_ends_a_hook_that_hangs(rig):
+    hanging_hook(rig)
+    rig.start({"id": "a", "run": "touch a"})
+    pid = int(rig.wait_file("hook"))
+    rig.dagmux("stop", "a")
+    until(lambda: pid not in [process.pid for process in rig.processes()], "the hook to end")
+
+
+def test_a_hook_that_hangs_fails_the_check_at_the_cap(rig):
+    hanging_hook(rig)
+    rig.run({"id": "a", "run": "touch a"}, command_minutes=0.02, code=3)
+    assert "command_minutes" in rig.task("a")["reason"]
+
+
+def test_what_set_up_started_ends_with_the_run(rig):
+    rig.configure(gates={"ok": "true"}, worktree={"setup": ['sleep 600 & echo $! >> "$OUT/daemons"']})
+    rig.run({"id": "a", "run": "touch a"}, {"id": "b", "run": "false", "deps": ["a"]}, code=3)
+    rig.dagmux("abort")
+    daemons = set(map(int, rig.wait_file("daemons").split()))
+    assert len(daemons) == 3
+    assert daemons.isdisjoint(process.pid for process in rig.processes())

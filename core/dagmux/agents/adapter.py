@@ -33,8 +33,6 @@ class Start(Struct, frozen=True, kw_only=True):
     bin: Path
     locks: Path
     common: Path
-    readable: tuple[Path, ...] = ()
-    """The results of other tasks."""
     env: Mapping[str, str] = {}
     model: str | None = None
     conversation: str | None = None
@@ -43,9 +41,7 @@ class Start(Struct, frozen=True, kw_only=True):
     @property
     def folders(self) -> list[str]:
         """The folders outside the worktree that the agent is told to read."""
-        paths = (self.mailbox, self.brief.parent, *self.readable)
-        folders = (path.parent if path.is_file() else path for path in paths)
-        return list(dict.fromkeys(str(folder) for folder in folders if folder.is_dir()))
+        return list(dict.fromkeys(map(str, (self.mailbox, self.brief.parent))))
 
 
 class Command(Struct, frozen=True):

@@ -93,7 +93,7 @@ def _require_programs(name: str, config: Config, env: Mapping[str, str]) -> None
     if not _is_there(first, env):
         remedy = f"Install it, or correct [agents.{name}] in the configuration."
         if first in BUILT_IN:
-            remedy = f"Install it (npm install -g {BUILT_IN[first]}), or choose another with --agent."
+            remedy = f"Install it (npm install -g {BUILT_IN[first]}), or set another `agent`."
         raise DagmuxError(
             f"Agent `{name}` needs the program `{one_line(first)}`, which is not found.", remedy
         )

@@ -20,7 +20,7 @@ from dagmux.store import Store
 from dagmux.text import listing, nearest, tail
 from dagmux.worker import mail
 
-WORKER_MARKS = ("DAGMUX_MAILBOX", "DAGMUX_LAUNCH", "DAGMUX_JOB")
+WORKER_MARKS = ("DAGMUX_MAILBOX", "DAGMUX_LAUNCH", "DAGMUX_JOB", "DAGMUX_GATES")
 """A worker's `dagmux wait` may start the engine, which must not then be ended as that worker's own."""
 ENGINE_STARTS = 3
 """How often one call starts the engine before it gives up."""

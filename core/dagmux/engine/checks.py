@@ -6,7 +6,7 @@ import re
 from dagmux.engine import evidence, launch, provision, rescue, results
 from dagmux.engine.context import Context
 from dagmux.engine.ladder import combine
-from dagmux.engine.shell import run_command
+from dagmux.engine.shell import capped, run_command
 from dagmux.errors import DagmuxError
 from dagmux.git import trees, worktrees
 from dagmux.git.command import GitError
@@ -82,7 +82,8 @@ def commit_work(context: Context) -> list[str]:
         worktrees.commit_all(git.at(context.worktree / submodule), message)
     not_work = rescue.not_work(context)  # The agent may have committed some of it.
     if state.changed or not_work or worktrees.is_merging(context.worktree):
-        worktrees.commit_all(git, message, not_work)
+        with capped(context, "A git hook"):
+            worktrees.commit_all(git, message, not_work)
     provision.keep_submodule_commits(context.git, context.root, context.worktree)
     return git.out("rev-parse", "HEAD", "HEAD^{tree}", "HEAD^@").split()
 

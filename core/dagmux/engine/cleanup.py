@@ -19,15 +19,17 @@ READING_SECONDS = 3
 
 
 def retire(context: Context, work: jobs.Retire) -> jobs.Outcome:
-    worker, mailbox = context.worker, str(context.mailbox)
+    worker, mailbox, config = context.worker, str(context.mailbox), context.run.config.worktree
     if context.progress.state == "merged" and mail.is_held(str(context.private / "alive")):
         mail.poll(lambda: None if mail.names(f"{mailbox}/inbox") else {}, READING_SECONDS)
-    processes.end("DAGMUX_MAILBOX", mailbox, also="DAGMUX_LAUNCH")
+    # What set-up started is left for the teardown, where one follows.
+    for_teardown = work.remove or (config.keep and not context.run.head.aborted)
+    processes.end("DAGMUX_MAILBOX", mailbox, also="DAGMUX_LAUNCH" if for_teardown else None)
     keeper.release(context.mailbox)
     # A launch that was cut short leaves the environment in these.
     for path in (*context.private.glob("*orders-*"), *context.private.glob("started-*")):
         path.unlink(missing_ok=True)
-    if work.remove or not context.run.config.worktree.keep:
+    if work.remove or not config.keep:
         _close_window(context)
     if work.remove:
         return jobs.Outcome(_remove(context, force=True))
@@ -64,6 +66,8 @@ def tidy(context: Context, _: jobs.Work) -> jobs.Outcome:
         context.tmux.close_session(run.session)
         spares.discard(context)
         problems = workspace.tear_down(context, gates) if gates.exists() else []
+        if gates.exists():
+            processes.end("DAGMUX_GATES", str(gates))
         worktrees.remove(context.git, gates)
     except GitError as error:
         problems = [f"Kept the gates' worktree: {error}"]

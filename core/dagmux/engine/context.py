@@ -80,7 +80,10 @@ class Context:
         """git on the repository itself, in no checkout."""
         with _once:
             named = _has_identity(self.repo.common, tuple(self.caller_env.items()))
-        return Git(self.repo.common, self.caller_env if named else NOBODY | self.caller_env)
+        env = self.caller_env if named else NOBODY | self.caller_env
+        # A worker's job may be called off inside one of the repository's hooks, which is then ended.
+        mark = {"DAGMUX_JOB": self.mark} if self.lane in self.run.workers else {}
+        return Git(self.repo.common, env | mark)
 
     @property
     def local(self) -> Git:
@@ -99,7 +102,8 @@ class Context:
             "DAGMUX_LOCKS": str(self.repo.locks),
         }
         if self.lane not in self.run.workers:
-            return env | {"PWD": str(self.paths.gates), "DAGMUX_PORT": str(self.run.head.port)}
+            folder = str(self.paths.gates)
+            return env | {"PWD": folder, "DAGMUX_GATES": folder, "DAGMUX_PORT": str(self.run.head.port)}
         result = self.task.result and not self.worker.checker
         return env | {
             "PWD": self.worker.worktree,

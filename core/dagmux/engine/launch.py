@@ -127,7 +127,6 @@ def _command(context: Context, env: dict[str, str], number: int) -> Command:
         bin=context.paths.bin,
         locks=context.repo.locks,
         common=context.repo.common,
-        readable=(),
         env=env,
         model=None
         if worker.checker or worker.agent != (context.task.agent or config.agent)

@@ -19,7 +19,7 @@ GRACE_SECONDS = 3
 """How long a process has between SIGTERM and SIGKILL."""
 SWEEPS = 5
 """How often the search is repeated, for children that were born while their parents died."""
-MARKS = ("DAGMUX_MAILBOX", "DAGMUX_LAUNCH", "DAGMUX_JOB")
+MARKS = ("DAGMUX_MAILBOX", "DAGMUX_LAUNCH", "DAGMUX_JOB", "DAGMUX_GATES")
 CACHE_SECONDS = 10
 
 _cache: dict[int, tuple[float, dict[str, str]]] = {}

@@ -54,7 +54,7 @@ def _remote(git: Git, base: str) -> str:
     if remotes:
         hint = f"Name one with `git config branch.{base}.remote NAME`."
         raise Refused(f"It is unclear which remote to push to: {listing(remotes)}.", hint)
-    raise Refused("This repository has no remote to push to.", "Add one, or land without --pr.")
+    raise Refused("This repository has no remote to push to.", "Add one, or land on the base directly.")
 
 
 def _merged(run: Run) -> list[str]:

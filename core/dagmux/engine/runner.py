@@ -14,6 +14,7 @@ from dagmux.engine import (
     integration,
     landing,
     launch,
+    processes,
     remember,
     results,
     spares,
@@ -61,8 +62,9 @@ class Runner:
         """Start the first job of each free lane, and call off those that the run no longer holds."""
         busy = self._busy.setdefault(run.name, {})
         for id, context in busy.values():
-            if id not in run.jobs:
+            if id not in run.jobs and not context.cancelled.is_set():
                 context.cancelled.set()
+                threading.Thread(target=processes.end, args=("DAGMUX_JOB", context.mark), daemon=True).start()
         seen = set(busy)
         for job in run.jobs.values():
             if job.lane not in seen and not any(id in run.jobs for id in job.after):

@@ -4,14 +4,34 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from dagmux.engine import processes
 from dagmux.engine.context import Context
+from dagmux.git.command import GitError
 from dagmux.run.evidence import CheckResult
 from dagmux.text import tail
 
 KEPT_BYTES = 16_000
+
+
+@contextmanager
+def capped(context: Context, what: str) -> Iterator[None]:
+    """End the job's git commands once `command_minutes` have passed."""
+    minutes, began = context.run.config.command_minutes, time.monotonic()
+    timer = threading.Timer(minutes * 60, processes.end, ("DAGMUX_JOB", context.mark))
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    except GitError as error:
+        if time.monotonic() - began >= minutes * 60:
+            raise GitError(f"{what} was ended after {minutes:g} min (command_minutes). {error}") from None
+        raise
+    finally:
+        timer.cancel()
 
 
 def run_command(context: Context, command: str, folder: Path) -> CheckResult:

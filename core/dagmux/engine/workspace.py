@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from dagmux.engine import provision, rescue, spares
+from dagmux.engine import processes, provision, rescue, spares
 from dagmux.engine.context import Context
 from dagmux.engine.shell import run_command
 from dagmux.errors import DagmuxError
@@ -65,6 +65,8 @@ def furnish(context: Context, worktree: Path, *, set_up: bool = True) -> list[st
 def stage(context: Context, commit: str, *, set_up: bool = True) -> Path:
     """The gates' worktree, holding `commit`. It never holds work, so a broken one is made anew."""
     folder = context.paths.gates
+    if context.run.config.worktree.setup:
+        processes.end("DAGMUX_GATES", str(folder))  # What the last set-up started would hold the ports.
     try:
         worktrees.switch(context.git.at(folder), commit)
     except GitError:

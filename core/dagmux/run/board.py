@@ -72,6 +72,13 @@ def spent(run: Run) -> Usage:
     return sum((progress.spent for progress in run.progress.values() if progress.usage), Usage())
 
 
+def budgets_spent(run: Run) -> int:
+    """How many times over the budget has been spent."""
+    budget, used = run.config.budget, spent(run)
+    by_tokens = used.tokens // budget.tokens if budget.tokens else 0
+    return max(by_tokens, int((used.cost or 0) / budget.cost) if budget.cost else 0, run.head.budgets)
+
+
 def over_budget(run: Run) -> str:
     """How the run has reached its budget; empty while it has not."""
     budget, times = run.config.budget, run.head.budgets

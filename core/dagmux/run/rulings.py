@@ -2,6 +2,7 @@
 
 from dagmux.errors import Refused, Usage
 from dagmux.run import course, landing, limits, overruling, splits, steering, workers
+from dagmux.run.board import budgets_spent
 from dagmux.run.draft import Draft
 from dagmux.run.events import Asked
 from dagmux.run.requests import Answer, Approve, Land, Reject, Reply, Retry
@@ -55,8 +56,8 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
         return overruling.overrule(draft, id, ruling.winners)
     match decision.kind:
         case "start" if decision.cause == "budget":
-            draft.set_head(budgets=draft.run.head.budgets + 1)
-            return "Dispatch goes on, for as much again."
+            draft.set_head(budgets=budgets_spent(draft.run) + 1)
+            return "Dispatch goes on, until the next multiple of the budget."
         case "start":
             return steering.begin(draft)
         case "land":
@@ -85,6 +86,10 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
 def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer) -> str | None:
     id, text = decision.id, ruling.text
     match decision.kind:
+        case "start" if decision.cause == "budget":
+            raise Refused(
+                "No task starts until you approve; those in flight go on.", "`dagmux abort` ends the run."
+            )
         case "start":
             steering.abort(draft, event.id)
             return None

@@ -5,7 +5,7 @@ from dagmux.errors import Refused, Usage
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK
 from dagmux.run import course, jobs, queue, workers
-from dagmux.run.board import selection_is_finished
+from dagmux.run.board import over_budget, selection_is_finished
 from dagmux.run.draft import Draft
 from dagmux.run.requests import Resume, Retry, Send, Skip
 from dagmux.run.state import Progress
@@ -124,6 +124,8 @@ def resume(draft: Draft, request: Resume) -> str:
     if selection_is_finished(draft.run):
         draft.set_head(selection=None)
     unpause(draft)
+    if head.ended is None and (spent := over_budget(draft.run)):
+        return f"No task starts yet: {spent}. `dagmux approve start` allows more."
     return f"`{draft.run.name}` goes on." if head.ended is None else f"`{draft.run.name}` is {head.state}."
 
 

@@ -52,3 +52,9 @@ def test_a_tasks_lock_is_taken_again_after_a_reboot(rig):
 def test_an_uncommitted_plan_is_not_warned_of(rig):
     rig.write({"plan.toml": '[[task]]\nid = "a"\nrun = "true"\n', "draft.txt": ""})
     assert "changes to draft.txt." in rig.dagmux("run", "plan.toml", "--yes", "--detach").stderr
+
+
+def test_a_dry_run_shows_the_selection_alone(rig):
+    plan = rig.plan({"id": "early", "run": "true"}, {"id": "late", "run": "true", "deps": ["early"]})
+    shown = rig.dagmux("run", plan, "--dry-run", "--wave", 2).stdout
+    assert "late" in shown and "early" not in shown

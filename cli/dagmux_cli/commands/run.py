@@ -84,8 +84,11 @@ def run_command(
         raise Usage("--only names no task.", "Give task ids, such as `--only api,ui`.")
     if client is None:
         from dagmux.config.load import load_config
+        from dagmux.plan.selection import select
         from dagmux_cli.commands.simulate import print_simulation
 
+        wanted = {task.id for task in select(plan.tasks, chosen or None, wave)}
+        plan = replace(plan, tasks=tuple(replace(t, done=t.done or t.id not in wanted) for t in plan.tasks))
         print_simulation(plan, load_config(root, plan, {"review": review, "agent": agent}), slots)
         return
     sys.exit(

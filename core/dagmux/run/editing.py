@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from dagmux.errors import Invalid, Refused
-from dagmux.plan.graph import link, validate, waves
+from dagmux.plan.graph import link, validate
 from dagmux.plan.model import SATISFIED, Task
+from dagmux.plan.selection import select
 from dagmux.run import steering, unfolding
 from dagmux.run.draft import Draft
 from dagmux.run.requests import Start
@@ -127,16 +128,7 @@ def _changes(old: Task, new: Task) -> str:
 def _selection(run: Run, request: Start) -> tuple[str, ...] | None:
     if request.selection is None and request.wave is None:
         return None
-    depth = waves([*run.tasks.values()])
-    chosen = [
-        task
-        for task in run.tasks.values()
-        if (request.selection is None or {task.id, task.group} & {*request.selection})
-        and request.wave in (None, depth[task.id] if task.wave is None else task.wave)
-    ]
-    if not chosen:
-        known = sorted({depth[t.id] if t.wave is None else t.wave for t in run.tasks.values()})
-        raise Invalid("No task is selected.", f"The plan's waves are {listing([*map(str, known)], 20)}.")
+    chosen = select([*run.tasks.values()], request.selection, request.wave)
     ids = {task.id for task in chosen}
     for task in chosen:
         open_needs = [id for id in task.needs if run.progress[id].state == "pending" and id not in ids]

@@ -198,3 +198,13 @@ def test_any_id_stays_text(rig, id):
     rig.run({"id": id, "run": 'printf %s "$DAGMUX_TASK" > f'})
     assert rig.merged("f") == id
     assert not os.path.exists(rig.repo / "PWNED")
+
+
+def test_a_retry_uses_the_agent_that_the_edited_plan_names(rig):
+    rig.agent("exit 1")
+    rig.agent("echo other > f", name="other")
+    rig.run({"id": "a", "prompt": "p"}, code=3)
+    rig.run({"id": "a", "prompt": "p", "agent": "other"}, code=3)
+    rig.dagmux("retry", "a")
+    rig.wait_run("complete")
+    assert rig.merged("f") == "other"

@@ -39,11 +39,11 @@ def agent_for(run: Run, task: Task) -> str | None:
     """The agent that would take the task now: its own, or the fallback while that is rate-limited."""
     if task.run:
         return None
-    worker = run.worker_of(task.id)
-    if worker and worker.agent and not worker.retired:
-        return worker.agent
-    name = task.agent or run.config.agent
+    worker, name = run.worker_of(task.id), task.agent or run.config.agent
     fallback = run.config.agent_config(name).fallback if name else None
+    waits = run.progress[task.id].state == "pending"
+    if worker and worker.agent and not worker.retired and (not waits or worker.agent in (name, fallback)):
+        return worker.agent
     return fallback if fallback and name in run.head.limits and fallback not in run.head.limits else name
 
 

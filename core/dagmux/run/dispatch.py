@@ -5,7 +5,7 @@ from dagmux.plan.model import SATISFIED
 from dagmux.run import course, jobs, picks, workers
 from dagmux.run.board import agent_for, board, halted, heir, is_selected, scheduler
 from dagmux.run.draft import Draft
-from dagmux.run.state import Worker
+from dagmux.run.state import Usage, Worker
 from dagmux.text import slug
 
 
@@ -54,6 +54,8 @@ def _start(draft: Draft, id: str, *, inherits: bool) -> None:
         draft.set_head(starts=run.head.starts | {agent: (*run.head.starts.get(agent, ()), draft.now)})
 
     kept = workers.current(run, id)
+    if kept and kept.agent != agent:
+        kept = _change_agent(draft, kept.id, agent)
     worker = kept or (_inherit(draft, id, agent) if inherits else workers.hire(draft, id, agent))
     name = f"{worker.id}--{slug(id)}" if inherits else worker.id
     branch = before.branch if kept else f"dagmux/{slug(run.name)}/task/{name}"
@@ -85,7 +87,12 @@ def _inherit(draft: Draft, task: str, agent: str | None) -> Worker:
     run = draft.run
     worker = run.workers[run.progress[run.tasks[task].follows or ""].worker or ""]
     if agent != worker.agent or run.tasks[task].model != run.tasks[worker.task].model or agent is None:
-        interactive = bool(agent and is_interactive(agent, run.config))
-        draft.set_worker(worker.id, agent=agent, interactive=interactive, conversation=None)
-        workers.halt(draft, worker.id)
+        _change_agent(draft, worker.id, agent)
     return draft.set_worker(worker.id, task=task, reserved=False, restarts=0)
+
+
+def _change_agent(draft: Draft, worker: str, agent: str | None) -> Worker:
+    """End the worker's program, so that the next one starts in a conversation of its own."""
+    interactive = bool(agent and is_interactive(agent, draft.run.config))
+    workers.halt(draft, worker)
+    return draft.set_worker(worker, agent=agent, interactive=interactive, conversation=None, usage=Usage())

@@ -58,7 +58,7 @@ class Batch:
     def _blame(self, tip: str, task: str, failure: str) -> MergeResult:
         if already := self.gates.failure(tip):
             base = self.context.run.setup.base
-            remedy = f"Mend {base} and run `dagmux sync`, or add a task that mends it."
+            remedy = f"Mend {base} and run `dagmux sync`, or add a task that mends it, and a slot for that."
             return MergeResult(
                 task, "parked", detail=f"The base is already red, without this task. {remedy}\n{already}"
             )

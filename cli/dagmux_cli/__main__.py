@@ -9,9 +9,16 @@ def main() -> None:
 
         sys.exit(commands.main(sys.argv[2:]))
 
-    if not sys.argv[1:]:
-        import gc
+    if sys.argv[1:2] == ["run"] and {"--dry-run", "--help", "-h"}.isdisjoint(sys.argv):
+        from dagmux.client import spawn
 
+        spawn.stand_by()
+
+    import atexit
+    import gc
+
+    atexit.register(gc.freeze)  # Spares a last search for garbage in a process that is ending anyway.
+    if not sys.argv[1:]:
         gc.disable()  # The cockpit switches it on again after its first frame.
 
     from dagmux_cli.app import dagmux

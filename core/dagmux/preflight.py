@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from dagmux.git.command import Git
+from dagmux.git.locate import tracks, uncommitted
 from dagmux.plan.model import Finding
 from dagmux.text import listing, one_line
 
@@ -18,26 +18,24 @@ PYTHON_SECONDS = 3
 
 def warnings(root: Path, env: Mapping[str, str], source: str = "") -> list[Finding]:
     """The warnings for a run that starts the plan at `source` from the checkout at `root`."""
-    git = Git(root, env)
-    found = [("uncommitted", text) for text in _uncommitted(git, Path(source))]
-    found += [("editable_install", text) for text in _imports(git, root.resolve(), env)]
+    found = [("uncommitted", text) for text in _uncommitted(root, Path(source))]
+    found += [("editable_install", text) for text in _imports(root.resolve(), env)]
     return [Finding("warning", kind, (), one_line(text, 1000)) for kind, text in found]
 
 
-def _uncommitted(git: Git, plan: Path) -> Iterator[str]:
-    status = git.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-    paths = [line[3:] for line in status.text.split("\0") if line and line[3:] not in READ_IN_PLACE]
-    paths = [path for path in paths if git.cwd / path != plan]  # The plan reaches workers in their briefs.
+def _uncommitted(root: Path, plan: Path) -> Iterator[str]:
+    # The plan itself reaches workers in their briefs.
+    paths = [path for path in uncommitted(root) if path not in READ_IN_PLACE and root / path != plan]
     if paths:
         yield f"Workers start from the last commit, and will not see your changes to {listing(paths, 3)}."
 
 
-def _imports(git: Git, root: Path, env: Mapping[str, str]) -> Iterator[str]:
+def _imports(root: Path, env: Mapping[str, str]) -> Iterator[str]:
     harm = "would import your checkout, not the task's worktree."
     for folder in map(Path, env.get("PYTHONPATH", "").split(os.pathsep)):
         if folder.is_absolute() and folder.resolve().is_relative_to(root):
             yield f"PYTHONPATH holds {folder}, so checks {harm} Make that entry relative."
-    if not git.run("ls-files", "--", "*pyproject.toml", "*setup.py").stdout:
+    if not tracks(root, "*pyproject.toml", "*setup.py"):
         return
     on_path = (shutil.which(name, path=env.get("PATH", "")) for name in ("python", "python3"))
     pythons = [Path(python) for python in on_path if python] + sorted(root.glob("*venv/bin/python"))

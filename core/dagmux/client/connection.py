@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from typing import Self
 import msgspec
 
 from dagmux import __version__, environment
+from dagmux.client import spawn
 from dagmux.errors import BY_EXIT_CODE, DagmuxError, Invalid, Refused
 from dagmux.repo import Repo
 from dagmux.run.requests import AnyRequest, Envelope, Reply
@@ -20,8 +20,6 @@ from dagmux.store import Store
 from dagmux.text import listing, nearest, tail
 from dagmux.worker import mail
 
-WORKER_MARKS = ("DAGMUX_MAILBOX", "DAGMUX_LAUNCH", "DAGMUX_JOB", "DAGMUX_GATES")
-"""A worker's `dagmux wait` may start the engine, which must not then be ended as that worker's own."""
 ENGINE_STARTS = 3
 """How often one call starts the engine before it gives up."""
 
@@ -107,19 +105,10 @@ class Client:
     def start_engine(self) -> bool:
         """Start an engine, detached, unless one is up or on its way. Says whether it did."""
         if (self._started and self._started.returncode is None) or self.engine_pid():
+            spawn.stand_down()
             return False
-        self.repo.create()
-        with self.repo.engine_log.open("ab") as log:
-            self._started = subprocess.Popen(
-                [sys.executable, "-P", "-m", "dagmux.engine", self.repo.common],
-                cwd="/",
-                env={name: value for name, value in os.environ.items() if name not in WORKER_MARKS},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        threading.Thread(target=self._started.wait, daemon=True).start()
+        self.repo.create().engine_log.touch(mode=0o600)
+        self._started = spawn.start(self.repo.common)
         return True
 
     def _await(self, answered: Path, posted: Path) -> None:

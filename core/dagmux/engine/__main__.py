@@ -1,4 +1,4 @@
-"""`python -m dagmux.engine GIT_COMMON_DIR`: the repository's one engine, which clients start on demand."""
+"""A repository's one engine, which clients start on demand. It reads the git common folder from its input."""
 
 import fcntl
 import gc
@@ -6,6 +6,8 @@ import logging
 import os
 import sys
 import time
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from dagmux import __version__
@@ -17,27 +19,36 @@ LOCK_TRIES = 20
 
 
 def main() -> int:
-    common = Path(sys.argv[1])
-    repo = Repo.at(common, common).create()
-    lock = os.open(repo.engine_lock, os.O_WRONLY | os.O_CREAT, 0o600)
-    if not _take(lock):
-        return 0
-    os.ftruncate(lock, 0)
-    os.write(lock, f"{os.getpid()} {__version__}".encode())
-    logging.basicConfig(format="%(asctime)s %(message)s")
-
     gc.disable()  # Imports make no garbage, and searching them for it is a tenth of their time.
-    from dagmux.engine.loop import Engine
-
+    for module in ("dagmux.engine.loop", "git", "libtmux.common"):
+        with suppress(ImportError):  # It is raised again where the module is used, and then reported.
+            import_module(module)
     gc.freeze()
     gc.enable()
     sys.setswitchinterval(0.001)  # Threads here mostly wait for a process, and should get on when it ends.
+
+    if not (named := os.fsdecode(sys.stdin.buffer.read())):
+        return 0
+    repo = Repo.at(Path(named), Path(named)).create()
+    log = os.open(repo.engine_log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    os.dup2(log, sys.stderr.fileno())
+    logging.basicConfig(format="%(asctime)s %(message)s")
     try:
-        Engine(repo).serve()
+        _serve(repo)
     except (DagmuxError, OSError) as error:
         logging.error("The engine stops: %s", error)
         return 1
     return 0
+
+
+def _serve(repo: Repo) -> None:
+    from dagmux.engine.loop import Engine
+
+    lock = os.open(repo.engine_lock, os.O_WRONLY | os.O_CREAT, 0o600)
+    if _take(lock):
+        os.ftruncate(lock, 0)
+        os.write(lock, f"{os.getpid()} {__version__}".encode())
+        Engine(repo).serve()
 
 
 def _take(lock: int) -> bool:

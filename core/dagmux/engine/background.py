@@ -4,8 +4,6 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from importlib import import_module
 
 from dagmux import environment
 from dagmux.engine.radar import Radar
@@ -26,7 +24,7 @@ class Background:
         self._emit = emit
         self._look_now = threading.Event()
         self._alerts = ThreadPoolExecutor(1)
-        for chore in (_warm_up, self._watch, self._scan):
+        for chore in (self._watch, self._scan):
             threading.Thread(target=chore, daemon=True).start()
 
     def after(self, draft: Draft) -> None:
@@ -77,10 +75,3 @@ class Background:
             self._emit(run.name, events.Warned(error.message))
         except Exception:
             logging.exception("An alert failed")
-
-
-def _warm_up() -> None:
-    """Load the slow libraries now, while the first request is on its way and the first worktree is made."""
-    with suppress(ImportError):  # Without git on PATH; the first job that needs it says so.
-        import_module("git")
-    import_module("libtmux.common")

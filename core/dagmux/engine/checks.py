@@ -61,7 +61,7 @@ def fingerprint(context: Context) -> str:
 def commit_work(context: Context) -> list[str]:
     """Commit what is uncommitted, and return the branch's commit, its tree and its parents."""
     git, branch = context.local, context.progress.branch
-    state = worktrees.state(git)
+    state = worktrees.state(git, refresh=True)
     if state.branch != branch:
         where = f"on the branch {state.branch}" if state.branch else "on no branch"
         raise GitError(

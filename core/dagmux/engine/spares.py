@@ -1,6 +1,7 @@
 """Worktrees made ahead. In a large repository a checkout takes seconds, and moving a spare one does not."""
 
 import os
+import time
 from pathlib import Path
 
 from dagmux.engine.context import Context
@@ -23,6 +24,9 @@ def stock(context: Context, _: jobs.Stock) -> jobs.Outcome:
     if len(_ready(context)) < min(MOST, pending, run.head.slots):
         spare = context.paths.spares / f"spare-{os.urandom(3).hex()}"
         worktrees.add(context.git, spare, run.head.tip or "")
+        # git reads every file again that is from the same second as its index, until the index is renewed.
+        time.sleep(1.05 - time.time() % 1)
+        context.git.at(spare).out("update-index", "-q", "--refresh", "--force-write-index")
         spare.with_suffix(".ready").touch()
     return jobs.Outcome()
 

@@ -1,4 +1,4 @@
-"""Finding the repository. Every command starts here, so this does without GitPython's slow import."""
+"""What a command asks of git before it starts. This does without GitPython's slow import."""
 
 import os
 import subprocess
@@ -46,9 +46,20 @@ def branch_of(root: Path, wanted: str | None, source: str) -> str:
     return wanted or next(name for name, current in known.items() if current)
 
 
-def _git(folder: Path, *args: str) -> tuple[list[str], str]:
+def uncommitted(root: Path) -> list[str]:
+    """The paths at which a checkout differs from its last commit."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    lines, _ = _git(root, "--no-optional-locks", "status", *options, end="\0")
+    return [line[3:] for line in lines]
+
+
+def tracks(root: Path, *patterns: str) -> bool:
+    return bool(_git(root, "ls-files", "--", *patterns)[0])
+
+
+def _git(folder: Path, *args: str, end: str = "\n") -> tuple[list[str], str]:
     try:
         done = subprocess.run(["git", *args], cwd=folder, capture_output=True)
     except FileNotFoundError:
         raise DagmuxError("git is not on PATH.", "Install git 2.38 or newer.") from None
-    return os.fsdecode(done.stdout).splitlines(), os.fsdecode(done.stderr).strip().removeprefix("fatal: ")
+    return os.fsdecode(done.stdout).split(end)[:-1], os.fsdecode(done.stderr).strip().removeprefix("fatal: ")

@@ -96,7 +96,8 @@ def discard(common: Path, path: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def state(git: Git, *, ignored: bool = False) -> State:
+def state(git: Git, *, ignored: bool = False, refresh: bool = False) -> State:
+    """With `refresh`, git may write the index, which spares the next command from reading files again."""
     git_dir(git.cwd)
     options = (
         "--porcelain=v2",
@@ -106,7 +107,13 @@ def state(git: Git, *, ignored: bool = False) -> State:
         "--no-ahead-behind",
         "--untracked-files=normal",
     )
-    rows = git.fields("status", *options, "--ignore-submodules=none", *["--ignored=matching"] * ignored)
+    rows = git.fields(
+        "status",
+        *options,
+        "--ignore-submodules=none",
+        *["--ignored=matching"] * ignored,
+        env={"GIT_OPTIONAL_LOCKS": str(int(refresh))},
+    )
     headers = dict(row[2:].split(" ", 1) for row in rows if row[0] == "#")
     fields_before_path = {"1": 8, "u": 10, "?": 1, "!": 1}
     entries = [row.split(" ", fields_before_path[row[0]]) for row in rows if row[0] != "#"]

@@ -15,6 +15,8 @@ POLL_SECONDS = 1.0
 """Locks and clocks change with no signal, and a signal can be lost."""
 REST_SECONDS = 0.05
 """The pause after each look, in which a burst of changes becomes one."""
+CROWD, CROWD_SECONDS = 16, 5
+"""With more workers than this, clocks alone are redrawn only this often, since each is a line to paint."""
 ESTIMATE_SECONDS = 15
 REVIVALS = 3
 """How often in a row the engine is started again."""
@@ -73,10 +75,13 @@ class Follower:
             unwatch = self._client.watch(self._wake.set)
         except OSError:  # The system has no watches left, so the poll has to do.
             unwatch = None
+        shown = None
         while not self._stopped:
             self._wake.clear()
             self.look()
-            changed()
+            if shown is None or _is_news(self.latest, shown):
+                shown = self.latest
+                changed()
             threading.Event().wait(REST_SECONDS)
             self._wake.wait(POLL_SECONDS)
         if unwatch:
@@ -112,3 +117,10 @@ class Follower:
         if self._revivals and since < REVIVAL_SECONDS:
             return f"The engine was down, and is started again (start {self._revivals} of {REVIVALS})."
         return ""
+
+
+def _is_news(moment: Moment, shown: Moment) -> bool:
+    new, old = moment.status, shown.status
+    if new.run is not old.run or new.locks != old.locks or moment.trouble != shown.trouble:
+        return True
+    return len(new.run.workers) <= CROWD or new.now - old.now >= CROWD_SECONDS

@@ -21,7 +21,7 @@ from dagmux.run.evidence import Collision
 from dagmux.run.state import Run, Worker
 from dagmux.text import plain
 
-SHARE, BURST_SECONDS = 0.005, 1.5
+SHARE, BURST_SECONDS = 0.005, 0.75
 """The share of wall time that is spent here in the long run, and how much may be spent at once."""
 PAUSE_AT_MOST = 15
 """However slow a pass was, the next snapshot comes within this many seconds."""

@@ -114,7 +114,7 @@ def wait_command(task: str | None, states: tuple[str, ...], timeout: float | Non
     if task is None and not states:
         sys.exit(follow(client, run.name, after, timeout))
     if task is not None and task not in run.proposals:
-        work.known(run, task)
+        run.known(task)
     wanted, subject = states or ("merged",), task or run.name
     seen = {_state(run, task)}
     with closing(updates(client, run.name, after, timeout=timeout)) as steps:

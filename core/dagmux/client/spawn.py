@@ -7,7 +7,10 @@ import threading
 from contextlib import suppress
 
 WORKER_MARKS = ("DAGMUX_MAILBOX", "DAGMUX_LAUNCH", "DAGMUX_JOB", "DAGMUX_GATES")
-"""A worker's `dagmux wait` may start the engine, which must not then be ended as that worker's own."""
+"""The variables by which the engine finds the processes that it may end.
+
+It is started without them: a worker's `dagmux wait` may start it, and it is not that worker's own.
+"""
 
 _standby: list[subprocess.Popen[bytes]] = []
 

@@ -2,23 +2,15 @@
 
 from pathlib import Path
 
-from dagmux.errors import DagmuxError, Invalid, Refused
+from dagmux.errors import Refused
 from dagmux.git.command import Git
 from dagmux.git.trees import diff_text, snapshot
 from dagmux.repo import Repo
 from dagmux.run.state import Run, Worker
-from dagmux.text import nearest
-
-
-def known(run: Run, task: str) -> str:
-    """`task`, if the run has it."""
-    if task not in run.tasks:
-        raise Invalid(f"The run `{run.name}` has no task `{task}`.", nearest(task, run.tasks))
-    return task
 
 
 def started_worker(run: Run, task: str) -> Worker:
-    if worker := run.worker_of(known(run, task)):
+    if worker := run.worker_of(run.known(task)):
         return worker
     raise Refused(f"`{task}` has not started.", "`dagmux status` says what it waits for.")
 
@@ -46,11 +38,7 @@ def landing_diff(repo: Repo, run: Run) -> str:
     git, tip, landed = Git(repo.common), run.head.tip, run.head.landed
     if tip is None:
         return ""
-    if not git.resolve(f"refs/heads/{(base := run.setup.base)}"):
-        raise DagmuxError(
-            f"The base branch `{base}` is gone.", f"Bring it back with `git branch {base} COMMIT`."
-        )
-    start = git.out("merge-base", f"refs/heads/{run.setup.base}", tip)
+    start = git.out("merge-base", git.base_commit(run.setup.base), tip)
     return "" if tip == landed else diff_text(git, start, tip)
 
 

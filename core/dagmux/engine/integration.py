@@ -8,16 +8,9 @@ from dagmux.git.trees import commit_tree
 from dagmux.run import jobs
 
 
-def base_commit(context: Context) -> str:
-    base = context.run.setup.base
-    if commit := context.git.resolve(f"refs/heads/{base}"):
-        return commit
-    raise DagmuxError(f"The base branch `{base}` is gone.", f"Bring it back with `git branch {base} COMMIT`.")
-
-
 def open_branch(context: Context, _: jobs.Open) -> jobs.AtCommit:
     """Begin at the base. A run that has landed and is given more work begins there again."""
-    git, base = context.git, base_commit(context)
+    git, base = context.git, context.git.base_commit(context.run.setup.base)
     old, new = git.resolve(_ref(context)), base
     if old and not git.contains(base, old):
         shared = git.run("merge-base", base, old).text

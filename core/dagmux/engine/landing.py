@@ -17,7 +17,7 @@ from dagmux.text import listing, one_line, tail
 
 
 def sync(context: Context, _: jobs.Work) -> jobs.Built:
-    git, tip, base = context.git, integration.tip(context), integration.base_commit(context)
+    git, tip, base = context.git, integration.tip(context), context.git.base_commit(context.run.setup.base)
     name = context.run.setup.base
     note = f"Merged {name} into the integration branch."
     if git.contains(base, tip):
@@ -50,7 +50,7 @@ def revert(context: Context, work: jobs.Revert) -> jobs.Built:
 
 def land(context: Context, work: jobs.Land) -> jobs.Landed | jobs.Built:
     git, name = context.git, context.run.setup.base
-    tip, base = integration.tip(context), integration.base_commit(context)
+    tip, base = integration.tip(context), context.git.base_commit(context.run.setup.base)
     commit = work.commit or tip
     if git.contains(base, commit):
         return jobs.Landed(f"{name} holds all that is merged.", commit, tip)

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import psutil
 
+from dagmux.client.spawn import WORKER_MARKS
 from dagmux.worker import mail
 
 GRACE_SECONDS = 3
 """How long a process has between SIGTERM and SIGKILL."""
 SWEEPS = 5
 """How often the search is repeated, for children that were born while their parents died."""
-MARKS = ("DAGMUX_MAILBOX", "DAGMUX_LAUNCH", "DAGMUX_JOB", "DAGMUX_GATES")
 CACHE_SECONDS = 10
 
 _cache: dict[int, tuple[float, dict[str, str]]] = {}
@@ -73,7 +73,7 @@ def _marks(pid: int) -> dict[str, str]:
         env = psutil.Process(pid).environ()
     except (psutil.Error, OSError):
         return {}
-    return {name: env[name] for name in MARKS if name in env}
+    return {name: env[name] for name in WORKER_MARKS if name in env}
 
 
 def _with_descendants(pids: list[int]) -> list[psutil.Process]:

@@ -89,6 +89,13 @@ class Git:
         output = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", ref)
         return None if output.code else output.text
 
+    def base_commit(self, branch: str) -> str:
+        """The commit of a run's base branch, which must still exist."""
+        if commit := self.resolve(f"refs/heads/{branch}"):
+            return commit
+        hint = f"Bring it back with `git branch {branch} COMMIT`."
+        raise DagmuxError(f"The base branch `{branch}` is gone.", hint)
+
     def contains(self, commit: str, ancestor: str) -> bool:
         """Whether `ancestor` is in the history of `commit`."""
         return commit == ancestor or self.run("merge-base", "--is-ancestor", ancestor, commit).code == 0

@@ -9,12 +9,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dagmux.errors import Invalid
 from dagmux.plan.model import LOCKING, Task, TaskState
 from dagmux.run import jobs, lifecycle
 from dagmux.run.requests import Reply
 from dagmux.run.state import Entry, Progress, Run, Worker
-from dagmux.text import nearest, one_line
+from dagmux.text import one_line
 
 
 class Draft:
@@ -31,11 +30,6 @@ class Draft:
         self.stirred = False
         """Whether something happened that may let a task start."""
         self._copied: set[str] = set()
-
-    def known(self, task: str) -> str:
-        if task not in self.run.tasks:
-            raise Invalid(f"The run `{self.run.name}` has no task `{task}`.", nearest(task, self.run.tasks))
-        return task
 
     def put(self, table: str, key: str, value: object) -> None:
         """Set one row of one of the run's tables; None deletes it."""

@@ -60,7 +60,7 @@ def add(draft: Draft, task: Task) -> str:
 
 
 def edit(draft: Draft, task: Task) -> str:
-    if (state := draft.run.progress[draft.known(task.id)].state) != "pending":
+    if (state := draft.run.progress[draft.run.known(task.id)].state) != "pending":
         raise Refused(f"Only a pending task can be edited, and `{task.id}` is {state}.")
     _set_graph(draft, (draft.run.tasks | {task.id: task}).values())
     draft.log("graph", "edited by the operator", task.id)

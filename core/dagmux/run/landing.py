@@ -24,7 +24,7 @@ def sync(draft: Draft, request: str) -> None:
 
 
 def revert(draft: Draft, request: str, task: str) -> None:
-    progress = draft.run.progress[draft.known(task)]
+    progress = draft.run.progress[draft.run.known(task)]
     if progress.state != "merged":
         raise Refused(f"Only a merged task can be reverted, and `{task}` is {progress.state}.")
     if progress.merge is None:

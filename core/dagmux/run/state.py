@@ -6,10 +6,11 @@ from msgspec import Struct
 
 from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
+from dagmux.errors import Invalid
 from dagmux.plan.model import IN_FLIGHT, Finding, Review, Task, TaskState
 from dagmux.run.evidence import Change, CheckResult, Collision
 from dagmux.run.jobs import Job
-from dagmux.text import slug
+from dagmux.text import nearest, slug
 
 RunState = Literal["proposed", "running", "paused", "waiting", "deadlocked", "complete", "landed", "aborted"]
 DecisionKind = Literal["start", "plan", "review", "question", "split", "attention", "failure", "land"]
@@ -306,6 +307,12 @@ class Run(Record, frozen=True):
     @property
     def integration(self) -> str:
         return f"dagmux/{slug(self.name)}/integration"
+
+    def known(self, task: str) -> str:
+        """`task`, if the run has it."""
+        if task not in self.tasks:
+            raise Invalid(f"The run `{self.name}` has no task `{task}`.", nearest(task, self.tasks))
+        return task
 
     def worker_of(self, task: str) -> Worker | None:
         """The worker that has, or last had, the task."""

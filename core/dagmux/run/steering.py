@@ -20,7 +20,7 @@ def begin(draft: Draft) -> str:
 
 
 def send(draft: Draft, request: Send) -> str:
-    task = draft.known(request.task)
+    task = draft.run.known(request.task)
     worker, state = workers.current(draft.run, task), draft.run.progress[task].state
     if not request.text.strip():
         raise Usage("The message is empty.")
@@ -35,7 +35,7 @@ def send(draft: Draft, request: Send) -> str:
 
 def retry(draft: Draft, id: str, request: Retry) -> str | None:
     """Where an old worktree goes, the reply comes once its work is saved."""
-    task = draft.known(request.task)
+    task = draft.run.known(request.task)
     before = draft.run.progress[task]
     queue.withdraw(draft, task)
     said = (f"The operator says:\n{request.text}",) if request.text else ()
@@ -71,7 +71,7 @@ def carry_on(draft: Draft, task: str) -> str:
 
 
 def skip(draft: Draft, request: Skip) -> str:
-    task, run = draft.known(request.task), draft.run
+    task, run = draft.run.known(request.task), draft.run
     below = descendants(run.tasks, task)
     dependents = [id for id in run.tasks if id in below and run.progress[id].state not in SATISFIED]
     for id in [task, *dependents * request.cascade]:
@@ -90,7 +90,7 @@ def skip(draft: Draft, request: Skip) -> str:
 
 
 def stop(draft: Draft, request: str, task: str) -> str | None:
-    queue.withdraw(draft, draft.known(task))
+    queue.withdraw(draft, draft.run.known(task))
     course.fail(draft, task, "Stopped by the operator.", "stop")
     if worker := workers.current(draft.run, task):
         workers.halt(draft, worker.id, request)

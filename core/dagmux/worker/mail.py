@@ -113,13 +113,6 @@ def take_reply(mailbox: str, request_id: str) -> "dict[str, Any] | None":
     return None
 
 
-def await_reply(mailbox: str, request_id: str, seconds: float = float("inf")) -> "dict[str, Any] | None":
-    """Block for the message that answers a request, keeping other readers off it meanwhile."""
-    with open(os.path.join(mailbox, "waits", request_id), "ab") as claim:
-        fcntl.flock(claim, fcntl.LOCK_EX)
-        return poll(lambda: take_reply(mailbox, request_id), seconds)
-
-
 def poll(look: "Callable[[], dict[str, Any] | None]", seconds: float) -> "dict[str, Any] | None":
     """Call `look`, less and less often, until it finds something or `seconds` have passed."""
     deadline, pause = time.monotonic() + seconds, 0.001

@@ -116,12 +116,6 @@ class GraphView(Titled):
         self._restage()
         return True
 
-    @property
-    def wanted_size(self) -> Size:
-        """The room in which the whole graph can be drawn with one-line labels; none if it is too large."""
-        layout = pictures.layout_of(self._scene.folded.shape)
-        return pictures.whole(self._scene, layout, Size(1000, 0)).size if layout else Size(0, 0)
-
     def _restage(self) -> None:
         self._stage(self._scene.tasks, self._scene.status, self._scene.highlight)
 

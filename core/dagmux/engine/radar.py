@@ -1,7 +1,8 @@
 """Snapshots of running workers, and the collisions that they foretell.
 
-A snapshot costs a pass over the worktree, so the time that they take is rationed: with many or
-large worktrees they come less often, and the machine is never kept busy with them.
+A snapshot costs a pass over the worktree, and a comparison a merge, so both are rationed: with many or
+large worktrees they come less often. Each has its own ration, in which the longest wait goes first,
+so that none is put off for ever.
 """
 
 import time
@@ -13,6 +14,7 @@ from typing import NamedTuple
 from dagmux.engine import rescue
 from dagmux.engine.context import Context
 from dagmux.engine.ladder import combine
+from dagmux.engine.ration import Ration
 from dagmux.errors import DagmuxError
 from dagmux.git import trees, worktrees
 from dagmux.plan.model import IN_FLIGHT, STUCK
@@ -21,10 +23,6 @@ from dagmux.run.evidence import Collision
 from dagmux.run.state import Run, Worker
 from dagmux.text import plain
 
-SHARE, BURST_SECONDS = 0.005, 0.75
-"""The share of wall time that is spent here in the long run, and how much may be spent at once."""
-PAUSE_AT_MOST = 15
-"""However slow a pass was, the next snapshot comes within this many seconds."""
 FIRST_SECONDS = 2
 """A worker's first snapshot comes this soon; the interval then doubles, up to `snapshot_seconds`."""
 
@@ -38,39 +36,44 @@ class Seen(NamedTuple):
     paths: frozenset[str] = frozenset()
 
 
+class Compared(NamedTuple):
+    at: float
+    commits: tuple[str, str] | None = None
+    conflicts: tuple[str, ...] = ()
+
+
 class Radar:
     def __init__(self, repo: Repo, collided: Callable[[str, tuple[Collision, ...]], None]) -> None:
         self._repo = repo
         self._collided = collided
         self._seen: dict[tuple[str, str], Seen] = {}
-        self._conflicts: dict[tuple[str, str], tuple[str, ...]] = {}
-        self._credit, self._credited = BURST_SECONDS, time.monotonic()
+        self._compared: dict[tuple[str, str, str], Compared] = {}
+        self._snapshots, self._comparisons = Ration(), Ration()
 
     def look(self, runs: Sequence[Run]) -> None:
-        now = time.monotonic()
-        self._credit = min(BURST_SECONDS, self._credit + (now - self._credited) * SHARE)
-        self._credited = now
-        watched = {
-            (run.name, w.id): (run, w) for run in runs for w in run.workers.values() if _is_at_work(run, w)
-        }
-        self._seen = {key: self._seen.get(key) or Seen(now, FIRST_SECONDS) for key in watched}
-        for key in sorted(watched, key=lambda key: self._seen[key].at):
-            run, worker = watched[key]
-            interval = min(self._seen[key].interval, run.config.worktree.snapshot_seconds)
-            busy = any(job.lane == worker.id for job in run.jobs.values())
-            if self._in_credit(now) and self._seen[key].at + interval <= now and not busy:
-                self._seen[key] = self._seen[key]._replace(at=now, interval=2 * interval)
-                with suppress(
-                    DagmuxError, OSError
-                ):  # The worktree may be going; its task's own jobs report faults.
-                    self._seen[key] = self._snapshot(Context(self._repo, run, worker.id), self._seen[key])
-        for run in runs:
-            if (collisions := self._collisions(run, now)) != run.head.collisions:
-                self._collided(run.name, collisions)
-        self._credit = max(self._credit - (time.monotonic() - now), -SHARE * PAUSE_AT_MOST)
+        if runs:
+            named = {run.name: run for run in runs}
+            pause = min(run.config.worktree.snapshot_seconds for run in runs)
+            self._take_snapshots(named, pause)
+            self._compare(named, pause)
 
-    def _in_credit(self, since: float) -> bool:
-        return time.monotonic() - since < self._credit
+    def _take_snapshots(self, runs: dict[str, Run], pause: float) -> None:
+        now = time.monotonic()
+        watched = [
+            (name, w.id) for name, run in runs.items() for w in run.workers.values() if _is_at_work(run, w)
+        ]
+        self._seen = {key: self._seen.get(key) or Seen(now, FIRST_SECONDS) for key in watched}
+        busy = {(name, job.lane) for name, run in runs.items() for job in run.jobs.values()}
+        intervals = {
+            key: min(seen.interval, runs[key[0]].config.worktree.snapshot_seconds)
+            for key, seen in self._seen.items()
+        }
+        due = (key for key in watched if key not in busy and self._seen[key].at + intervals[key] <= now)
+        for key in self._snapshots.turns(sorted(due, key=lambda key: self._seen[key].at), pause):
+            self._seen[key] = self._seen[key]._replace(at=now, interval=2 * intervals[key])
+            # The worktree may be going; its task's own jobs report faults.
+            with suppress(DagmuxError, OSError):
+                self._seen[key] = self._snapshot(Context(self._repo, runs[key[0]], key[1]), self._seen[key])
 
     def _snapshot(self, context: Context, before: Seen) -> Seen:
         git, state = context.local, worktrees.state(context.local)
@@ -84,26 +87,36 @@ class Radar:
             paths = frozenset(one.path for one in trees.differences(git, base, commit))
         return before._replace(task=context.worker.task, content=content, commit=commit, paths=paths)
 
-    def _collisions(self, run: Run, since: float) -> tuple[Collision, ...]:
+    def _compare(self, runs: dict[str, Run], pause: float) -> None:
+        now = time.monotonic()
+        pairs = {(name, *ids): two for name, run in runs.items() for ids, two in self._pairs(run).items()}
+        known = self._compared = {key: self._compared.get(key) or Compared(now) for key in pairs}
+        due = (key for key, commits in pairs.items() if known[key].commits != commits)
+        for key in self._comparisons.turns(sorted(due, key=lambda key: known[key].at), pause):
+            context, commits = Context(self._repo, runs[key[0]], "(radar)"), pairs[key]
+            known[key] = known[key]._replace(at=now)
+            with suppress(DagmuxError):
+                known[key] = Compared(now, commits, combine(context, *commits, regenerate=False).conflicts)
+        found: dict[str, list[Collision]] = {name: [] for name in runs}
+        for (name, a, b), compared in sorted(known.items()):
+            if compared.conflicts:
+                found[name].append(Collision((a, b), tuple(map(plain, compared.conflicts))))
+        for name, collisions in found.items():
+            if tuple(collisions) != runs[name].head.collisions:
+                self._collided(name, tuple(collisions))
+
+    def _pairs(self, run: Run) -> dict[tuple[str, str], tuple[str, str]]:
+        """The snapshots of every two tasks that have changed the same path."""
         editors: dict[str, list[Seen]] = {}
         for (name, _), seen in self._seen.items():
             if name == run.name and seen.paths and run.progress[seen.task].state in IN_FLIGHT:
                 for path in seen.paths if not run.tasks[seen.task].candidate else ():
                     editors.setdefault(path, []).append(seen)
-        pairs = {
+        return {
             (a.task, b.task): (a.commit, b.commit)
             for some in editors.values()
             for a, b in combinations(some, 2)
         }
-        context, found = Context(self._repo, run, "(radar)"), []
-        earlier = {collision.tasks: collision.paths for collision in run.head.collisions}
-        for tasks, commits in sorted(pairs.items()):
-            if commits not in self._conflicts and self._in_credit(since):
-                with suppress(DagmuxError):
-                    self._conflicts[commits] = combine(context, *commits, regenerate=False).conflicts
-            if paths := self._conflicts.get(commits, earlier.get(tasks)):
-                found.append(Collision(tasks, tuple(map(plain, paths))))
-        return tuple(found)
 
 
 def _is_at_work(run: Run, worker: Worker) -> bool:

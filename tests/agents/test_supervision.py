@@ -80,7 +80,40 @@ def test_an_agent_keeps_to_its_slots_and_its_starts_a_day(rig):
     rig.wait_task("b", "merged")
     last = rig.task("c")
     assert last["state"] == "pending"
-    assert "script" in last["reason"]
+    assert "script, which has had its starts for the day; the next is in" in last["reason"]
+
+
+def test_the_starts_of_a_finished_run_count_against_the_next(rig):
+    agent(rig, "true", interactive=False, starts_per_day=2)
+    rig.run(task("a"))
+    rig.until(lambda status: status["engine_pid"] is None)
+    rig.start(task("b"), task("c", deps=["b"]), file="second.toml")
+    rig.wait_task("b", "merged")
+    assert "has had its starts for the day" in rig.task("c")["reason"]
+
+
+def test_checkers_keep_to_their_agents_slots_and_to_the_time_out(rig):
+    agent(rig, "true", interactive=False)
+    check = 'mkdir "$OUT/seat" || exit; gate go; rmdir "$OUT/seat"; dagmux worker verdict pass'
+    agent(rig, check, "judge", interactive=False, max_slots=1)
+    rig.configure(checker="judge")
+    rig.start(*(task(id, review="agent", timeout=0.02) for id in "ab"), slots=2)
+    waits = "waits for its checker judge, which is at its cap"
+    wanted = {waits, "needs you: past its time-out of 0.02 min"}
+    status = rig.until(lambda status: {task["reason"] for task in status["tasks"]} == wanted and status)
+    assert {task["state"] for task in status["tasks"]} == {"checking"}
+    (rig.out / "go").touch()
+    rig.wait_run("complete")
+
+
+def test_a_program_that_exits_at_its_limit_is_started_again_after_it(rig):
+    script = 'echo x >> "$OUT/tries"; [ "$(wc -l < "$OUT/tries")" -gt 2 ] || { limit 2s; exit 1; }'
+    agent(rig, script, interactive=False, limit_tries=1)
+    rig.start(task("a"))
+    assert "after 1 try" in rig.wait_decision("a", "attention", cause="limited")["summary"]
+    rig.dagmux("approve", "a")
+    assert rig.wait_task("a", "merged")["attempt"] == 1
+    assert rig.wait_file("tries") == "x\n" * 3
 
 
 def test_a_budget_pauses_dispatch_and_asks(rig):

@@ -13,11 +13,15 @@ from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Task
 from dagmux.plan.territory import overlap
 from dagmux.run import events, jobs, reports, requests
 from dagmux.run.evidence import CheckResult
+from dagmux.run.quotas import lacks_seat
 from dagmux.run.state import FINISHED, Run, Setup
 from dagmux.run.status import Status
 from dagmux.run.step import new_run, step
 
-AGENTS = {"once": AgentConfig(("x",)), "stays": AgentConfig(("x",), interactive=True, max_slots=2)}
+AGENTS = {
+    "once": AgentConfig(("x",), limit_tries=1),
+    "stays": AgentConfig(("x",), interactive=True, max_slots=2),
+}
 files = st.lists(st.sampled_from(["a", "b", "c", "d/**"]), max_size=2, unique=True).map(tuple)
 index = st.integers(0, 20)
 rarely = st.sampled_from([False] * 5 + [True])
@@ -56,9 +60,16 @@ def pick(items, number):
 
 
 class World(RuleBasedStateMachine):
-    @initialize(tasks=graphs(), slots=st.integers(1, 3), splits=st.sampled_from(["ask", "accept"]))
-    def start(self, tasks, slots, splits):
-        config = Config(agent="stays", agents=AGENTS, splits=splits, max_rework=1, max_conflicts=1)
+    @initialize(
+        tasks=graphs(),
+        slots=st.integers(1, 3),
+        splits=st.sampled_from(["ask", "accept"]),
+        checker=st.sampled_from([None, "stays"]),
+    )
+    def start(self, tasks, slots, splits, checker=None):
+        config = Config(
+            agent="stays", checker=checker, agents=AGENTS, splits=splits, max_rework=1, max_conflicts=1
+        )
         setup = Setup("r", "plan", "/", "main", "socket", "session", config=config)
         self.now, self.ids, self.merged = 1.0, itertools.count(), []
         self.unanswered = set()  # the operator's requests
@@ -277,8 +288,9 @@ class World(RuleBasedStateMachine):
             elif progress.state == "approved":
                 assert jobs.QUEUE in lanes
             else:
-                acting = [w for w in own if w.checker == (progress.state == "checking") and w.alive]
-                assert acting or lanes & {w.id for w in own}
+                acting = [w for w in own if w.checker == (progress.state == "checking")]
+                due = any(w.alive or w.resumes_at or (w.checker and lacks_seat(run, w)) for w in acting)
+                assert due or lanes & {w.id for w in own}
 
     def territories_are_apart(self):
         flying = [task for id, task in self.run.tasks.items() if self.run.progress[id].state in IN_FLIGHT]
@@ -293,7 +305,7 @@ class World(RuleBasedStateMachine):
         elif run.state == "waiting":
             assert run.decisions
         elif run.state == "running":
-            assert run.jobs or run.head.limits or any(worker.alive for worker in run.workers.values())
+            assert run.jobs or run.head.limits or any(w.alive or w.resumes_at for w in run.workers.values())
         elif run.state in FINISHED - {"aborted"}:
             assert states <= SATISFIED
         assert not self.run.jobs or self.heads()

@@ -17,7 +17,7 @@ from dagmux.engine.runner import Runner
 from dagmux.errors import DagmuxError, Invalid
 from dagmux.mailbox import on_arrival
 from dagmux.repo import Repo
-from dagmux.run import events, jobs, reports, requests
+from dagmux.run import events, jobs, quotas, reports, requests
 from dagmux.run.draft import Draft
 from dagmux.run.requests import Reply
 from dagmux.run.state import FINISHED, Run
@@ -57,6 +57,8 @@ class Engine:
             if head.state not in FINISHED or self.store.has_jobs(name):
                 reentry.clear(self.repo, self._run(name))
                 self._runner.align(self.runs[name])
+            elif any(at > time.time() - quotas.DAY for times in head.starts.values() for at in times):
+                self._run(name)  # Its starts still count against the others.
         tick = round_ = 0.0
         needed = time.monotonic()
         while (now := time.monotonic()) < needed + LINGER_SECONDS and self.repo.database.exists():

@@ -4,10 +4,9 @@ from functools import partial
 
 from dagmux.config.model import Config
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, Task
+from dagmux.run import quotas
 from dagmux.run.state import Run, Usage, Worker
 from dagmux.schedule.ready import Board, Scheduler
-
-DAY = 24 * 3600
 
 _built: dict[str, tuple[dict[str, Task], Config, int, Scheduler]] = {}
 
@@ -31,7 +30,7 @@ def board(run: Run, now: float) -> Board:
         reserved=frozenset(id for worker in holders if worker.reserved and (id := heir(run, worker))),
         held=_held(run),
         agent_of=partial(agent_for, run),
-        room=_room(run, holders, now),
+        room=quotas.room(run, holders, now),
     )
 
 
@@ -132,16 +131,3 @@ def _held(run: Run) -> dict[str, str]:
 
 def _is_busy(run: Run, worker: Worker) -> bool:
     return run.progress[worker.task].state in IN_FLIGHT
-
-
-def _room(run: Run, holders: list[Worker], now: float) -> dict[str, int]:
-    room = dict.fromkeys(run.head.limits, 0)
-    for name, agent in run.config.agents.items():
-        left = []
-        if agent.max_slots:
-            left.append(agent.max_slots - sum(worker.agent == name for worker in holders))
-        if agent.starts_per_day:
-            left.append(agent.starts_per_day - sum(at > now - DAY for at in run.head.starts.get(name, ())))
-        if left:
-            room.setdefault(name, max(0, min(left)))
-    return room

@@ -49,7 +49,7 @@ def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
         winners=outcome.winners,
         carry_on=False,
     )
-    draft.set_worker(before.worker or "", restarts=0)
+    draft.set_worker(before.worker or "", restarts=0, limit_tries=0)
     failures = [result for result in outcome.checks if not result.passed]
     names = ", ".join(one_line(result.name, 60) for result in failures)
     draft.log("check", f"failed: {names}" if failures else "checks pass", id, passed=not failures)
@@ -156,11 +156,12 @@ def _next_round(draft: Draft, id: str, output: str) -> None:
 
 
 def _call_checker(draft: Draft, task: str) -> None:
+    """Dispatch starts it, once its agent's caps allow."""
     run = draft.run
     maker = run.workers[run.progress[task].worker or ""]
-    checker = workers.hire(draft, task, run.config.checker or maker.agent or run.config.agent, checker=True)
-    draft.ask(checker.id, jobs.Prepare())
-    workers.launch(draft, checker.id)
+    workers.hire(draft, task, run.config.checker or maker.agent or run.config.agent, checker=True)
+    draft.set_progress(task, deadline=None, overdue=False)
+    draft.stirred = True
 
 
 def _dismiss_checker(draft: Draft, task: str) -> None:

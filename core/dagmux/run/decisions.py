@@ -119,9 +119,9 @@ def _of_task(draft: Draft, id: str) -> Decision | None:
             _attention(id, "parked", one_line(progress.parked), progress.parked) if progress.parked else None
         )
     worker = workers.current(run, id) if progress.state == "running" else workers.checker_of(run, id)
-    if worker and worker.alive and not worker.dismissed and (decision := _of_worker(draft, worker)):
+    if worker and not worker.dismissed and (decision := _of_worker(draft, worker)):
         return replace(decision, subject=f"{worker.since}:{worker.permission}")
-    if progress.overdue and progress.state == "running":
+    if progress.overdue and worker:
         return _attention(id, "timeout", f"past its time-out of {run.tasks[id].timeout:g} min")
     return None
 
@@ -136,7 +136,8 @@ def _of_worker(draft: Draft, worker: Worker) -> Decision | None:
         case "silent":
             return _attention(id, "silent", f"silent for {draft.run.config.silence_minutes:g} min")
         case "limited" if worker.resumes_at is None:
-            return _attention(id, "limited", f"still rate-limited after {worker.limit_tries} tries", detail)
+            tries = "1 try" if worker.limit_tries == 1 else f"{worker.limit_tries} tries"
+            return _attention(id, "limited", f"still rate-limited after {tries}", detail)
         case "idle" if worker.reminded and supervision.owes_report(draft, worker):
             return _attention(id, "idle", "idle without a report", detail)
         case "idle" if late := [m for m in draft.run.messages.values() if m.worker == worker.id and m.late]:

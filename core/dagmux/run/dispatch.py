@@ -2,7 +2,7 @@
 
 from dagmux.agents.registry import is_interactive
 from dagmux.plan.model import SATISFIED
-from dagmux.run import course, jobs, picks, workers
+from dagmux.run import course, jobs, picks, quotas, workers
 from dagmux.run.board import agent_for, board, halted, heir, is_selected, scheduler
 from dagmux.run.draft import Draft
 from dagmux.run.state import Usage, Worker
@@ -11,6 +11,8 @@ from dagmux.text import slug
 
 def dispatch(draft: Draft) -> None:
     _release(draft)
+    draft.set_head(starts=quotas.shared_starts([draft.run, *draft.others], draft.now))
+    _seat_checkers(draft)
     if halted(draft.run):
         return
     _read_lists(draft)
@@ -28,6 +30,23 @@ def _release(draft: Draft) -> None:
             workers.retire(draft, worker.id, remove=not draft.run.config.worktree.keep)
         elif not worker.reserved:
             draft.set_worker(worker.id, reserved=True)
+
+
+def _seat_checkers(draft: Draft) -> None:
+    for checker in quotas.waiting_checkers(draft.run):
+        if not (
+            quotas.lacks_seat(draft.run, checker) or quotas.next_start(draft.run, checker.agent, draft.now)
+        ):
+            _count_start(draft, checker.agent)
+            course.restart_clock(draft, checker.task)
+            draft.ask(checker.id, jobs.Prepare())
+            workers.launch(draft, checker.id)
+
+
+def _count_start(draft: Draft, agent: str | None) -> None:
+    if agent and draft.run.config.agent_config(agent).starts_per_day:
+        starts = draft.run.head.starts
+        draft.set_head(starts=starts | {agent: (*starts.get(agent, ()), draft.now)})
 
 
 def _read_lists(draft: Draft) -> None:
@@ -50,8 +69,7 @@ def _start(draft: Draft, id: str, *, inherits: bool) -> None:
     wanted = task.agent or run.config.agent
     if agent and agent != wanted:
         draft.log("notice", f"goes to {agent}, since {wanted} is rate-limited", id)
-    if agent and run.config.agent_config(agent).starts_per_day:
-        draft.set_head(starts=run.head.starts | {agent: (*run.head.starts.get(agent, ()), draft.now)})
+    _count_start(draft, agent)
 
     kept = workers.current(run, id)
     if kept and kept.agent != agent:

@@ -29,6 +29,14 @@ def end(draft: Draft, worker: Worker) -> None:
     _lift(draft, worker.agent)
 
 
+def outlast(draft: Draft, worker: Worker) -> None:
+    """The program has given up at its limit. The wait goes on without it."""
+    detail = worker.detail.removeprefix(f"{RETRYING}: ").removeprefix(f"{AT_DIALOG}: ")
+    ended = draft.set_worker(worker.id, ended=True, detail=detail)
+    if worker.detail.startswith(RETRYING):
+        begin(draft, ended, None)
+
+
 def fall_due(draft: Draft, worker: Worker) -> None:
     if worker.detail.startswith(RETRYING):
         begin(draft, worker, None)
@@ -37,14 +45,16 @@ def fall_due(draft: Draft, worker: Worker) -> None:
     elif worker.detail.startswith(AT_DIALOG):
         workers.halt(draft, worker.id)  # the next message starts it again
     else:
-        workers.set_activity(draft, worker.id, "idle", resumes_at=None)
+        workers.set_activity(draft, worker.id, "dead" if worker.ended else "idle", resumes_at=None)
 
 
 def try_again(draft: Draft, worker: Worker) -> None:
     cap, tries = draft.run.config.agent_config(worker.agent or "").limit_tries, worker.limit_tries + 1
     count = f"{tries} of {cap}" if tries <= cap else "on your word"
     draft.log("notice", f"trying again after the rate limit ({count})", worker.task)
-    workers.set_activity(draft, worker.id, "idle", resumes_at=None, limit_tries=tries)
+    workers.set_activity(
+        draft, worker.id, "dead" if worker.ended else "idle", resumes_at=None, limit_tries=tries
+    )
     workers.put_to_work(draft, worker.id, "notice", "The rate limit should be over. Carry on with your task.")
     if worker.detail.startswith(AT_DIALOG):
         workers.launch(draft, worker.id)

@@ -5,7 +5,7 @@ import signal
 
 from dagmux.errors import Refused
 from dagmux.plan.model import IN_FLIGHT, STUCK
-from dagmux.run import course, jobs, markers, reports, splits, supervision, workers
+from dagmux.run import course, jobs, limits, markers, reports, splits, supervision, workers
 from dagmux.run.draft import Draft
 from dagmux.run.events import Reported
 from dagmux.run.state import Question, Worker
@@ -113,9 +113,13 @@ def _exited(draft: Draft, worker: Worker, exit: reports.Exited, output: str) -> 
     if exit.launch != worker.launch or not worker.alive:
         return
     task, progress, how = worker.task, draft.run.progress[worker.task], _how(exit.code)
+    at_work = limits.is_at_work(draft, worker)
+    if at_work and worker.activity == "limited" and exit.code != 0:
+        draft.log("notice", f"its program {how}, and starts again after the rate limit", task)
+        limits.outlast(draft, worker)
+        return
     workers.set_activity(draft, worker.id, "dead", how, resumes_at=None)
     resumable = worker.interactive and exit.code and (exit.code < 0 or worker.conversation)
-    at_work = progress.state == ("checking" if worker.checker else "running")
     unread = any(m.worker == worker.id and m.kind in CALLS_FOR_ACTION for m in draft.run.messages.values())
     output = _last_launch(output)
     failure = f"Its program {how}.\n{tail(output, 3000)}".strip()

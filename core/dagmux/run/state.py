@@ -137,6 +137,8 @@ class Worker(Record, frozen=True):
     reminded: bool = False
     limit_tries: int = 0
     resumes_at: float | None = None
+    ended: bool = False
+    """Its program exited at a rate limit, and starts again when that is over."""
     locks: tuple[str, ...] = ()
     """The task's own locks, held for it."""
     reserved: bool = False
@@ -147,7 +149,7 @@ class Worker(Record, frozen=True):
 
     @property
     def alive(self) -> bool:
-        return self.activity != "dead" and not self.retired
+        return self.activity != "dead" and not (self.retired or self.ended)
 
 
 class Message(Record, frozen=True):
@@ -262,7 +264,7 @@ class Head(Record, frozen=True):
     limits: dict[str, float] = {}
     """For each rate-limited agent, when the limit resets."""
     starts: dict[str, tuple[float, ...]] = {}
-    """For each agent with a daily cap, when it was started."""
+    """For each agent with a daily cap, when it was started in any run of the repository."""
     collisions: tuple[Collision, ...] = ()
     untidy: bool = False
     """A tmux session or the gates' worktree may be left to remove once the run is over."""

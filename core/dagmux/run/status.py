@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from dagmux.locks.survey import LockView
+from dagmux.run import quotas
 from dagmux.run.board import agent_for, board, scheduler, spent
 from dagmux.run.jobs import HoldLocks, Merge, Prepare
 from dagmux.run.state import Decision, Run, Worker
+from dagmux.run.workers import checker_of
 from dagmux.text import duration, one_line
 from dagmux.worker.hookmail import RETRYING
 
@@ -52,9 +54,11 @@ class Status:
         if progress.state == "pending":
             agent = agent_for(run, run.tasks[task])
             why = scheduler(run).why(task, self._board)
-            if agent in run.head.limits and why.startswith(f"waits for {agent},"):
+            if not why.startswith(f"waits for {agent},"):
+                return why
+            if agent in run.head.limits:
                 return f"waits for {agent}, which is rate-limited for {self._until(run.head.limits[agent])}"
-            return why
+            return f"waits for {self._capped(agent)}"
         if lock := self.lock_wait(task):
             return f"waits for lock {lock.name}" + (f", held by {lock.holder}" if lock.holder else "")
         held = next((lock for lock in self.locks if lock.holder == task and lock.command), None)
@@ -68,8 +72,10 @@ class Status:
                 isinstance(job.work, Merge) and task in job.work.commits for job in run.jobs.values()
             )
             return "is being merged and gated" if merging else "is in the merge queue"
-        if progress.state == "checking" and any(w.checker and w.task == task for w in run.workers.values()):
-            return "is with the checker"
+        if progress.state == "checking" and (checker := checker_of(run, task)):
+            if not checker.launch:
+                return f"waits for its checker {self._capped(checker.agent)}"
+            return "is with the checker" + (f": {why}" if (why := self._running(checker)) else "")
         if progress.state == "running" and (worker := run.worker_of(task)):
             return self._running(worker) or progress.reason
         return progress.reason
@@ -112,6 +118,11 @@ class Status:
         if any(m.worker == worker.id and m.late for m in self.run.messages.values()):
             return "a message to it is undelivered"
         return ""
+
+    def _capped(self, agent: str | None) -> str:
+        if moment := quotas.next_start(self.run, agent, self.now):
+            return f"{agent}, which has had its starts for the day; the next is in {self._until(moment)}"
+        return f"{agent}, which is at its cap"
 
     def _until(self, moment: float) -> str:
         return duration(moment - self.now)

@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from dagmux.run import limits, markers, reports, workers
-from dagmux.run.board import DAY
+from dagmux.run import limits, markers, quotas, reports, workers
 from dagmux.run.draft import Draft
 from dagmux.run.state import Activity, Message, Usage, Worker
 from dagmux.text import one_line
@@ -72,12 +71,8 @@ def tick(draft: Draft) -> None:
         # It may have gone idle while it had a reason to, which has passed since.
         if worker.activity == "idle" and worker.since + IDLE_SECONDS <= now:
             _remind(draft, worker)
-        if (
-            progress.state == "running"
-            and progress.deadline
-            and progress.deadline <= now
-            and not progress.overdue
-        ):
+        is_late = progress.deadline and progress.deadline <= now and not progress.overdue
+        if is_late and not worker.retired and limits.is_at_work(draft, worker):
             draft.set_progress(worker.task, overdue=True)
     for message in list(run.messages.values()):
         if message.kind == "permission" and message.sent + UNDELIVERED_AFTER <= now:
@@ -86,11 +81,8 @@ def tick(draft: Draft) -> None:
             draft.put("messages", message.id, replace(message, late=True))
             draft.touched[message.task] = None
     if run.head.limits or run.head.starts:
-        limited = {agent: until for agent, until in run.head.limits.items() if until > now}
-        starts = {
-            agent: tuple(at for at in times if at > now - DAY) for agent, times in run.head.starts.items()
-        }
-        draft.set_head(limits=limited, starts=starts)
+        limited = {agent: until for agent, until in draft.run.head.limits.items() if until > now}
+        draft.set_head(limits=limited, starts=quotas.shared_starts([run], now))
 
 
 def _change(draft: Draft, worker: Worker, activity: Activity, report: reports.Observed, request: str) -> None:

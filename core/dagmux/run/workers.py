@@ -50,7 +50,7 @@ def launch(draft: Draft, worker: str, *, new_conversation: bool = False) -> None
 def set_activity(draft: Draft, worker: str, activity: str, detail: str = "", **changes: Any) -> None:
     """Record what the worker's program is doing now. What the operator had seen or been asked is past."""
     fresh = {"activity": activity, "detail": detail, "since": draft.now, "permission": "", "dismissed": False}
-    draft.set_worker(worker, **fresh | changes)
+    draft.set_worker(worker, ended=False, **fresh | changes)
 
 
 def tell(draft: Draft, worker: str, kind: Any, text: str, reply_to: str = "", ok: bool = True) -> None:

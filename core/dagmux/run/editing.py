@@ -30,9 +30,6 @@ def start(draft: Draft, request: Start) -> str:
     draft.set_head(selection=_selection(draft.run, request), green=None)
     lowered = steering.set_slots(draft, request.slots or run.head.slots)
     lines += [lowered] * (draft.run.head.slots < (request.slots or 0))
-    if not run.tasks:
-        starts = [other.head.starts for other in draft.others if other.head.starts]
-        draft.set_head(starts=starts[-1] if starts else {})
     if run.head.started is None and request.yes:
         lines.append(steering.begin(draft))
     elif run.head.started is None:

@@ -39,3 +39,22 @@ def test_an_operator_who_attaches_can_answer_in_the_agents_own_dialog(real, agen
     real.until(lambda run: "touch two" in run.worker_of("api").detail, allow=False)
     real.decision("api", "review")
     assert [change.path for change in real.run().progress["api"].changes] == ["one", "two"]
+
+
+def test_a_real_agent_writes_a_plan_and_mends_it_on_the_checkers_findings(real):
+    rig = real.rig
+
+    def write(deps):
+        text = f'[[task]]\nid = "a"\nprompt = "A."\nfiles = ["a"]\ndeps = {deps}\n'
+        return Shell(f"""printf %s '{text}' > "$DAGMUX_RESULT"; dagmux worker done""")
+
+    real.model.when("Sell socks", write('["ghost"]'))
+    real.model.when("ghost`", write("[]"))
+    # Without a terminal it exits 3 at each permission request, and goes on when it is repeated.
+    plan = 'dagmux plan "Sell socks" -o socks.toml --write-only </dev/null'
+    command = f'while {plan}; code=$?; [ $code = 3 ]; do sleep 0.5; done; echo $code > "$OUT/code"'
+    rig.tmux("new-session", "-d", "-s", "desk", "-c", rig.repo, command)
+    until(real.client.heads)
+    assert real.until(lambda run: run.state == "complete" and run).progress["planner"].attempt == 2
+    assert rig.wait_file("code") == "0\n"
+    assert "deps = []" in (rig.repo / "socks.toml").read_text()

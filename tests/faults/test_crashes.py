@@ -6,10 +6,12 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
+import dagmux
 from tests.support.rig import until
 
 PATIENT = {
@@ -97,6 +99,17 @@ def test_after_an_upgrade_the_old_engine_is_replaced_and_its_worker_goes_on(rig)
     (rig.repo / ".git/dagmux/engine.lock").write_text(f"{old} 0.0.0")
     rig.dagmux("slots", "2")
     assert rig.status()["engine_pid"] not in (old, None)
+    assert finish(rig) == 1
+
+
+def test_an_engine_whose_files_are_replaced_hands_over_unasked(rig):
+    package = rig.folder / "site/dagmux"
+    shutil.copytree(Path(dagmux.__file__).parent, package)
+    rig.env["PYTHONPATH"] = str(package.parent)
+    old = start_patient(rig)["engine_pid"]
+    shutil.copy(package / "__init__.py", package / "new")
+    (package / "new").replace(package / "__init__.py")
+    rig.until(lambda status: status["engine_pid"] not in (old, None))
     assert finish(rig) == 1
 
 

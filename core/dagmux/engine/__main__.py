@@ -11,7 +11,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from dagmux import __version__
+from dagmux import __version__, upgrade
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 
@@ -45,13 +45,20 @@ def main() -> int:
 
 
 def _serve(repo: Repo) -> None:
+    from dagmux.client import spawn
     from dagmux.engine.loop import Engine
 
     lock = os.open(repo.engine_lock, os.O_WRONLY | os.O_CREAT, 0o600)
     if _take(lock):
         os.ftruncate(lock, 0)
         os.write(lock, f"{os.getpid()} {__version__}".encode())
-        Engine(repo).serve()
+        try:
+            Engine(repo).serve()
+        except upgrade.Replaced:
+            if not upgrade.await_successor():
+                raise DagmuxError("dagmux is no longer installed here.") from None
+            spawn.start(repo.common)
+            os._exit(0)  # At once, as in a crash, since the next engine needs the lock and repeats the jobs.
 
 
 def _take(lock: int) -> bool:

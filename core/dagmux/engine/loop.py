@@ -10,6 +10,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from dagmux import upgrade
 from dagmux.engine import facts, intake, processes, reentry
 from dagmux.engine.background import Background
 from dagmux.engine.intake import Letter
@@ -70,7 +71,9 @@ class Engine:
                 for name in [name for name, run in self.runs.items() if run.state not in FINISHED]:
                     self._happen(name, events.Tick())
             with suppress(queue.Empty):
-                self._calls.get(timeout=max(0, tick - time.monotonic()))()
+                call = self._calls.get(timeout=max(0, tick - time.monotonic()))
+                upgrade.check()  # A job that failed for it is repeated by the next engine, not stored.
+                call()
             if any(run.state not in FINISHED or run.jobs for run in self.runs.values()):
                 needed = time.monotonic()
         self._background.finish()
@@ -81,6 +84,7 @@ class Engine:
             self._calls.put(partial(self._drain, Path(folder).parent))
 
     def _make_round(self) -> None:
+        upgrade.check()
         self._drain(self.repo.operator)
         for name, run in list(self.runs.items()):
             paths = self.repo.run(name)

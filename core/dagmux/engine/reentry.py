@@ -30,5 +30,6 @@ def unlock(repo: Repo, run: Run, workers: Iterable[Worker]) -> None:
     locks = [*refs.glob(f"heads/dagmux/{name}/**/*.lock"), *refs.glob(f"dagmux/*/{name}/*.lock")]
     for worker in workers:
         with suppress(DagmuxError):
-            locks += git_dir(Path(worker.worktree)).glob("*.lock")
-    stale.remove([*locks, repo.common / "packed-refs.lock"])
+            own = git_dir(Path(worker.worktree))
+            locks += [*own.glob("*.lock"), *own.glob("reftable/*.lock")]
+    stale.remove([*locks, repo.common / "packed-refs.lock", *repo.common.glob("reftable/*.lock")])

@@ -12,6 +12,8 @@ from dagmux.text import tail
 
 LOCK_TRIES = 8
 """How often a command is tried while another git process holds one of its lock files."""
+SETTINGS = ("-c", "safe.bareRepository=all", "-c", "reftable.lockTimeout=10000")
+"""Many commands run in the git folder itself; and a reftable has one lock for all the workers' branches."""
 
 
 class GitError(DagmuxError):
@@ -54,8 +56,7 @@ class Git:
         }
         # GitPython only adds to this process's environment, so `env` takes out what must not be there.
         unset = [f"-u{name}" for name in os.environ if name not in variables]
-        # Many commands run in the git folder itself, which `safe.bareRepository` may forbid.
-        command = [*(["env", *unset] if unset else []), "git", "-c", "safe.bareRepository=all", *args]
+        command = [*(["env", *unset] if unset else []), "git", *SETTINGS, *args]
         for attempt in range(1, LOCK_TRIES + 1):
             output = Output(
                 *git.Git(self.cwd).execute(

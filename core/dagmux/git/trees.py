@@ -33,7 +33,7 @@ def git_dir(worktree: Path) -> Path:
         pointer = os.fsdecode((worktree / ".git").read_bytes())
     except OSError:
         raise GitError(f"{worktree} is no longer a git worktree.") from None
-    return worktree / pointer.removeprefix("gitdir: ").removesuffix("\n")
+    return Path(os.path.normpath(worktree / pointer.removeprefix("gitdir: ").removesuffix("\n")))
 
 
 @contextmanager

@@ -82,7 +82,7 @@ def remove(git: Git, path: Path) -> None:
         record = git_dir(path) if path.exists() else None
         if record is None:
             discard(git.cwd, path)
-        elif (record / "locked").exists() or _read(record / "gitdir") != str(path / ".git"):
+        elif (record / "locked").exists() or _worktree_of(record) != path:
             git.out("worktree", "remove", "--force", str(path))
         else:
             path.rename(trash)
@@ -144,7 +144,9 @@ def checkout_of(common: Path, branch: str) -> Path | None:
     """The folder in which `branch` is checked out, if it is."""
     records = f"{common}/worktrees"
     folders = [str(common), *(f"{records}/{name}" for name in names(records))]
-    if not any(_read(f"{folder}/HEAD") == f"ref: refs/heads/{branch}" for folder in folders):
+    # Where refs are kept in a reftable, every HEAD file names `.invalid`, and only git can tell.
+    heads = (f"ref: refs/heads/{branch}", "ref: refs/heads/.invalid")
+    if not any(_read(f"{folder}/HEAD") in heads for folder in folders):
         return None
     path = None
     with _registry:
@@ -161,12 +163,16 @@ def _records(common: Path, path: Path) -> list[Path]:
     """git's records of the worktree at `path`, half-written ones included."""
     found = []
     for record in common.glob("worktrees/*"):
-        target = _read(record / "gitdir")
-        if target == str(path / ".git") or (
-            not target and record.name.rstrip(digits) == path.name.rstrip(digits)
-        ):
+        target = _worktree_of(record)
+        if target == path or (not target and record.name.rstrip(digits) == path.name.rstrip(digits)):
             found.append(record)
     return found
+
+
+def _worktree_of(record: Path) -> Path | None:
+    """The folder that a record names, which `worktree.useRelativePaths` makes relative to it."""
+    target = _read(record / "gitdir")
+    return Path(os.path.normpath(record / target)).parent if target else None
 
 
 def _read(path: Path | str) -> str:

@@ -215,6 +215,19 @@ REFUSED = {
     "removed and newly used": ("m.py", "import os\nA = 1\n", "A = 1\n", "import os\nA = 1\nB = os.sep\n"),
     "reordered and built upon": ("m.py", "A = 1\nB = 2\n", "B = 2\nA = 1\n", "A = 1\nC = A\nB = 2\n"),
     "lines that would fuse": ("a.js", "let a = b\nlet z;\n", "let a = b\n", "let a = b\nlet z;\n(f)();\n"),
+    "a pragma pushed down": (
+        "a.ts",
+        *fill("@@import z from 'z'\n", "", "// @ts-nocheck\n", "import a from 'a'\n"),
+    ),
+    "a shebang pushed down": ("m.py", *fill("@@A = 1\n", "", "#!/bin/py\n", "import a\n")),
+    "a comment reworded and removed": ("m.py", *fill("A = 1\n@@B = 2\n", "# Old.\n", "# New.\n", "")),
+    "one export, two quotes": ("m.py", *fill("__all__ = ['a'@@]\n", "", ", 'b'", ', "b"')),
+    "an export removed": ("m.py", *fill("__all__ = ['a'@@]\n", ", 'b'", "", ", 'b', 'c'")),
+    "exports in two statements": ("m.py", *fill("__all__ = ['a'@@]\n__all__ = x\n", "", ", 'b'", "] + ['c'")),
+    "conditions, of which the first wins": (
+        "package.json",
+        *fill('{"exports": {".": {"import": "i"@@}}}', "", ', "default": "d"', ', "require": "r"'),
+    ),
     "other line endings": ("m.py", "A = 1\n", "A = 1\r\nB = 1\r\n", "A = 1\nC = 1\n"),
 }
 
@@ -238,3 +251,51 @@ def test_refused(name):
     path, base, ours, theirs = REFUSED[name]
     assert merged(path, base, ours, theirs) is None
     assert merged(path, base, theirs, ours) is None
+
+
+GUARD = '\n\nif __name__ == "__main__":\n    main()\n'
+# As in JOINED, where the result is the same whichever side merges first.
+PLACED = {
+    "a definition above a main guard": (
+        "m.py",
+        "def main(): ...\n@@",
+        *("", GUARD, "\n\ndef g(): ...\n", "\n\ndef g(): ...\n" + GUARD),
+    ),
+    "a docstring with its constant": (
+        "m.py",
+        "A = 1\n@@Z = 1\n",
+        *("", "B = 2\n", '"""Of A."""\n', '"""Of A."""\nB = 2\n'),
+    ),
+    "a directive with its blank line": (
+        "a.tsx",
+        "@@import z from 'z';\n",
+        *("", "'use client';\n\n", "import a from 'a';\n", "'use client';\n\nimport a from 'a';\n"),
+    ),
+    "a shebang first": (
+        "m.py",
+        "@@import os\n",
+        *("", "#!/bin/py\nimport json\n", "import abc\n", "#!/bin/py\nimport json\nimport abc\n"),
+    ),
+    "an import for its effect first": (
+        "a.ts",
+        "@@import z from 'z';\n",
+        *("", "import 'env';\n", "import db from './db';\n", "import 'env';\nimport db from './db';\n"),
+    ),
+    "names added to __all__": (
+        "m.py",
+        "__all__ = [\n@@]\n",
+        *('  "m",\n', '  "a",\n  "m",\n', '  "b",\n  "m",\n', '  "a",\n  "b",\n  "m",\n'),
+    ),
+    "a package's entry points": (
+        "package.json",
+        '{"exports": {".": "m"@@}}',
+        *("", ', "./a": "a"', ', "./b": "b"', ', "./a": "a", "./b": "b"'),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PLACED)
+def test_placed(name):
+    path, template, *parts = PLACED[name]
+    base, ours, theirs, expected = fill(template, *parts)
+    assert merged(path, base, ours, theirs) == merged(path, base, theirs, ours) == expected

@@ -1,4 +1,4 @@
-"""Joining two sides' additions to the list of one import statement."""
+"""Joining two sides' additions to the list of one import statement, or to Python's `__all__`."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from dagmux.merge.items import Conflict, Item, Items
+from dagmux.merge.statements import unwrap
 from dagmux.merge.syntax import parse
 
 if TYPE_CHECKING:
@@ -37,7 +38,11 @@ def join_imports(language: str, base: Items, ours: Items, theirs: Items) -> dict
     joined = {}
     for key, old in base.items.items():
         mine, other = ours.items.get(key), theirs.items.get(key)
-        if old.kind != "import" or not (mine and other) or len({old.body, mine.body, other.body}) < 3:
+        if not (mine and other) or len({old.body, mine.body, other.body}) < 3:
+            continue
+        if language == "python" and old.kind == "definition" and old.names == {"__all__"}:
+            joined[key] = old._replace(body=_join(*(_listing(language, i.body) for i in (old, mine, other))))
+        if old.kind != "import":
             continue
         for added, rival in ((mine.names - other.names, theirs), (other.names - mine.names, ours)):
             if any(added & item.names for item in rival.items.values()):
@@ -54,6 +59,8 @@ def _join(base: Listing, ours: Listing, theirs: Listing) -> bytes:
     if not all(side.frame == base.frame and set(side.entries) > set(base.entries) for side in (ours, theirs)):
         raise Conflict
     entries = list(dict.fromkeys(ours.entries + theirs.entries))
+    if len({entry.strip(b"'\"") for entry in entries}) < len(entries):
+        raise Conflict  # One name, in two kinds of quotes.
     for key in _SORT_KEYS:
         if all(side.entries == sorted(side.entries, key=key) for side in (ours, theirs)):
             entries.sort(key=key)
@@ -66,7 +73,10 @@ def _join(base: Listing, ours: Listing, theirs: Listing) -> bytes:
 def _listing(language: str, body: bytes) -> Listing:
     statement = parse(language, body).children[0]
     inside = list(_descendants(statement))
-    if language == "python":
+    if language == "python" and (exported := unwrap(statement).child_by_field_name("right")):
+        is_literal = exported.type in ("list", "tuple")
+        nodes = exported.named_children if is_literal else []
+    elif language == "python":
         nodes = statement.children_by_field_name("name")
     else:
         nodes = [node for node in inside if node.type.endswith("_specifier")]

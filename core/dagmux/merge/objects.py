@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 MAX_DEPTH = 100
+_CONDITIONS = (("package.json", "exports"), ("package.json", "imports"))
 _TRAILING_COMMENTS = re.compile(rb"(?:[ \t]*(?://[^\r\n]*|/\*[^\r\n]*?\*/))+(?=[ \t]*\r?\n)|")
 
 
@@ -34,11 +35,11 @@ class Value(NamedTuple):
         return self.source[self.node.end_byte : self.end]
 
 
-def merge_json(base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    """The merged document. A file that both sides created counts as an empty object before."""
+def merge_json(base: bytes, ours: bytes, theirs: bytes, name: str = "") -> bytes:
+    """The merged file, whose name is `name`. One that both sides created was an empty object before."""
     mine, other = document(ours), document(theirs)
     old = document(base if base.strip() else mine.before + b"{}" + mine.after)
-    return _merge(old, mine, other, depth=1)
+    return _merge(old, mine, other, (name,))
 
 
 def document(source: bytes) -> Value:
@@ -82,15 +83,18 @@ def _key(written: bytes) -> str:
         raise Conflict from error
 
 
-def _merge(base: Value, ours: Value, theirs: Value, depth: int) -> bytes:
-    if depth > MAX_DEPTH:
+def _merge(base: Value, ours: Value, theirs: Value, place: tuple[str, ...]) -> bytes:
+    """`place` is the file's name, and the keys that lead to this value."""
+    if len(place) > MAX_DEPTH:
         raise Conflict
     versions, values = zip(*(members(value) for value in (base, ours, theirs)), strict=True)
+    if place[:2] in _CONDITIONS:
+        _refuse_rival_conditions(*versions)
     if all(list(version.items) == sorted(version.items) for version in versions):
         versions = tuple(_ranked_by_key(version) for version in versions)
 
     def both_changed(key: str) -> bytes:
-        return _merge(values[0][key], values[1][key], values[2][key], depth + 1)
+        return _merge(values[0][key], values[1][key], values[2][key], (*place, key))
 
     merged = merge_items(versions[0], versions[1], versions[2], both_changed)
     _refuse_doubled_comments(merged, *versions)
@@ -101,6 +105,16 @@ def _merge(base: Value, ours: Value, theirs: Value, depth: int) -> bytes:
 def _ranked_by_key(version: Items) -> Items:
     """Keys that every version keeps sorted, such as npm's dependencies, stay sorted."""
     return version._replace(items={k: item._replace(rank=(0, 0, k)) for k, item in version.items.items()})
+
+
+def _refuse_rival_conditions(base: Items, *sides: Items) -> None:
+    """Node takes the first condition that fits, so `default` above `require` would hide it."""
+    ours, theirs = (
+        {key for key in side.items.keys() - base.items.keys() if not key.startswith((".", "#"))}
+        for side in sides
+    )
+    if ours - theirs and theirs - ours:
+        raise Conflict
 
 
 def _refuse_doubled_comments(*versions: Items) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from os.path import basename
 
 from dagmux.merge import syntax
 from dagmux.merge.items import Conflict
@@ -23,7 +24,7 @@ def merge(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         return None  # One side changed the line endings, so the other's lines would not match them.
     try:
         if language == "json":
-            result = merge_json(base, ours, theirs)
+            result = merge_json(base, ours, theirs, basename(path))
         else:
             result = merge_source(language, base, ours, theirs)
     except (Conflict, RecursionError):

@@ -5,17 +5,21 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Container, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from dagmux.merge.imports import join_imports
 from dagmux.merge.items import Conflict, Item, Items, merge_items
-from dagmux.merge.statements import Statement, classify
+from dagmux.merge.statements import Statement, classify, unwrap
 from dagmux.merge.syntax import parse
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_HEADER = (0, 0, "")
+"""The rank of a comment, docstring or directive that opens a file."""
 _WORD = re.compile(r"(?<![\w$.])[\w$]+")
+_IMPORT_FOR_EFFECT = re.compile(rb"""import\s*['"]""")
 
 
 class Block(NamedTuple):
@@ -46,11 +50,9 @@ def merge_source(language: str, base: bytes, ours: bytes, theirs: bytes) -> byte
             side.items[key] = side.items[key]._replace(body=item.body, names=item.names)
     merged = merge_items(versions[0], versions[1], versions[2])
     _refuse_lost_names(merged, *versions)
-
-    parts = [merged.head]
-    for index, item in enumerate(merged.items.values()):
-        parts += [item.gap if index else b"", item.lead, item.body]
-    result = b"".join(parts) + merged.tail
+    _refuse_rival_comments(*versions)
+    result = _text(merged, versions[0])
+    _refuse_displaced_header(result.removeprefix(merged.head), base, *versions[1:])
     # Without semicolons, a line that opens with `(` would continue whatever now stands above it.
     whole = {source[node.start_byte : node.end_byte] for source, node in _statements(sources, split)}
     whole |= {parse(language, item.body).children[0].text or b"" for item in joined.values()}
@@ -58,6 +60,15 @@ def merge_source(language: str, base: bytes, ours: bytes, theirs: bytes) -> byte
         if result[node.start_byte : node.end_byte] not in whole:
             raise Conflict
     return result
+
+
+def _text(merged: Items, base: Items) -> bytes:
+    items = list(merged.items.values())
+    gaps = [b"", *(item.gap for item in items[1:])]
+    if items[1:] and items[0].rank == _HEADER and items[0].key not in base.items:
+        gaps[1] = items[0].gap  # A new header keeps the blank line below it, whatever now follows.
+    parts = (gap + item.lead + item.body for gap, item in zip(gaps, items, strict=False))
+    return merged.head + b"".join(parts) + merged.tail
 
 
 def blocks(language: str, source: bytes) -> list[Block]:
@@ -72,10 +83,18 @@ def blocks(language: str, source: bytes) -> list[Block]:
 
     found: list[Block] = []
     for block in lines:
+        if found and language == "python" and _documents(block, found[-1], source):
+            block = block._replace(what=found[-1].what)
         if found and _continues(found[-1], block, source):
             block = _join(found.pop(), block)
         found.append(block)
     return found
+
+
+def _documents(block: Block, above: Block, source: bytes) -> bool:
+    """Whether `block` is the docstring of the constant directly above it."""
+    is_string = unwrap(block.nodes[0]).type == "string"
+    return is_string and above.what.kind == "definition" and source.count(b"\n", above.end, block.start) == 1
 
 
 def _continues(first: Block, second: Block, source: bytes) -> bool:
@@ -119,8 +138,8 @@ def _items(source: bytes, found: list[Block], landmarks: Container[bytes], newli
         seen[identity] += 1
         key = f"{what.kind} {seen[identity]} {identity}"
         names = frozenset(what.names) | {f"export {name}" for name in what.exports}
-        rank = _rank(what, gap, first=not items)
-        items[key] = Item(key, what.kind, gap, source[start : block.start], body, names=names, rank=rank)
+        item = Item(key, what.kind, gap, source[start : block.start], body, names=names)
+        items[key] = item._replace(rank=_rank(item, what.sorts_as, first=not items))
         at, lead_start = block.end, None
     return Items(source[: found[0].start], items, source[at:])
 
@@ -138,11 +157,40 @@ def _match_imports(base: Items, side: Items) -> Items:
     return side._replace(items=items)
 
 
-def _rank(what: Statement, gap: bytes, first: bool) -> tuple[int, int, str]:
-    """A shebang, docstring or directive stays first; then imports, by group and name; then the rest."""
-    if what.kind == "import":
-        return 1, gap.count(b"\n"), what.sorts_as
-    return (0 if first and what.kind != "definition" else 2), 0, ""
+def _rank(item: Item, sorts_as: str, first: bool) -> tuple[int, int, str]:
+    """What opens a file stays first; then imports, by group and name; then definitions; then the rest.
+
+    A statement such as `main()` comes after the other side's definitions, since it may come to need them.
+    """
+    if item.kind == "import":
+        if first and (item.lead or _IMPORT_FOR_EFFECT.match(item.body)):
+            return 1, 0, ""
+        return 1, item.gap.count(b"\n"), sorts_as
+    if first and item.kind != "definition":
+        return _HEADER
+    return (3 if item.kind == "statement" else 2), 0, ""
+
+
+def _refuse_displaced_header(result: bytes, base: bytes, *sides: Items) -> None:
+    """A shebang or a pragma such as `// @ts-nocheck` means something only at the top of the file."""
+
+    def header(version: Items) -> bytes:
+        first = next(iter(version.items.values()), None)
+        if first is None or (first.kind == "definition" and not first.lead.startswith(b"#!")):
+            return b""
+        return (first.body if first.kind == "comment" else first.lead).partition(b"\n")[0].rstrip()
+
+    if any(header(side) not in base and not result.startswith(header(side)) for side in sides):
+        raise Conflict
+
+
+def _refuse_rival_comments(base: Items, ours: Items, theirs: Items) -> None:
+    """A reworded comment counts as part of the item below it, so its removal by the other side would pass."""
+    for comment, below in pairwise(base.items.values()):
+        is_gone = comment.key not in ours.items and comment.key not in theirs.items
+        leads = {side.items[below.key].lead for side in (ours, theirs) if below.key in side.items}
+        if comment.kind == "comment" and is_gone and len(leads) > 1:
+            raise Conflict
 
 
 def _refuse_lost_names(merged: Items, base: Items, ours: Items, theirs: Items) -> None:

@@ -118,6 +118,7 @@ def test_rungs_that_cannot_help_are_left_out(fork):
     fork.install_mergiraf("exit 1")
     assert [name for name, _ in options(fork.folder, fork.env)] == ["mergiraf", "structural"]
     assert [name for name, _ in options(fork.folder, fork.env, ["a.go"])] == ["mergiraf"]
+    assert options(fork.folder, fork.env, ["web/pnpm-lock.yaml", "uv.lock", "go.sum"]) == []
 
 
 def test_mergiraf_gets_only_what_git_cannot_merge(fork):
@@ -129,8 +130,23 @@ def test_mergiraf_gets_only_what_git_cannot_merge(fork):
     assert fork.show(tree, "m.py") == APART[3]
 
 
-@pytest.mark.parametrize("script", ["exit 1", "kill -9 $$", 'echo "{" > "$4"'])
+@pytest.mark.parametrize(
+    "script", ["exit 1", "kill -9 $$", 'echo "{" > "$4"', """echo '{"a": 1, "a": 2}' > "$4" """]
+)
 def test_a_failure_of_mergiraf_is_only_a_conflict(fork, script):
     fork.install_mergiraf(script)
     fork.commit({"a.json": ADDED})
     assert fork.merge("mergiraf")[1] == ["a.json"]
+
+
+def test_mergiraf_may_not_change_line_endings(fork):
+    fork.install_mergiraf('echo 12 > "$4"')
+    fork.commit({"dos.go": ("0\r\n", "1\r\n", "2\r\n"), "unix.go": ("0\n", "1\n", "2\n")})
+    assert fork.merge("mergiraf")[1] == ["dos.go"]
+
+
+def test_mergiraf_and_the_built_in_merge_can_each_take_a_file(fork):
+    fork.install_mergiraf('[ "$7" = a.go ] && echo 12 > "$4"')
+    fork.commit({"a.go": ("0\n", "1\n", "2\n"), "a.json": ADDED})
+    tree, left = fork.merge("structural", ["a.go", "a.json"])
+    assert (left, fork.show(tree, "a.go"), fork.show(tree, "a.json")) == ([], "12\n", JOINED)

@@ -26,16 +26,17 @@ def combine(context: Context, ours: str, theirs: str, *, regenerate: bool = True
     best = merge_trees(context.git, ours, theirs)
     contested, rung = best.conflicts, "git"
     chosen: tuple[str, ...] = ()
-    if contested and config.structural:
+    # A file that has a command to write it is not for a driver to piece together.
+    written_by_hand = [path for path in contested if not _recipe(context, path)]
+    if written_by_hand and config.structural:
         from dagmux.merge.driver import options
 
-        for name, driver in options(
-            context.paths.folder / "drivers" / context.lane, context.caller_env, contested
-        ):
+        folder = context.paths.folder / "drivers" / context.lane
+        for name, driver in options(folder, context.caller_env, written_by_hand):
             merged = merge_trees(context.git, ours, theirs, driver)
             if len(merged.conflicts) < len(best.conflicts):
                 best, rung, chosen = merged, name, tuple(driver)
-            if not best.conflicts:
+            if set(best.conflicts).isdisjoint(written_by_hand):
                 break
     generated = [path for path in best.conflicts if _recipe(context, path)]
     if not regenerate:

@@ -30,18 +30,16 @@ def options(
         anything = ["*"]
         parsed = [f"*{suffix}" for suffix in syntax.SUFFIXES]
     else:
-        anything = [_pattern(path) for path in conflicted]
+        anything = [_pattern(path) for path in conflicted if not syntax.is_lock_file(path)]
         parsed = [_pattern(path) for path in conflicted if syntax.language(path)]
-    rungs = []
-    if anything and (mergiraf := shutil.which("mergiraf", path=env.get("PATH", ""))):
-        rungs.append(("mergiraf", anything, os.path.abspath(mergiraf)))
-    if parsed:
-        rungs.append(("structural", parsed, ""))
-    return [(name, _select(folder, env, name, patterns, program)) for name, patterns, program in rungs]
+    found = shutil.which("mergiraf", path=env.get("PATH", ""))
+    mergiraf, patterns = (os.path.abspath(found), anything) if found else ("", parsed)
+    rungs = {"mergiraf": mergiraf and anything, "structural": parsed}
+    return [(rung, _select(folder, env, rung, patterns, mergiraf)) for rung, helps in rungs.items() if helps]
 
 
 def _select(
-    folder: Path, env: Mapping[str, str], rung: str, patterns: Iterable[str], program: str
+    folder: Path, env: Mapping[str, str], rung: str, patterns: Iterable[str], mergiraf: str
 ) -> list[str]:
     import hashlib
     import tempfile
@@ -53,7 +51,7 @@ def _select(
     with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
         file.write(content)
     os.replace(file.name, attributes)
-    command = shlex.join([sys.executable, "-P", "-m", __name__, program]).replace("%", "%%")
+    command = shlex.join([sys.executable, "-P", "-m", __name__, rung, mergiraf]).replace("%", "%%")
     return [
         *("-c", f"core.attributesFile={attributes}"),
         *("-c", f"merge.dagmux.driver={command} %O %A %B %L %P"),
@@ -77,7 +75,7 @@ def _pattern(path: str) -> str:
     return '"/' + "".join(f"\\{ord(c):03o}" if c in '\\"' or c < " " else c for c in glob) + '"'
 
 
-def main(mergiraf: str, base: str, ours: str, theirs: str, marker_size: str, path: str) -> int:
+def main(rung: str, mergiraf: str, base: str, ours: str, theirs: str, marker_size: str, path: str) -> int:
     """Merge one file into `ours`. On failure, leave git's own conflict there and return 1."""
     old, mine, other = (Path(name).read_bytes() for name in (base, ours, theirs))
     labels = ["-L", "ours", "-L", "base", "-L", "theirs"]
@@ -87,12 +85,12 @@ def main(mergiraf: str, base: str, ours: str, theirs: str, marker_size: str, pat
 
     from dagmux.merge import structured
 
-    if mergiraf:
+    merged = structured.merge(path, old, mine, other) if rung == "structural" else None
+    # Each rung merges the commits anew, so the later one needs mergiraf for the files that only it can join.
+    if merged is None and mergiraf and not syntax.is_lock_file(path):
         merged = _run_mergiraf(mergiraf, path, old, mine, other)
-        if merged is not None and not structured.still_parses(path, merged, mine, other):
+        if merged is not None and not _is_sound(path, merged, mine, other):
             merged = None
-    else:
-        merged = structured.merge(path, old, mine, other)
     if merged is None:
         return 1
     Path(ours).write_bytes(merged)
@@ -102,8 +100,6 @@ def main(mergiraf: str, base: str, ours: str, theirs: str, marker_size: str, pat
 def _run_mergiraf(program: str, path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     import tempfile
 
-    if os.path.basename(path) in syntax.LOCK_FILES:
-        return None
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in ("base", "ours", "theirs")]
         for file, content in zip(files, (base, ours, theirs), strict=True):
@@ -114,6 +110,18 @@ def _run_mergiraf(program: str, path: str, base: bytes, ours: bytes, theirs: byt
         except (subprocess.SubprocessError, OSError):
             return None
         return files[1].read_bytes()
+
+
+def _is_sound(path: str, merged: bytes, ours: bytes, theirs: bytes) -> bool:
+    """Hold mergiraf's result to the built-in merge's promises. Some versions turn CRLF into LF."""
+    from dagmux.merge.doubles import doubled
+    from dagmux.merge.structured import still_parses
+
+    return (
+        (b"\r\n" in merged) in (b"\r\n" in ours, b"\r\n" in theirs)
+        and still_parses(path, merged, ours, theirs)
+        and not doubled(path, merged, ours, theirs)
+    )
 
 
 if __name__ == "__main__":

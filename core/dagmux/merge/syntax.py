@@ -28,13 +28,19 @@ SUFFIXES = {
     ".cts": "typescript",
     ".tsx": "tsx",
 }
-LOCK_FILES = ("package-lock.json", "npm-shrinkwrap.json", "packages.lock.json")
-"""JSON that a resolver wrote. Two resolutions joined key by key look right and may not install."""
+_LOCK_FILES = re.compile(
+    r".*\.lock|(package-|packages\.|pnpm-)lock\.(json|yaml)|npm-shrinkwrap\.json|go\.(work\.)?sum"
+)
+
+
+def is_lock_file(path: str) -> bool:
+    """Whether a resolver wrote it. Two resolutions joined key by key look right and may not install."""
+    return bool(_LOCK_FILES.fullmatch(basename(path)))
 
 
 def language(path: str) -> str | None:
     """The language of the file at `path`, where it is one that dagmux parses."""
-    return None if basename(path) in LOCK_FILES else SUFFIXES.get(splitext(path)[1])
+    return None if is_lock_file(path) else SUFFIXES.get(splitext(path)[1])
 
 
 def parse(name: str, source: bytes) -> Node:

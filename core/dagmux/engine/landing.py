@@ -54,19 +54,23 @@ def land(context: Context, work: jobs.Land) -> jobs.Landed | jobs.Built:
     commit = work.commit or tip
     if git.contains(base, commit):
         return jobs.Landed(f"{name} holds all that is merged.", commit, tip)
-    if (work.pr or not work.squash) and (dropped := lineage.dropped(context, commit, base)):
+    if not work.squash and (dropped := lineage.dropped(context, commit, base)):
+        remedy = "--pr --squash` proposes" if work.pr else "--squash` lands"
         raise Refused(
             f"{name} was rewritten, and landing would bring back what it dropped: {listing(dropped)}.",
-            "`dagmux land --squash` lands the run's own work without that.",
+            f"`dagmux land {remedy} the run's own work without that.",
         )
     if not git.contains(commit, base) or lineage.rewritten_from(context, commit, base):
         if commit != tip or work.synced:
             raise Refused(f"{name} has moved since you saw the diff.", "Run `dagmux land` again.")
         return sync(context, work)
     if work.pr:
-        from dagmux.engine.pull_requests import open_pull_requests
+        from dagmux.engine import pull_requests
 
-        urls = open_pull_requests(git.at(context.root), context.run, commit, per_task=work.per_task)
+        if work.squash:
+            urls = pull_requests.open_squashed(context, commit, base, _squash_message(context))
+        else:
+            urls = pull_requests.open_merged(context, commit, per_task=work.per_task)
         return jobs.Landed(f"Opened {', '.join(urls)}", commit, tip, urls)
     if not work.squash:
         _fast_forward(context, base, commit)

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dagmux.columns import counted
+from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git.command import Git
+from dagmux.git.trees import commit_tree
 from dagmux.report.markdown import escaped
 from dagmux.run.state import Run
 from dagmux.text import listing, one_line, slug, tail
+from dagmux.worker import mail
 
 GH_SECONDS = 120
 MOST_LISTED = 80
@@ -28,17 +31,45 @@ class PullRequest(NamedTuple):
     tasks: Sequence[str]
 
 
-def open_pull_requests(git: Git, run: Run, commit: str, *, per_task: bool) -> tuple[str, ...]:
-    """Push `commit` and propose it, whole or task by task. Returns the addresses of the pull requests.
+def open_merged(context: Context, commit: str, *, per_task: bool) -> tuple[str, ...]:
+    """Push `commit` and propose it, whole or task by task. Returns the addresses of the pull requests."""
+    git, run = context.git, context.run
+    return _propose(context, _stack(git, run, commit) if per_task else [_whole(run, run.integration, commit)])
 
-    A repeat moves the branches forward and finds the pull requests that are open. Nothing is forced.
+
+def open_squashed(context: Context, commit: str, base: str, message: str) -> tuple[str, ...]:
+    """Propose the content of `commit` as one commit on `base`, with none of the run's history.
+
+    A repeat adds a commit to that branch, unless the base has taken it in or has been rewritten since.
     """
+    git, run, record = context.git, context.run, context.paths.folder / "proposed"
+    tree, branch, parents = (
+        git.resolve(f"{commit}^{{tree}}"),
+        f"dagmux/{slug(run.name)}/on-{base[:8]}",
+        [base],
+    )
+    if record.exists():
+        old_branch, old_base, old = record.read_text(encoding="utf-8").split()
+        if git.resolve(f"{old}^{{commit}}") and git.contains(base, old_base) and not git.contains(base, old):
+            branch, parents = old_branch, [old] if base == old_base else [old, base]
+    if parents[1:] or tree != git.resolve(f"{parents[0]}^{{tree}}"):
+        squashed = commit_tree(git, f"{commit}^{{tree}}", message, *parents)
+    else:
+        squashed = parents[0]
+    if squashed == base:
+        raise Refused(f"{run.setup.base} holds all that is merged, so there is nothing to propose.")
+    mail.write(str(record), f"{branch} {base} {squashed}".encode())
+    return _propose(context, [_whole(run, branch, squashed)])
+
+
+def _propose(context: Context, wanted: Sequence[PullRequest]) -> tuple[str, ...]:
+    """A repeat moves the branches forward and finds the pull requests that are open. Nothing is forced."""
+    git, run = context.git.at(context.root), context.run
     if not shutil.which("gh", path=(git.env or os.environ).get("PATH")):
         raise DagmuxError(
             "`land --pr` needs gh, which is not on PATH.", "Install it, then run `gh auth login`."
         )
     remote = _remote(git, run.setup.base)
-    wanted = _stack(git, run, commit) if per_task else [_whole(run, commit)]
     if not wanted:
         raise Refused("No merged task has changed anything, so there is nothing to propose.")
     git.out("push", "--quiet", "--", remote, *(f"{one.commit}:refs/heads/{one.branch}" for one in wanted))
@@ -63,10 +94,10 @@ def _merged(run: Run) -> list[str]:
     ]
 
 
-def _whole(run: Run, commit: str) -> PullRequest:
+def _whole(run: Run, branch: str, commit: str) -> PullRequest:
     tasks = _merged(run)
     title = run.setup.goal.strip().partition("\n")[0] or f"{run.name}: {counted(len(tasks), 'task')}"
-    return PullRequest(run.integration, commit, run.setup.base, title, tasks)
+    return PullRequest(branch, commit, run.setup.base, title, tasks)
 
 
 def _stack(git: Git, run: Run, commit: str) -> list[PullRequest]:

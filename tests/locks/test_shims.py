@@ -36,6 +36,8 @@ CONFIGURED = {
         ("npm '' install", []),
         ("pnpm --filter web add x", ["pnpm"]),
         ("yarn", ["yarn"]),
+        ("yarnpkg add x", ["yarn"]),
+        ("yarn --mode update-lockfile", ["yarn"]),
         ("yarn --cwd web --frozen-lockfile", ["yarn"]),
         ("yarn workspace web add x", ["yarn"]),
         ("yarn workspace web dev", []),

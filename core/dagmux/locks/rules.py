@@ -13,6 +13,7 @@ def _each(program: str, subcommands: str) -> tuple[str, ...]:
     return tuple(f"{program} {subcommand}" for subcommand in subcommands.split(", "))
 
 
+_YARN = "install, add, $, global add, workspace * add, workspaces focus"
 BUILT_IN: Mapping[str, tuple[str, ...]] = {
     "npm": _each(
         "npm",
@@ -21,7 +22,7 @@ BUILT_IN: Mapping[str, tuple[str, ...]] = {
         "install-test, it, install-ci-test, cit, clean-install-test, sit",
     ),
     "pnpm": _each("pnpm", "install, i, add, ci, install-test, it"),
-    "yarn": _each("yarn", "install, add, $, global add, workspace * add, workspaces focus"),
+    "yarn": _each("yarn", _YARN) + _each("yarnpkg", _YARN),  # the second is its only name on Debian
     "bun": _each("bun", "install, i, add, a, ci"),
     "ng": _each("ng", "build, b"),
 }

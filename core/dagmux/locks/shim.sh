@@ -30,7 +30,7 @@ matches() {
             '') return 0 ;;
             '$') # Here a needless lock could be held by a server for hours, so only known options take one.
                 case $argument in -h | --help | -v | --version) return 1 ;; -*) ;; *)
-                    case $option in --cwd | --*-folder | --network-* | --registry | --mutex) ;; *) return 1 ;; esac
+                    case $option in --cwd | --*-folder | --network-* | --registry | --mutex | --mode) ;; *) return 1 ;; esac
                 esac
                 option=$argument
                 continue ;;

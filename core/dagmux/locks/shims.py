@@ -24,7 +24,7 @@ def install(folder: Path, rules: Mapping[str, Sequence[str]], path: str | None =
     programs = _by_program(rules)
     if path is not None:
         folders = [each for each in path.split(os.pathsep) if not os.path.exists(os.path.join(each, MARKER))]
-        for program in programs.keys() & {*BUILT_IN, RUNNER}:
+        for program in programs.keys() & _by_program(BUILT_IN).keys():
             if not shutil.which(program, path=os.pathsep.join(folders)):
                 del programs[program]
     shared = Path(__file__).with_name("shim.sh").read_text(encoding="utf-8")

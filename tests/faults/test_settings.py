@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -104,6 +105,44 @@ def test_git_settings_and_no_identity(rig):
     assert rig.git("rev-parse", "main") == rig.git("rev-parse", "dagmux/plan/integration")
     rig.dagmux("skip", "b")
     assert "Kept the worktree of b" in rig.dagmux("clean").stdout
+
+
+@pytest.mark.parametrize("setting", ["sparse-checkout set --sparse-index src", "config core.ignoreStat true"])
+def test_no_git_setting_hides_a_workers_files(rig, setting):
+    rig.commit({"src/old": "1\n", "docs/old": "1\n"})
+    rig.git(*setting.split())
+    rig.run({"id": "a", "run": "echo 2 >> src/old; mkdir -p docs; echo 3 > docs/new"})
+    assert [rig.merged(path) for path in ("src/old", "docs/old", "docs/new")] == ["1\n2", "1", "3"]
+
+
+def test_a_reftable_with_long_hashes_and_relative_worktrees(rig):
+    shutil.rmtree(rig.repo / ".git")
+    rig.git("init", "-b", "main", "--ref-format=reftable", "--object-format=sha256", check=False)
+    if not (rig.repo / ".git").exists():
+        pytest.skip("this git has no reftable")
+    rig.git("config", "worktree.useRelativePaths", "true")
+    rig.commit({"old": "1\n"})
+    rig.run({"id": "a", "run": "echo 2 > new"})
+    rig.dagmux("land", "--yes")
+    assert (rig.repo / "new").read_text() == "2\n"
+    assert rig.git("status", "--porcelain", "--untracked-files=no") == ""
+    assert len(rig.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
+@pytest.mark.parametrize("flags", [(), ("--squash",)])
+def test_all_that_lands_is_signed_where_the_user_signs(rig, flags):
+    key, signers = rig.home / "key", rig.home / "signers"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    signers.write_text(f"test@example.invalid {key.with_suffix('.pub').read_text()}")
+    settings = {"gpg.format": "ssh", "user.signingKey": key, "gpg.ssh.allowedSignersFile": signers}
+    for name, value in (settings | {"commit.gpgSign": "yes", "merge.verifySignatures": "true"}).items():
+        rig.git("config", name, value)
+    before = rig.git("rev-parse", "main")
+    rig.run({"id": "a", "run": "touch a"})
+    rig.commit({"moved": ""})
+    rig.dagmux("land", "--yes", *flags)
+    assert rig.git("log", "--format=%G?", f"{before}..main").split() == ["G"] * (2 if flags else 4)
 
 
 def test_a_commit_hooks_refusal_reaches_the_worker(rig):

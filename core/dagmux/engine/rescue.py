@@ -71,7 +71,8 @@ def snapshot(context: Context, state: worktrees.State) -> str | None:
 
 
 def commit_snapshot(context: Context, tree: str, head: str | None) -> str:
-    return trees.commit_tree(context.git, tree, f"{SUBJECT} {context.lane}", *filter(None, [head]))
+    parents = filter(None, [head])
+    return trees.commit_tree(context.git, tree, f"{SUBJECT} {context.lane}", *parents, sign=False)
 
 
 def note_snapshot(context: Context, commit: str) -> None:

@@ -12,8 +12,11 @@ from dagmux.text import tail
 
 LOCK_TRIES = 8
 """How often a command is tried while another git process holds one of its lock files."""
-SETTINGS = ("-c", "safe.bareRepository=all", "-c", "reftable.lockTimeout=10000")
-"""Many commands run in the git folder itself; and a reftable has one lock for all the workers' branches."""
+SETTINGS = (
+    *("-c", "safe.bareRepository=all"),  # Many commands run in the git folder itself.
+    *("-c", "reftable.lockTimeout=10000"),  # A reftable has one lock for all the workers' branches.
+    *("-c", "core.ignoreStat=false"),  # With it, a worker's changes to tracked files would go unseen.
+)
 
 
 class GitError(DagmuxError):

@@ -51,13 +51,22 @@ def scratch_index(copy_of: Path | None = None) -> Iterator[dict[str, str]]:
 def unstage(git: Git, paths: Sequence[str], env: Mapping[str, str] = LITERAL) -> None:
     """Take paths out of the index, a command line's worth at a time. Their files stay."""
     for start in range(0, len(paths), 500):
-        git.out("rm", "-rqf", "--cached", "--ignore-unmatch", "--", *paths[start : start + 500], env=env)
+        git.out(
+            "rm",
+            "-rqf",
+            "--cached",
+            "--sparse",
+            "--ignore-unmatch",
+            "--",
+            *paths[start : start + 500],
+            env=env,
+        )
 
 
 def snapshot(git: Git, leave_out: Sequence[str] = ()) -> str:
     """The tree of a worktree as it stands, untracked files included."""
     with scratch_index(git_dir(git.cwd) / "index") as env:
-        git.out("add", "--all", env=env)
+        git.out("add", "--all", "--sparse", env=env)
         unstage(git, leave_out, env)
         return git.out("write-tree", env=env)
 
@@ -106,5 +115,8 @@ def with_files(git: Git, tree: str, files: Mapping[str, bytes]) -> str:
         return git.out("write-tree", env=env)
 
 
-def commit_tree(git: Git, tree: str, message: str, *parents: str) -> str:
-    return git.out("commit-tree", tree, "-m", message, *(word for id in parents for word in ("-p", id)))
+def commit_tree(git: Git, tree: str, message: str, *parents: str, sign: bool = True) -> str:
+    """Signed where the user's commits are: `commit-tree` itself does not read `commit.gpgSign`."""
+    signed = sign and git.run("config", "--type=bool", "commit.gpgSign").text == "true"
+    options = [word for id in parents for word in ("-p", id)] + ["--gpg-sign"] * signed
+    return git.out("commit-tree", *options, "-m", message, tree)

@@ -133,7 +133,7 @@ def is_merging(worktree: Path) -> bool:
 
 def commit_all(git: Git, message: str, leave_out: Sequence[str] = ()) -> None:
     """Commit all that is uncommitted, if anything is. The repository's hooks run, and may refuse."""
-    git.out("add", "--all")
+    git.out("add", "--all", "--sparse")
     unstage(git, leave_out)
     done = git.run(*QUIET, "commit", "--quiet", "-m", message)
     if done.code and (is_merging(git.cwd) or git.run("diff", "--cached", "--quiet").code):

@@ -102,3 +102,21 @@ def test_patterns_mean_what_their_author_meant(written, matches, not_this):
 def test_allowed_domains():
     urls = ["https://a.test/x", "http://www.a.test:80", "https://a.test.b.test", "wss://ba.test"]
     assert [bool(regex.search(domains(["a.test"], True), url)) for url in urls] == [False, False, True, True]
+
+
+def test_the_keys_of_specflow_s_older_templates(tmp_path):
+    older = """
+    llm_edit_policy: {enforce_contract: true, llm_may_modify_non_negotiables: false}
+    non_negotiable_rules:
+      - {id: A, title: No eval, scope: src/**, behavior_spec: {forbidden_patterns: [/eval/]}}
+      - {id: B, rule: Log in, required_patterns: [{pattern: auth, in_files: api/**, description: Needed}]}
+    soft_rules: [{id: C, title: Be brief}]
+    """
+    (contract,) = load(tmp_path, older)
+    assert [(one.why, one.scope) for one in (*contract.forbidden, *contract.required, *contract.advice)] == [
+        ("A No eval", ("src/**",)),
+        ("B Log in: Needed", ("api/**",)),
+        ("C Be brief", ()),
+    ]
+    assert [shared.path for shared in contract.consolidation] == ["c.yml"]
+    assert not load(tmp_path, older.replace("contract: true", "contract: false"))[0].forbidden

@@ -11,6 +11,7 @@ from dagmux.plan.check import findings
 from dagmux.plan.graph import ancestors
 from dagmux.plan.model import Plan, Task
 from dagmux.plan.territory import overlap
+from tests.support.checkouts import repository
 from tests.support.graphs import cli, graphs
 
 
@@ -143,3 +144,10 @@ def test_whole_minutes_are_whole_numbers(tmp_path):
     (tmp_path / "p.toml").write_text('[[task]]\nid = "a"\nminutes = 30\n')
     result = json.loads(cli("simulate", tmp_path / "p.toml", "--json").stdout, parse_float=str)
     assert (result["makespan"], result["schedule"]) == (30, [{"id": "a", "start": 0, "end": 30}])
+
+
+def test_a_contract_that_would_stop_the_run_is_an_error(tmp_path, monkeypatch):
+    files = {"p.toml": 'contracts = ["c.yml"]\n[[task]]\nid = "a"\n', "c.yml": "anti-patterns: {}\n"}
+    monkeypatch.chdir(repository(tmp_path / "shop", files))
+    result = cli("check", "p.toml", "--json")
+    assert result.exit_code == 4 and "c.yml:1" in json.loads(result.stdout)["findings"][0]["message"]

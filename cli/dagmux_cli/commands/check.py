@@ -43,7 +43,12 @@ def check_command(source: str, strict: bool, chain: bool, as_json: bool) -> None
     root, plan = find_root(), None
     try:
         plan = read_plan(source, root, chain=chain)
-        found = findings(plan, load_config(root, plan), strict=strict, root=root)
+        config = load_config(root, plan)
+        if root and config.contracts:
+            from dagmux.contracts.load import load_contracts
+
+            load_contracts(root, config.contracts)  # What would keep the run from starting.
+        found = findings(plan, config, strict=strict, root=root)
     except Invalid as error:
         if as_json:
             _report(plan, [Finding("error", "unreadable", (), str(error))])

@@ -67,12 +67,17 @@ class Value:
         line = self._node.start_mark.line + 1 if self._node else 1
         return Invalid(f"{self._path}:{line}: {problem}", hint)
 
-    def table(self, *keys: str) -> dict[str, Value]:
-        """The values of `keys`. Other keys are Specflow's own, but a near miss would switch a rule off."""
+    def table(self, *keys: str, **aliases: str) -> dict[str, Value]:
+        """The values of `keys`. Each of `aliases` is another spelling of the key that it maps to.
+
+        Other keys are Specflow's own, but a near miss would switch a rule off.
+        """
         found = dict.fromkeys(keys, self._child("", None))
         for name, (key, node) in self._pairs().items():
             if name in keys:
                 found[name] = self._child(name, node)
+            elif name in aliases:
+                found[aliases[name]] = found[aliases[name]] or self._child(name, node)
             elif near := difflib.get_close_matches(name.lower(), keys, n=1, cutoff=0.87):
                 raise self._child(name, key).invalid(f"unknown key `{name}`", f"Did you mean `{near[0]}`?")
         return found
@@ -83,12 +88,12 @@ class Value:
             return [entry for node in self._node.value if (entry := self._child(self._name, node))]
         return [self] if self else []
 
-    def record(self, first: str, *others: str) -> dict[str, Value]:
+    def record(self, first: str, *others: str, **aliases: str) -> dict[str, Value]:
         """A table that must have the key `first`. Bare text is short for that key alone."""
         if not self.is_table:
             found = dict.fromkeys(others, self._child("", None)) | {first: self}
         else:
-            found = self.table(first, *others)
+            found = self.table(first, *others, **aliases)
         if not found[first].text():
             raise self.invalid(
                 f"this entry of `{self._name}` has no `{first}`", "Add one, or remove the entry."
@@ -100,6 +105,7 @@ class Value:
             return ""
         if not isinstance(self._node, yaml.ScalarNode):
             raise self.invalid(f"`{self._name}` must be text", QUOTE_IT)
+        # PyYAML leaves an escaped pair, as JSON writes an emoji, as two halves that cannot be stored.
         return str(self._node.value).strip().encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def texts(self) -> tuple[str, ...]:

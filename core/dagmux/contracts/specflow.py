@@ -23,9 +23,11 @@ def read_contract(document: Value, path: str) -> Contract:
     top = document.table(
         *("contract_meta", "journey_meta", "llm_policy", "rules", "test_quality"),
         *("anti_patterns", "completion_verification", "parallel_coordination"),
+        *("non_negotiable_rules", "soft_rules"),
+        llm_edit_policy="llm_policy",
     )
     name = (top["contract_meta"] or top["journey_meta"]).table("id")["id"].text() or PurePosixPath(path).stem
-    policy = top["llm_policy"].table("enforce", "llm_may_modify_non_negotiables")
+    policy = top["llm_policy"].table("enforce", "llm_may_modify_non_negotiables", enforce_contract="enforce")
     if _is_off(policy["enforce"]):
         return Contract(name, path)
 
@@ -33,6 +35,8 @@ def read_contract(document: Value, path: str) -> Contract:
         hard, soft = (rules.entries() for rules in top["rules"].table("non_negotiable", "soft").values())
     else:
         hard, soft = top["rules"].entries(), []
+    hard += top["non_negotiable_rules"].entries()
+    soft += top["soft_rules"].entries()
     found: dict[str, list[Pattern]] = {"forbidden": [], "required": [], "advice": []}
     for kind, pattern in (pair for rule in hard for pair in _rule(rule)):
         found[kind].append(pattern)
@@ -72,7 +76,7 @@ def _rule(value: Value) -> Iterator[tuple[str, Pattern]]:
     if not value.is_table:
         yield "advice", Pattern("", "", value.text())
         return
-    rule = value.table("id", "title", "scope", "behavior", *_BEHAVIOR)
+    rule = value.table("id", "title", "scope", "behavior", *_BEHAVIOR, rule="title", behavior_spec="behavior")
     inner = rule["behavior"].table(*_BEHAVIOR) if rule["behavior"].is_table else rule
     behavior = {key: inner[key] or rule[key] for key in _BEHAVIOR}
     title, scope = f"{rule['id'].text()} {rule['title'].text()}".strip(), _scope(rule["scope"])
@@ -111,7 +115,9 @@ def _advice(pattern: Pattern) -> Pattern:
 
 
 def _pattern(value: Value, loose: bool = False, rule: str = "", scope: tuple[str, ...] = ()) -> Pattern:
-    entry = value.record("pattern", "message", "reason", "correct", "scope")
+    entry = value.record(
+        "pattern", "message", "reason", "correct", "scope", description="reason", in_files="scope"
+    )
     written = entry["pattern"].text()
     try:
         regex = patterns.translate(written, loose)

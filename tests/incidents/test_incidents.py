@@ -201,3 +201,12 @@ def test_a_test_named_after_nothing_joins_the_module_that_it_is_about(root):
 def test_a_dash_is_not_taken_for_a_file(root):
     assert cli("incidents", listed(root, {"file": "shop/cart.py"}), "-o", "-").exit_code == 2
     assert not (root / "-").exists()
+
+
+def test_go_tests_of_one_name_are_told_apart_by_their_package(root):
+    commit(root, {f"{package}/{name}.go": "" for package in ("cart", "tax") for name in ("api", "api_test")})
+    failure = "<failure>=== RUN TestRate\n    api_test.go:4: want 3</failure>"
+    case = f'<testcase classname="example.com/shop/tax" name="TestRate">{failure}</testcase>'
+    put(root, {"r.xml": f"<testsuites><testsuite>{case}</testsuite></testsuites>"})
+    (task,) = plan_for(root, "r.xml").tasks
+    assert (task.files, task.verify) == (("tax/api.go", "tax/api_test.go"), ("go test ./tax",))

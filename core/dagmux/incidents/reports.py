@@ -102,12 +102,12 @@ def _junit(text: str, path: Path, files: Files) -> Iterator[Incident]:
         for result in case.result:
             if isinstance(result, Failure | Error):
                 trace = f"{result.message or ''}\n{result.text or ''}"
-                test, symbol = _test(
-                    case._elem.get("file") or "", case.classname or "", case.name or "", files
-                )
-                yield _incident(
-                    "junit", test, symbol, trace, files, result.type or type(result).__name__.lower()
-                )
+                classname, name = case.classname or "", case.name or ""
+                test, symbol = _go_test(classname, trace, files), name
+                if not test:
+                    test, symbol = _test(case._elem.get("file") or "", classname, name, files)
+                kind = result.type or type(result).__name__.lower()
+                yield _incident("junit", test, symbol, trace, files, kind)
 
 
 def _test(file: str, classname: str, name: str, files: Files) -> tuple[str, str]:
@@ -119,6 +119,12 @@ def _test(file: str, classname: str, name: str, files: Files) -> tuple[str, str]
         return path, "::".join([*classes, name.partition("[")[0]]) if classname else ""
     path = files.find(file) or path
     return path, name if path else f"{classname} {name}".strip()
+
+
+def _go_test(package: str, trace: str, files: Files) -> str:
+    """Go prints a test's file without its folder, so the package decides between files of one name."""
+    name = re.search(r"(?<!\S)([\w-]++\.go):\d", trace[:_MAX_TRACE])
+    return files.find(name[1], f"{package}/") if name and is_test(name[1]) else ""
 
 
 def _jest(report: _JestReport, files: Files) -> Iterator[Incident]:

@@ -16,6 +16,7 @@ from tests.support.readers import by_id, load
         ("**Depends on:** #1 (the schema), #2", "<1 <2"),
         ("This requires issue #1 and blocks #2", "<1 >2"),
         ("## Blocked by\n\n- [ ] #1 schema\n- #2\n\n## Related\n- #3", "<1 <2"),
+        ("Blocked on #1. Waits on #2\n### Prerequisites\n- #3", "<1 <2 <3"),
         ("Blocks:\r\n#1\r\nAlso see\r\n#2", ">1"),
         ("depends on https://github.com/Acme/shop/issues/1, other/lib#2", "<1 <other/lib#2"),
         ("Depends on [#1](https://github.com/acme/shop/issues/1) and #2", "<1 <2"),
@@ -36,6 +37,8 @@ def test_phrases(text, found):
         "**Files Territory:** src/a.py, docs/**\n\n**Steps**\nEdit x/y.py",
         "## Files territory\n```\nsrc/a.py\ndocs/**\n```\nNothing else.",
         "## Files Territory\n| File | Why |\n|---|---|\n| `src/a.py` | new |\n| `docs/**` | words |",
+        "## Files Territory\n- CREATE: src/a.py\n- **Modify:** docs/**\n- DELETE: none\n- FORBIDDEN: x/y.py",
+        "## Files Territory\n- Forbidden:\n  - x/y.py\n\n  - z.py\n- Create:\n  - src/a.py\n  - docs/**",
     ],
 )
 def test_territories(section):

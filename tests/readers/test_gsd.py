@@ -300,3 +300,34 @@ def test_alternatives_and_patterns_are_checked(tmp_path, contains, content):
         (tmp_path / "a b.ts").write_text(text)
         assert (subprocess.run(command, shell=True, cwd=tmp_path).returncode == 0) == passes
     assert task.must_contain == {"a b.ts": ()} and not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("entry", "deps"),
+    [
+        ("{phase: 2, provides: carts}", ("02-01", "02-02")),
+        ("{phase: 02-v2-cart}", ("02-01", "02-02")),
+        ("{phase: 02-v2-cart, plan: 01}", ("02-01",)),
+        ("{phase: 02-02}", ("02-02",)),
+        ("{phase: 03-api, plan: 03-01}", ("03-01",)),
+    ],
+)
+def test_a_reference_written_as_a_table(tmp_path, entry, deps):
+    files = {f".planning/phases/02-v2-cart/02-0{n}-PLAN.md": gsd() for n in (1, 2)}
+    files |= {f"{PHASE}/03-01-PLAN.md": gsd(), f"{PHASE}/03-02-PLAN.md": gsd(f"depends_on: [{entry}]")}
+    assert by_id(load(tmp_path, files, ".planning"), "deps")["03-02"] == deps
+
+
+@pytest.mark.parametrize(
+    ("exports", "names"),
+    [
+        ("[GET, $store]", ("GET", "$store")),
+        ("total, add(a, b)", ("total", "add")),
+        ("[default, default Cart, Cart.total(), pay (new)]", ("Cart", "total", "pay")),
+        ('["one test for each route, briefly", none]', ()),
+    ],
+)
+def test_exports_must_be_in_the_file(tmp_path, exports, names):
+    artifact = ("    - path: a.ts", f"      exports: {exports}", "      min_lines: 40")
+    task = one(tmp_path, "must_haves:", "  artifacts:", *artifact)
+    assert (task.must_contain, task.min_lines, task.verify) == ({"a.ts": names}, {"a.ts": 40}, ())

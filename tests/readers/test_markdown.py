@@ -15,7 +15,8 @@ def markdown(root, *lines, name="tasks.md"):
 
 
 @pytest.mark.parametrize(
-    "box", ["- [ ]", "* [ ]", "+ [ ]", "1. [ ]", "2) [ ]", "- []", "-\t[ ]", "> - [ ]", "-\xa0[\xa0]"]
+    "box",
+    ["- [ ]", "* [ ]", "+ [ ]", "1. [ ]", "2) [ ]", "- []", "- [/]", "-\t[ ]", "> - [ ]", "-\xa0[\xa0]"],
 )
 def test_every_spelling_of_a_box(tmp_path, box):
     plan = markdown(tmp_path, "Notes", "", f"{box} Water the plants")
@@ -92,6 +93,8 @@ def test_ids_are_valid_and_survive_ticking_and_new_items(tmp_path_factory, texts
         ),
         ("`os.path` `f(a/b)()` `npm test` `/api/users` `@scope/pkg` `https://a.b/c` `--out/x` `1.2`", ""),
         ("Move `a.py` to `src/a.py`, see `tests/t.py::test_it`", "src/a.py tests/t.py"),
+        ("Create setup.py, add a .env.example and log in main.go.", "setup.py .env.example main.go"),
+        ("Add Chart.js to the app in next.js, as notes.md says", ""),
         ("POST /api/tts and/or Node.js in src/api.py (and docs/).", "src/api.py docs/"),
         (
             "in (app/(shop)/[id]/page.tsx), [a](lib/b.rs), **c/d.go** and `e\\f.cs`",
@@ -218,3 +221,71 @@ def test_spec_kit_notes_order_parallel_tasks(tmp_path, rule):
 def test_a_bold_task_has_a_plain_title(tmp_path, line):
     plan = load(tmp_path, {".kiro/specs/a/tasks.md": f"# Implementation Plan\n- [ ] {line}\n"})
     assert plan.tasks[0].title == "Menu"
+
+
+def test_a_check_mark_is_a_tick(tmp_path):
+    assert by_id(markdown(tmp_path, "- [✓] a", "- [✅] b", "- [/] c"), "done") == {
+        "a": True,
+        "b": True,
+        "c": False,
+    }
+
+
+@pytest.mark.parametrize("line", ["[-] T2 b", "[ ] ~~T2~~ Dropped", "[ ] ~~T2 b~~ (removed)", "[ ] T2 ~~b~~"])
+def test_a_struck_spec_kit_task_is_set_aside_and_keeps_the_order(tmp_path, line):
+    plan = markdown(tmp_path, "- [~] T1 a", f"- {line}", "- [ ] T3 ~~Old~~ new words")
+    assert by_id(plan, "skip") == {"T1": "", "T2": "struck out", "T3": ""}
+    assert "T1" in plan.tasks[2].implied and kinds(plan) == {("set_aside", "T2")}
+
+
+def test_a_cited_document_is_no_territory(tmp_path):
+    tasks = "- [ ] T1 [P] Add a.py as in data-model.md\n- [ ] T2 Add b.py by `data-model.md`, `api/v1.yml`"
+    plan = load(tmp_path, {"specs/x/tasks.md": tasks, "specs/x/api/v1.yml": ""})
+    assert by_id(plan, "files") == {"T1": ("a.py",), "T2": ("b.py",)}
+
+
+def test_spec_kit_arrows(tmp_path):
+    tasks = (f"- [ ] T{n} [P] Part" for n in range(1, 6))
+    plan = markdown(tmp_path, *tasks, "## Dependencies", "```", "T1 (models) → T2, T3 -> T4 (not T5)", "```")
+    assert by_id(plan, "deps") == {"T1": (), "T2": ("T1",), "T3": ("T1",), "T4": ("T2", "T3"), "T5": ()}
+
+
+@pytest.mark.parametrize(
+    ("note", "before"),
+    [
+        ("- **US2** depends on Foundational and on US1", "T1"),
+        ("- **User Story 2 (Priority: P2)**: Builds on US1's models", "T1"),
+        ("Setup ──▶ US1 (P1) → US2/US3", "T1"),
+        ("- US1 → Polish, then US2", ""),
+        ("- **US2** is independent of US1", ""),
+        ("- US2: It does not depend on US1", ""),
+    ],
+)
+def test_spec_kit_notes_on_stories(tmp_path, note, before):
+    stories = ("## User Story 1", "- [ ] T1 a", "## User Story 2", "- [ ] T2 b")
+    assert waits(markdown(tmp_path, *stories, "## Dependencies", note)) == {"T1": "", "T2": before}
+
+
+def kiro_with_graph(root, waves):
+    tasks = ("1. Cart", "1.1 a", "1.10 b", "2. Checkpoint", "3. Pay", "3.1 c", "3.2 d")
+    graph = ("## Task Dependency Graph", "```json", f'{{"waves": {waves}}}', "```")
+    return markdown(root, *(f"- [ ] {task}" for task in tasks), *graph)
+
+
+@pytest.mark.parametrize(
+    "waves",
+    [
+        '[{"id": 0, "tasks": ["1.1", "3.1"]}, {"id": 1, "tasks": ["1.10", "3.2"], "why": "`x`"}]',
+        "[[1.1, 3.1], [1.10, 3.2]]",
+        '[{"wave": 1, "tasks": [1, 3]}]',
+    ],
+)
+def test_kiro_s_graph_replaces_the_order_of_the_file(tmp_path, waves):
+    found = waits(kiro_with_graph(tmp_path, waves))
+    assert [found[id] for id in ("1.1", "3.1", "1.10", "3.2")] == ["", "", "1.1 3.1", "1.1 3.1"]
+    assert found["2"] == "1.1 1.10 3.1 3.2"
+
+
+def test_kiro_s_graph_may_be_unreadable(tmp_path):
+    plan = kiro_with_graph(tmp_path, "[{tasks: 1}]")
+    assert waits(plan)["3.1"] == "1.1 1.10 2" and kinds(plan) == {("unreadable_graph",)}

@@ -134,3 +134,16 @@ def test_dev_loop_with_its_folders(tmp_path):
         ("User",),
     )
     assert kinds(plan) == {("unmerged", "a"), ("already_started", "b"), ("no_prompt", "c", "../d")}
+
+
+def test_gitcore_features_in_other_words(tmp_path):
+    feature = {
+        "files": ["src/a.rs"],
+        "steps": [{"do": "Load it"}],
+        "acceptance_criteria": ["It is quick"],
+        "notes": "Mind the cache",
+        "tests": ["covered by e2e", "integration tests", "CI=1 make test"],
+    }
+    (task,) = load(tmp_path, {"features.json": {"features": [feature]}}).tasks
+    assert (task.files, task.verify) == (("src/a.rs",), ("CI=1 make test",))
+    assert all(part in task.prompt for part in ("Load it", "- It is quick", "the cache", "covered by e2e"))

@@ -106,6 +106,7 @@ def _instance(template: Task, item: str) -> Task:
         consumes=texts(template.consumes),
         locks=texts(template.locks),
         must_contain={text(path): texts(wanted) for path, wanted in template.must_contain.items()},
+        min_lines={text(path): least for path, least in template.min_lines.items()},
         agent=template.agent and text(template.agent),
         model=template.model and text(template.model),
         result=text(template.result),

@@ -98,6 +98,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
     max_rework: int | None = None
     max_lines: int | None = None
     """A larger change is flagged at review."""
+    min_lines: dict[str, int] = {}
+    """For each path, the lines expected of it. A shorter file is flagged at review, as a possible stub."""
     done: bool = False
     """Finished before this run, so it counts as merged."""
     skip: str = ""

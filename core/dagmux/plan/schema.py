@@ -62,6 +62,7 @@ class Defaults(Table, frozen=True, kw_only=True):
     allow_empty: bool = False
     max_rework: Count | None = None
     max_lines: Positive | None = None
+    min_lines: dict[str, Positive] = {}
     done: bool = False
     skip: str = ""
     origin: OriginTable | None = None

@@ -1,5 +1,7 @@
 """GitCore's `features.json`, as a ledger without edges or with milestones and dependencies."""
 
+import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +28,33 @@ from dagmux.text import one_line
 
 _DONE = ("done", "complete", "completed", "implemented", "stable", "verified")
 _ASIDE = ("cancelled", "deferred", "deprecated")
-_REMARKS = ("manual", "no", "none", "not", "pending", "see", "tbd", "todo", "unit")
+_COMMAND = re.compile(
+    r"(?:\./\S+|\w+=\S*|\S+\.sh|bash|bun|bundle|cargo|cd|ctest|cypress|dart|deno|docker|dotnet|flutter|go|gradle"
+    r"|jest|just|make|mix|mvn|nix|node|npm|npx|php|phpunit|playwright|pnpm|poetry|pwsh|pytest|python[\d.]*|rake"
+    r"|rspec|sh|swift|tox|true|turbo|uv|vitest|yarn|zig)(?!\S)"
+)
+"""`tests` also holds remarks ("covered by e2e") and the names of test files, which would fail as commands."""
+_DETAILS = {
+    "user_story": "User story",
+    "steps": "Steps",
+    "acceptance_criteria": "Acceptance criteria",
+    "gaps": "Gaps",
+    "notes": "Notes",
+}
 
 
 class _Feature(Struct):
     id: Id | None = None
     name: str | None = None
     description: str | None = None
-    steps: Text = None
+    user_story: Any = None
+    steps: Any = None
+    acceptance_criteria: Any = None
+    gaps: Any = None
+    notes: Any = None
     dependencies: list[Id] | Id | None = None
     implemented_in: Text = None
+    files: Text | int = None
     tests: Text | int = None
     passes: bool | None = None
     progress_pct: float | None = None
@@ -94,17 +113,17 @@ def _features(data: Any, path: Path) -> list[tuple[str, _Feature, json_edit.Plac
 
 
 def _task(id: str, feature: _Feature, path: Path, root: Path | None) -> Task:
-    places = feature.implemented_in
+    places = feature.implemented_in or (None if isinstance(feature.files, int) else feature.files)
     files = paths.declared(places.split(",") if isinstance(places, str) else places or [], root)
     tests = items(feature.tests) if not isinstance(feature.tests, int) else []
-    commands = tuple(test for test in tests if _is_command(test))
+    commands = tuple(test for test in tests if _COMMAND.match(test))
     return Task(
         id=id,
         title=one_line(feature.name or feature.description or "", 80),
         prompt=prompt(
             feature.name,
             feature.description,
-            section("Steps", feature.steps),
+            *(section(title, _words(getattr(feature, field))) for field, title in _DETAILS.items()),
             section("Tests", [test for test in tests if test not in commands]),
             hands_off(path),
         ),
@@ -117,11 +136,8 @@ def _task(id: str, feature: _Feature, path: Path, root: Path | None) -> Task:
     )
 
 
-def _is_command(text: str) -> bool:
-    """`tests` also holds remarks ("12 passing", "None yet") and the names of test files."""
-    word = text.split()[0].rstrip(",")
-    if word.startswith("./") or "=" in word or word.endswith(".sh"):
-        return True
-    return (
-        word.islower() and word[0].isalpha() and "." not in word and word not in _REMARKS and "/" not in word
-    )
+def _words(value: Any) -> Text:
+    """A field that only the agent reads, in whatever shape its author gave it."""
+    if isinstance(value, list):
+        return [one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in value]
+    return json.dumps(value, ensure_ascii=False) if value and not isinstance(value, str) else value or None

@@ -10,7 +10,8 @@ _ISSUE = r"(?:([\w.-]++/[\w.-]++)?#|https?://[\w.-]++/([\w.-]++/[\w.-]++)/issues
 _ISSUE_AT_START = re.compile(rf"(?:[\s*_:,&+/\[\]]|\(.{{0,100}}?\)|and\b|issues?\b)*+{_ISSUE}", re.IGNORECASE)
 _PHRASE = re.compile(
     r"(?P<denied>(?:\bnot|n't|\bno longer|\bnever) )?"
-    r"(?<![a-z])(?:blocked[ -]by|depends?[ -](?:up)?on|dependent on|dependencies|requires|"
+    r"(?<![a-z])(?:blocked[ -](?:by|on)|depends?[ -](?:up)?on|dependent on|dependencies|requires|"
+    r"prerequisites?|wait(?:s|ing) (?:on|for)|"
     r"(?P<blocks>block(?:s|ing)))(?![a-z])",
     re.IGNORECASE,
 )
@@ -18,6 +19,7 @@ _BULLET = re.compile(r"\s*+(?:[-*+]|\d++\.)\s++(?:\[[ xX]\]\s*+)?")
 _FENCE = re.compile(r"\s*+(?:```|~~~)")
 _TERRITORY = re.compile(r"(?:#++\W*+|\W*+)files? territory\b(?:\s*\([^)]*\))?[\s*_:#]*+(.*)", re.IGNORECASE)
 _NEXT_SECTION = re.compile(r"\s*+(?:#++\s|\*\*[^*]++\*\*:?\s*+$|-{3,}\s*+$)")
+_CHANGE = re.compile(r"[\s*]*+(?:create|new|add|modify|edit|update|delete)\**+:\**+(?!\S)", re.IGNORECASE)
 _FORBIDDEN = re.compile(
     r"(?:\W*+)(?:do not|don't|never|must not|forbidden|off.limits|read.only)\b", re.IGNORECASE
 )
@@ -43,26 +45,35 @@ def references(text: str, repo: str) -> Iterator[tuple[bool, str]]:
 def territory(body: str, root: Path | None) -> tuple[str, ...]:
     """The paths in the "Files Territory" section: a list, a table, a code block or one line."""
     found: list[str] = []
+    forbidden_at: int | None = None
+    for line in _territory_lines(body):
+        indent = len(line) - len(line.lstrip())
+        if forbidden_at is None or indent <= forbidden_at:
+            forbidden_at = indent if _FORBIDDEN.match(line) else None
+            found += _paths(line, root) if forbidden_at is None else ()
+    return tuple(dict.fromkeys(found))
+
+
+def _territory_lines(body: str) -> Iterator[str]:
     within = fenced = False
-    for line in body.split("\n"):
+    for line in filter(str.strip, body.split("\n")):
+        ends = _NEXT_SECTION.match(line) or (_FORBIDDEN.match(line) and not _BULLET.match(line))
         if _FENCE.match(line):
             fenced = not fenced
         elif not fenced and (opening := _TERRITORY.match(line)):
             within = True
-            found += _paths(opening[1], root)
-        elif not fenced and (
-            _NEXT_SECTION.match(line) or (_FORBIDDEN.match(line) and not _BULLET.match(line))
-        ):
+            yield opening[1]
+        elif not fenced and ends:
             within = False
-        elif within and not _FORBIDDEN.match(line):
-            found += _paths(line, root)
-    return tuple(dict.fromkeys(found))
+        elif within:
+            yield line
 
 
 def _paths(line: str, root: Path | None) -> tuple[str, ...]:
-    line = _BULLET.sub("", line, count=1) if _BULLET.match(line) else line
+    for opening in (_BULLET, _CHANGE):
+        line = line[match.end() :] if (match := opening.match(line)) else line
     entries = paths.declared(re.split(r",\s", line.strip()), root)
-    if all(re.fullmatch(r"[^\s`|]*[\w*/\])]", entry) and re.search(r"[\w]", entry) for entry in entries):
+    if all(re.fullmatch(r"[^\s`|]*[\w*/\])]", entry) and re.search(r"\w", entry) for entry in entries):
         return entries
     return paths.mentioned(line, root, prose=True)
 

@@ -8,17 +8,10 @@ from msgspec.structs import replace
 from dagmux.errors import Invalid
 from dagmux.plan.model import Finding, Plan
 from dagmux.plan.readers.common import inside, outside_notes, within_limit
-from dagmux.plan.readers.gsd_layout import (
-    PlanFile,
-    References,
-    in_order,
-    key,
-    phase_folder,
-    phase_of,
-    plans_in,
-)
+from dagmux.plan.readers.gsd_layout import PlanFile, in_order, key, phase_folder, phase_of, plans_in
 from dagmux.plan.readers.gsd_order import order_phases, order_plans
 from dagmux.plan.readers.gsd_plan import Parsed, parse
+from dagmux.plan.readers.gsd_references import References
 from dagmux.plan.readers.gsd_roadmap import read_roadmap
 
 

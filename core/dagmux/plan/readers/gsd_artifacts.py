@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,10 +12,13 @@ from dagmux.plan.readers.frontmatter import texts
 _BAR = re.compile(r"(?<=[^\s|\\])\\?\|(?=[^\s|])")
 """Parts alternatives. With spaces around it, it is a table's."""
 _PATTERN_SYNTAX = re.compile(r"\\[sdwb(.\[{]|\.\+|^\^")
+_EXPORT = re.compile(r"(?:default +)?(?:[\w$]++(?:\.|::))*+([\w$]++)(?: ?\(.*\))?")
+"""A name, with what authors write around it: `default Cart`, `Cart.total()`, `total (new)`."""
 
 
 class Checks(NamedTuple):
     must_contain: dict[str, tuple[str, ...]]
+    min_lines: dict[str, int]
     commands: tuple[str, ...]
     unchecked: list[str]
     """The artifacts that cannot be checked in a worktree."""
@@ -24,6 +27,7 @@ class Checks(NamedTuple):
 def artifacts(must_haves: Any, root: Path | None, off_limits: Sequence[str]) -> Checks:
     listed = must_haves.get("artifacts") if isinstance(must_haves, dict) else None
     must_contain: dict[str, tuple[str, ...]] = {}
+    min_lines: dict[str, int] = {}
     commands, unchecked = [], []
     # By identity, since YAML aliases can repeat one large entry many times.
     for entry in {id(one): one for one in listed}.values() if isinstance(listed, list) else ():
@@ -34,14 +38,24 @@ def artifacts(must_haves: Any, root: Path | None, off_limits: Sequence[str]) -> 
             if paths.is_outside(path) or re.search(r"[*<{]|, |/$", path) or path in off_limits:
                 unchecked.append(path)
                 continue
-            wanted = list(must_contain.get(path, ()))
+            wanted = [*must_contain.get(path, ()), *_exports(fields.get("exports"))]
+            if least := re.match(r"[1-9][0-9]{0,8}\b", "".join(texts(fields.get("min_lines")))):
+                min_lines[path] = int(least[0])
             for contains in texts(fields.get("contains")):
                 if _BAR.search(contains) or _PATTERN_SYNTAX.search(contains):
                     commands.append(_search(contains, path))
                 else:
                     wanted += filter(None, map(str.strip, re.split(r", |\.\*", contains)))
             must_contain[path] = tuple(dict.fromkeys(wanted))
-    return Checks(must_contain, tuple(dict.fromkeys(commands)), unchecked)
+    return Checks(must_contain, min_lines, tuple(dict.fromkeys(commands)), unchecked)
+
+
+def _exports(exports: Any) -> Iterator[str]:
+    """The names that the file must hold. A description names none, and a default export needs no name."""
+    for entry in texts(exports):
+        names = [_EXPORT.fullmatch(part) for part in re.split(r", (?![^()]{0,200}\))", entry)]
+        if all(names):
+            yield from (name[1] for name in names if name and name[1].lower() not in ("default", "none"))
 
 
 def _search(contains: str, path: str) -> str:

@@ -13,6 +13,7 @@ from dagmux.plan.readers.common import inside, note, prompt
 from dagmux.plan.readers.frontmatter import frontmatter, texts
 from dagmux.plan.readers.gsd_artifacts import artifacts
 from dagmux.plan.readers.gsd_layout import PlanFile, summary_paths
+from dagmux.plan.readers.gsd_references import written
 from dagmux.text import listing, one_line
 
 _CHECKPOINT = re.compile(r"""<task\s[^<>]{0,200}?type\s*=\s*["']?checkpoint""")
@@ -21,11 +22,6 @@ _TITLES = (
     re.compile(r"^#\s++(.+)", re.MULTILINE),
 )
 _CHANGE = re.compile(r"(?i)new|add(?:ed)?|(?:creat|delet|updat|remov)ed?|modif(?:y|ied)|edit(?:ed)?")
-_BETWEEN_REFERENCES = re.compile(
-    r"(?:[,;&+]| and |(?<!\.)(?<! to)(?<!through) (?=\d+[-.]\d))(?![^()]{0,200}\))"
-)
-_REFERENCE = re.compile(r"(?i)(?:(?:plan|phase)s? )?\S*\d\S*(?: (?:to|through) \S+)?(?: \(.*\))?|")
-_NOTHING = ("none", "nothing", "null", "~", "n/a", "-", "[]")
 _UNFINISHED = re.compile(
     rb"^status:\W*(?:skipped|partial|blocked|failed)|^#+ Self-Check: FAILED", re.MULTILINE
 )
@@ -58,6 +54,7 @@ def parse(file: PlanFile, id: str, root: Path | None, protected: Sequence[str]) 
         prompt=prompt(_rules(file, root, off_limits, checkpoint), text),
         files=files,
         must_contain=checks.must_contain,
+        min_lines=checks.min_lines,
         verify=checks.commands,
         checkpoint=checkpoint,
         wave=int(wave[0]) if wave else None,
@@ -67,7 +64,7 @@ def parse(file: PlanFile, id: str, root: Path | None, protected: Sequence[str]) 
     findings = _summary_notes(file, id)
     if not file.done:
         findings += _plan_notes(task, found, checks.unchecked)
-    return Parsed(file, task, _references(keys), _word(keys, "gap_closure") == "true", findings)
+    return Parsed(file, task, written(keys.get("depends_on")), _word(keys, "gap_closure") == "true", findings)
 
 
 def _word(keys: dict[str, Any], name: str, default: str = "") -> str:
@@ -86,18 +83,6 @@ def _files(value: Any, root: Path | None) -> list[str]:
         groups[id(entry)] = [] if by_change else [entry]
         groups |= {id(group): group for group in entry.values()} if by_change else {}
     return [text for group in groups.values() for text in texts(group)]
-
-
-def _references(keys: dict[str, Any]) -> list[str]:
-    references: list[str] = []
-    for entry in texts(keys.get("depends_on")):
-        parts = [part.strip() for part in _BETWEEN_REFERENCES.split(" ".join(entry.split()))]
-        # Only a list of ids is split: free text stays as its author wrote it.
-        is_list = all(len(part) < 300 and _REFERENCE.fullmatch(part) for part in parts)
-        if is_list and re.fullmatch(r"(?i)phases? \S+", parts[0]):
-            parts = [f"Phase {part}" if re.fullmatch(r"[\d.]+", part) else part for part in parts]
-        references += filter(None, parts) if is_list else [entry]
-    return [text for text in dict.fromkeys(references) if text.lower().split(" (")[0] not in _NOTHING]
 
 
 def _title(text: str, keys: dict[str, Any]) -> str:

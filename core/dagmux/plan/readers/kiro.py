@@ -1,16 +1,22 @@
 """Kiro's `tasks.md`, and cc-sdd's variant of it: checkboxes numbered `1.` and `1.1`."""
 
 import re
-from itertools import groupby
 from pathlib import Path
 
 from dagmux.files import read_text
-from dagmux.plan.model import Origin, Plan, Task
-from dagmux.plan.readers import paths
+from dagmux.plan.model import Finding, Origin, Plan, Task
 from dagmux.plan.readers.common import as_group, distinct, ledger, note, outside_notes, prompt, section
-from dagmux.plan.readers.order import Order
+from dagmux.plan.readers.kiro_order import by_file, by_waves, ordered, read_waves
 from dagmux.plan.readers.outline import Item, Outline, context, outline, tick
-from dagmux.plan.readers.specs import Spans, background, only_checks, repeat_notes, spec_name, title_of
+from dagmux.plan.readers.specs import (
+    Spans,
+    background,
+    only_checks,
+    repeat_notes,
+    spec_name,
+    territory,
+    title_of,
+)
 
 _NUMBER = r"\d{1,6}(?:\.\d{1,6}){0,9}"
 _OPENING = re.compile(
@@ -19,6 +25,13 @@ _OPENING = re.compile(
 _DEPENDS = re.compile(r"(?:_|\*\*|^\W*)Depends(?: on)?\**:([^_\n]*)", re.IGNORECASE | re.MULTILINE)
 _SPAN = re.compile(rf"({_NUMBER})(?: ?[-–] ?({_NUMBER}))?")
 _DOCUMENTS = ("requirements.md", "design.md")
+_UNREADABLE_GRAPH = Finding(
+    "warning",
+    "unreadable_graph",
+    (),
+    "The JSON block of `waves` cannot be read, so tasks run in the file's order. "
+    'Write it as {"waves": [{"tasks": ["1.1", "2.1"]}]}.',
+)
 
 
 def recognises(document: Outline, path: Path) -> bool:
@@ -32,7 +45,8 @@ def recognises(document: Outline, path: Path) -> bool:
 
 def read(path: Path, root: Path | None) -> Plan:
     path = path.resolve()
-    document = outline(read_text(path), path)
+    text = read_text(path)
+    document = outline(text, path)
     entries = _entries(document)
     texts = _texts(document, entries)
     parents = _parents(entries)
@@ -56,7 +70,7 @@ def read(path: Path, root: Path | None) -> Plan:
                 one for one in dict.fromkeys(named) if one in entries and one not in (id, *parents[id])
             ),
             external=tuple(one for one in dict.fromkeys(named) if one not in entries),
-            files=paths.mentioned(re.sub(r"(?m)_\s*$", "", texts[id]), root, prose=True),
+            files=territory(re.sub(r"(?m)_\s*$", "", texts[id]), path, root),
             allow_empty=only_checks(title),
             done=item.done,
             origin=Origin("kiro", str(path), id),
@@ -66,7 +80,9 @@ def read(path: Path, root: Path | None) -> Plan:
     starred = {id for id, (_, opening) in entries.items() if opening["star"] or opening["late"]}
     optional = [id for id in entries if starred.intersection((id, *parents[id]))]
     parallel = {id for id, (item, _) in entries.items() if "(P)" in item.text}
-    linked = _ordered(tasks, parents, set(optional), parallel, path)
+    work, waves = [task for id, task in tasks.items() if id not in groups], read_waves(text)
+    steps = by_waves(work, parents, waves) if waves else list(by_file(work, parents, parallel))
+    linked = ordered(tasks, steps, parents, set(optional), path)
     message = "Optional, so nothing waits for them: {}. `dagmux skip` drops one."
     return Plan(
         name=spec_name(path),
@@ -75,6 +91,7 @@ def read(path: Path, root: Path | None) -> Plan:
         tasks=tuple(linked),
         protected=ledger(path, root),
         findings=(
+            *[_UNREADABLE_GRAPH] * (waves is None),
             *note("optional", [id for id in optional if not tasks[id].done], message),
             *repeat_notes(linked, [opening["number"] for _, opening in entries.values()]),
             *outside_notes(linked),
@@ -121,23 +138,3 @@ def _dependencies(text: str, spans: Spans) -> list[str]:
     return [
         id for line in _DEPENDS.findall(text) for span in _SPAN.findall(line) for id in spans.between(*span)
     ]
-
-
-def _ordered(
-    tasks: dict[str, Task], parents: dict[str, list[str]], optional: set[str], parallel: set[str], path: Path
-) -> list[Task]:
-    """Tasks run in turn, and neighbours marked `(P)` together. A group waits for its members."""
-    order = Order(path)
-    earlier: list[Task] = []
-    work = [task for task in tasks.values() if not task.run]
-    for (_, together), run in groupby(work, lambda task: (parents[task.id], task.id in parallel)):
-        members = list(run)
-        order.in_turn(members if together else [])
-        for step in [members] if together else [[task] for task in members]:
-            order.then(earlier, [task for task in step if task.id in optional])
-            earlier = order.then(earlier, [task for task in step if task.id not in optional])
-    for id, task in tasks.items():
-        for parent in parents[id]:
-            if id not in optional or parent in optional:
-                order.wait(tasks[parent], [task])
-    return order.applied(list(tasks.values()))

@@ -63,8 +63,8 @@ class Order:
 
 
 def after(earlier: Sequence[Task], step: Sequence[Task]) -> list[Task]:
-    """What stands for "`step` is over". A finished step holds nothing back, so it passes `earlier` on."""
-    if any(not task.done for task in step):
+    """What stands for the end of `step`. One that will not run passes `earlier` on."""
+    if any(not (task.done or task.skip) for task in step):
         return list(step)
     return list({task.id: task for task in (*(t for t in earlier if not t.done), *step)}.values())
 

@@ -47,7 +47,7 @@ class Item:
 
     @property
     def done(self) -> bool:
-        return self.mark in ("x", "X")
+        return self.mark in ("x", "X", "✓", "✔", "✅")
 
     @property
     def full_text(self) -> str:
@@ -152,7 +152,7 @@ def tick(text: str, lines: Iterable[int]) -> str:
     parts = _LINE_BREAK.split(text)
     mark = "X" if text.count("[X]") > text.count("[x]") else "x"
     for line in lines:
-        parts[2 * line], boxes = re.subn(r"\[[^\S\n]?\]|\[[-~]\]", f"[{mark}]", parts[2 * line], count=1)
+        parts[2 * line], boxes = re.subn(r"\[[^\S\n]?\]|\[[-~/]\]", f"[{mark}]", parts[2 * line], count=1)
         if not boxes:
             parts[2 * line] = re.sub(r"#+\s+|(?=\w)", rf"\g<0>[{mark}] ", parts[2 * line], count=1)
     return "".join(parts)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dagmux.plan.readers.common import inside
@@ -17,6 +17,10 @@ _FILE_NAME = re.compile(
 )
 _CODE = re.compile(r"`([^`\n]{1,500})`")
 _WORD = re.compile(r"[\w./*@~:\[\]()+$-]+")
+_TARGET = re.compile(
+    r"\b(?:in|into|to|add|create|edit|update|write)(?: (?:an?|the|new))* ([\w.-]{1,200})", re.IGNORECASE
+)
+_PRODUCT = re.compile(r"(?:[A-Z]\w*|chart|d3|express|next|node|nuxt|react|three|vue)\.js\b")
 _PLACE_IN_FILE = re.compile(r"(?::\d+(?:[-:]\d+)?|#L\d+(?:-L?\d+)?|::.*)$")
 _REMARK = re.compile(r"\s(?:\(|#|[-–—]+\s)")
 _BRACES = re.compile(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)")
@@ -43,10 +47,7 @@ def mentioned(text: str, root: Path | None, *, prose: bool = False) -> tuple[str
     """The paths between backticks in `text`; with `prose`, bare ones too."""
     found = [path for code in _CODE.findall(text) if _is_path(path := _tidy(code, root), root)]
     if prose:
-        words = (
-            _tidy(_unwrap(word), root) for word in _WORD.findall(_CODE.sub(" ", text)) if len(word) < 500
-        )
-        found += [word for word in words if _is_bare_path(word, root)]
+        found += _in_prose(_CODE.sub("`", text), root)
     # "Move `a.py` to `src/a.py`" names one place, not two.
     names = {path.rstrip("/").rpartition("/")[2] for path in found if "/" in path.rstrip("/")}
     return declared((path for path in found if path not in names or exists(path, root)), root)
@@ -86,10 +87,14 @@ def _is_path(path: str, root: Path | None) -> bool:
     return "/" in path or bool(_FILE_NAME.fullmatch(path))
 
 
-def _is_bare_path(word: str, root: Path | None) -> bool:
-    folder, _, name = word.rpartition("/")
-    if not folder:
-        return bool(_FILE_NAME.fullmatch(word)) and exists(word, root)
-    return (not name or bool(re.search(r"\.[A-Za-z]\w{0,7}$", name)) or exists(word, root)) and _is_path(
-        word, root
-    )
+def _in_prose(text: str, root: Path | None) -> Iterator[str]:
+    # A name without a folder may be a library's, so a new one counts only as the target of the work.
+    targets = {name.rstrip(".") for name in _TARGET.findall(text) if not _PRODUCT.match(name)}
+    words = dict.fromkeys(word for word in _WORD.findall(text) if len(word) < 500)
+    for word in (_tidy(_unwrap(word), root) for word in words):
+        if "/" in word:
+            looks_right = bool(re.search(r"(?:/|\.[A-Za-z]\w{0,7})$", word)) or exists(word, root)
+        else:
+            looks_right = bool(_FILE_NAME.fullmatch(word)) and (word in targets or exists(word, root))
+        if looks_right and _is_path(word, root):
+            yield word

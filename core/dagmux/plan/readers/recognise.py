@@ -20,7 +20,7 @@ _FIRST_STATEMENT = re.compile(r"^[ \t]*+[^#\s].*", re.MULTILINE)
 _TOML = re.compile(r"""\s*+(?:[\w."'-]++\s*+=|\[\[?\s*+[\w."'-]{2,}+\s*+\]\]?\s*+(?:#|$))""")
 _GSD = re.compile(r"^(?:<objective>|<tasks>|depends_on:|files[_-]modified:|must_haves:)", re.MULTILINE)
 BOX = re.compile(
-    r"^(?:[^\S\n]|>)*+(?:[-*+]|\d++[.)])[^\S\n]*+\[([ \xa0xX~-]?)\](?![(\[]\S*[/.#])", re.MULTILINE
+    r"^(?:[^\S\n]|>)*+(?:[-*+]|\d++[.)])[^\S\n]*+\[([ \xa0xX✓✔✅~/-]?)\](?![(\[]\S*[/.#])", re.MULTILINE
 )
 """A list item's checkbox, with its mark; `[x](a/link)` is none."""
 

@@ -1,22 +1,39 @@
 """Spec Kit's `tasks.md`: lines such as `- [ ] T004 [P] [US1] ...`, under phases."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from dagmux.errors import Invalid
 from dagmux.files import read_text
 from dagmux.plan.model import Origin, Plan, Task
-from dagmux.plan.readers import paths
-from dagmux.plan.readers.common import distinct, ledger, outside_notes, prompt, section, within_limit
+from dagmux.plan.readers.common import (
+    aside_notes,
+    distinct,
+    ledger,
+    outside_notes,
+    prompt,
+    section,
+    within_limit,
+)
 from dagmux.plan.readers.outline import Heading, Item, Outline, context, outline, tick
-from dagmux.plan.readers.speckit_order import Placed, dependency_notes, ordered
-from dagmux.plan.readers.specs import Spans, background, only_checks, repeat_notes, spec_name, title_of
+from dagmux.plan.readers.speckit_order import Placed, arrows, dependency_notes, ordered
+from dagmux.plan.readers.specs import (
+    Spans,
+    background,
+    only_checks,
+    repeat_notes,
+    spec_name,
+    territory,
+    title_of,
+)
 
 MAX_RULES = 1_000_000
 
 _ID = r"T\d++[a-z]?(?:\.\d++)*+(?:-(?!T\d)[A-Z][A-Z\d]*+)?(?!\w)"
-_OPENING = re.compile(rf"(?:\[[ xXP]\]|Task\b|\W)*?({_ID})((?:\[(?:P|US ?\d+[\w, ]*)\]|[\s*`:.\]–—-])*+)")
+_TAGS = r"(?:\[(?:P|US ?\d+[\w, ]*)\]|(?<=\w)~~|[\s*`:.\]–—-])*+"
+_OPENING = re.compile(rf"(?:\[[ xXP]\]|Task\b|\W)*?({_ID})({_TAGS})")
 _SPAN = rf"({_ID})(?: ?(?:[-–—]|\.\.+|to|through) ?({_ID}))?"
 _LIST = rf"(?:{_SPAN}(?:[, &+]|and)*+)+"
 _DEPENDS = re.compile(
@@ -40,6 +57,7 @@ class _Entry:
     heading: Heading
     done: bool
     line: int
+    struck: bool = False
     boxes: list[int] = field(default_factory=list)
     """The lines of its checkboxes."""
 
@@ -73,9 +91,10 @@ def read(path: Path, root: Path | None) -> Plan:
             ),
             deps=tuple(one for one in named if one in entries and one != id),
             external=tuple(one for one in named if one not in entries),
-            files=paths.mentioned(entry.text, root, prose=True),
+            files=territory(entry.text, path, root),
             allow_empty=only_checks(entry.title),
             done=entry.done,
+            skip="struck out" if entry.struck and not entry.done else "",
             origin=Origin("speckit", str(path), id),
         )
         placed.append(Placed(task, entry.heading, entry.parallel))
@@ -87,7 +106,11 @@ def read(path: Path, root: Path | None) -> Plan:
         tasks=tuple(tasks),
         goal=document.title.removeprefix("Tasks:").strip(),
         protected=ledger(path, root),
-        findings=(*repeat_notes(tasks, [entry.number for entry in entries.values()]), *outside_notes(tasks)),
+        findings=(
+            *repeat_notes(tasks, [entry.number for entry in entries.values()]),
+            *aside_notes(tasks),
+            *outside_notes(tasks),
+        ),
     )
 
 
@@ -99,6 +122,11 @@ def mark(text: str, key: str, path: Path) -> str:
 
 def _opening(text: str) -> re.Match[str] | None:
     return _OPENING.match(text[:200])
+
+
+def _is_struck(opening: re.Match[str], title: str) -> bool:
+    """Whether the id is struck out, or all the words after it."""
+    return "~~" in opening.string[: opening.start(1)] or bool(re.fullmatch(r"~~[^~]+~~", title))
 
 
 def _entries(document: Outline) -> dict[str, _Entry]:
@@ -117,6 +145,7 @@ def _entries(document: Outline) -> dict[str, _Entry]:
                 first.setdefault(number, entry)
                 entries.append(entry)
             entry.done |= item.done
+            entry.struck |= item.mark == "-" or _is_struck(match, title)
             entry.boxes.append(item.line)
             owners[item] = entry
         elif owner := (item.parent and owners.get(item.parent)) or sections.get(item.heading):
@@ -135,7 +164,9 @@ def _sections(document: Outline) -> dict[Heading, _Entry]:
         if (match := _opening(heading.text)) and heading.parent:
             title, parallel = heading.text[match.end() :], "[P]" in heading.text
             done = bool(re.search(r"\[[xX]\]|✅", heading.text))
-            sections[heading] = _Entry(match[1], title, text, parallel, heading.parent, done, heading.line)
+            sections[heading] = _Entry(
+                match[1], title, text, parallel, heading.parent, done, heading.line, _is_struck(match, title)
+            )
         elif heading.parent and (owner := sections.get(heading.parent)):
             owner.text += f"\n\n{text}"
             sections[heading] = owner
@@ -151,15 +182,20 @@ def _rules(document: Outline, known: dict[str, str], spans: Spans, path: Path) -
     """What each task waits for by the notes on dependencies, as in `- T008 blocks T009, T015`."""
     waits: dict[str, list[str]] = {}
     count = 0
-    for rule in filter(None, (_RULE.match(line[:300]) for line in dependency_notes(document))):
-        later, earlier = (_ids(rule[side], known, spans) for side in ("subject", "object"))
-        if rule["blocks"]:
-            later, earlier = earlier, later
+    for sides in (sides for line in dependency_notes(document) for sides in _stated(line)):
+        earlier, later = (_ids(side, known, spans) for side in sides)
         if (count := count + len(later) * len(earlier)) > MAX_RULES:
             raise Invalid(f"{path}: its notes state over {MAX_RULES:,} dependencies", "Name shorter ranges.")
         for id in later:
             waits.setdefault(id, []).extend(earlier)
     return waits
+
+
+def _stated(line: str) -> Iterator[tuple[str, str]]:
+    """The earlier and the later tasks of each order that a note states."""
+    if rule := _RULE.match(line[:300]):
+        yield (rule["subject"], rule["object"]) if rule["blocks"] else (rule["object"], rule["subject"])
+    yield from arrows(line, _LIST)
 
 
 def _ids(listed: str, known: dict[str, str], spans: Spans) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +13,11 @@ from dagmux.plan.readers.outline import Heading, Outline
 _STORY = re.compile(r"\b(?:User Story|US) ?(\d+)", re.IGNORECASE)
 _PHASE = re.compile(r"\bPhase (\d+(?:\.\d+)*)", re.IGNORECASE)
 _SHARED = re.compile(r"\W*(?:Phase [\d.]+\W*)?(?:setup|foundation|polish|final)", re.IGNORECASE)
-_NOTE = re.compile(r"\s*+[-*] ([^:]{1,100}):(.*)")
-_WAITS = re.compile(
-    r"(?<!not )\b(?:depends on|after|requires)\b((?:(?! [-–—] |[;.] |\((?!Phase|P\d|US)).)*)", re.I
-)
+_STORIES = r"(?:(?:User Story|US) ?\d++(?:[, &+/]|and)*+)++"
+_VERB = r"\b(?:depends (?:only )?on|builds on|after|requires)\b"
+_NOTE = re.compile(rf"\s*+[-*] ((?:\([^()]*+\)|[^:(]){{1,100}}?)(?::|(?={_VERB}))(.*)", re.IGNORECASE)
+_WAITS = re.compile(rf"(?<!not ){_VERB}((?:(?! [-–—] |[;.] |\((?!Phase|P\d|US)).)*)", re.IGNORECASE)
+_ARROW = re.compile(r"→|⟶|[-=]{1,4}>|─{1,20}[▶►>]")
 
 
 class Placed(NamedTuple):
@@ -66,10 +67,23 @@ def _names(text: str) -> set[str]:
 def _notes(document: Outline) -> dict[str, set[str]]:
     """What the notes on dependencies say, as in `- **User Story 2**: Depends on US1`."""
     notes: dict[str, set[str]] = {}
-    for note in filter(None, map(_NOTE.match, dependency_notes(document))):
-        for name in _names(note[1]):
-            notes.setdefault(name, set()).update(*map(_names, _WAITS.findall(note[2])))
+    for line in dependency_notes(document):
+        stated = list(arrows(line, _STORIES))
+        if note := _NOTE.match(line):
+            stated += [(earlier, note[1]) for earlier in _WAITS.findall(note[2])]
+        for earlier, later in stated:
+            for name in _names(later):
+                notes.setdefault(name, set()).update(_names(earlier))
     return notes
+
+
+def arrows(line: str, names: str) -> Iterator[tuple[str, str]]:
+    """What matches the pattern `names` right before and right after each arrow, as in `T001 → T002, T003`."""
+    parts = _ARROW.split(re.sub(r"\([^()]*+\)|[*`]", "", line[:1000]))
+    for left, right in pairwise(part.strip() for part in parts):
+        before = [match[0] for match in re.finditer(names, left) if match.end() == len(left)]
+        if before and (after := re.match(names, right)):
+            yield before[0], after[0]
 
 
 def dependency_notes(document: Outline) -> Iterator[str]:

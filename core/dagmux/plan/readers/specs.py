@@ -5,8 +5,24 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dagmux.plan.model import Finding, Task
+from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import hands_off, inside, note, prompt
 from dagmux.text import listing, one_line
+
+_CITED = (
+    "spec.md",
+    "plan.md",
+    "data-model.md",
+    "research.md",
+    "quickstart.md",
+    "requirements.md",
+    "design.md",
+)
+_ONLY_CHECKS = re.compile(
+    r"\W*(?:final )?(?:(?:run|verify|validate|confirm|check|checkpoint)\b"
+    r"|(?:read|review|inspect|audit) (?:`|current |existing ))",
+    re.IGNORECASE,
+)
 
 
 def spec_name(path: Path) -> str:
@@ -26,6 +42,15 @@ def background(path: Path, root: Path | None, names: Iterable[str]) -> str:
     return prompt(f"Read {listing(found, 10)} first, in {where}.", hands_off(path))
 
 
+def territory(text: str, path: Path, root: Path | None) -> tuple[str, ...]:
+    """The paths in a task of the spec at `path`, less the spec's own documents, which tasks merely cite."""
+    return tuple(
+        file
+        for file in paths.mentioned(text, root, prose=True)
+        if paths.exists(file, root) or not (file in _CITED or paths.exists(file, path.parent))
+    )
+
+
 def title_of(text: str) -> str:
     """The words after a task's number, without the end of an emphasis that opened before it."""
     return one_line(text.replace("**", "", text.count("**") % 2) if "/**" not in text else text, 80)
@@ -33,9 +58,7 @@ def title_of(text: str) -> str:
 
 def only_checks(title: str) -> bool:
     """Whether a task such as "Run the full test suite" can be done without changing anything."""
-    return bool(
-        re.match(r"\W*(?:final )?(?:run|verify|validate|confirm|check|checkpoint)\b", title, re.IGNORECASE)
-    )
+    return bool(_ONLY_CHECKS.match(title))
 
 
 def repeat_notes(tasks: Sequence[Task], written: Sequence[str]) -> list[Finding]:

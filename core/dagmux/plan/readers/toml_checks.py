@@ -39,6 +39,7 @@ def faults(table: TaskTable, written: Collection[str]) -> Iterator[Fault]:
     listed = [table.for_each.file] if isinstance(table.for_each, LinesTable) else []
     for key, paths in (
         ("must_contain", table.must_contain),
+        ("min_lines", table.min_lines),
         ("result", [table.result]),
         ("for_each", listed),
     ):

@@ -56,7 +56,7 @@ def _regenerate(context: Context, ours: str, combined: Combined) -> Combined:
     """Start from the integration branch's lock files, and have their own tool bring them up to date."""
     git = context.git
     tree = with_files(git, combined.tree, {path: git.read(ours, path) or b"" for path in combined.conflicts})
-    folder = workspace.stage(context, commit_tree(git, tree, "Regenerate", ours), set_up=False)
+    folder = workspace.stage(context, commit_tree(git, tree, "Regenerate", ours, sign=False), set_up=False)
     for command in dict.fromkeys(_recipe(context, path) or "" for path in combined.conflicts):
         if not (result := run_command(context, command, folder)).passed:
             return combined._replace(detail=f"`{command}` could not regenerate it:\n{result.output}")

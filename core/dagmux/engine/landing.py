@@ -38,7 +38,7 @@ def sync(context: Context, _: jobs.Work) -> jobs.Built:
 def revert(context: Context, work: jobs.Revert) -> jobs.Built:
     git, tip, merge = context.git, integration.tip(context), context.run.progress[work.task].merge or ""
     # A child of the merge that undoes it, merged with the tip, is a three-way revert.
-    combined = combine(context, tip, commit_tree(git, f"{merge}^1^{{tree}}", "Undo", merge))
+    combined = combine(context, tip, commit_tree(git, f"{merge}^1^{{tree}}", "Undo", merge, sign=False))
     if combined.conflicts:
         raise Refused(
             f"Later work builds on `{work.task}` in {listing(combined.conflicts, 20)}. Nothing was changed.",
@@ -96,7 +96,7 @@ def _merge_base_in(context: Context, tip: str, base: str, before: str | None = N
     """A merge of the base into `tip`. Where the base was rewritten, `before` is what it used to be."""
     git, name, branch = context.git, context.run.setup.base, context.run.integration
     # As a child of `before`, the rewrite is one change like any other, deletions included.
-    theirs = commit_tree(git, f"{base}^{{tree}}", "Rewrite", before) if before else base
+    theirs = commit_tree(git, f"{base}^{{tree}}", "Rewrite", before, sign=False) if before else base
     combined = combine(context, tip, theirs)
     if combined.conflicts:
         by_hand = f"`git merge {branch}` on {name}, then run this again"

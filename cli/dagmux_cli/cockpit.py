@@ -12,7 +12,7 @@ def open_cockpit(run: str | None, notice: str = "") -> None:
 
         print_status(client, client.load(client.pick(run)))
         return
-    name = client.pick(run) if run or client.heads() else None
+    name = client.pick(run) if run else client.current()
     from dagmux_tui.app import open_app
 
     open_app(client, name, notice)

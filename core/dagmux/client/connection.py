@@ -49,7 +49,7 @@ class Client:
             return store.setups() if store else {}
 
     def pick(self, name: str | None = None, *, to_change: bool = False) -> str:
-        """The run that a command means: the named one, else the newest, live runs first."""
+        """The run that a command means: the named one, else the newest."""
         heads = self.heads()
         if name is not None and name not in heads:
             raise Invalid(
@@ -60,7 +60,12 @@ class Client:
         live = [run for run, head in heads.items() if head.state not in FINISHED]
         if name is None and to_change and len(live) > 1:
             raise Refused(f"Several runs are live: {listing(live, 20)}.", "Name one with `--run NAME`.")
-        return name or (live or [*heads])[-1]
+        return name or [*heads][-1]
+
+    def current(self) -> str | None:
+        """The run that the cockpit opens on: the newest that is live, else the newest."""
+        heads = self.heads()
+        return max(reversed(heads), key=lambda name: heads[name].state not in FINISHED, default=None)
 
     def load(self, name: str) -> Run:
         """The run as it stands. Whatever has not changed since the last call is the same object."""

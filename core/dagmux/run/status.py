@@ -30,9 +30,9 @@ class Status:
 
     def __init__(self, run: Run, locks: Sequence[LockView] = (), now: float | None = None) -> None:
         self.run = run
-        self.locks = locks
         self.now = time.time() if now is None else now
         self._board = board(run, self.now)
+        self.locks = [self._with_pending(lock) for lock in locks]
 
     def lock_wait(self, task: str) -> LockView | None:
         """The lock that the task is queued for."""
@@ -102,6 +102,13 @@ class Status:
             "locks": [{"name": k.name, "holder": k.holder, "waiting": list(k.waiting)} for k in self.locks],
             "collisions": [{"tasks": list(c.tasks), "paths": list(c.paths)} for c in run.head.collisions],
         }
+
+    def _with_pending(self, lock: LockView) -> LockView:
+        """Tasks whose own `locks` keep them from starting stand in the queue too."""
+        tasks, why = self.run.tasks.values(), scheduler(self.run).why
+        wanting = (task.id for task in tasks if lock.name in task.locks and task.id not in lock.waiting)
+        held_up = (id for id in wanting if why(id, self._board).startswith(f"waits for lock {lock.name},"))
+        return lock._replace(waiting=(*lock.waiting, *held_up))
 
     def _running(self, worker: Worker) -> str:
         if worker.activity == "limited" and worker.detail.startswith(RETRYING):

@@ -8,7 +8,7 @@ setup: .venv/.installed
 	@.ci/needs git tmux
 
 .venv/.installed: pyproject.toml
-	@test -x $(BIN)/pip || PYTHON='$(PYTHON)' .ci/needs venv
+	@test -x $(BIN)/pip || PYTHON='$(PYTHON)' .ci/needs git tmux venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch $@
 

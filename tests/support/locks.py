@@ -29,11 +29,12 @@ def script(path, text):
     return path
 
 
-def npm_package(folder, postinstall):
+def npm_package(folder, postinstall, **scripts):
     """A package that installs offline: its one dependency is a folder beside it."""
     (folder / "left").mkdir(parents=True)
     (folder / "left/package.json").write_text(json.dumps({"name": "left", "version": "1.0.0"}))
-    package = {"name": "app", "dependencies": {"left": "file:left"}, "scripts": {"postinstall": postinstall}}
+    scripts["postinstall"] = postinstall
+    package = {"name": "app", "dependencies": {"left": "file:left"}, "scripts": scripts}
     (folder / "package.json").write_text(json.dumps(package))
     (folder / ".npmrc").write_text("offline=true\naudit=false\nfund=false\nupdate-notifier=false\n")
 

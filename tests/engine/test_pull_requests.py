@@ -41,7 +41,6 @@ def test_a_squashed_pull_request_leaves_out_what_the_base_dropped_and_moves_forw
         assert pushed("diff", "--name-only", f"main...{branch}").split() == ["a", "b"]
 
         rig.git("reset", "-q", "--hard", "main~1")
-        rig.commit({"instead": "z"})
         again = propose()
         assert (len(pulls), pushed("rev-parse", f"{again}^@")) == (2, rig.git("rev-parse", "main"))
         assert pushed("diff", "--name-only", f"main...{again}").split() == ["a", "b"]

@@ -43,23 +43,20 @@ def open_squashed(context: Context, commit: str, base: str, message: str) -> tup
     A repeat adds a commit to that branch, unless the base has taken it in or has been rewritten since.
     """
     git, run, record = context.git, context.run, context.paths.folder / "proposed"
-    tree, branch, parents = (
-        git.resolve(f"{commit}^{{tree}}"),
-        f"dagmux/{slug(run.name)}/on-{base[:8]}",
-        [base],
-    )
-    if record.exists():
-        old_branch, old_base, old = record.read_text(encoding="utf-8").split()
-        if git.resolve(f"{old}^{{commit}}") and git.contains(base, old_base) and not git.contains(base, old):
-            branch, parents = old_branch, [old] if base == old_base else [old, base]
-    if parents[1:] or tree != git.resolve(f"{parents[0]}^{{tree}}"):
-        squashed = commit_tree(git, f"{commit}^{{tree}}", message, *parents)
-    else:
-        squashed = parents[0]
-    if squashed == base:
+    tree = git.out("rev-parse", f"{commit}^{{tree}}")
+    if tree == git.resolve(f"{base}^{{tree}}"):
         raise Refused(f"{run.setup.base} holds all that is merged, so there is nothing to propose.")
-    mail.write(str(record), f"{branch} {base} {squashed}".encode())
-    return _propose(context, [_whole(run, branch, squashed)])
+    branch, old_base, head = record.read_text(encoding="utf-8").split() if record.exists() else ("", "", "")
+    is_there = head and git.resolve(f"{head}^{{commit}}")
+    if not is_there or not git.contains(base, old_base) or git.contains(base, head):
+        head = commit_tree(git, tree, message, base)
+        branch = f"dagmux/{slug(run.name)}/squash-{head[:8]}"
+    elif base != old_base:
+        head = commit_tree(git, tree, message, head, base)
+    elif tree != git.resolve(f"{head}^{{tree}}"):
+        head = commit_tree(git, tree, message, head)
+    mail.write(str(record), f"{branch} {base} {head}".encode())
+    return _propose(context, [_whole(run, branch, head)])
 
 
 def _propose(context: Context, wanted: Sequence[PullRequest]) -> tuple[str, ...]:

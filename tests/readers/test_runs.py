@@ -172,3 +172,8 @@ def test_an_item_that_is_not_marked_is_reported(rig):
     rig.agent("echo new > new.txt")
     rig.dagmux("run", "TODO.md", "--yes", "--no-tui", "--review", "auto")
     assert "not marked done in TODO.md" in rig.dagmux("events").stdout
+
+
+def test_a_file_under_its_min_lines_is_flagged_and_still_merges(rig):
+    rig.run({"id": "a", "run": "seq 2 > short; seq 3 > long", "min_lines": {"short": 3, "long": 3}})
+    assert rig.task("a")["flags"] == ["short has 2 of the 3 lines expected"]

@@ -47,6 +47,7 @@ def examine(context: Context, base: str, commit: str) -> Evidence:
         *[f"outside its territory: {listing(outside)}"] * (len(outside) > len(deleted)),
         *[f"{size} changed lines, over its {task.max_lines}"]
         * bool(task.max_lines and size > task.max_lines),
+        *_too_short(context, commit),
     ]
     return Evidence(checks, changes, tuple(flags), needs_person=not task.run and (is_empty or bool(deleted)))
 
@@ -92,6 +93,13 @@ def _missing(context: Context, commit: str) -> Iterator[str]:
             yield from (
                 f"{path}: it must contain `{text}`." for text in texts if text.encode() not in content
             )
+
+
+def _too_short(context: Context, commit: str) -> Iterator[str]:
+    for path, least in context.task.min_lines.items():
+        content = context.git.read(commit, path)
+        if content is not None and (lines := len(content.splitlines())) < least:
+            yield f"{path} has {lines} of the {least} lines expected"
 
 
 def _broken_contracts(context: Context, base: str, commit: str, changes: Sequence[Change]) -> list[str]:

@@ -7,12 +7,12 @@ from dagmux_cli.terminal import interactive
 def open_cockpit(run: str | None, notice: str = "") -> None:
     """Open the named run, or the current one. Without a terminal, print its status instead."""
     client = Client.open()
+    name = client.pick(run) if run else client.current()
     if not interactive():
         from dagmux_cli.overview import print_status
 
-        print_status(client, client.load(client.pick(run)))
+        print_status(client, client.load(client.pick(name)))
         return
-    name = client.pick(run) if run else client.current()
     from dagmux_tui.app import open_app
 
     open_app(client, name, notice)

@@ -11,8 +11,8 @@ from click.shell_completion import CompletionItem
 from dagmux.client.connection import Client, refuse_inside_worker
 from dagmux.errors import DagmuxError, Usage
 from dagmux.run.requests import AnyRequest
-from dagmux.run.state import Run
-from dagmux.text import one_line
+from dagmux.run.state import FINISHED, Run
+from dagmux.text import listing, one_line
 from dagmux_cli.terminal import say
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
@@ -37,16 +37,29 @@ class Amount(click.FloatRange):
         return number
 
 
+def meant(client: Client, name: str | None, *, to_change: bool = False) -> str:
+    """The named run, or the newest. Where that one is finished and another is not, a reminder is printed."""
+    picked, heads = client.pick(name, to_change=to_change), client.heads()
+    live = [run for run, head in heads.items() if head.state not in FINISHED]
+    if name is None and live and picked not in live:
+        say(
+            f"This is `{picked}`, the newest run. Also live: {listing(live)}; name one with --run.",
+            "yellow",
+            err=True,
+        )
+    return picked
+
+
 def read(name: str | None) -> tuple[Client, Run]:
     """The run that a command looks at."""
     client = Client.open()
-    return client, client.load(client.pick(name))
+    return client, client.load(meant(client, name))
 
 
 def change(name: str | None, request: AnyRequest) -> None:
     """Send a request to the run, and print the reply."""
     client = Client.open()
-    say(client.request(client.pick(name, to_change=True), request))
+    say(client.request(meant(client, name, to_change=True), request))
 
 
 def ids_in(values: Iterable[str], known: Collection[str]) -> tuple[str, ...]:

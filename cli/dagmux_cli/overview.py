@@ -34,7 +34,7 @@ def program(client: Client, run: Run) -> str:
     """How a command for this run begins: with `--run` wherever another run could be taken for it."""
     heads = client.heads()
     rivals = [name for name, head in heads.items() if name != run.name and head.state not in FINISHED]
-    alone = not rivals and (run.state not in FINISHED or [*heads][-1] == run.name)
+    alone = not rivals and [*heads][-1] == run.name
     return "dagmux" if alone else f"dagmux --run {shlex.quote(run.name)}"
 
 

@@ -126,6 +126,11 @@ def test_several_runs_are_told_apart(rig):
     assert "dagmux --run one show start" in rig.dagmux("--run", "one").stdout
     assert "Did you mean `one`" in rig.dagmux("status", "--run", "onee", code=4).stderr
 
+    rig.dagmux("abort", "--run", "two")
+    newest = rig.dagmux("status", "--json")
+    assert json.loads(newest.stdout)["run"] == "two" and "Also live: one" in newest.stderr
+    assert "dagmux --run one show start" in rig.dagmux().stdout
+
 
 def test_outside_text_never_reaches_the_terminal_as_an_escape(rig):
     escape = r"\033]0;title\007\033[31m"

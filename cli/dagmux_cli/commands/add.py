@@ -8,7 +8,7 @@ from dagmux.client.connection import Client
 from dagmux.errors import Usage
 from dagmux.plan.model import Task
 from dagmux_cli.asking import pass_gate
-from dagmux_cli.options import Amount, Changing, ids_in, run_option, task_ids
+from dagmux_cli.options import Amount, Changing, ids_in, meant, run_option, task_ids
 from dagmux_cli.overview import program
 from dagmux_cli.terminal import say
 
@@ -69,7 +69,7 @@ def add_command(
     if len(given) != 1:
         raise Usage("A task needs either a prompt or a --command.", 'Try `dagmux add "What to do"`.')
     client = Client.open()
-    run = client.load(client.pick(name, to_change=True)) if name or client.heads() else None
+    run = client.load(meant(client, name, to_change=True)) if name or client.heads() else None
     if run and not name and (run.state == "aborted" or (run.state == "landed" and not deps)):
         run = None
     task = Task(

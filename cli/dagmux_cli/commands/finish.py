@@ -10,7 +10,7 @@ from dagmux.plan.model import SATISFIED
 from dagmux.run.requests import Clean, Land, Sync
 from dagmux.run.state import Run
 from dagmux.text import listing
-from dagmux_cli.options import Changing, change, run_option
+from dagmux_cli.options import Changing, change, meant, run_option
 from dagmux_cli.terminal import interactive, print_diff, say
 
 
@@ -31,7 +31,7 @@ def land_command(yes: bool, squash: bool, pr: bool, per_task: bool, name: str | 
     if per_task and (squash or not pr):
         raise Usage("--per-task goes with --pr, and not with --squash.", "Try `dagmux land --pr --per-task`.")
     client = Client.open()
-    land(client, client.pick(name, to_change=True), Land(None, squash, pr, per_task), yes=yes)
+    land(client, meant(client, name, to_change=True), Land(None, squash, pr, per_task), yes=yes)
 
 
 def land(client: Client, name: str, how: Land, *, yes: bool) -> None:
@@ -92,5 +92,5 @@ def clean_command(force: bool, every: bool, name: str | None) -> None:
     if not client.heads() and not name:
         say("This repository has no run, so there is nothing to clean.")
         return
-    for run in client.heads() if every else [client.pick(name, to_change=True)]:
+    for run in client.heads() if every else [meant(client, name, to_change=True)]:
         say(f"{run}: " * every + client.request(run, Clean(force)))

@@ -4,7 +4,7 @@ import click
 
 from dagmux.client.connection import Client
 from dagmux.run.requests import Abort, Pause, Retry, Revert, Skip, Slots, Stop
-from dagmux_cli.options import Changing, change, run_option, task_argument
+from dagmux_cli.options import Changing, change, meant, run_option, task_argument
 from dagmux_cli.terminal import say
 
 
@@ -84,7 +84,7 @@ def resume_command(yes: bool, name: str | None) -> None:
     from dagmux.client.prepare import prepare_resume
 
     client = Client.open()
-    run = client.load(client.pick(name, to_change=True))
+    run = client.load(meant(client, name, to_change=True))
     say(client.request(run.name, prepare_resume(client, run, yes=yes)))
 
 

@@ -3,8 +3,11 @@
 import pytest
 
 from dagmux.errors import Refused
+from dagmux.plan.model import Pick
+from dagmux.run.state import Decision
 from dagmux_tui import cockpit
 from dagmux_tui.look import gist
+from dagmux_tui.widgets.files import shortened
 from tests.support.cockpit import seated
 
 FAILURE = "Its program exited with code 3. Its last lines:\n" + "noise\n" * 60 + "No space left\n"
@@ -30,6 +33,58 @@ async def test_a_failure_shows_its_cause_the_end_of_its_output_and_who_waits(des
         await seat.sees("No space left")
         assert "exited with code 3" in seat.text
         assert "Waiting for it: e2e" in seat.text
+
+
+@pytest.mark.parametrize(("activity", "panes"), [("dead", 0), ("idle", 1)])
+async def test_a_failure_has_the_pane_too_only_where_it_does_not_quote_it(desk, activity, panes):
+    desk.change("workers", "w5", activity=activity, detail="exited with code 3")
+    desk.change("decisions", "seed", summary="failed: Its program exited", detail=FAILURE)
+    async with seated(desk, (160, 48)) as seat:
+        await seat.press("space")
+        await seat.sees("No space left")
+        assert (seat.text.count("╭"), seat.text.count("exited with code 3")) == (1 + panes, 1)
+
+
+async def test_a_narrow_queue_says_the_kind_in_place_of_a_few_letters(desk):
+    desk.only(Decision("release", "attention", "release", "idle without a report", cause="idle"))
+    async with seated(desk, (60, 24)) as seat:
+        assert "! release  idle  " in seat.text
+        await seat.pilot.resize_terminal(160, 48)
+        await seat.sees("! release  idle without a report")
+
+
+async def test_each_candidate_is_compared_with_the_judges_choice(desk):
+    desk.judging()
+    desk.change("tasks", "docs", pick=Pick(("api", "ui", "types"), merge=True))
+    async with seated(desk) as seat:
+        await seat.press("space", "tab", "tab")
+        left, right = next(row for row in seat.text.splitlines() if "►" in row).split("╮╭")
+        assert "ui · ✓ wins" in left and "► api" in right
+
+
+async def test_a_diff_shows_where_it_cuts_a_line_and_can_have_the_whole_width(desk):
+    async with seated(desk) as seat:
+        await seat.press("d")
+        await seat.sees("useState<string | n…")
+        await seat.press(*"]jjjjjc", *"Why?", "enter")
+        assert "…  ◂ Why?" in seat.text
+        await seat.press("f")
+        assert "useState<string | null>(null);  ◂ Why?" in seat.text
+
+
+def test_files_of_one_name_keep_what_tells_them_apart():
+    paths = ["src/checkout/main.py", "src/payments/main.py", "src/payments/refunds.py"]
+    assert [shortened(path, 14, {"main.py"}) for path in paths] == [
+        "check…/main.py",
+        "payme…/main.py",
+        "…/refunds.py",
+    ]
+
+
+async def test_a_pull_request_stays_in_view_while_the_run_goes_on(desk):
+    desk.change("head", pull_requests=("https://example.invalid/pull/7",))
+    async with seated(desk) as seat:
+        assert "Pull request: https://example.invalid/pull/7" in seat.text
 
 
 async def test_the_queue_has_room_for_the_command_that_is_asked_for(desk):
@@ -82,7 +137,7 @@ async def test_a_file_name_takes_one_line(desk):
 
 async def test_a_toast_does_not_follow_the_operator_to_the_next_screen(desk):
     async with seated(desk) as seat:
-        await seat.press("p")
+        await seat.press("u")
         assert seat.toasts == ["Done."]
         await seat.press("space")
         assert seat.toasts == []

@@ -6,14 +6,20 @@ import pytest
 from msgspec.structs import replace
 from textual import events
 
-from dagmux.errors import Invalid
+from dagmux import upgrade
+from dagmux.errors import DagmuxError, Invalid
 from dagmux.plan.load import load_plan
 from dagmux.plan.model import Task
 from dagmux.run import requests
 from dagmux.run.state import Decision, Entry
+from dagmux.run.status import Status
 from dagmux_tui import follow
+from dagmux_tui.app import open_app
+from dagmux_tui.cockpit import Cockpit
+from dagmux_tui.screens.form_fields import FIELDS
+from dagmux_tui.widgets.sheets import Rows
 from tests.support.cockpit import Desk, seated
-from tests.support.runs import NOW
+from tests.support.runs import NOW, auth, run_of
 
 HOSTILE = "[bold]日本[/ 🎉 \x1b]0;owned\x07\x1b[31m[@click=quit]"
 
@@ -63,6 +69,24 @@ async def test_the_cursor_follows_the_work_until_the_operator_moves_it(desk):
         assert seat.app.screen.subject == "types"
 
 
+async def test_browsing_before_the_start_does_not_keep_the_cursor_from_the_work(desk):
+    started = desk.run
+    desk.at_gate()
+    async with seated(desk) as seat:
+        await seat.press("escape", "G")
+        await seat.refresh()
+        assert seat.app.screen.subject == "release"
+        desk.run = started
+        await seat.refresh()
+        assert seat.app.screen.subject == "api"
+
+
+async def test_the_wall_opens_the_decision_of_its_tile(desk):
+    async with seated(desk) as seat:
+        await seat.press("/", *"ui review", "enter", "w", "o", "y")
+        assert (desk.sent, seat.screen) == ([requests.Approve("ui", rev=1)], "WallScreen")
+
+
 async def test_the_filter_narrows_as_it_is_typed_and_escape_clears_it(desk):
     async with seated(desk) as seat:
         await seat.press("/", *"brow")
@@ -97,6 +121,33 @@ async def test_an_edit_changes_only_what_was_touched_and_a_refusal_keeps_the_for
         assert seat.screen == "MainScreen"
 
 
+async def test_an_edit_sets_and_clears_review_locks_and_minutes(desk):
+    desk.change("tasks", "oauth", minutes=7, review="agent")
+    before, to_review = desk.run.tasks["oauth"], ["shift+tab"] * 4
+    async with seated(desk) as seat:
+        await seat.press("l", "e", *to_review, "ctrl+u", "tab", *"db, npm", "tab", *".5", "enter")
+        assert desk.sent == [requests.Edit(replace(before, review=None, locks=("db", "npm"), minutes=7.5))]
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [("review", "me"), ("locks", "'db"), *(("minutes", text) for text in ("1h", "-1", "nan", "inf"))],
+)
+def test_a_field_names_itself_in_a_mistake(key, text):
+    with pytest.raises(Invalid, match=f"^{key}: "):
+        FIELDS[key].read(text)
+
+
+async def test_a_full_form_shows_its_mistake_at_80x24(desk):
+    desk.change("tasks", "release", prompt="Line\n" * 20, verify=("a", "b", "c", "d"), deps=("e2e",))
+    async with seated(desk) as seat:
+        await seat.press("G", "e")
+        assert "after     [x] e2e" in seat.text
+        await seat.press("shift+tab", "shift+tab", "x", "enter")
+        await seat.sees("Write a number")
+        assert desk.sent == []
+
+
 async def test_the_plan_is_saved_as_toml_and_a_file_is_replaced_only_on_request(desk):
     for id in desk.run.tasks:
         desk.change("tasks", id, prompt=f"Do {id}")
@@ -120,6 +171,47 @@ async def test_home_opens_another_run(desk):
         await seat.press("H", "j", "enter")
         assert seat.text.startswith(" search · running")
         assert len(seat.app.screen_stack) == 2
+
+
+async def test_home_starts_on_its_first_row_whichever_arrives_first(desk):
+    desk.change("head", state="landed", ended=NOW)
+    (desk.repo.root / "TODO.md").write_text("- [ ] Add a cart\n")
+    async with seated(desk) as seat:
+        await seat.press("H")
+        await seat.sees("Past runs")
+        await seat.sees("TODO.md")
+        assert seat.app.screen.query_one(Rows).cursor.endswith("TODO.md")
+
+
+@pytest.mark.parametrize(
+    ("workers", "seconds"), [(follow.CROWD, 1), (follow.CROWD + 1, follow.CROWD_SECONDS)]
+)
+def test_in_a_crowd_clocks_are_slower_and_all_else_is_as_quick(workers, seconds):
+    tasks = [Task(f"t{number}") for number in range(workers)]
+    run = run_of(tasks, {task.id: "running" for task in tasks})
+    shown = follow.Moment(Status(run, [], NOW))
+    news = [follow.is_news(follow.Moment(Status(run, [], NOW + after)), shown) for after in range(1, 10)]
+    assert news.index(True) + 1 == seconds
+    assert follow.is_news(follow.Moment(Status(replace(run), [], NOW)), shown)
+    assert follow.is_news(follow.Moment(Status(run, auth().locks, NOW)), shown)
+    assert follow.is_news(shown._replace(trouble="The engine is down."), shown)
+
+
+async def test_an_upgrade_is_said_and_starts_no_engine(desk, monkeypatch):
+    async with seated(desk) as seat:
+        monkeypatch.setattr(upgrade, "is_replaced", lambda: True)
+        await seat.refresh()
+        desk.engine = None
+        await seat.refresh()
+        assert "dagmux was upgraded" in seat.text
+        assert desk.revived == 0
+
+
+def test_a_fault_after_an_upgrade_is_put_down_to_it(desk, monkeypatch):
+    monkeypatch.setattr(upgrade, "is_replaced", lambda: True)
+    monkeypatch.setattr(Cockpit, "run", lambda app: setattr(app, "crash", ImportError()))
+    with pytest.raises(DagmuxError, match="was upgraded"):
+        open_app(desk, "auth")
 
 
 def test_the_engine_is_revived_a_stated_number_of_times(desk):

@@ -14,6 +14,7 @@ from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 from dagmux.tmux.server import Server
 from dagmux_tui.cockpit import Cockpit
+from dagmux_tui.follow import Moment
 from dagmux_tui.page import Page
 from dagmux_tui.theming import Theming
 from tests.support.runs import auth_events
@@ -112,6 +113,10 @@ def cockpit(client):
 
     class Bare(Cockpit):
         CSS_PATH = Path(inspect.getfile(Cockpit)).with_name(Cockpit.CSS_PATH)
+
+        def show(self, status):
+            self.moment = Moment(status)
+            self.redraw()
 
         async def _open_first_screens(self):
             await self.open(Page())

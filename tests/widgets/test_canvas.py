@@ -1,4 +1,5 @@
-from textual.geometry import Region
+from rich.style import Style
+from textual.geometry import Region, Size
 
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 from tests.support.snapshots import screen_text
@@ -27,3 +28,23 @@ async def test_rows_made_before_a_resize_are_not_painted_after_it(alone, monkeyp
         ruler.redraw()
         monkeypatch.setattr(Ruler, "room", Region(0, 0, 10, 3))
         assert "new 10" in screen_text(pilot.app)
+
+
+async def test_rows_made_before_the_first_paint_get_their_background(alone):
+    async with alone(ruler := Ruler(), (20, 3)) as pilot:
+        await pilot.pause()
+        ruler.base, ruler.word = Style(), "new"
+        ruler.redraw()
+        assert all(segment.style.bgcolor for strip in ruler.render_lines(ruler.region) for segment in strip)
+
+
+async def test_the_scroll_bar_moves_by_whole_cells_and_reaches_the_end(alone):
+    async with alone(ruler := Ruler(), (20, 10)) as pilot:
+        ruler.virtual_size = Size(0, 1005)
+        await pilot.pause()
+        positions = []
+        for y in (1, 99, 100, 995):
+            ruler.scroll_to(y=y, animate=False)
+            await pilot.pause()
+            positions.append(ruler.vertical_scrollbar.position)
+        assert positions == [0, 0, 100, 995]

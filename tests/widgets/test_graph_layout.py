@@ -12,8 +12,9 @@ from dagmux.plan.model import Task
 from dagmux_tui.graph.folds import FINISHED, Folds
 from dagmux_tui.graph.ink import Ink
 from dagmux_tui.graph.layout import Layout
+from dagmux_tui.graph.rails import tidiest
 from dagmux_tui.graph.shape import Shape, Surroundings
-from dagmux_tui.graph.wires import Spacing, Wiring
+from dagmux_tui.graph.wires import Spacing, Wiring, glyph
 from tests.support.runs import random_tasks, tasks_of
 
 SPACINGS = [Spacing(cards, slack) for cards in (False, True) for slack in (0, 1)]
@@ -83,6 +84,26 @@ def test_the_lines_that_can_be_followed_are_exactly_the_dependencies(tasks, spac
     ) == direct_edges(tasks)
 
 
+@settings(max_examples=200)
+@given(plans())
+def test_the_lanes_that_can_be_followed_are_exactly_the_dependencies(tasks):
+    """Down from a mark, to the next mark in its lane; and from each junction, across to that row's mark."""
+    rails, edges = tidiest(shape_of(tasks)), set()
+    nodes = rails.shape.order
+    drawn = {cell: arms(glyph(wire)) for cell, wire in rails.whole.items()}
+    assert not drawn.keys() & {(rails.x[node], y) for y, node in enumerate(nodes)}
+    for top, source in enumerate(nodes):
+        x = rails.x[source]
+        for y, node in [*enumerate(nodes)][top + 1 :]:
+            wire, step = drawn.get((x, y), set()), 1 if rails.x[node] > x else -1
+            if rails.x[node] == x or ("UP" in wire and wire & {"LEFT", "RIGHT"}):
+                assert all((between, y) in drawn for between in range(x, rails.x[node], step))
+                edges.add((source, node))
+            if not wire >= {"UP", "DOWN"}:
+                break
+    assert edges == direct_edges(tasks)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_same_holds_for_fifty_tasks(seed):
     tasks = {task.id: task for task in random_tasks(50, seed)}
@@ -122,10 +143,10 @@ def test_the_lit_arrows_are_those_on_paths_through_the_selection(tasks, data):
     assert pointed_at == {id for id in related if tasks[id].needs}
 
 
-@given(plans(), st.data(), st.integers(2, 6))
-def test_surroundings_fit_show_only_true_edges_and_count_the_rest(tasks, data, rows):
+@given(plans(), st.data(), st.integers(2, 6), st.integers(1, 3))
+def test_surroundings_fit_show_only_true_edges_and_count_the_rest(tasks, data, rows, steps):
     shape, centre = shape_of(tasks), data.draw(st.sampled_from(sorted(tasks)))
-    around = Surroundings(shape, centre, rows)
+    around = Surroundings(shape, centre, rows, steps)
     ink = ink_of(around.parents, around.depth)
     edges = traced(ink)
     assert {edge for edge in edges if not around.stubs.keys() & edge} <= direct_edges(tasks)

@@ -1,7 +1,11 @@
+import re
+
 import pytest
 from rich.cells import cell_len
+from textual import events
 
 from dagmux.plan.model import Task
+from dagmux_tui.graph.drawing import Drawing
 from dagmux_tui.graph.view import GraphView
 from tests.support.runs import auth, random_tasks, status_of, tasks_of
 from tests.support.snapshots import assert_snapshot, screen_text
@@ -47,6 +51,60 @@ async def test_down_visits_every_task_and_keeps_it_in_view(alone, count):
                 assert f" {graph.selected} " in (await seen(pilot)).replace("\n", " ")
             graph.move("down")
         assert sorted(visited) == sorted(task.id for task in random_tasks(count))
+
+
+SHOP = (
+    "schema research order-model:schema cart-api:schema,research payment-provider:schema seed-data:schema"
+    " checkout-page:cart-api,payment-provider receipts:order-model e2e-tests:checkout-page,seed-data"
+)
+
+
+@pytest.mark.parametrize("width", [30, 34, 45, 56, 71, 100, 158])
+async def test_no_width_cuts_a_name_at_the_edge(alone, width):
+    tasks = tasks_of(SHOP)
+    names = {task.id for task in tasks}
+    async with alone(graph := GraphView(), (width, 20)) as pilot:
+        graph.show(status_of(tasks))
+        for name in sorted(names):
+            graph.select(name)
+            shown = set(re.findall(r"○[ ─-╿]*([a-z][\w…-]*)", await seen(pilot)))
+            assert {one for one in shown if "…" not in one} == names
+            assert shown == names or width == 56, "only three columns in the least room are shortened"
+
+
+async def test_a_tall_drawing_follows_the_cursor_and_the_wheel(alone):
+    tasks = [Task("root"), *(Task(f"leaf{number}", deps=("root",)) for number in range(12))]
+    async with alone(graph := GraphView(), (40, 6)) as pilot:
+        graph.show(status_of(tasks))
+        graph.move("last")
+        assert "▸ ○ leaf11" in await seen(pilot) and "leaf4" not in await seen(pilot)
+        drawing = graph.query_one(Drawing)
+        drawing.post_message(events.MouseScrollUp(drawing, 1, 1, 0, 0, 0, False, False, False))
+        assert "▸ ○ leaf4" in await seen(pilot)
+
+
+async def test_a_large_run_lists_its_work_together_and_then_what_could_start(alone):
+    tasks = [
+        Task(f"c{chain}-{n}", deps=(f"c{chain}-{n - 1}",) * bool(n)) for chain in range(10) for n in range(20)
+    ]
+    states = {f"c{chain}-0": "merged" for chain in range(9)} | {"c8-1": "failed", "c2-1": "running"}
+    async with alone(graph := GraphView(), (34, 5)) as pilot:
+        graph.show(status_of(tasks, states))
+        graph.move("first")
+        assert re.findall(r"finished|(?<=[●✗○] )\S+", await seen(pilot)) == [
+            "finished",
+            "c2-1",
+            "c8-1",
+            "c0-1",
+            "c1-1",
+        ]
+
+
+async def test_a_finished_pattern_shows_its_outcome_and_not_an_attempt_that_lost(alone):
+    async with alone(graph := GraphView()) as pilot:
+        states = dict.fromkeys(fan_out(20).run.tasks, "merged") | {"lint:0": "skipped"}
+        graph.show(fan_out(20, states))
+        assert "✓ lint [20/20]" in await seen(pilot)
 
 
 async def test_left_and_right_follow_edges_and_find_their_way_back(alone):

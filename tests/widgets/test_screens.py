@@ -9,7 +9,7 @@ from textual.geometry import Size
 from dagmux.history import Span
 from dagmux.plan.model import Task
 from dagmux.run.status import Status
-from dagmux_tui.screens.contention import ContentionScreen, with_open_waits
+from dagmux_tui.screens.contention import ContentionScreen, meter, with_open_waits
 from dagmux_tui.screens.scrollback import ScrollbackScreen
 from dagmux_tui.screens.timeline import TimelineScreen
 from dagmux_tui.screens.wall import WallScreen, grid_for
@@ -119,3 +119,8 @@ def test_a_cell_of_a_bar_shows_what_took_most_of_it():
 
 def test_a_wait_that_goes_on_counts():
     assert with_open_waits(auth_events(), auth()) == [("npm", 3, 120 + 120, 180 + 60 + 130)]
+
+
+@pytest.mark.parametrize(("waited", "cells"), [(0.02, 0), (1, 1), (300, 5), (600, 10)])
+def test_taking_a_free_lock_is_no_wait(waited, cells):
+    assert meter(waited, 600 if waited >= 1 else waited).count("▇") == cells

@@ -3,6 +3,7 @@
 import gc
 import traceback
 
+from dagmux import upgrade
 from dagmux.client.connection import Client
 from dagmux.config.load import load_config
 from dagmux.errors import DagmuxError
@@ -22,6 +23,10 @@ def open_app(client: Client, run: str | None, notice: str = "") -> None:
     finally:
         gc.enable()
     app.orders.finish()
+    if app.crash and upgrade.is_replaced():
+        raise DagmuxError(
+            "dagmux was upgraded while this screen was open. The run is unharmed.", "Run `dagmux` again."
+        )
     if app.crash:
         log = client.repo.create().data / "screen.log"
         log.write_text("".join(traceback.format_exception(app.crash)), errors="replace")

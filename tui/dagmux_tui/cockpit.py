@@ -20,7 +20,7 @@ from dagmux.run.state import Decision
 from dagmux.run.status import Status
 from dagmux.text import plain
 from dagmux_tui.actions import Keymap
-from dagmux_tui.follow import Follower, Moment
+from dagmux_tui.follow import Follower
 from dagmux_tui.look import Look
 from dagmux_tui.orders import Orders
 from dagmux_tui.page import Page
@@ -177,10 +177,6 @@ class Cockpit(App[None], inherit_bindings=False):
     def _dismiss_toasts(self) -> None:
         if self._notifications and time.monotonic() > self._error_until:
             self.clear_notifications()
-
-    def show(self, status: Status) -> None:
-        self.moment = Moment(status)
-        self.redraw()
 
     def catch_up(self) -> None:
         """Show the latest that the follower has seen."""

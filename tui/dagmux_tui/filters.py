@@ -12,8 +12,8 @@ from textual.filter import LineFilter
 from dagmux_tui.look import Look
 
 _PAIRS = (
-    "○o ●* ≡P ◐% ◆R ▲^ ✓+ ⊘/ ✗x ■B ◔p ◌. ▣D ◇z ≈~ ◷T †X ⊠L ►> ↳Y ⇣v ‖= "
-    "▸> ▶> →> ›> »> ❯> ◂< ◀< ←< ‹< «< ↑^ ▴^ ↓v ▾v ▼v ⏎< …~ ⋯~ ·- •* −- –- —- ×x ✔+ ✘x ⚠! ✎# "
+    "○o ●* ≡P ◐% ◆R ▲^ ✓V ⊘/ ✗x ■B ◔p ◌. ▣D ◇z ≈~ ◷T †X ⊠L ►> ↳Y ⇣v ‖= "
+    "▸> ▶> →> ›> »> ❯> ◂< ◀< ←< ‹< «< ↑^ ▴^ ↓v ▾v ▼v ⏎< …~ ⋯~ ·- •* −- –- —- ×x ✔V ✘x ⚠! ✎# "
     "‘' ’' “\" ”\" ━= ═= ╸= ╺= ╴- ╶- █# ▓# ▒: ░. ▌| ▐| ▏| ▎| ▕| ▊| ▁_ ▇# ▅% ▃+ ▔- ▀- ▄- ⊞+ ⊟-"
 )
 _ASCII = {pair[0]: pair[1] for pair in _PAIRS.split()}

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from dagmux import upgrade
 from dagmux.client.connection import Client
 from dagmux.errors import DagmuxError
 from dagmux.locks.survey import survey
@@ -24,6 +25,7 @@ REVIVAL_SECONDS = 5
 """How long a new engine is given to take its lock."""
 STEADY_SECONDS = 60
 """An engine that has lived this long has earned its successors the full count of starts again."""
+UPGRADED = "dagmux was upgraded, so this screen stands still. The run goes on: quit, and run `dagmux` again."
 
 
 class Moment(NamedTuple):
@@ -59,6 +61,9 @@ class Follower:
     def look(self) -> None:
         """Bring `latest` up to date."""
         with self._looking:
+            if upgrade.is_replaced():
+                self.latest = self.latest._replace(trouble=UPGRADED)
+                return
             try:
                 status = self._status()
                 for entry in self._client.events(self.name, self._seen):
@@ -79,7 +84,7 @@ class Follower:
         while not self._stopped:
             self._wake.clear()
             self.look()
-            if shown is None or _is_news(self.latest, shown):
+            if shown is None or is_news(self.latest, shown):
                 shown = self.latest
                 changed()
             threading.Event().wait(REST_SECONDS)
@@ -119,7 +124,8 @@ class Follower:
         return ""
 
 
-def _is_news(moment: Moment, shown: Moment) -> bool:
+def is_news(moment: Moment, shown: Moment) -> bool:
+    """Whether a moment is worth painting over the one that is shown."""
     new, old = moment.status, shown.status
     if new.run is not old.run or new.locks != old.locks or moment.trouble != shown.trouble:
         return True

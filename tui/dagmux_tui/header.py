@@ -1,7 +1,5 @@
 """The rows at the top of the main screen: the run, its slots and locks, and whatever is wrong."""
 
-from collections import Counter
-
 from dagmux.locks.survey import LockView
 from dagmux.plan.model import STUCK
 from dagmux.run.board import spent
@@ -12,7 +10,7 @@ from dagmux_tui.follow import Moment
 from dagmux_tui.look import LOCK, RUNS, proposed_by, task_mark
 from dagmux_tui.prose import Line, Para, fitted, joined, line, width
 from dagmux_tui.widgets.sheets import Row
-from dagmux_tui.words import spending
+from dagmux_tui.words import merged, needing, spending
 
 _GAP = (" ", "text")
 _COLLISIONS_SHOWN = 2
@@ -21,19 +19,18 @@ _COLLISIONS_SHOWN = 2
 def headline(moment: Moment, needs: int, key: str, under_way: list[str], cells: int) -> Row:
     """The run in one row. Where that is too long, its last facts give way."""
     run = moment.status.run
-    states = Counter(progress.state for progress in run.progress.values())
-    stuck = sum(states[state] for state in STUCK)
+    stuck = sum(progress.state in STUCK for progress in run.progress.values())
     facts = [
         line((one_line(run.name, 32), "bold text")),
         line(
             (f"{under_way[0]}…", "bold running") if under_way else (run.state, f"bold {RUNS[run.state][1]}")
         ),
-        line(f"{states['merged']}/{len(run.tasks) - states['skipped']}", (" merged", "muted")),
+        merged(run),
         line((_time(moment), "muted")),
         *spending(spent(run)),
         line((f"{stuck} stuck" if stuck else "", "failed")),
     ]
-    call = f" {needs} need{'s' * (needs == 1)} you ({key}) "
+    call = f" {needing(needs)} ({key}) "
     right = line((call if needs else "", "bold background on attention"))
     return Row(fitted(facts, cells - width(right) - 1, least=3), right)
 
@@ -62,7 +59,7 @@ def occupancy(status: Status, slots: int, cells: int) -> list[Row]:
 
 
 def alarms(moment: Moment, quit_key: str) -> list[Para]:
-    """Why the run stands still, and which tasks are about to collide."""
+    """Why the run stands still, what it has proposed, and which tasks are about to collide."""
     run, found = moment.status.run, []
     if moment.trouble:
         found.append(_alarm("✗", moment.trouble, "failed"))
@@ -74,6 +71,9 @@ def alarms(moment: Moment, quit_key: str) -> list[Para]:
         found.append(_alarm(RUNS["paused"][0], f"The run {run.head.reason}.", "waiting"))
     elif run.state in FINISHED and (outcome := _outcome(run, quit_key)):
         found.append(_alarm(RUNS[run.state][0], outcome, RUNS[run.state][1]))
+    if proposed := run.head.pull_requests:
+        text = f"Pull request{'s' * (len(proposed) > 1)}: {listing(proposed, 3)}"
+        found.append(_alarm(RUNS["landed"].glyph, text, RUNS["landed"].meaning))
     collisions = run.head.collisions
     for collision in collisions[:_COLLISIONS_SHOWN]:
         first, second = collision.tasks
@@ -95,9 +95,7 @@ def _time(moment: Moment) -> str:
 
 
 def _outcome(run: Run, quit_key: str) -> str:
-    if run.head.pull_requests:
-        return f"Pull request: {listing(run.head.pull_requests, 3)}"
-    if run.state == "landed":
+    if run.state == "landed" and not run.head.pull_requests:
         return f"Landed on {run.setup.base}. {quit_key} quits."
     return (
         f"Aborted. What was merged is on {run.integration}."

@@ -157,6 +157,10 @@ class Look:
             self._styles[key] = Style(color=self.colour(meaning), bgcolor=background, bold=bold or None)
         return self._styles[key]
 
+    def wire(self, lit: bool) -> Style:
+        """An edge of the graph."""
+        return self.style("accent" if lit else "faint" if self.no_color else "muted 60%")
+
     def mark(self, mark: Mark, words: str = "") -> Text:
         """The mark's glyph, and any words after it, in its colour."""
         return Text(f"{mark.glyph} {words}" if words else mark.glyph, self.style(mark.meaning))

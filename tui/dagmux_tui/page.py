@@ -157,6 +157,10 @@ class Page(Screen[Any]):
         """
         self.cockpit.background(work, then, owner=self, group=group)
 
+    @property
+    def is_fetching(self) -> bool:
+        return any(owner is self for owner, _, _ in self.cockpit.fetching)
+
     def move(self, direction: Direction) -> None:
         """Move the cursor or scroll: up, down, left, right, page_up, page_down, first or last."""
         raise NotImplementedError

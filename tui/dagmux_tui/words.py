@@ -1,6 +1,7 @@
 """What the screens say of tasks, changes and checks."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 
 from dagmux.columns import counted
@@ -27,6 +28,16 @@ _LOG_MEANINGS = {
 
 def title(task: Task) -> str:
     return one_line(task.title or task.prompt or task.run)
+
+
+def needing(count: int) -> str:
+    return f"{count} need{'s' * (count == 1)} you"
+
+
+def merged(run: Run) -> Line:
+    """How far a run has come. What is skipped will never merge, so it does not count."""
+    states = Counter(progress.state for progress in run.progress.values())
+    return line(f"{states['merged']}/{len(run.tasks) - states['skipped']}", (" merged", "muted"))
 
 
 def spending(usage: Usage) -> list[Line]:

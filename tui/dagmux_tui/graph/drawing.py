@@ -4,27 +4,27 @@ from collections.abc import Callable, Mapping
 
 from rich.cells import cell_len
 from rich.style import Style
-from textual import events, on
+from textual import events
 from textual.geometry import Offset, Region
 from textual.strip import Strip
 
 from dagmux_tui.graph.ink import Glyphs, Ink
 from dagmux_tui.graph.scene import QUIET, Scene
 from dagmux_tui.look import clip_name, fit
-from dagmux_tui.widgets.canvas import SIDEWAYS, Canvas, strip_of
+from dagmux_tui.widgets.canvas import Canvas, strip_of
 
 Parts = list[tuple[str, Style | None]]
 FRAME = 4
 """The cells of a label that are not its name: the glyph, and a space before, between and after."""
-LONGEST_NAME = 22
+LONGEST_NAME = 28
 
 
-def label_width(scene: Scene, node: str, longest: int = LONGEST_NAME) -> int:
+def label_width(scene: Scene, node: str) -> int:
     """The room for a node's label, which stays the same while a fold's count goes up."""
     digits = len(str(len(scene.folded.members.get(node, ""))))
     tally = scene.tally(node)
     counted = 2 * digits + 4 if "/" in tally else len(tally)
-    return FRAME + min(cell_len(scene.name(node)), longest) + counted
+    return FRAME + min(cell_len(scene.name(node)), LONGEST_NAME) + counted
 
 
 def stub_label(hidden: int) -> str:
@@ -32,7 +32,7 @@ def stub_label(hidden: int) -> str:
 
 
 class Drawing(Canvas):
-    """It pans by itself: Textual would lay the whole screen out anew for each picture of another size."""
+    """It scrolls by itself: Textual would lay the whole screen out anew for each picture of another size."""
 
     def __init__(self, pick: Callable[[str, int], None]) -> None:
         super().__init__()
@@ -58,21 +58,15 @@ class Drawing(Canvas):
         self.redraw()
 
     def on_resize(self) -> None:
-        self._pan(0, 0)
         self._reveal_selection()
         self.refresh()
 
-    @on(events.MouseScrollUp)
-    @on(events.MouseScrollDown)
-    @on(events.MouseScrollLeft)
-    @on(events.MouseScrollRight)
-    def _wheel(self, event: events.MouseEvent) -> None:
-        """The wheel goes sideways with Shift, and where there is nothing above or below."""
-        event.stop()
-        step = -1 if isinstance(event, events.MouseScrollUp | events.MouseScrollLeft) else 1
-        level = isinstance(event, events.MouseScrollLeft | events.MouseScrollRight) or event.shift
-        tall = self._ink and self._ink.wiring.size.height > self.size.height
-        self._pan(*self._origin + (Offset(0, step * 2) if tall and not level else Offset(step * SIDEWAYS, 0)))
+    def on_mouse_scroll_up(self) -> None:
+        self._scroll(self._origin.y - 2)
+        self.redraw()
+
+    def on_mouse_scroll_down(self) -> None:
+        self._scroll(self._origin.y + 2)
         self.redraw()
 
     def on_click(self, event: events.Click) -> None:
@@ -85,14 +79,12 @@ class Drawing(Canvas):
     def row(self, index: int, width: int) -> Strip:
         if self._ink is None or self._scene is None:
             return self.blank(width)
-        y, left, style = index + self._origin.y, max(0, self._origin.x), self.look.style
+        y = index + self._origin.y
         plain, lit, labels = self._ink.plain.get(y, {}), self._lit.get(y, {}), self._labels.get(y, {})
-        quiet, bright = style("muted 60%" if not self.look.no_color else "faint"), style("accent")
+        quiet, bright = self.look.wire(False), self.look.wire(True)
         parts: Parts = [(" " * -self._origin.x, None)]
         drawn_to = 0
         for x in sorted({*plain, *labels}):
-            if x >= left + width:
-                break
             gap = " " * (x - drawn_to)
             if node := labels.get(x):
                 box = self._ink.wiring.boxes[node]
@@ -102,16 +94,7 @@ class Drawing(Canvas):
             text, ink = (gap + lit[x], bright) if x in lit else (gap + plain[x], quiet)
             parts.append((parts.pop()[0] + text if parts[-1][1] is ink else text, ink))
             drawn_to = x + 1
-        # A row that has more nodes beyond an edge of the view says so there.
-        before = int(min([left, *labels]) < left)
-        after = int(any(self._ink.wiring.boxes[node].right > left + width + 1 for node in labels.values()))
-        line = strip_of(parts, left + width - after, self.base).crop(left + before)
-        if not (before or after):
-            return line
-        hints = [
-            strip_of([(hint, style("muted"))], len(hint), self.base) for hint in ("‹" * before, "›" * after)
-        ]
-        return Strip.join([hints[0], line, hints[1]])
+        return strip_of(parts, width, self.base)
 
     def _label(self, scene: Scene, node: str, box: Region, line: int) -> Parts:
         style = self.look.style
@@ -137,22 +120,16 @@ class Drawing(Canvas):
             (tally + rest, style("muted", on=back)),
         ]
 
-    def _pan(self, x: int, y: int) -> None:
-        """Put this point of the picture at the top left. Each way in which it fits, it is centred instead."""
+    def _scroll(self, y: int) -> None:
+        """Put this row of the picture at the top. Each way in which it fits, it is centred."""
         if self._ink:
-            beyond = (whole - room for whole, room in zip(self._ink.wiring.size, self.size, strict=True))
-            x, y = (
-                max(0, min(at, most)) if most > 0 else -(-most // 2)
-                for at, most in zip((x, y), beyond, strict=True)
-            )
-            self._origin = Offset(x, y)
+            across, down = self.size
+            whole = self._ink.wiring.size
+            y = max(0, min(y, whole.height - down)) if whole.height > down else -((down - whole.height) // 2)
+            self._origin = Offset(-max(0, (across - whole.width) // 2), y)
 
     def _reveal_selection(self) -> None:
-        """Keep the selection in view, with as much of its neighbouring columns as there is room for."""
         box = self._ink and self._ink.wiring.boxes.get(self._selected)
-        if box and self.size.height:
-            (width, height), (x, y) = self.size, self._origin
-            across, down = min(24, (width - box.width) // 2), min(2, (height - box.height) // 2)
-            x = min(max(x, box.right + across - width), box.x - max(0, across))
-            y = min(max(y, box.bottom + down - height), box.y - max(0, down))
-            self._pan(x, y)
+        if box:
+            margin = max(0, min(2, (self.size.height - box.height) // 2))
+            self._scroll(min(max(self._origin.y, box.bottom + margin - self.size.height), box.y - margin))

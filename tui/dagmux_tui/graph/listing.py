@@ -1,20 +1,24 @@
 """The widget that lists nodes, each with what it waits for."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from rich.cells import cell_len
 from textual import events
 from textual.geometry import Size
 from textual.strip import Strip
 
+from dagmux_tui.graph.drawing import Parts
+from dagmux_tui.graph.rails import Rails
 from dagmux_tui.graph.scene import QUIET, Scene
-from dagmux_tui.look import clip, clip_name, fit
+from dagmux_tui.graph.wires import Cells, glyph
+from dagmux_tui.look import Mark, clip, clip_name, fit
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 
-GUTTER = 5
-ROOMY = 40
-WITH_TITLES = 44
-"""With this many cells beside the names, titles get a column of their own."""
+SHORTEST_NOTE = 3
+"""Names may take all of a row but this much."""
+TERSE, ROOMY, WITH_TITLES = 20, 40, 44
+"""With this many cells beside the names: whole sentences, their lead-in too, and a column of titles."""
 
 
 class Listing(Canvas):
@@ -26,13 +30,20 @@ class Listing(Canvas):
         self._selected = ""
         self._widest = 0
         self._empty = ""
+        self._rails: Rails | None = None
+        self._lit: Cells = {}
+        self._heavy: Cells = {}
 
-    def show(self, scene: Scene, nodes: Sequence[str], empty: str) -> None:
+    def show(self, scene: Scene, nodes: Sequence[str], empty: str, rails: Rails | None) -> None:
         """List `nodes`, or say `empty` where there are none."""
         relisted = nodes is not self._listed and nodes != self._listed
-        self._scene, self._listed, self._empty = scene, nodes, empty
+        self._scene, self._listed, self._empty, self._rails = scene, nodes, empty, rails
+        if rails:
+            ways = (rails.within({scene.selected, *side}) for side in (scene.ancestors, scene.descendants))
+            self._lit = rails.cells(chain(*ways))
+            self._heavy = rails.cells(rails.within(scene.critical))
         if relisted:
-            self._widest = max((cell_len(node) for node in nodes if node in scene.tasks), default=0)
+            self._widest = max((cell_len(scene.name(node)) for node in nodes), default=0)
             self.virtual_size = Size(0, len(nodes))
         if relisted or scene.selected != self._selected:
             self._selected = scene.selected
@@ -55,28 +66,51 @@ class Listing(Canvas):
             return self.blank(width)
         scene, node, style = self._scene, self._listed[index], self.look.style
         mark, lit, tally = scene.mark(node), scene.is_lit(node), scene.tally(node)
-        names = min(self._widest, max(14, (width - GUTTER) * 2 // 5))
-        # A fold's name may run into the next column: there are few, and all rows would pay for the room.
-        name = clip_name(scene.name(node), width // 3 if tally else names)
-        room = width - GUTTER - names - 3
-        titles = min(room * 9 // 20, 40) if room >= WITH_TITLES else 0
+        lead = self._lanes(self._rails, node, mark) if self._rails else self._relation(scene, node, mark)
+        free = width - sum(len(text) for text, _ in lead) - 3
+        names = min(self._widest, max(free * 2 // 5, min(24, free - SHORTEST_NOTE)))
+        # A fold's count may run into the next column: there are few, and all rows would pay for the room.
+        name = clip_name(scene.name(node), min(names, free - len(tally)))
         spill = max(0, cell_len(name) + len(tally) - names)
-        titles, room = max(0, titles - spill), room - spill
-        relation = "↑" if node in scene.ancestors else "↓" if node in scene.descendants else " "
-        loud = mark.meaning not in QUIET
-        reason = scene.reason(node)
-        if room - titles < ROOMY:  # The mark says that much.
+        titles = min((free - names) * 9 // 20, 40) if free - names >= WITH_TITLES else 0
+        room = free - names - max(titles, spill)
+        titles, loud = max(0, titles - spill), mark.meaning not in QUIET
+        reason = scene.reason(node) if room >= TERSE else scene.brief(node, room)
+        if room < ROOMY:  # The mark says that much.
             reason = reason.removeprefix("needs you: ")
         parts = [
+            *lead,
+            (name, style("text" if lit or loud else "muted", bold=lit)),
+            (tally.ljust(names - cell_len(name)) + "  ", style("muted")),
+            (
+                fit(scene.title(node), titles - 2) + "  " if titles > 2 else "",
+                style("text" if lit else "muted"),
+            ),
+            (clip(reason, room), style(mark.meaning if loud else "muted")),
+        ]
+        return strip_of(parts, width, style(on="selection") if node == scene.selected else self.base)
+
+    def _relation(self, scene: Scene, node: str, mark: Mark) -> Parts:
+        """The mark, after a bar for the critical path and an arrow for what the selection lights."""
+        style = self.look.style
+        relation = "↑" if node in scene.ancestors else "↓" if node in scene.descendants else " "
+        return [
             ("┃" if node in scene.critical else " ", style("faint")),
             (f"{relation} ", style("accent")),
             (f"{mark.glyph} ", style(mark.meaning)),
-            (name, style("text" if lit or loud else "muted", bold=lit)),
-            (tally.ljust(names - cell_len(name)) + "  ", style("muted")),
-            (fit(scene.title(node), titles - 2) + "  " if titles else "", style("text" if lit else "muted")),
-            (clip(reason, room - titles), style(mark.meaning if loud else "muted")),
         ]
-        return strip_of(parts, width, style(on="selection") if node == scene.selected else self.base)
+
+    def _lanes(self, rails: Rails, node: str, mark: Mark) -> Parts:
+        cells = ((x, rails.shape.place[node]) for x in range(-1, rails.width + 1))
+        return [
+            (mark.glyph, self.look.style(mark.meaning))
+            if cell[0] == rails.x[node]
+            else (
+                glyph(rails.whole.get(cell, 0), self._heavy.get(cell, 0)),
+                self.look.wire(cell in self._lit),
+            )
+            for cell in cells
+        ]
 
     def _reveal_selection(self) -> None:
         if self._selected in self._listed and self.size.height:

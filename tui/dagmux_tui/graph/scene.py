@@ -1,9 +1,12 @@
 """One moment of the graph: what each node is called, how it stands, and how it relates to the selection."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
+
+from rich.cells import cell_len
 
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Task
 from dagmux.run.board import scheduler
@@ -13,6 +16,8 @@ from dagmux_tui.graph.folds import FINISHED, Folded
 from dagmux_tui.look import DECISIONS, STATES, Mark, task_mark, task_note, task_reason
 
 SHORTEST_TITLE = 11
+WAITS_FOR_YOU, AT_WORK, PENDING, DONE = range(4)
+"""How much a task wants looking at, most first."""
 QUIET = ("muted", "merged")
 """The meanings of marks that ask for no notice: nothing is happening there."""
 
@@ -32,6 +37,14 @@ class Scene:
         self.ancestors: set[str] = set()
         self.descendants: set[str] = set()
         self._leads: dict[str, str] = {}
+        self._reasons: dict[str, str] = {}
+
+    def advance(self, status: Status) -> bool:
+        """Take a later moment in which only clocks and locks have moved. Says whether this is one."""
+        if not (self.status and self.status.run is status.run):
+            return False
+        self.status, self._reasons = status, {}
+        return True
 
     def select(self, task: str | None) -> None:
         shape, self.selected = self.folded.shape, self.folded.node_of.get(task or "", "")
@@ -56,17 +69,32 @@ class Scene:
         if node not in self.folded.members:
             return node
         if node not in self._leads:
-            self._leads[node] = min(self.folded.members[node], key=self.urgency)
+            members = self.folded.members[node]
+            lead = min(members, key=self.urgency)
+            # Of a finished pattern it is the outcome, which comes last, and not an attempt that lost.
+            self._leads[node] = members[-1] if self.urgency(lead) == DONE else lead
         return self._leads[node]
 
     def urgency(self, task: str) -> int:
-        """0 for a task that needs the operator, then in flight, then pending, then finished."""
         if self.status is None:
-            return 0
+            return PENDING
         run, state = self.status.run, self.status.run.progress[task].state
         if task in run.decisions or state in STUCK:
-            return 0
-        return 1 if state in IN_FLIGHT else 2 if state == "pending" else 3
+            return WAITS_FOR_YOU
+        return AT_WORK if state in IN_FLIGHT else PENDING if state == "pending" else DONE
+
+    @cached_property
+    def in_time_order(self) -> list[str]:
+        """The nodes that are finished, those under way, those that could start, and then the rest."""
+        shape = self.folded.shape
+        urgency = {node: self.urgency(self.lead(node)) for node in shape.order}
+
+        def rank(node: str) -> int:
+            if urgency[node] == PENDING:
+                return 2 if all(urgency[parent] == DONE for parent in shape.parents[node]) else 3
+            return 0 if urgency[node] == DONE else 1
+
+        return sorted(shape.order, key=rank) if self.status else shape.order
 
     def mark(self, node: str) -> Mark:
         if node == FINISHED:
@@ -114,7 +142,20 @@ class Scene:
         if self.status is None or node == self.highlight:
             needs = self.tasks[node].needs
             return f"after {listing(needs)}" if needs else ""
-        return task_reason(self.status, node) or self.note(node)
+        if node not in self._reasons:
+            self._reasons[node] = task_reason(self.status, node) or self.note(node)
+        return self._reasons[node]
+
+    def brief(self, node: str, cells: int) -> str:
+        """`reason`, where there is room for only a word or two."""
+        if self.urgency(self.lead(node)) != PENDING or node == self.highlight:
+            forms = [self.note(node, cells)]
+        else:
+            forms = [reason := self.reason(node), re.sub("^(waits for|after)", "←", reason)]
+        # A few first letters would say nothing.
+        return next(
+            (form for form in forms if cell_len(form) <= cells), forms[-1] * (cells >= SHORTEST_TITLE)
+        )
 
     def matches(self, task: str, words: list[str]) -> bool:
         """Whether each of some lower-case words is in the task's id, title, group or state."""

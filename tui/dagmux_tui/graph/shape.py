@@ -49,14 +49,13 @@ class Shape:
 class Surroundings:
     """One node with what leads to it and what follows, as two trees that each fit in a number of rows.
 
-    Whatever is left out is counted in a stub, so a node without a stub has no further neighbours that way.
+    They reach `steps` edges far. Short of that, the neighbours that are left out are counted in a stub.
     """
 
-    STEPS = 3
-
-    def __init__(self, shape: Shape, centre: str, rows: int) -> None:
+    def __init__(self, shape: Shape, centre: str, rows: int, steps: int) -> None:
+        self._steps = steps
         self.parents: dict[str, tuple[str, ...]] = {centre: ()}
-        self.depth = {centre: self.STEPS + 1}
+        self.depth = {centre: 0}
         self.stubs: dict[str, int] = {}
         self._grow(centre, shape.parents, -1, max(rows, 2))
         self._grow(centre, shape.children, 1, max(rows, 2))
@@ -66,8 +65,8 @@ class Surroundings:
     def _grow(self, centre: str, neighbours: Mapping[str, Sequence[str]], way: int, rows: int) -> None:
         queue, spare = [(centre, 0)], rows - 1
         for node, steps in queue:
-            others = neighbours[node]
-            shown = [other for other in others if other not in self.depth] if steps < self.STEPS else []
+            others = neighbours[node] if steps < self._steps else ()
+            shown = [other for other in others if other not in self.depth]
             if len(shown) < len(others) or len(shown) > spare + 1:
                 shown = shown[:spare]
             queue += [(other, steps + 1) for other in shown]

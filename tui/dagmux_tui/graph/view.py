@@ -1,27 +1,22 @@
-"""The plan's panel: a drawing, with the list beneath it where there is room."""
+"""The plan's panel: a drawing and a list, with the cursor, the filter and the folds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
-from textual.geometry import Size
 from textual.message import Message
 
 from dagmux.plan.model import SATISFIED, Task
 from dagmux.run.state import Progress
 from dagmux.run.status import Status
-from dagmux_tui.graph import pictures
 from dagmux_tui.graph.drawing import Drawing
 from dagmux_tui.graph.folds import Folded, Folds
 from dagmux_tui.graph.listing import Listing
+from dagmux_tui.graph.pictures import Depiction, depict
 from dagmux_tui.graph.scene import Scene
 from dagmux_tui.widgets.canvas import Direction, stepped
 from dagmux_tui.widgets.thrift import Titled
-
-SHORTEST_LIST = 4
-LEAST_IN_VIEW = 0.25
-"""With less of the whole drawing than this in view, the selection's surroundings say more."""
 
 
 class GraphView(Titled):
@@ -65,6 +60,9 @@ class GraphView(Titled):
         self._arrange()
 
     def show(self, status: Status) -> None:
+        if self._scene.advance(status):
+            self._arrange()
+            return
         self._finished = {id for id, progress in status.run.progress.items() if progress.state in SATISFIED}
         self._stage(status.run.tasks, status, None)
 
@@ -124,8 +122,7 @@ class GraphView(Titled):
             self._folds = Folds(tasks, self._chosen_folds)
         folded = self._folds.whole if self._words else self._folds.apply(self._finished, highlight)
         self._scene = scene = Scene(tasks, folded, status, highlight)
-        layout = pictures.layout_of(folded.shape)
-        self._listed = layout.nodes if layout else folded.shape.order
+        self._listed = scene.in_time_order
         if self._words:
             self._listed = [id for id in self._listed if scene.matches(id, self._words)]
         if self.selected not in tasks or (self._words and self._listed and self.selected not in self._listed):
@@ -149,45 +146,30 @@ class GraphView(Titled):
             self.post_message(self.Opened(node))
 
     def _neighbour(self, node: str, direction: Direction) -> str:
-        """The parent or child that the cursor came from, else the nearest."""
+        """The parent or child that the cursor came from, else the nearest in the list."""
         shape = self._scene.folded.shape
         others = shape.parents[node] if direction == "left" else shape.children[node]
         if self._words:
             others = [other for other in others if other in self._listed]
         if self._came_from in others:
             return self._came_from
-        layout = pictures.layout_of(shape)
-        return min(
-            others, key=lambda one: abs(layout.row[one] - layout.row[node]) if layout else 0, default=node
-        )
+        place = {other: index for index, other in enumerate(self._listed)}
+        return min(others, key=lambda other: abs(place[other] - place[node]), default=node)
 
     def _arrange(self) -> None:
         """Share the room between the drawing and the list, and show the scene in both."""
         scene, room = self._scene, self.size
         if not room.height:
             return
-        picture, rows = self._picture(room)
-        listed = rows < room.height
-        self._drawing.display, self._listing.display = picture is not None, listed
-        if picture:
-            self._drawing.set_class(listed, "-ruled")
-            self._drawing.styles.height = rows + listed
-            self._drawing.show(scene, *picture)
-        if listed:
-            self._listing.show(scene, self._listed, "No task matches." if self._words else "")
-
-    def _picture(self, room: Size) -> tuple[pictures.Picture | None, int]:
-        """What to draw, if anything, and on how many rows."""
-        scene = self._scene
-        if self._list_only or self._words or not scene.folded.shape.edges:
-            return None, 0
-        layout = pictures.layout_of(scene.folded.shape)
-        picture = layout and pictures.whole(scene, layout, room)
-        if (
-            not picture
-            or picture.size.region.intersection(room.region).area < picture.size.area * LEAST_IN_VIEW
-        ):
-            rows = min(9, max(3, room.height // 3))
-            return pictures.surroundings(scene, Size(room.width, rows)), rows
-        rows = picture.size.height + 2 * (room.height - picture.size.height > 10)
-        return picture, rows if room.height - rows > min(SHORTEST_LIST, len(self._listed)) else room.height
+        if self._words:
+            shown = Depiction(self._listed)
+        else:
+            shown = Depiction(scene.in_time_order) if self._list_only else depict(scene, room)
+        self._listed, has_list = shown.listed, shown.rows < room.height
+        self._drawing.display, self._listing.display = shown.picture is not None, has_list
+        if shown.picture:
+            self._drawing.set_class(has_list, "-ruled")
+            self._drawing.styles.height = shown.rows + has_list
+            self._drawing.show(scene, *shown.picture)
+        if has_list:
+            self._listing.show(scene, shown.listed, "No task matches." if self._words else "", shown.rails)

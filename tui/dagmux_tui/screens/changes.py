@@ -27,6 +27,7 @@ READING = (
     Action("previous_file", "[", "previous file", "Go to the previous file"),
     Action("next_hunk", "}", "hunk", "Go to the next hunk"),
     Action("previous_hunk", "{", "previous hunk", "Go to the previous hunk"),
+    Action("layout", "f", "full", "Give the whole width to the diff, or show the files again"),
     *actions.SCROLLING,
     actions.LEFT,
     actions.RIGHT,
@@ -146,6 +147,9 @@ class ChangesPage(SteeringPage):
 
     def action_next_tab(self) -> None:
         self.turn(details=self.diff.display)
+
+    def action_layout(self) -> None:
+        self.toggle_class("-full")
 
     def action_next_file(self) -> None:
         self.turn(details=False).next_file(1)

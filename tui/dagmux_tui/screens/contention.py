@@ -36,7 +36,7 @@ class ContentionScreen(Page):
 
     def show(self, status: Status) -> None:
         client, known = self.client, self._entries
-        if not any(owner is self for owner, _, _ in self.cockpit.fetching):
+        if not self.is_fetching:
             self.fetch(
                 lambda: known + client.events(status.run.name, known[-1].seq if known else 0), self._take
             )
@@ -76,7 +76,7 @@ def _locks(status: Status, totals: list[LockTotal]) -> list[Para]:
             (fit(name, names - 2) + "  ", "bold text"),
             f"{taken:>5}{duration(held):>8}",
             (f"{duration(waited):>8} ", "waiting" if waited else "muted"),
-            (_meter(waited, totals[0].waited) + "  ", "waiting"),
+            (meter(waited, totals[0].waited) + "  ", "waiting"),
         )
         now = _now(next((lock for lock in status.locks if lock.name == name), None), status.now)
         paras += [Para(text, line(" " * (names + METER + 24)) if at else lead) for at, text in enumerate(now)]
@@ -113,5 +113,6 @@ def _files(contests: list[Contest], cells: int) -> list[Para]:
     return [*paras, Para(), *table(key, "muted")]
 
 
-def _meter(part: float, whole: float) -> str:
-    return ("▇" * max(part > 0, round(METER * part / whole)) if whole else "").ljust(METER)
+def meter(part: float, whole: float) -> str:
+    """Less than a second is what taking a free lock costs, and is no wait."""
+    return ("▇" * max(1, round(METER * part / whole)) if part >= 1 else "").ljust(METER)

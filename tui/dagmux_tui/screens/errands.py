@@ -41,7 +41,7 @@ class ErrandsPage(SteeringPage):
 
     def action_pause(self) -> None:
         if self.run.state != "paused" and not self.run.head.paused:
-            self.send(requests.Pause())
+            self.cockpit.orders.send(requests.Pause(), quiet=True)  # The header says it.
         else:
             self._resume()
 

@@ -1,6 +1,5 @@
 """The form for a new task, and for editing a pending one."""
 
-import shlex
 from functools import partial
 
 from msgspec.structs import replace
@@ -19,18 +18,11 @@ from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import clip_name, fit
 from dagmux_tui.prose import line, paragraphs
 from dagmux_tui.screens.dialogs import CANCEL, NEWLINE, Dialog
+from dagmux_tui.screens.form_fields import FIELDS
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.field import Field
 from dagmux_tui.widgets.sheets import Bars, Row, Rows, Sheet
 
-_HINTS = {
-    "prompt": "What should the agent do?",
-    "files": "its territory: files, folders or globs",
-    "verify": "commands that check it, one a line",
-    "title": "",
-    "agent": "the run's default",
-    "run": "a shell command, in place of an agent",
-}
 _DRAFT = "new task"
 
 
@@ -53,8 +45,7 @@ class TaskForm(Dialog):
         self._run, self._edited, self._sending = run, task, False
         self._before = task or Task("", prompt=self.cockpit.drafts.get(_DRAFT, ""))
         self._fields = {
-            key: Field(_written(self._before, key), hint=hint, id=f"field-{key}")
-            for key, hint in _HINTS.items()
+            key: Field(self._written(key), hint=kind.hint, id=f"field-{key}") for key, kind in FIELDS.items()
         }
         self._ticked = set(self._before.deps)
         self._after, self._fault = Rows(), Sheet()
@@ -66,11 +57,12 @@ class TaskForm(Dialog):
             if other.id in self._ticked
             or not (other.id in barred or (run and run.progress[other.id].state in SATISFIED))
         ]
-        self._order = ["prompt", *["after"] * bool(self._choices), *list(_HINTS)[1:]]
+        self._choices.sort(key=lambda other: other.id not in self._ticked)
+        self._order = ["prompt", *["after"] * bool(self._choices), *list(FIELDS)[1:]]
         self._labels = {key: Bars() for key in self._order}
 
     def body(self) -> ComposeResult:
-        with self.box(f"Edit {self._edited.id}" if self._edited else "New task"):
+        with self.box(f"Edit {self._edited.id}" if self._edited else "New task", "-form"):
             for key in self._order:
                 with Container(classes="entry"):
                     yield from (self._labels[key], self._fields.get(key, self._after))
@@ -156,15 +148,19 @@ class TaskForm(Dialog):
         self._after.show(rows, cursor=self._at == "after")
         self.show_keys()
 
+    def _written(self, key: str) -> str:
+        value = getattr(self._before, key)
+        return "" if value is None else plain(FIELDS[key].write(value))
+
     def _filled_in(self) -> Task:
         from dagmux.client.prepare import task_id_for
 
         before = self._before
         # A field that was not touched keeps its value exactly, even where it could not show all of it.
         changed = {
-            key: _read(field.text, key)
+            key: FIELDS[key].read(field.text)
             for key, field in self._fields.items()
-            if field.text != _written(before, key)
+            if field.text != self._written(key)
         }
         deps = [*before.deps, *(task.id for task in self._choices if task.id not in before.deps)]
         task = replace(before, **changed, deps=tuple(id for id in deps if id in self._ticked))
@@ -201,23 +197,4 @@ class TaskForm(Dialog):
             return
         self._fault.display = True
         self._fault.show(paragraphs(text, "failed"))
-
-
-def _written(task: Task, key: str) -> str:
-    value = getattr(task, key) or ""
-    if key == "files":
-        return " ".join(
-            shlex.quote(path) if len(path.split()) > 1 or {*"'\"\\"} & {*path} else path for path in value
-        )
-    return plain("\n".join(value) if key == "verify" else value)
-
-
-def _read(text: str, key: str) -> object:
-    if key == "files":
-        try:
-            return tuple(filter(None, (path.removesuffix(",") for path in shlex.split(text))))
-        except ValueError as error:
-            raise Invalid(f"files: {error}.", "Put a path that has a space or a quote in quotes.") from None
-    if key == "verify":
-        return tuple(command.strip() for command in text.splitlines() if command.strip())
-    return text.strip() or (None if key == "agent" else "")
+        self.call_after_refresh(self._fault.scroll_visible, animate=False)

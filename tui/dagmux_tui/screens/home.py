@@ -11,7 +11,7 @@ from dagmux.columns import counted
 from dagmux.errors import DagmuxError
 from dagmux.run.state import FINISHED, Run
 from dagmux.text import duration, one_line
-from dagmux_tui import actions
+from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import RUNS, clip_name, fit
 from dagmux_tui.page import Page
@@ -51,6 +51,7 @@ class HomeScreen(Page):
         self._runs: list[Run] | None = None
         self._plans: dict[Path, Line] | None = None
         self._opening = ""
+        self._moved = False
 
     def body(self) -> ComposeResult:
         yield from (self._heading, self._list)
@@ -65,6 +66,7 @@ class HomeScreen(Page):
         self._draw()
 
     def on_rows_clicked(self, clicked: Rows.Clicked) -> None:
+        self._moved = True
         if clicked.twice:
             self.app.call_later(self.perform, "choose")
 
@@ -76,6 +78,7 @@ class HomeScreen(Page):
         return "There is no run and no plan to open." if action == "choose" and not self._list.cursor else ""
 
     def move(self, direction: Direction) -> None:
+        self._moved = True
         self._list.move(direction)
 
     async def action_choose(self) -> None:
@@ -175,6 +178,8 @@ class HomeScreen(Page):
         listed += [Row(), Row(line((" To begin", "bold muted")))]
         listed += [Row(line((f"  {way:<33}", "accent"), (what, "muted"))) for way, what in ways.items()]
         self._list.show(listed)
+        if not self._moved:  # Runs and plans arrive in either order.
+            self._list.move("first")
         self._list.border_subtitle = (
             rich_text(self, line(f"Reading {self._opening}…")) if self._opening else None
         )
@@ -216,15 +221,13 @@ def _plan_row(path: Path, name: str, about: Line, run: Run | None) -> Row:
 
 def _run_row(run: Run, names: int, now: float) -> Row:
     (glyph, meaning), needs = RUNS[run.state], len(run.decisions)
-    merged = sum(progress.state == "merged" for progress in run.progress.values())
     age = now - (run.head.ended or run.head.created)
     left = line(
         (f"  {glyph} ", meaning),
         (fit(clip_name(run.name, names), names + 2), "bold text"),
         (f"{run.state:<12}", meaning),
-        f"{merged}/{len(run.tasks)}",
-        (" merged", "muted"),
-        (f"  {needs} need{'s' * (needs == 1)} you" * bool(needs), "bold attention"),
+        *words.merged(run),
+        (f"  {words.needing(needs)}" * bool(needs), "bold attention"),
     )
     ago = counted(int(age // 86400), "day") if age >= 86400 else duration(age)
     return Row(left, line((f"{ago} ago ", "muted")), f"{_RUN}{run.name}")

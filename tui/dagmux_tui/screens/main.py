@@ -5,20 +5,20 @@ from textual.containers import Container
 
 from dagmux.plan.model import IN_FLIGHT, SATISFIED
 from dagmux.run import requests
-from dagmux.run.state import FINISHED, Decision
+from dagmux.run.state import FINISHED
 from dagmux.run.status import Status
-from dagmux.text import duration, one_line
+from dagmux.text import one_line
 from dagmux_tui import actions, header
 from dagmux_tui.actions import Action
 from dagmux_tui.graph.view import GraphView
-from dagmux_tui.look import DECISIONS, fit, gist
-from dagmux_tui.prose import line, width
+from dagmux_tui.prose import line
 from dagmux_tui.screens.errands import ErrandsPage
 from dagmux_tui.screens.main_keys import KEYS
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.inspector import TABS, Inspector
 from dagmux_tui.widgets.pane import PaneView
-from dagmux_tui.widgets.sheets import Bars, Row, Rows, Sheet, rich_text
+from dagmux_tui.widgets.queue import Queue
+from dagmux_tui.widgets.sheets import Bars, Rows, Sheet, rich_text
 
 _LAYOUTS = ("", "-plan-only", "-pane-only")
 
@@ -30,7 +30,7 @@ class MainScreen(ErrandsPage):
         super().__init__()
         self._header, self._alarms = Bars(), Sheet(classes="fits")
         self._graph, self._inspector = GraphView(), Inspector()
-        self._queue = Rows(id="queue", classes="panel -lit")
+        self._queue = Queue(id="queue", classes="panel -lit")
         self._filter, self._arrangement = "", 0
         self._drifted_to: str | None = None
 
@@ -65,12 +65,7 @@ class MainScreen(ErrandsPage):
         self._show_graph(status)
         filtered = f"  /{self._filter}" if self._filter else ""
         self._graph.border_title = rich_text(self, line(("Plan", "bold muted"), (filtered, "bold accent")))
-        self._queue.display = bool(queue)
-        names = min(16, max((width(line(_name(decision))) for decision in queue), default=0))
-        self._queue.show(
-            [_queued(decision, names, status.now if cells > 100 else None) for decision in queue],
-            cursor=False,
-        )
+        self._queue.show_queue(status, queue)
         self._follow_selection()
 
     def on_graph_view_selected(self, _: GraphView.Selected) -> None:
@@ -78,7 +73,7 @@ class MainScreen(ErrandsPage):
         self.show_keys()
 
     def on_graph_view_opened(self, _: GraphView.Opened) -> None:
-        self.app.call_later(self.perform, "decide_task" if self._decision() else "attach")
+        self.app.call_later(self.perform, "decide_task" if self.subjects_decision else "attach")
 
     def on_rows_clicked(self, clicked: Rows.Clicked) -> None:
         self.app.call_later(self.cockpit.decide, self.run.decisions.get(clicked.key))
@@ -86,14 +81,14 @@ class MainScreen(ErrandsPage):
     def why_not(self, action: str) -> str:
         if action == "decide" and not self.cockpit.orders.queue(self.run):
             return "Nothing needs you."
-        if action == "decide_task" and not self._decision():
-            return "The selected task has nothing to decide."
         if action == "back" and not (self._filter or self._arrangement):
             return "This is the main screen."
         return super().why_not(action)
 
     def worded(self, action: Action) -> Action:
         if action.name == "land" and self.run.state not in ("paused", "deadlocked", "aborted"):
+            return action.saying(footer=False)
+        if action.name in ("more_slots", "fewer_slots") and self.run.state in FINISHED:
             return action.saying(footer=False)
         return action.saying("resume") if action.name == "pause" and self.run.state == "paused" else action
 
@@ -106,9 +101,6 @@ class MainScreen(ErrandsPage):
             self._arrange(0)
         self._inspector.turn("Pane")
         return self._inspector.pane
-
-    async def action_decide_task(self) -> None:
-        await self.cockpit.decide(self._decision())
 
     def action_next_tab(self, step: int = 1) -> None:
         self._inspector.turn(TABS[(TABS.index(self._inspector.tab) + step) % len(TABS)])
@@ -155,6 +147,8 @@ class MainScreen(ErrandsPage):
         graph, progress = self._graph, status.run.progress
         before = graph.selected
         graph.show(status)
+        if status.run.state == "proposed":  # Browsing the plan does not pin the cursor for the run.
+            self._drifted_to = graph.selected
         if before != self._drifted_to:
             return
         if before not in progress or progress[before].state in (*SATISFIED, "pending"):
@@ -162,13 +156,9 @@ class MainScreen(ErrandsPage):
             graph.select(min(busy, key=lambda id: progress[id].state != "running", default=""))
         self._drifted_to = graph.selected
 
-    def _decision(self) -> Decision | None:
-        queue = self.cockpit.orders.queue(self.run)
-        return next((decision for decision in queue if decision.task and decision.task == self.subject), None)
-
     def _follow_selection(self) -> None:
         self._inspector.show(self.status, self.subject if self.subject in self.run.tasks else None)
-        self._queue.select(decision.id if (decision := self._decision()) else None)
+        self._queue.select(decision.id if (decision := self.subjects_decision) else None)
 
     def _narrow(self, text: str) -> None:
         self._filter = one_line(text)
@@ -178,25 +168,3 @@ class MainScreen(ErrandsPage):
     def _arrange(self, arrangement: int) -> None:
         self._arrangement = arrangement
         self.set_classes(_LAYOUTS[arrangement])
-
-
-def _name(decision: Decision) -> str:
-    return decision.task or decision.cause or {"start": "Gate 1", "land": "Gate 2"}[decision.kind]
-
-
-def _queued(decision: Decision, names: int, now: float | None) -> Row:
-    glyph, meaning = DECISIONS[decision.kind]
-    kind, about = "", decision.summary
-    if decision.kind == "failure":
-        about = gist(decision.detail) or about
-    elif decision.kind == "attention" and decision.cause == "permission":
-        kind, about = "allow?  ", decision.detail or about
-    elif decision.kind in ("review", "plan", "question", "split"):  # The other summaries say what they are.
-        kind = f"{decision.kind}  "
-    left = line(
-        (f" {glyph} ", meaning),
-        (f"{fit(_name(decision), names)}  ", "bold text"),
-        (kind, meaning),
-        (one_line(about), "muted"),
-    )
-    return Row(left, line((f"{duration(now - decision.opened)} " if now else "", "muted")), decision.id)

@@ -47,7 +47,7 @@ KEYS = Context(
         ),
         *under(
             _TASK,
-            Action("decide_task", "o", "open", "Open this task's decision"),
+            steering.DECIDE_TASK,
             *(steering.TYPE.saying(), steering.SCROLLBACK, steering.SHELL, steering.EDITOR),
         ),
         *under(

@@ -16,6 +16,7 @@ from dagmux_tui.widgets.inspector import previewed
 if TYPE_CHECKING:
     from dagmux_tui.widgets.pane import PaneView
 
+DECIDE_TASK = Action("decide_task", "o", "open", "Open this task's decision")
 DIFF = Action("diff", "d", "diff", "Open the task's whole diff")
 MESSAGE = Action("message", "m", "message", "Send the worker a message")
 TYPE = Action("type", "i", "type", "Type straight into the previewed pane")
@@ -50,6 +51,11 @@ class SteeringPage(Page):
         """The task that this screen's actions mean."""
         return None
 
+    @property
+    def subjects_decision(self) -> Decision | None:
+        queue = self.cockpit.orders.queue(self.run)
+        return next((decision for decision in queue if decision.task and decision.task == self.subject), None)
+
     def task_in_view(self) -> str:
         assert self.subject is not None
         return self.subject
@@ -62,6 +68,8 @@ class SteeringPage(Page):
         run, slots = self.run, self.cockpit.orders.slots(self.run)
         if run.state == "aborted" and action in (*_MOVES, "message", "edit", "revert"):
             return "The run is aborted."
+        if action == "decide_task" and not self.subjects_decision:
+            return "The selected task has nothing to decide."
         if action in _FOR_A_TASK:
             return (
                 _why_not_for(run, self.subject, action)
@@ -101,6 +109,9 @@ class SteeringPage(Page):
         worker = self.run.worker_of(self.task_in_view())
         assert worker is not None
         return Path(worker.worktree)
+
+    async def action_decide_task(self) -> None:
+        await self.cockpit.decide(self.subjects_decision)
 
     async def action_diff(self) -> None:
         from dagmux_tui.screens.changes import DiffScreen
@@ -144,7 +155,7 @@ class SteeringPage(Page):
 
     async def action_skip(self) -> None:
         task, run = self.task_in_view(), self.run
-        waiting = [id for id in _dependents(run, task) if run.progress[id].state not in SATISFIED]
+        waiting = [id for id in dependents(run, task) if run.progress[id].state not in SATISFIED]
         text = (
             "Its work is not merged, and stays on its branch." if run.worker_of(task) else "It will not run."
         )
@@ -161,7 +172,7 @@ class SteeringPage(Page):
     async def action_revert(self) -> None:
         task = self.task_in_view()
         text = f"A new commit takes its change out of {self.run.integration}."
-        if affected := _dependents(self.run, task):
+        if affected := dependents(self.run, task):
             text += f"\nThese depend on it: {listing(affected, 12)}."
         await self.confirm(f"Revert {task}?", text, ("revert it", requests.Revert(task)))
 
@@ -202,7 +213,8 @@ def _why_not_for(run: Run, task: str | None, action: str) -> str:
     return f"{now}, so nobody would read a message." if action == "message" and state not in IN_FLIGHT else ""
 
 
-def _dependents(run: Run, task: str) -> list[str]:
+def dependents(run: Run, task: str) -> list[str]:
+    """All that waits for a task, directly or not, in the plan's order."""
     from dagmux.plan.graph import descendants
 
     found = descendants(run.tasks, task)

@@ -74,7 +74,7 @@ class TimelineScreen(Page):
             return status, entries, spans(status.run, entries, status.now)
 
         # Each read is awaited: were it replaced by the next, a busy run would never be shown.
-        if not any(owner is self for owner, _, _ in self.cockpit.fetching):
+        if not self.is_fetching:
             self.fetch(read, lambda found: self._take(*found))
 
     def why_not(self, action: str) -> str:

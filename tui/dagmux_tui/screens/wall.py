@@ -11,7 +11,7 @@ from textual.geometry import Size
 from dagmux.columns import counted
 from dagmux.run.state import Worker
 from dagmux.run.status import Status
-from dagmux_tui import actions
+from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import ACTIVITIES, clip, clip_name, task_mark, task_note, task_reason
 from dagmux_tui.prose import DOT, line
@@ -42,6 +42,7 @@ class WallScreen(steering.SteeringPage):
         "The wall",
         (
             actions.DECIDE,
+            steering.DECIDE_TASK.saying(),
             actions.ATTACH,
             Action("zoom", "z", "zoom", "Fill the screen with this pane, or show all again", footer=True),
             steering.SCROLLBACK.saying(),
@@ -69,9 +70,6 @@ class WallScreen(steering.SteeringPage):
 
     def on_mount(self) -> None:
         self._feed.start()
-
-    def on_resize(self) -> None:
-        self.redraw()
 
     def on_click(self, event: events.Click) -> None:
         if event.widget in self._tiles:
@@ -150,8 +148,8 @@ class WallScreen(steering.SteeringPage):
             title = Text.assemble(
                 (f" {mark.glyph} {name} ", look.style("background", on="accent", bold=True))
             )
-        words = task_reason(status, task) or task_note(status, task)
-        subtitle = Text.assemble((clip(words, cells), look.style(mark.meaning)))
+        note = task_reason(status, task) or task_note(status, task)
+        subtitle = Text.assemble((clip(note, cells), look.style(mark.meaning)))
         tile.border_title, tile.border_subtitle = title, subtitle
         tile.set_class(here, "-chosen").set_class(not here and mark.meaning == "attention", "-lit")
 
@@ -162,5 +160,5 @@ class WallScreen(steering.SteeringPage):
             place = f"{self._at // self._per_page + 1} of {pages}"
             heading += line(DOT, (place if self._zoomed else f"page {place}", "muted"))
         if waiting:
-            heading += line(DOT, (f"{waiting} need{'s' * (waiting == 1)} you", "bold attention"))
+            heading += line(DOT, (words.needing(waiting), "bold attention"))
         self._heading.show([Row(heading)])

@@ -12,7 +12,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from dagmux_tui.look import Look, look_of
-from dagmux_tui.widgets.thrift import Titled as Titled
+from dagmux_tui.widgets.thrift import Titled
 
 Direction = Literal["up", "down", "left", "right", "first", "last", "page_up", "page_down"]
 SIDEWAYS = 8
@@ -63,7 +63,7 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
         """The style of an empty cell."""
         self._width = self._top = 0
         self._ready: dict[int, Strip] = {}
-        """The rows that `redraw` has made, which hold for the next paint unless the view is resized first."""
+        """The rows that `redraw` has made, which hold for the next paint unless `_view` changes first."""
         self._ready_for: object = None
         self._drawn: dict[int, Strip] = {}
 
@@ -76,6 +76,10 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
         """Where the lines go, inside any border and scrollbar."""
         return self.scrollable_content_region
 
+    @property
+    def _view(self) -> object:
+        return self.room.size, self.scroll_offset, self.base
+
     def row(self, index: int, width: int) -> Strip:
         """The row `index` of the whole content, which may lie past its end."""
         raise NotImplementedError
@@ -83,7 +87,7 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
     def render_lines(self, crop: Region) -> list[Strip]:
         self.base = self.look.style() + Style(bgcolor=self.background_colors[1].rich_color)
         self._width, self._top = self.room.width, self.scroll_offset.y
-        if self._ready_for != (self.room.size, self.scroll_offset):
+        if self._ready_for != self._view:
             self._ready = {}
         return super().render_lines(crop)
 
@@ -97,13 +101,22 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
         self._ready = {}
         return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
 
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        # The scroll bar costs as much to paint as all the rows, so it moves by whole cells only.
+        if self.show_vertical_scrollbar:
+            rows_a_cell = max(1, self.virtual_size.height // max(1, self.size.height))
+            at_end = new_value >= self.max_scroll_y
+            self.vertical_scrollbar.position = new_value if at_end else new_value - new_value % rows_a_cell
+        if round(old_value) != round(new_value):
+            self.refresh(self.size.region)
+
     def redraw(self) -> int:
         """Paint the rows that would now look different, and count them. Comparing costs far less."""
         (width, height), top = self.room.size, self.scroll_offset.y
         rows = {y: self.row(y + top, width) for y in range(height)}
         if changed := [y for y, row in rows.items() if row != self._drawn.get(y)]:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
-        self._ready, self._ready_for = {y: rows[y] for y in changed}, (self.room.size, self.scroll_offset)
+        self._ready, self._ready_for = {y: rows[y] for y in changed}, self._view
         return len(changed)
 
     def blank(self, width: int) -> Strip:

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from rich.cells import cell_len
 from rich.style import Style
 from textual import events
 from textual.geometry import Size
@@ -137,8 +138,12 @@ class DiffView(Canvas):
         ]
         left, room = self.scroll_offset.x, max(0, width - digits - 4)
         tokens = [(text, style(meaning)) for text, meaning in self._syntax.tokens(index)]
-        code = strip_of([*tokens, *comment], left + room, base).crop(left, left + room)
-        return Strip.join([strip_of(gutter, digits + 4, base), code])
+        # A comment follows its code, and where both do not fit it may take up to half of the row.
+        said, written = (sum(cell_len(text) for text, _ in parts) for parts in (comment, tokens))
+        shown = min(max(0, written - left), room - min(said, room // 2))
+        code = strip_of(tokens, left + shown, base, style("muted")).crop(left, left + shown)
+        rest = strip_of(comment, room - shown, base, style("attention"))
+        return Strip.join([strip_of(gutter, digits + 4, base), code, rest])
 
     def _comment(self, location: Location) -> list[tuple[str, Style]]:
         words = self._comments.get(location[:2])

@@ -43,7 +43,11 @@ class EventLog(Canvas):
             state.meaning if state and state.meaning != "running" else _MEANINGS.get(entry.kind, "muted")
         )
         time = clock(entry.time - self._start).rjust(len(clock(self._entries[-1].time - self._start)))
-        task = f"{clip_name(entry.task, 16)} " if entry.task else ""
+        task = (
+            f"{clip_name(entry.task, max(16, width // 3))} "
+            if entry.task
+            else "the run " * (entry.kind == "run")
+        )
         parts = [
             (f" {time}  ", style("accent" if lit else "muted")),
             (task, style("accent" if lit else "text", bold=lit)),

@@ -1,10 +1,11 @@
 """The list of a diff's files."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from dagmux.columns import counted
 from dagmux_tui import words
-from dagmux_tui.look import clip_name
+from dagmux_tui.look import clip, clip_name
 from dagmux_tui.prose import joined, line, width
 from dagmux_tui.widgets.diff_model import DiffFile
 from dagmux_tui.widgets.sheets import Row, Rows, rich_text
@@ -33,19 +34,28 @@ class FileList(Rows):
     def on_resize(self) -> None:
         files, outside, commented = self._listed
         cells = self.size.width - (len(files) > self.size.height)
-        self.show([_row(file, file.path in outside, file.path in commented, cells) for file in files])
+        names = Counter(file.path.rpartition("/")[2] for file in files)
+        twins = {name for name, count in names.items() if count > 1}
+        self.show([_row(file, file.path in outside, file.path in commented, twins, cells) for file in files])
 
 
-def _row(file: DiffFile, outside: bool, commented: bool, cells: int) -> Row:
+def _row(file: DiffFile, outside: bool, commented: bool, twins: Collection[str], cells: int) -> Row:
     marks = line(("✎ " * commented, "attention"), ("! " * outside, "bold attention"))
     right = (*marks, *words.size(file.added, file.removed))
     tone = "failed" if file.status == "D" else "attention" if outside else "text"
     status = (f"{file.status} ", _STATUS_MEANINGS.get(file.status, "muted"))
-    return Row(line(status, (_shortened(file.path, cells - 3 - width(right)), tone)), right, file.path)
+    return Row(line(status, (shortened(file.path, cells - 3 - width(right), twins), tone)), right, file.path)
 
 
-def _shortened(path: str, cells: int) -> str:
-    """A path without as many of its first folders as it takes to fit."""
-    parts = path.split("/")
-    forms = [path, *(f"…/{'/'.join(parts[at:])}" for at in range(1, len(parts)))]
-    return next((form for form in forms if width(line(form)) <= cells), clip_name(parts[-1], cells))
+def shortened(path: str, cells: int, twins: Collection[str]) -> str:
+    """A path without as many of its first folders as it takes to fit.
+
+    A file whose name is among `twins` keeps what it can of its folder, which alone tells it from the others.
+    """
+    *folders, name = parts = path.split("/")
+    kept = 2 if folders and name in twins else 1
+    forms = [path, *(f"…/{'/'.join(parts[at:])}" for at in range(1, len(parts) - kept + 1))]
+    if fitting := next((form for form in forms if width(line(form)) <= cells), None):
+        return fitting
+    spare = cells - width(line(name)) - 1
+    return f"{clip(folders[-1], spare)}/{name}" if kept == 2 and spare > 2 else clip_name(name, cells)

@@ -67,6 +67,7 @@ class DecisionPage(SteeringPage):
         glyph, meaning = DECISIONS[self.decision.kind]
         queue = [decision.id for decision in self.cockpit.orders.queue(status.run)]
         place = f"{queue.index(self.decision.id) + 1} of {len(queue)}" if self.decision.id in queue else ""
+        place += f" ({self.key(NEXT)})" * bool(place)
         waited = line((f"for {duration(status.now - self.decision.opened)}", "muted"))
         left = joined([line((f"{glyph} {self.KIND}", f"bold {meaning}")), self.named()])
         rows = [Row(left, joined([line((place if len(queue) > 1 else "", "muted")), waited]))]

@@ -93,8 +93,8 @@ class JudgeScreen(DecisionPage):
                 *paragraphs(summary.removeprefix(chose).strip(), "muted", line("  ")),
             ]
         )
-        first = max(0, min(self._lit // 2 * 2, len(self._candidates) - 2))
-        for at, side in enumerate(self._sides, first):
+        # The judge's own choice stays on the left, to compare each of the others with.
+        for at, side in zip((0, max(1, self._lit)), self._sides, strict=True):
             side.display = at < len(self._candidates)
             if not side.display:
                 continue
@@ -109,7 +109,7 @@ class JudgeScreen(DecisionPage):
             side.set_class(lit, "-chosen")
             if side.candidate != id:
                 side.candidate = id
-                self.fetch(partial(_work_of, self.client.repo, run, id), side.show, f"side {at - first}")
+                self.fetch(partial(_work_of, self.client.repo, run, id), side.show, f"side {bool(at)}")
 
     def why_not(self, action: str) -> str:
         needs_one = self.decision.kind != "review" or picks.lacks_winner(self.run, self.task_in_view())
@@ -120,11 +120,11 @@ class JudgeScreen(DecisionPage):
         return super().why_not(action)
 
     def worded(self, action: Action) -> Action:
-        return (
-            action.saying("overrule")
-            if action.name == "accept" and self._overruled
-            else super().worded(action)
-        )
+        if action.name == "mark" and self._candidates and self._candidates[self._lit] in self._winners:
+            return action.saying("take it out", footer=self._keep > 1)
+        if action.name == "accept" and self._overruled:
+            return action.saying("overrule")
+        return super().worded(action)
 
     def move(self, direction: Direction) -> None:
         for side in self._sides:

@@ -29,7 +29,9 @@ class LandingScreen(ChangesPage):
             YES.saying("land", "Fast-forward the base to this"),
             Action("squash", "s", "squash", "Land it all as one commit", footer=True),
             Action("pull_request", "p", "pull request", "Push, and open a pull request", footer=True),
-            Action("pull_requests", "P", "one each", "Push, and open one pull request for each task"),
+            Action(
+                "pull_requests", "P", "one each", "Push, and open one pull request for each task", footer=True
+            ),
             actions.DECIDE.saying("show anew", "Show what has merged since this was opened"),
             *READING,
             LATER,

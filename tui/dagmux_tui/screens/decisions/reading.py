@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.containers import Container
 
@@ -11,6 +12,7 @@ from dagmux.run.status import Status
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Context
 from dagmux_tui.graph.view import GraphView
+from dagmux_tui.look import fit
 from dagmux_tui.prose import Line, Para, joined, line, markdown, paragraphs, section
 from dagmux_tui.screens import steering
 from dagmux_tui.screens.decisions.base import LATER, NEXT, NO, NOTE, YES, DecisionPage
@@ -109,7 +111,10 @@ class BudgetScreen(SheetPage):
 
     def present(self, status: Status) -> None:
         spent = sorted(status.run.progress.items(), key=lambda item: -item[1].spent.tokens)
-        costs = [Para(joined(words.spending(p.spent)), line(f"{id}  ")) for id, p in spent if p.usage]
+        names = max((cell_len(id) for id, p in spent if p.usage), default=0)
+        costs = [
+            Para(joined(words.spending(p.spent)), line(fit(id, names + 2))) for id, p in spent if p.usage
+        ]
         said = [*paragraphs(self.decision.summary, "bold text"), *paragraphs(self.decision.detail), Para()]
         self.sheet.show([*said, *section("Spent by each task", costs)])
 

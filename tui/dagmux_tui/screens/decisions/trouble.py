@@ -19,7 +19,7 @@ from dagmux_tui.widgets.pane import PaneView
 from dagmux_tui.widgets.sheets import rich_text
 
 _SHORT_OUTPUT = 5
-"""A failure opens at its output's end. Past this many lines, its title repeats the cause."""
+"""A failure opens at its output's end. Past this many lines, its title has the cause."""
 _LOOKING = (steering.DIFF, steering.SCROLLBACK, steering.EDITOR, *actions.SCROLLING)
 _WINNER = Action(
     "pick_winner", "w", "pick the winner", "For a judge: compare its candidates, and choose", footer=True
@@ -57,9 +57,14 @@ class TroublePage(SheetPage):
     def present(self, status: Status) -> None:
         task = self.task_in_view()
         self.sheet.show(self.said(), follow=self.decision.kind == "failure")
-        self._pane.display = status.run.worker_of(task) is not None
+        self._pane.display = self.pane_adds()
+        self.sheet.set_class(not self._pane.display, "-alone")
         self._pane.border_title = rich_text(self, joined(words.standing(status, task)))
         watch(self._pane, self, task)
+
+    def pane_adds(self) -> bool:
+        """Whether the pane has anything that `said` has not."""
+        return self.run.worker_of(self.task_in_view()) is not None
 
     def pane_in_view(self) -> PaneView:
         return self._pane
@@ -173,19 +178,24 @@ class FailureScreen(TroublePage):
         self.KIND = self.run.progress[self.task_in_view()].state.capitalize()
 
     def said(self) -> list[Para]:
-        from dagmux.plan.graph import descendants
-
-        run, task = self.run, self.task_in_view()
-        behind = descendants(run.tasks, task)
-        waiting = listing([id for id in run.tasks if id in behind and run.progress[id].state == "pending"], 8)
+        run, behind = self.run, steering.dependents(self.run, self.task_in_view())
+        waiting = listing([id for id in behind if run.progress[id].state == "pending"], 8)
         held = [Para(), Para(line(("Waiting for it: ", "muted"), waiting))] * bool(waiting)
-        return [*super().said(), *held]
+        cause, _, output = self.decision.detail.partition("\n")
+        if output.count("\n") < _SHORT_OUTPUT:
+            return [*super().said(), *held]
+        self.sheet.border_title = rich_text(self, line((one_line(cause), "bold failed")))
+        fits = len(cause) < self.app.size.width - 6
+        return [*paragraphs(output if fits else self.decision.detail), *held]
 
-    def present(self, status: Status) -> None:
-        super().present(status)
-        cause, *output = self.decision.detail.split("\n")
-        if len(output) > _SHORT_OUTPUT:
-            self.sheet.border_title = rich_text(self, line((one_line(cause), "bold failed")))
+    def pane_adds(self) -> bool:
+        """Where the program itself failed, the decision already quotes the end of its pane."""
+        worker, (cause, _, output) = (
+            self.run.worker_of(self.task_in_view()),
+            self.decision.detail.partition("\n"),
+        )
+        quoted = worker and worker.activity == "dead" and worker.detail and worker.detail in cause and output
+        return super().pane_adds() and not quoted
 
     def why_not(self, action: str) -> str:
         task = self.task_in_view()

@@ -8,6 +8,7 @@ from tests.support.rig import Rig
 settings.register_profile(
     "dagmux", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
+settings.register_profile("wide", settings.get_profile("dagmux"), derandomize=False, max_examples=2000)
 settings.load_profile("dagmux")
 
 # A shell starts a background job with these ignored, and the programs under test would inherit that.

@@ -61,7 +61,11 @@ class Store:
         with self._errors():
             mode = "rwc" if create else "rw"
             self._db = sqlite3.connect(
-                f"{path.as_uri()}?mode={mode}", 10, uri=True, isolation_level=None, check_same_thread=False
+                f"{path.as_uri()}?mode={mode}",
+                timeout=10,
+                uri=True,
+                isolation_level=None,
+                check_same_thread=False,
             )
             self.version: int = self._db.execute("PRAGMA user_version").fetchone()[0]
             if self.version > VERSION:

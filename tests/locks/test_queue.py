@@ -121,6 +121,7 @@ def test_a_sandbox_with_pids_of_its_own_shares_the_queue(yard):
         pytest.skip("this system allows no sandbox")
     outside = yard.ask("ui", "db")
     inside = yard.start("api", *sandbox, "dagmux", "lock", "db", "--", "cat")
+    until(lambda: yard.phases("api"))
     yard.expect(db=("ui", "api"))
     outside.communicate("")
     yard.ask("docs", "db")

@@ -29,6 +29,8 @@ def revert(draft: Draft, request: str, task: str) -> None:
         raise Refused(f"Only a merged task can be reverted, and `{task}` is {progress.state}.")
     if progress.merge is None:
         raise Refused(f"`{task}` put nothing into the integration branch.")
+    if draft.run.head.tip is None:
+        raise Refused("The run has yet to begin again from the base.", "Try again after `dagmux resume`.")
     if any(job.work == jobs.Revert(task) for job in draft.jobs_in(jobs.QUEUE)):
         raise Refused(f"`{task}` is already being reverted.")
     _enqueue(draft, jobs.Revert(task), request)

@@ -48,7 +48,7 @@ def without_repeats(pairs):
     return dict(pairs)
 
 
-@settings(max_examples=300)
+@settings(max_examples=3 * settings().max_examples)
 @given(st.data(), OBJECTS, st.sampled_from([None, 2, "\t"]))
 def test_json_is_the_merge_of_its_keys_or_nothing(data, base, indent):
     versions = [base, edited(data.draw, base), edited(data.draw, base)]
@@ -128,7 +128,7 @@ BASES = st.lists(st.integers(0, 11), unique=True, max_size=6).map(lambda numbers
 PATHS, GAPS = st.sampled_from(list(FORMS)), st.sampled_from(["\n", "\n\n"])
 
 
-@settings(max_examples=300)
+@settings(max_examples=3 * settings().max_examples)
 @given(st.data(), PATHS, BASES, GAPS)
 def test_changes_to_different_names_always_merge_whole_and_in_order(data, path, base, gap):
     ours = edit_names(data.draw, base, lambda number: number < 6, st.integers(20, 27))
@@ -141,7 +141,7 @@ def test_changes_to_different_names_always_merge_whole_and_in_order(data, path, 
         assert places == sorted(places)
 
 
-@settings(max_examples=300)
+@settings(max_examples=3 * settings().max_examples)
 @given(st.data(), PATHS, BASES, GAPS)
 def test_rival_changes_are_never_guessed(data, path, base, gap):
     ours, theirs = (edit_names(data.draw, base, lambda _: True, st.integers(20, 25)) for _ in range(2))

@@ -79,7 +79,7 @@ PATHS = [
 ]
 
 
-@settings(max_examples=300)
+@settings(max_examples=3 * settings().max_examples)
 @given(PATTERNS, PATTERNS)
 def test_territories_that_share_a_path_overlap(a, b):
     if any(covers([a], path) and covers([b], path) for path in PATHS):

@@ -309,11 +309,12 @@ class World(RuleBasedStateMachine):
         elif run.state in FINISHED - {"aborted"}:
             assert states <= SATISFIED
         assert not self.run.jobs or self.heads()
+        assert [*run.jobs] == sorted(run.jobs), "a job lost its place"
         msgspec.json.decode(msgspec.json.encode(run), type=Run)
 
 
 TestWorld = World.TestCase
-TestWorld.settings = settings(max_examples=300, stateful_step_count=60)
+TestWorld.settings = settings(max_examples=3 * settings().max_examples, stateful_step_count=60)
 
 
 @pytest.mark.parametrize("carry_on", [reports.Done(), requests.Approve("t")])
@@ -328,3 +329,27 @@ def test_a_plan_is_answered_when_its_blocked_task_carries_on(carry_on):
         world.ask(carry_on)
     assert world.run.progress["t"].state == "checking"
     assert world.awaited == {}
+
+
+def merged_and_landed():
+    world = World()
+    world.start((Task("t", run="true", review="auto"),), 1, "ask")
+    world.finish(0, settle=True)
+    world.ask(requests.Land())
+    world.drain()
+    assert world.run.state == "landed"
+    return world
+
+
+@pytest.mark.parametrize("built", [False, True])
+@pytest.mark.parametrize(
+    "second", [requests.Revert("t"), requests.Sync(), requests.Add(Task("n", run="true")), requests.Abort()]
+)
+def test_a_revert_ends_before_whatever_is_asked_meanwhile(second, built):
+    world = merged_and_landed()
+    world.ask(requests.Revert("t"))
+    if built:
+        world.end_job(0, 0)
+    world.ask(second)
+    world.drain()
+    assert (world.run.progress["t"].reason, world.unanswered) == ("reverted", set())

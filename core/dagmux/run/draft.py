@@ -108,6 +108,11 @@ class Draft:
         self.put("jobs", id, jobs.Job(id, lane, work, request, after))
         return id
 
+    def go_on_as(self, job: jobs.Job, work: jobs.AnyWork) -> None:
+        """Give a job that has ended its next stage, in its old place at the head of its lane."""
+        self.put("jobs", job.id, replace(job, work=work))
+        self.run = replace(self.run, jobs=dict(sorted(self.run.jobs.items())))
+
     def jobs_in(self, lane: str | None, *kinds: type[jobs.Work]) -> list[jobs.Job]:
         wanted = kinds or jobs.Work
         return [job for job in self.run.jobs.values() if job.lane == lane and isinstance(job.work, wanted)]

@@ -8,7 +8,7 @@ from dagmux.errors import Invalid, Refused
 from dagmux.plan.graph import link, validate
 from dagmux.plan.model import SATISFIED, Task
 from dagmux.plan.selection import select
-from dagmux.run import steering, unfolding
+from dagmux.run import jobs, steering, unfolding
 from dagmux.run.draft import Draft
 from dagmux.run.requests import Start
 from dagmux.run.state import Run
@@ -73,7 +73,8 @@ def _set_graph(draft: Draft, tasks: Iterable[Task]) -> None:
     if errors:
         raise Invalid("\n".join(errors[:10]))
     draft.set_graph(linked)
-    if draft.run.state == "landed" and any(p.state == "pending" for p in draft.run.progress.values()):
+    is_over = draft.run.state == "landed" and not any(job.request for job in draft.jobs_in(jobs.QUEUE))
+    if is_over and any(progress.state == "pending" for progress in draft.run.progress.values()):
         draft.set_head(tip=None)  # New work starts from the base as it is now.
 
 

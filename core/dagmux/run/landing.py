@@ -31,7 +31,8 @@ def revert(draft: Draft, request: str, task: str) -> None:
         raise Refused(f"`{task}` put nothing into the integration branch.")
     if draft.run.head.tip is None:
         raise Refused("The run has yet to begin again from the base.", "Try again after `dagmux resume`.")
-    if any(job.work == jobs.Revert(task) for job in draft.jobs_in(jobs.QUEUE)):
+    queued = (job.work for job in draft.jobs_in(jobs.QUEUE))
+    if jobs.Revert(task) in (work.origin if isinstance(work, jobs.Publish) else work for work in queued):
         raise Refused(f"`{task}` is already being reverted.")
     _enqueue(draft, jobs.Revert(task), request)
 

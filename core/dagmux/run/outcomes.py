@@ -65,9 +65,8 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
         case jobs.Open(), jobs.AtCommit(commit=commit):
             draft.set_head(tip=commit)
         case (jobs.Merge() | jobs.Sync() | jobs.Revert() | jobs.Land()) as origin, jobs.Built():
-            # The same id keeps the job at the head of its lane.
             queue.log_gates(draft, outcome)
-            draft.put("jobs", job.id, replace(job, work=jobs.Publish(outcome, origin)))
+            draft.go_on_as(job, jobs.Publish(outcome, origin))
             return None
         case jobs.Publish(built, origin), _:
             queue.advance(draft, built.new)
@@ -79,9 +78,7 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
                 case jobs.Revert(task):
                     return landing.reverted(draft, task)
                 case jobs.Land():
-                    draft.put(
-                        "jobs", job.id, replace(job, work=replace(origin, commit=built.new, synced=True))
-                    )
+                    draft.go_on_as(job, replace(origin, commit=built.new, synced=True))
                     return None
             return built.note
         case jobs.Land(), jobs.Landed():

@@ -43,6 +43,7 @@ for n in range(36000):
 CHATTY = shlex.join(["exec", sys.executable, "-uc", PRINTER])
 STARTS, KEYS, SECONDS = 7, 60, 10
 PROCESSOR, STEADIER = "    in processor time", "steadier on a busy machine"
+KEYS_A_TICK, TICK = 5, 1.2
 SETTLED = 0.06
 """A frame has ended when nothing has been written for this many seconds."""
 
@@ -77,6 +78,14 @@ class Terminal:
         while self._read(patience):
             patience, painted = SETTLED, time.perf_counter()
         return painted - started
+
+    def presses(self, key: str, count: int) -> Iterator[float]:
+        """`press`, a few times after each tick of the clocks, whose paint would be taken for the key's."""
+        for number in range(count):
+            patience = 0 if number % KEYS_A_TICK else TICK
+            while self._read(patience):
+                patience = SETTLED
+            yield self.press(key)
 
     def until(self, key: str, wanted: bytes) -> float:
         """The seconds from a key until some text is painted."""
@@ -154,7 +163,7 @@ def keys() -> None:
             with Terminal(rig, command) as terminal:
                 terminal.watch(3)
                 before = used(terminal.process)
-                tenths = statistics.quantiles([terminal.press("j") for _ in range(KEYS)], n=10)
+                tenths = statistics.quantiles(terminal.presses("j", KEYS), n=10)
                 times.append((tenths[4], tenths[8], (used(terminal.process) - before) / KEYS))
     names = ("key to paint, 1,000 tasks, median", "    90th percentile", PROCESSOR)
     for what, ours, empty in zip(names, *times, strict=True):

@@ -50,7 +50,10 @@ async def test_keys_send_the_ruling_and_lead_back(desk, arrange, keys, sent):
         assert (desk.sent, seat.screen) == (sent, "MainScreen")
 
 
-@pytest.mark.parametrize(("keys", "how"), [("y", {}), ("s", {"squash": True}), ("py", {"pr": True})])
+@pytest.mark.parametrize(
+    ("keys", "how"),
+    [("y", {}), ("s", {"squash": True}), ("py", {"pr": True}), ("pa", {"pr": True, "squash": True})],
+)
 async def test_gate_2_lands_the_commit_that_it_showed(desk, keys, how):
     desk.complete()
     async with seated(desk) as seat:

@@ -302,3 +302,10 @@ async def test_a_new_warning_of_the_engine_is_shown_once(desk):
         seat.app.clear_notifications()
         await seat.refresh()
         assert seat.toasts == []
+
+
+async def test_the_inspector_moves_with_the_cursor_so_that_both_are_in_one_frame(desk):
+    async with seated(desk) as seat:
+        screen = seat.app.screen
+        screen.move("right")
+        assert ("oauth", "bold text") in screen.query_one("#about").rows[0].left

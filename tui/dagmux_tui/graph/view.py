@@ -1,6 +1,6 @@
 """The plan's panel: a drawing and a list, with the cursor, the filter and the folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -29,17 +29,15 @@ class GraphView(Titled):
     """
 
     @dataclass
-    class Selected(Message):
-        task: str
-
-    @dataclass
     class Opened(Message):
         """A task was double-clicked."""
 
         task: str
 
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, moved: Callable[[], object] = lambda: None, *, classes: str | None = None) -> None:
+        """`moved` is called as the cursor moves. What a message led to would be painted a frame later."""
+        super().__init__(classes=classes)
+        self._moved = moved
         self.selected: str | None = None
         """The task under the cursor. On a fold, it is one of the fold's tasks."""
         self._drawing, self._listing = Drawing(self._pick), Listing(self._pick)
@@ -134,8 +132,7 @@ class GraphView(Titled):
     def _choose(self, task: str | None) -> None:
         self.selected = task
         self._scene.select(task)
-        if task:
-            self.post_message(self.Selected(task))
+        self._moved()
 
     def _pick(self, node: str, clicks: int) -> None:
         if node != self._scene.selected:

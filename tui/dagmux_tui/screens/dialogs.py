@@ -20,6 +20,9 @@ NEWLINE = Action("newline", "ctrl+j", "new line", "Start a new line", footer=Tru
 ACCEPT = Action("accept", "y", "yes", "Say yes", footer=True)
 REJECT = Action("reject", "n", "no", "Say no", footer=True)
 
+Choice = tuple[str, Callable[[], object]]
+"""The words for an answer, and what it does."""
+
 
 class Dialog(Page):
     DEFAULT_CLASSES = "dialog"
@@ -112,7 +115,7 @@ class Prompt(Dialog):
 
 
 class Confirm(Dialog):
-    """Says what an action will do, and asks. `other` offers a farther-reaching yes."""
+    """Says what an action will do, and asks. `other` offers a second way to say yes."""
 
     ACTIONS = Context(
         "Confirming",
@@ -122,7 +125,7 @@ class Confirm(Dialog):
                 "accept_all",
                 "a",
                 "all",
-                "Do the farther-reaching thing that the question offers",
+                "Do it in the other way that the question offers",
                 footer=True,
             ),
             REJECT.saying(help="Do not"),
@@ -137,7 +140,7 @@ class Confirm(Dialog):
         paras: Sequence[Para],
         verb: str,
         then: Callable[[], object],
-        other: tuple[str, Callable[[], object]] | None = None,
+        other: Choice | None = None,
     ) -> None:
         super().__init__()
         self._title, self._paras, self._verb, self._then, self._other = title, paras, verb, then, other

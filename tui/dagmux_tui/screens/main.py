@@ -29,7 +29,7 @@ class MainScreen(ErrandsPage):
     def __init__(self) -> None:
         super().__init__()
         self._header, self._alarms = Bars(), Sheet(classes="fits")
-        self._graph, self._inspector = GraphView(), Inspector()
+        self._graph, self._inspector = GraphView(self._cursor_moved), Inspector()
         self._queue = Queue(id="queue", classes="panel -lit")
         self._filter, self._arrangement = "", 0
         self._drifted_to: str | None = None
@@ -67,10 +67,6 @@ class MainScreen(ErrandsPage):
         self._graph.border_title = rich_text(self, line(("Plan", "bold muted"), (filtered, "bold accent")))
         self._queue.show_queue(status, queue)
         self._follow_selection()
-
-    def on_graph_view_selected(self, _: GraphView.Selected) -> None:
-        self._follow_selection()
-        self.show_keys()
 
     def on_graph_view_opened(self, _: GraphView.Opened) -> None:
         self.app.call_later(self.perform, "decide_task" if self.subjects_decision else "attach")
@@ -155,6 +151,10 @@ class MainScreen(ErrandsPage):
             busy = [id for id in progress if progress[id].state in IN_FLIGHT]
             graph.select(min(busy, key=lambda id: progress[id].state != "running", default=""))
         self._drifted_to = graph.selected
+
+    def _cursor_moved(self) -> None:
+        self._follow_selection()
+        self.show_keys()
 
     def _follow_selection(self) -> None:
         self._inspector.show(self.status, self.subject if self.subject in self.run.tasks else None)

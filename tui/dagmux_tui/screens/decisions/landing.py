@@ -16,7 +16,7 @@ from dagmux_tui.look import DECISIONS
 from dagmux_tui.prose import Para, joined, line, paragraphs, section
 from dagmux_tui.screens.changes import READING, ChangesPage
 from dagmux_tui.screens.decisions.base import LATER, YES
-from dagmux_tui.screens.dialogs import Confirm
+from dagmux_tui.screens.dialogs import Choice, Confirm
 from dagmux_tui.widgets.sheets import Bars, Row, Sheet
 
 _LANDINGS = ("accept", "squash", "pull_request", "pull_requests")
@@ -28,7 +28,13 @@ class LandingScreen(ChangesPage):
         (
             YES.saying("land", "Fast-forward the base to this"),
             Action("squash", "s", "squash", "Land it all as one commit", footer=True),
-            Action("pull_request", "p", "pull request", "Push, and open a pull request", footer=True),
+            Action(
+                "pull_request",
+                "p",
+                "pull request",
+                "Push, and open a pull request, squashed if you like",
+                footer=True,
+            ),
             Action(
                 "pull_requests", "P", "one each", "Push, and open one pull request for each task", footer=True
             ),
@@ -105,7 +111,11 @@ class LandingScreen(ChangesPage):
         self._land(requests.Land(self._tip, squash=True))
 
     async def action_pull_request(self) -> None:
-        await self._publish("a pull request", requests.Land(self._tip, pr=True))
+        squashed = (
+            "push it as one commit",
+            partial(self._land, requests.Land(self._tip, pr=True, squash=True)),
+        )
+        await self._publish("a pull request", requests.Land(self._tip, pr=True), squashed)
 
     async def action_pull_requests(self) -> None:
         await self._publish("a pull request for each task", requests.Land(self._tip, pr=True, per_task=True))
@@ -132,10 +142,10 @@ class LandingScreen(ChangesPage):
         if self.ready:
             self._load()
 
-    async def _publish(self, what: str, request: requests.Land) -> None:
+    async def _publish(self, what: str, request: requests.Land, other: Choice | None = None) -> None:
         """A push cannot be taken back, and on the main screen the same key only pauses."""
         text = paragraphs(f"The work is pushed to the remote, and proposed for {self.run.setup.base}.")
-        await self.cockpit.open(Confirm(f"Open {what}?", text, "push", partial(self._land, request)))
+        await self.cockpit.open(Confirm(f"Open {what}?", text, "push", partial(self._land, request), other))
 
     def _land(self, request: requests.Land) -> None:
         self.cockpit.close(self)

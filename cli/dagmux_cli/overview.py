@@ -10,7 +10,7 @@ from dagmux.plan.model import IN_FLIGHT
 from dagmux.run.board import spent
 from dagmux.run.state import FINISHED, Decision, Run
 from dagmux.run.status import Status
-from dagmux.text import duration, listing, one_line
+from dagmux.text import duration, gist, listing, one_line
 from dagmux_cli.terminal import COLOURS, heading, indented, say, styled, table
 
 # What settles each kind of decision, or each cause of an `attention`; ID stands for the decision's id.
@@ -107,7 +107,7 @@ def print_next_steps(client: Client, run: Run) -> None:
 def _doing(status: Status, id: str) -> str:
     run = status.run
     task, progress, worker = run.tasks[id], run.progress[id], run.worker_of(id)
-    parts = [one_line(status.reason(id), 300)]
+    parts = [one_line(gist(status.reason(id)), 300)]
     if id in run.decisions and progress.state in IN_FLIGHT:
         parts[0] = f"needs you ({run.decisions[id].kind})"
     elif progress.state == "running":

@@ -25,6 +25,14 @@ def tail(text: str, limit: int = 8000) -> str:
     return text if len(text) <= limit else "…" + text[-limit:]
 
 
+def gist(report: str) -> str:
+    """A report's first sentence and its last line, which is where a program's output names the fault."""
+    first, _, output = plain(report).strip().partition("\n")
+    if not output:
+        return first
+    return f"{first.partition('. ')[0].rstrip(':.')}: {output.splitlines()[-1].strip()}"
+
+
 def listing(items: Sequence[str], most: int = 5) -> str:
     """The first few of `items`, with a count of the rest."""
     shown = ", ".join(items[:most])

@@ -5,8 +5,8 @@ import pytest
 from dagmux.errors import Refused
 from dagmux.plan.model import Pick
 from dagmux.run.state import Decision
+from dagmux.text import gist
 from dagmux_tui import cockpit
-from dagmux_tui.look import gist
 from dagmux_tui.widgets.files import shortened
 from tests.support.cockpit import seated
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from dagmux.config.model import AgentConfig, Config
-from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Task
+from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Pick, Task
 from dagmux.plan.territory import overlap
 from dagmux.run import events, jobs, reports, requests
 from dagmux.run.evidence import CheckResult
@@ -353,3 +353,38 @@ def test_a_revert_ends_before_whatever_is_asked_meanwhile(second, built):
     world.ask(second)
     world.drain()
     assert (world.run.progress["t"].reason, world.unanswered) == ("reverted", set())
+
+
+def test_a_task_added_behind_one_that_is_not_selected_waits_for_resume():
+    world = World()
+    tasks = (Task("t", run="true", review="auto"), Task("u", run="true"))
+    world.start(tasks[:1], 1, "ask")
+    world.ask(requests.Start(world.run.setup, tasks, selection=("t",)))
+    world.ask(requests.Add(Task("n", run="true", deps=("u",))))
+    world.finish(0, settle=True)
+    assert world.run.state == "paused"
+    world.ask(requests.Resume())
+    assert world.run.progress["u"].state == "running"
+
+
+def test_a_task_whose_old_worktree_is_still_there_outlasts_its_removal_from_the_plan():
+    world = World()
+    tasks = (Task("t", run="true"), Task("u", run="true"))
+    world.start(tasks, 2, "ask")
+    world.ask(requests.Pause())
+    world.ask(requests.Retry("u", fresh=True))
+    reply = world.apply(events.Asked("again", requests.Start(world.run.setup, tasks[:1])))
+    assert "u (removed; `skip` it)" in reply.text
+
+
+def test_a_judges_question_is_answered_when_the_operator_picks():
+    world = World()
+    entries = tuple(Task(id, prompt="p", result="r", review="auto") for id in "ab")
+    world.start(
+        (*entries, Task("j", prompt="p", deps=("a", "b"), result="r", pick=Pick(("a", "b")))), 2, "ask"
+    )
+    for _ in entries:
+        world.finish(0, settle=True)
+    world.say(world.run.workers["j"], reports.Ask("Which?"))
+    world.ask(requests.Approve("j", winners=("a",)))
+    assert (world.run.progress["j"].state, world.awaited) == ("checking", {})

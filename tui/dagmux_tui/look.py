@@ -12,7 +12,7 @@ from textual.dom import DOMNode
 from dagmux.plan.model import TaskState
 from dagmux.run.state import Activity, DecisionKind, RunState
 from dagmux.run.status import Status
-from dagmux.text import duration, plain
+from dagmux.text import duration, gist, plain
 from dagmux_tui.palette import DEFAULT, Palette, built_in_folder, read_palette
 
 
@@ -121,14 +121,6 @@ def task_reason(status: Status, task: str) -> str:
     """Why a task waits or failed, or what it wants of the operator; empty while it simply works."""
     piece = proposed_by(status, task)
     return gist(status.reason(task)) or (piece and f"needs you: wants to split off {piece}")
-
-
-def gist(report: str) -> str:
-    """A report's first sentence and its last line, which is where a program's output names the fault."""
-    first, _, output = plain(report).strip().partition("\n")
-    if not output:
-        return first
-    return f"{first.partition('. ')[0].rstrip(':.')}: {output.splitlines()[-1].strip()}"
 
 
 class Look:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from dagmux.config.model import Config
+from dagmux.plan.graph import ancestors
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, Task
 from dagmux.run import quotas
 from dagmux.run.state import Run, Usage, Worker
@@ -64,7 +65,10 @@ def is_selected(run: Run, task: str) -> bool:
 
 
 def selection_is_finished(run: Run) -> bool:
-    return all(progress.state in SATISFIED for id, progress in run.progress.items() if is_selected(run, id))
+    """A task that was added or edited since, and waits for one that is not selected, does not count."""
+    left = {id: task for id, task in run.tasks.items() if run.progress[id].state not in SATISFIED}
+    chosen = (id for id in left if is_selected(run, id))
+    return all(any(not is_selected(run, need) for need in ancestors(left, id)) for id in chosen)
 
 
 def spent(run: Run) -> Usage:

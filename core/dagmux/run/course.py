@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from dagmux.columns import counted
 from dagmux.plan.model import IN_FLIGHT
 from dagmux.run import jobs, lifecycle, picks, workers
 from dagmux.run.draft import Draft
@@ -115,7 +116,7 @@ def send_back(draft: Draft, id: str, cause: Cause, feedback: str) -> None:
     if task.run:
         fail(draft, id, feedback)
     elif reworks > cap:
-        fail(draft, id, f"Still failing after {cap} reworks (max_rework). {feedback}")
+        fail(draft, id, f"Still failing after {counted(cap, 'rework')} (max_rework). {feedback}")
     elif conflicts > run.config.max_conflicts:
         fail(draft, id, f"Still in conflict after {conflicts - 1} tries (max_conflicts). {feedback}")
     else:

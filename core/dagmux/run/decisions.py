@@ -8,7 +8,7 @@ from dagmux.run import jobs, splits, supervision, workers
 from dagmux.run.board import over_budget
 from dagmux.run.draft import Draft
 from dagmux.run.state import Decision, Progress, Proposal, Run, Worker
-from dagmux.text import listing, one_line
+from dagmux.text import gist, listing, one_line
 
 
 def refresh_tasks(draft: Draft) -> None:
@@ -101,7 +101,7 @@ def _of_task(draft: Draft, id: str) -> Decision | None:
     run, progress = draft.run, draft.run.progress[id]
     moment = str(progress.since)
     if progress.state in STUCK:
-        summary = one_line(f"{progress.state}: {progress.reason}")
+        summary = one_line(f"{progress.state}: {gist(progress.reason)}")
         return Decision(id, "failure", id, summary, progress.reason, subject=moment)
     if progress.state not in IN_FLIGHT:
         return None

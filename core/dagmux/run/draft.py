@@ -13,7 +13,7 @@ from dagmux.plan.model import LOCKING, Task, TaskState
 from dagmux.run import jobs, lifecycle
 from dagmux.run.requests import Reply
 from dagmux.run.state import Entry, Progress, Run, Worker
-from dagmux.text import one_line
+from dagmux.text import gist, one_line
 
 
 class Draft:
@@ -93,7 +93,7 @@ class Draft:
         progress = self.set_progress(
             task, state=state, worked=worked, since=self.now, reason=reason, **changes
         )
-        text = f"{state}: {one_line(reason)}" if reason else state
+        text = f"{state}: {one_line(gist(reason))}" if reason else state
         self.log("task", text, task, **{"state": state, "from": before.state, "attempt": progress.attempt})
         self.stirred = True
         return progress

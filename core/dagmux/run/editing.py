@@ -92,15 +92,14 @@ def _updated(run: Run, planned: Sequence[Task]) -> tuple[list[Task], list[str]]:
             open_to_change = run.progress[id].state in ("pending", "failed", "blocked", "partial")
             tasks[id] = task if open_to_change else old
             report["changed" if open_to_change else BEGUN].append(f"{id} ({changes})")
+    begun = {worker.task for worker in run.workers.values()} | {p.parent for p in run.proposals.values()}
     for id in run.setup.planned:
-        if (
-            id in tasks
-            and id not in new
-            and run.progress[id].state == "pending"
-            and not run.progress[id].worker
-        ):
-            del tasks[id]
-            report["removed"].append(id)
+        if id in tasks and id not in new and run.progress[id].state == "pending":
+            if id in begun:
+                report[BEGUN].append(f"{id} (removed; `skip` it)")
+            else:
+                del tasks[id]
+                report["removed"].append(id)
     lines = [f"In the plan, {what}: {listing(ids, 30)}" for what, ids in report.items() if ids and run.tasks]
     return list(tasks.values()), lines
 

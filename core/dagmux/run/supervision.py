@@ -93,7 +93,12 @@ def _change(draft: Draft, worker: Worker, activity: Activity, report: reports.Ob
         return
     workers.set_activity(draft, worker.id, activity, detail, permission=request)
     if activity != worker.activity and {activity, worker.activity} - {"starting", "working"}:
-        draft.log("activity", one_line(f"{activity} {detail}"), worker.task, activity=activity)
+        draft.log(
+            "activity",
+            one_line(f"{activity}: {detail}" if detail else activity),
+            worker.task,
+            activity=activity,
+        )
     if activity == "limited":
         limits.begin(draft, draft.run.workers[worker.id], report.resets_at)
     elif worker.activity == "limited":

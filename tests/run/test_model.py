@@ -388,3 +388,14 @@ def test_a_judges_question_is_answered_when_the_operator_picks():
     world.say(world.run.workers["j"], reports.Ask("Which?"))
     world.ask(requests.Approve("j", winners=("a",)))
     assert (world.run.progress["j"].state, world.awaited) == ("checking", {})
+
+
+def test_reverting_a_parent_leaves_the_check_of_its_piece_alone():
+    world = World()
+    world.start((Task("t", prompt="p", files=("a",), review="auto"),), 1, "accept")
+    world.split(0, "piece", ("a",), handover=False)
+    world.finish(0, settle=True)
+    world.read()
+    world.ask(requests.Revert("t"))
+    world.finish(0, settle=True)
+    assert world.run.progress["piece"].state == "merged"

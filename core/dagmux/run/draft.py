@@ -88,7 +88,9 @@ class Draft:
         """Take a task to its next state. A check of the state that it leaves is called off."""
         before = self.run.progress[task]
         state = lifecycle.after(task, before.state, move)
-        self.cancel(before.worker, jobs.Check, jobs.CatchUp)
+        worker = self.run.workers.get(before.worker or "")
+        if worker and worker.task == task:  # It may have gone on to a piece.
+            self.cancel(worker.id, jobs.Check, jobs.CatchUp)
         worked = before.worked + (self.now - before.since) * (before.state in LOCKING)
         progress = self.set_progress(
             task, state=state, worked=worked, since=self.now, reason=reason, **changes

@@ -396,6 +396,9 @@ def test_reverting_a_parent_leaves_the_check_of_its_piece_alone():
     world.split(0, "piece", ("a",), handover=False)
     world.finish(0, settle=True)
     world.read()
+    world.finish(0, settle=False)
     world.ask(requests.Revert("t"))
-    world.finish(0, settle=True)
+    while queued := [job for job in world.run.jobs.values() if job.lane == jobs.QUEUE]:
+        world.apply(events.Ended(queued[0].id, world.outcome(queued[0].work, 0)))
+    world.drain()
     assert world.run.progress["piece"].state == "merged"

@@ -36,10 +36,10 @@ def vet(run: Run, decision: Decision, ruling: Approve | Reject | Answer) -> None
 def overrule(draft: Draft, judge: str, winners: tuple[str, ...]) -> str:
     """Put the operator's winners through the judge's check, which writes them into its bracket."""
     winners = tuple(dict.fromkeys(winners))
-    progress = draft.run.progress[judge]
-    for question in progress.questions:
+    if worker := workers.current(draft.run, judge):
         text = "The operator has picked the winner, so your verdict is no longer needed."
-        workers.tell(draft, progress.worker or "", "notice", text, question.request, False)
+        for question in draft.run.progress[judge].questions:
+            workers.tell(draft, worker.id, "notice", text, question.request, False)
     state = draft.set_progress(judge, overruled=winners, parked="", questions=()).state
     draft.log("notice", f"the operator picked {listing(winners)}", judge)
     if state in STUCK:

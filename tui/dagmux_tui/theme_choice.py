@@ -59,7 +59,7 @@ def _edits(text: str, name: str) -> Iterator[str]:
     for found in _DOTTED.finditer(text):
         yield f"{text[: found.start(1)]}ui.{setting}{newline}{text[found.start(1) :]}"
     for found in _INLINE.finditer(text):
-        for comma in (",", " "):
+        for comma in (" ", ","):  # Only newer parsers take a trailing comma.
             yield f"{text[: found.end()]} {setting}{comma}{text[found.end() :]}"
     gap = "" if not text else newline if text.endswith("\n") else newline * 2
     yield f"{text}{gap}[ui]{newline}{setting}{newline}"

@@ -1,8 +1,10 @@
 """What matters most is what is in view, also at 80x24."""
 
 import pytest
+from msgspec.structs import replace
 
 from dagmux.errors import Refused
+from dagmux.locks.survey import LockView
 from dagmux.plan.model import Pick
 from dagmux.run.state import Decision
 from dagmux.text import gist
@@ -150,3 +152,57 @@ async def test_only_a_fresh_error_outlives_a_key(desk, monkeypatch, seconds, lef
     async with seated(desk) as seat:
         await seat.press("p", "j")
         assert seat.toasts == left
+
+
+async def test_a_task_is_never_shown_with_the_outline_of_another(desk):
+    async with seated(desk) as seat:
+        await seat.press("j")
+        await seat.sees("callback")
+        await seat.press("k")
+        await seat.sees("jose")
+        await seat.press("G")
+        await seat.sees("Changelog and version")
+        assert "callback" not in seat.text
+
+
+async def test_the_row_of_locks_is_back_after_resizing_behind_a_decision(desk):
+    desk.locks = [LockView("npm-and-the-database", "api", ("docs", "oauth", "e2e"))]
+    async with seated(desk) as seat:
+        await seat.press("space")
+        for size in ((160, 48), (80, 24)):
+            await seat.pilot.resize_terminal(*size)
+            await seat.settle()
+        await seat.press("escape")
+        await seat.sees("npm-and-the-database: api, then docs")
+
+
+@pytest.mark.parametrize(("state", "cause"), [("approved", "parked"), ("checking", "timeout")])
+async def test_a_merge_or_a_checker_that_needs_you_does_not_look_well(desk, state, cause):
+    desk.locks = []
+    desk.change("progress", "api", state=state)
+    desk.asking("attention", "It cannot go on.", cause=cause)
+    async with seated(desk) as seat:
+        assert f"! api {cause}" in seat.text.splitlines()[1]
+        assert f"! api      {cause}" in seat.text
+
+
+async def test_a_long_id_keeps_its_end_and_leaves_room_for_the_state(desk):
+    id = "migrate-the-legacy-billing-tables-to-the-new-ledger-017"
+    task, progress = replace(desk.run.tasks["api"], id=id, deps=()), desk.run.progress["api"]
+    worker = replace(desk.run.workers["w2"], task=id)
+    desk.run = replace(desk.run, tasks={id: task}, progress={id: progress}, workers={"w2": worker})
+    desk.locks = []
+    desk.only(Decision(id, "attention", id, "past its time-out", cause="timeout"))
+    async with seated(desk) as seat:
+        assert "-017 3m" in seat.text.splitlines()[1]
+        await seat.sees("-017 · working 3m")
+        await seat.press("space")
+        assert "-017  Session" in seat.text.splitlines()[0]
+
+
+@pytest.mark.parametrize("word", ["running", "working"])
+async def test_the_filter_knows_a_state_by_its_word_on_the_screen_too(desk, word):
+    async with seated(desk) as seat:
+        await seat.press("/", *word, "enter")
+        assert "Session endpoints" in seat.text
+        assert "No task matches" not in seat.text and "schema" not in seat.text

@@ -11,7 +11,7 @@ from dagmux.errors import DagmuxError, Invalid
 from dagmux.plan.load import load_plan
 from dagmux.plan.model import Task
 from dagmux.run import requests
-from dagmux.run.state import Decision, Entry
+from dagmux.run.state import Decision, Entry, Progress
 from dagmux.run.status import Status
 from dagmux_tui import follow
 from dagmux_tui.app import open_app
@@ -136,6 +136,23 @@ async def test_an_edit_sets_and_clears_review_locks_and_minutes(desk):
 def test_a_field_names_itself_in_a_mistake(key, text):
     with pytest.raises(Invalid, match=f"^{key}: "):
         FIELDS[key].read(text)
+
+
+async def test_a_mistake_takes_the_cursor_to_its_field(desk):
+    async with seated(desk) as seat:
+        await seat.press("l", "e", *["shift+tab"] * 4, "x", "tab", "tab", "enter")
+        await seat.press("ctrl+u", *"auto", "enter")
+        assert desk.sent == [requests.Edit(replace(desk.run.tasks["oauth"], review="auto"))]
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 48)])
+async def test_the_form_of_a_large_run_shows_every_field_and_reaches_the_last_task(desk, size):
+    more = {f"t{n}": Task(f"t{n}", prompt="More") for n in range(200)}
+    progress = desk.run.progress | dict.fromkeys(more, Progress())
+    desk.run = replace(desk.run, tasks=desk.run.tasks | more, progress=progress)
+    async with seated(desk, size) as seat:
+        await seat.press("n", "G", "tab", "G", "space")
+        assert all(text in seat.text for text in ("prompt    G", "[x] t199", "a shell command"))
 
 
 async def test_a_full_form_shows_its_mistake_at_80x24(desk):

@@ -103,3 +103,18 @@ async def test_code_is_highlighted_and_only_where_it_is_looked_at(alone, monkeyp
 )
 def test_the_language_comes_from_the_name(name, language):
     assert diff_syntax._lexer(name).name == language
+
+
+async def test_scrolling_sideways_shows_stops_at_the_last_end_and_is_undone_by_a_jump(alone):
+    part = "diff --git a/{0} b/{0}\n@@ -0,0 +1,2 @@\n+short\n+{1}END\n"
+    async with alone(view := DiffView()) as pilot:
+        view.show(part.format("a.txt", "語" * 60) + part.format("b.txt", ""))
+        await pilot.pause()
+        for _ in range(30):
+            view.move("right")
+            await pilot.pause()
+        assert "語" * 30 + "END" in screen_text(pilot.app)
+        assert "1 +…" in screen_text(pilot.app)
+        view.next_file()
+        await pilot.pause()
+        assert "1 + short" in screen_text(pilot.app)

@@ -7,7 +7,7 @@ from dagmux.run.state import FINISHED, Run, Worker
 from dagmux.run.status import Status
 from dagmux.text import duration, listing, one_line
 from dagmux_tui.follow import Moment
-from dagmux_tui.look import LOCK, RUNS, proposed_by, task_mark
+from dagmux_tui.look import LOCK, RUNS, clip_name, held_up, proposed_by, task_mark
 from dagmux_tui.prose import Line, Para, fitted, joined, line, width
 from dagmux_tui.widgets.sheets import Row
 from dagmux_tui.words import merged, needing, spending
@@ -106,7 +106,7 @@ def _outcome(run: Run, quit_key: str) -> str:
 
 def _chip(status: Status, worker: Worker, detailed: bool) -> Line:
     progress, (glyph, meaning) = status.run.progress[worker.task], task_mark(status, worker.task)
-    detail = progress.state.replace("_", " ")
+    detail = held_up(status, worker.task) or progress.state.replace("_", " ")
     if worker.reserved:
         detail = "reserved"
     elif lock := status.lock_wait(worker.task):
@@ -120,7 +120,7 @@ def _chip(status: Status, worker: Worker, detailed: bool) -> Line:
         detail = duration(status.now - progress.since) if working else worker.activity
     return line(
         (f" {glyph} ", f"{meaning} on surface"),
-        (f"{one_line(worker.task, 18)} ", "text on surface"),
+        (f"{clip_name(worker.task, 18)} ", "text on surface"),
         (f"{detail} " if detailed else "", "muted on surface"),
     )
 

@@ -88,7 +88,7 @@ def task_mark(status: Status, task: str) -> Mark:
     if progress.state in ("running", "checking") and status.lock_wait(task):
         return LOCK
     if progress.state != "running":
-        return STATES[progress.state]
+        return DECISIONS["attention"] if held_up(status, task) else STATES[progress.state]
     if progress.questions:
         return DECISIONS["question"]
     worker = status.run.worker_of(task)
@@ -96,6 +96,13 @@ def task_mark(status: Status, task: str) -> Mark:
     if task in status.run.decisions and mark.meaning != "attention":
         return DECISIONS["attention"]
     return DECISIONS["split"] if mark.meaning != "attention" and proposed_by(status, task) else mark
+
+
+def held_up(status: Status, task: str) -> str:
+    """Why a task's checks or merge wait for the operator, in a word; empty where they simply go on."""
+    decision = status.run.decisions.get(task)
+    on_its_way = status.run.progress[task].state in ("checking", "approved")
+    return decision.cause if on_its_way and decision and decision.kind == "attention" else ""
 
 
 def proposed_by(status: Status, task: str) -> str:
@@ -108,7 +115,7 @@ def task_note(status: Status, task: str) -> str:
     """The words that go with `task_mark`."""
     progress = status.run.progress[task]
     if progress.state != "running":
-        return progress.state.replace("_", " ")
+        return held_up(status, task) or progress.state.replace("_", " ")
     if lock := status.lock_wait(task):
         return f"lock {lock.name}"
     if progress.questions or proposed_by(status, task):

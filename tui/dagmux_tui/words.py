@@ -13,6 +13,7 @@ from dagmux.text import duration, one_line
 from dagmux_tui.look import clip_name, task_mark, task_reason
 from dagmux_tui.prose import Line, Para, code_spans, joined, line, markdown, paragraphs, section, table
 
+LONGEST_NAME = 32
 _LOG_MEANINGS = {
     "warning": "failed",
     "conflict": "failed",
@@ -86,9 +87,9 @@ def standing(status: Status, id: str) -> list[Line]:
     ]
 
 
-def named(status: Status, id: str) -> Line:
+def named(status: Status, id: str, cells: int = LONGEST_NAME) -> Line:
     glyph, meaning = task_mark(status, id)
-    return line((f"{glyph} ", meaning), (clip_name(id, 32), "bold text"))
+    return line((f"{glyph} ", meaning), (clip_name(id, min(cells, LONGEST_NAME)), "bold text"))
 
 
 def reason(status: Status, id: str) -> list[Para]:

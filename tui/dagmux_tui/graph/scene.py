@@ -158,9 +158,13 @@ class Scene:
         )
 
     def matches(self, task: str, words: list[str]) -> bool:
-        """Whether each of some lower-case words is in the task's id, title, group or state."""
+        """Whether each of some lower-case words is in the task's id, title, group or state.
+
+        The state goes by its name and by the word on the screen, such as `running` and `working`.
+        """
         state = self.status.run.progress[task].state if self.status else ""
-        text = f"{task} {self.tasks[task].title} {self.tasks[task].group} {state}".casefold()
+        note = task_note(self.status, task).partition(" ")[0] if self.status and state in IN_FLIGHT else ""
+        text = f"{task} {self.tasks[task].title} {self.tasks[task].group} {state} {note}".casefold()
         return all(word in text for word in words)
 
     def _counts(self, node: str) -> str:

@@ -34,7 +34,7 @@ class TaskForm(Dialog):
             Action("next_field", "tab", "next field", "Go to the next field", footer=True, typing=True),
             Action("previous_field", "shift+tab", "previous", "Go to the previous field", typing=True),
             Action("tick", "space", "wait for it", "Tick a task that this one waits for", footer=True),
-            *(actions.DOWN, actions.UP, actions.PAGE_DOWN, actions.PAGE_UP, NEWLINE, CANCEL),
+            *(*actions.SCROLLING, NEWLINE, CANCEL),
         ),
         common=False,
     )
@@ -152,15 +152,21 @@ class TaskForm(Dialog):
         value = getattr(self._before, key)
         return "" if value is None else plain(FIELDS[key].write(value))
 
+    def _read(self, key: str) -> object:
+        """A field's value. One that has a mistake takes the cursor."""
+        try:
+            return FIELDS[key].read(self._fields[key].text)
+        except Invalid:
+            self._go_to(key)
+            raise
+
     def _filled_in(self) -> Task:
         from dagmux.client.prepare import task_id_for
 
         before = self._before
         # A field that was not touched keeps its value exactly, even where it could not show all of it.
         changed = {
-            key: FIELDS[key].read(field.text)
-            for key, field in self._fields.items()
-            if field.text != self._written(key)
+            key: self._read(key) for key, field in self._fields.items() if field.text != self._written(key)
         }
         deps = [*before.deps, *(task.id for task in self._choices if task.id not in before.deps)]
         task = replace(before, **changed, deps=tuple(id for id in deps if id in self._ticked))
@@ -195,6 +201,7 @@ class TaskForm(Dialog):
         if not self.ready:
             self.cockpit.say(text, "error")
             return
-        self._fault.display = True
+        # In this order: Textual may measure a widget as it is displayed, and keeps that height.
         self._fault.show(paragraphs(text, "failed"))
+        self._fault.display = True
         self.call_after_refresh(self._fault.scroll_visible, animate=False)

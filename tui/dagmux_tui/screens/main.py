@@ -60,8 +60,8 @@ class MainScreen(ErrandsPage):
             rows += header.occupancy(status, orders.slots(status.run), cells)
         self._header.show(rows)
         alarms = header.alarms(moment, self.key(actions.QUIT))
-        self._alarms.display = bool(alarms)
         self._alarms.show(alarms)
+        self._alarms.display = bool(alarms)
         self._show_graph(status)
         filtered = f"  /{self._filter}" if self._filter else ""
         self._graph.border_title = rich_text(self, line(("Plan", "bold muted"), (filtered, "bold accent")))

@@ -75,7 +75,8 @@ class DiffView(Canvas):
 
     def move(self, direction: Direction) -> None:
         if direction in ("left", "right"):
-            self.slide(direction)
+            if direction == "left" or self._cuts_a_line():
+                self.slide(direction)
         elif not self.cursor:
             self.slide(direction)
             self._go(self.scroll_offset.y)
@@ -132,18 +133,32 @@ class DiffView(Canvas):
         base = style(on="selection") if here else style(on=f"{sign} 11%") if sign else self.base
         comment = self._comment(location)
         digits = len(str(self._diff.highest))
-        gutter = [
-            ("✎" if comment else " ", style("attention", bold=True)),
-            (f"{abs(location.line):>{digits}} {kind} ", style(sign or "muted")),
-        ]
         left, room = self.scroll_offset.x, max(0, width - digits - 4)
         tokens = [(text, style(meaning)) for text, meaning in self._syntax.tokens(index)]
-        # A comment follows its code, and where both do not fit it may take up to half of the row.
-        said, written = (sum(cell_len(text) for text, _ in parts) for parts in (comment, tokens))
-        shown = min(max(0, written - left), room - min(said, room // 2))
+        written = sum(cell_len(text) for text, _ in tokens)
+        shown = min(max(0, written - left), self._room_for_code(index, width))
+        gutter = [
+            ("✎" if comment else " ", style("attention", bold=True)),
+            (f"{abs(location.line):>{digits}} {kind}", style(sign or "muted")),
+            ("…", style("muted")) if left and written else (" ", style(sign or "muted")),
+        ]
         code = strip_of(tokens, left + shown, base, style("muted")).crop(left, left + shown)
         rest = strip_of(comment, room - shown, base, style("attention"))
         return Strip.join([strip_of(gutter, digits + 4, base), code, rest])
+
+    def _room_for_code(self, index: int, width: int) -> int:
+        """A comment follows its code, and where both do not fit it may take up to half of the row."""
+        room = max(0, width - len(str(self._diff.highest)) - 4)
+        said = sum(cell_len(text) for text, _ in self._comment(self._diff.location(index)))
+        return room - min(said, room // 2)
+
+    def _cuts_a_line(self) -> bool:
+        """Whether a line in view goes on past the right edge."""
+        (left, top), (width, height) = self.scroll_offset, self.room.size
+        return any(
+            kind in CODE and cell_len(visible(text)) - left > self._room_for_code(index, width)
+            for index, (kind, text, _, _) in enumerate(self._diff.rows[top : top + height], top)
+        )
 
     def _comment(self, location: Location) -> list[tuple[str, Style]]:
         words = self._comments.get(location[:2])
@@ -158,7 +173,7 @@ class DiffView(Canvas):
     def _jump(self, rows: list[int], context: int = 0) -> None:
         if rows:
             self._go(rows[0])
-            self.scroll_to(y=max(0, rows[0] - context), animate=False, force=True)
+            self.scroll_to(0, max(0, rows[0] - context), animate=False, force=True)
 
     def _go(self, row: int) -> None:
         if row != self._at and row < len(self._diff.rows):

@@ -29,6 +29,7 @@ TABS = ("Pane", "Diff", "Brief", "Log")
 _DIFF_SECONDS = 3
 """How often the diff of a task at work is taken anew while it is in view."""
 _LOG_ENTRIES = 500
+_SHORTEST_NAME = 16
 _TAB_GAP = ("  ", "text")
 
 
@@ -60,7 +61,10 @@ class Inspector(Titled):
             self._say([])
             return
         run = status.run
-        facts = [words.named(status, task), *words.standing(status, task)]
+        standing = words.standing(status, task)
+        # A long name gives way to the state, after the padding, the mark and the dot between them.
+        room = max(_SHORTEST_NAME, self.size.width - width(standing[0]) - 7)
+        facts = [words.named(status, task, room), *standing]
         self._about.show([Row(fitted(facts, self.size.width - 2))])
         title = clip(words.title(run.tasks[task]), self.size.width - 4)
         self._reason.show(words.reason(status, task) or [Para(line("  ", (title, "muted")))])

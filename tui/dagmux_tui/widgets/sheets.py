@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -45,11 +45,9 @@ class Bars(Widget):
 
     def show(self, rows: Sequence[Row]) -> None:
         if rows != self.rows:
-            resized, self.rows = len(rows) != len(self.rows), rows
-            self.refresh(layout=resized)
-
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self.rows)
+            # Textual keeps an automatic height that it has measured while a layout is pending.
+            self.rows, self.styles.height = rows, len(rows)
+            self.refresh()
 
     def render_line(self, y: int) -> Strip:
         row = self.rows[y] if y < len(self.rows) else Row()
@@ -87,6 +85,12 @@ class Sheet(Canvas):
 
     def on_resize(self) -> None:
         self._lay_out()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # What it was given while hidden is yet to be wrapped, and no resize is sure to come.
+        if not self._wrapped_at:
+            self._lay_out()
+        return super().render_lines(crop)
 
     def row(self, index: int, width: int) -> Strip:
         if index >= len(self._rows):

@@ -10,7 +10,7 @@ from dagmux.run.status import Status
 from dagmux.text import duration
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action
-from dagmux_tui.look import DECISIONS
+from dagmux_tui.look import DECISIONS, clip_name
 from dagmux_tui.prose import Line, joined, line
 from dagmux_tui.screens.dialogs import ACCEPT, REJECT, Prompt
 from dagmux_tui.screens.steering import SteeringPage
@@ -22,6 +22,8 @@ LATER = actions.BACK.saying("later", "Leave it for later")
 YES, NO = ACCEPT.saying("approve", "Approve"), REJECT.saying("reject", "Reject, with a reason")
 
 _RULINGS = {"accept", "accept_with_note", "reject", "answer", "retry", "retry_fresh", "skip"}
+_BESIDE_NAME = 50
+"""The cells of the heading that the kind, the place in the queue and the wait may take."""
 
 
 class DecisionPage(SteeringPage):
@@ -61,7 +63,10 @@ class DecisionPage(SteeringPage):
     def named(self) -> Line:
         """What the heading says after the kind of decision."""
         task = self.run.tasks.get(self.subject or "")
-        return line((task.id, "bold text"), (f"  {words.title(task)}", "muted")) if task else ()
+        if task is None:
+            return ()
+        name = clip_name(task.id, self.app.size.width - _BESIDE_NAME)
+        return line((name, "bold text"), (f"  {words.title(task)}", "muted"))
 
     def show(self, status: Status) -> None:
         glyph, meaning = DECISIONS[self.decision.kind]

@@ -1,17 +1,19 @@
 """Where a run's time went, worked out from its event log."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from dagmux.plan.model import SATISFIED
+from dagmux.plan.model import LOCKING, SATISFIED
 from dagmux.run.state import FINISHED, Entry, Run
 
 SpanKind = Literal["working", "checking", "merging", "slot", "lock", "operator", "limit"]
 
 BUSY: tuple[SpanKind, ...] = ("working", "checking", "merging")
 WAITS: tuple[SpanKind, ...] = ("slot", "lock", "operator", "limit")
-"""`slot` is all the time in which a task's dependencies were met and it had not been dispatched."""
+"""`slot` is all the time in which a task's dependencies were met and it had not been dispatched, unless
+another task held one of its own `locks`."""
 
 _BY_STATE: dict[str, SpanKind] = {
     "running": "working",
@@ -54,9 +56,15 @@ class Contest(NamedTuple):
 
 def spans(run: Run, entries: Sequence[Entry], now: float) -> dict[str, list[Span]]:
     """Each task's life so far, in order and without overlaps. Waiting for a dependency is a gap."""
+    return {id: life.spans for id, life in _play(run, entries, now).items()}
+
+
+def _play(run: Run, entries: Sequence[Entry], now: float) -> dict[str, "_Life"]:
     if run.state in FINISHED and entries:
         now = min(now, run.head.ended or entries[-1].time)
-    lives = {id: _Life(needs=set(task.needs)) for id, task in run.tasks.items()}
+    lives = {id: _Life(set(task.needs), task.locks) for id, task in run.tasks.items()}
+    lockers = [life for life in lives.values() if life.locks]
+    holders: Counter[str] = Counter()
     waiting_for: dict[str, list[_Life]] = {id: [] for id in lives}
     for life in lives.values():
         life.needs &= lives.keys()
@@ -81,27 +89,37 @@ def spans(run: Run, entries: Sequence[Entry], now: float) -> dict[str, list[Span
                 life.exists = True
         elif entry.task in lives:
             life = lives[entry.task]
-            life.hear(entry)
+            held = life.state in LOCKING
+            life.hear(entry, min(entry.time, now))
             touched = [life, *waiting_for[entry.task]] if entry.kind == "task" else [life]
+            if life.locks and held != (life.state in LOCKING):
+                holders.update(dict.fromkeys(life.locks, -1 if held else 1))
+                touched = [*touched, *(other for other in lockers if other.state == "pending")]
         for life in touched:
-            life.turn(life.kind_now(lives, dispatching), min(entry.time, now))
+            life.turn(life.kind_now(lives, dispatching, holders), min(entry.time, now))
     for life in lives.values():
         life.turn(None, now)
-    return {id: life.spans for id, life in lives.items()}
+        life.count(now)
+    return lives
 
 
-def lock_totals(entries: Iterable[Entry]) -> list[LockTotal]:
-    """Every lock that was used, the one most waited for first."""
+def lock_totals(run: Run, entries: Sequence[Entry], now: float) -> list[LockTotal]:
+    """Every lock that a command or a task has used, the one most waited for first."""
     totals: dict[str, LockTotal] = {}
-    for entry in entries:
-        if entry.kind == "lock":
-            name, phase = entry.data["name"], entry.data["phase"]
-            _, taken, waited, held = totals.get(name) or LockTotal(name, 0, 0, 0)
-            if phase == "holding":
-                taken, waited = taken + 1, waited + entry.data.get("waited", 0)
-            elif phase in ("released", "killed"):
-                held += entry.data.get("seconds", 0)
-            totals[name] = LockTotal(name, taken, waited, held)
+
+    def add(name: str, taken: int, waited: float, held: float) -> None:
+        known = totals.get(name) or LockTotal(name, 0, 0, 0)
+        totals[name] = LockTotal(name, known.taken + taken, known.waited + waited, known.held + held)
+
+    for data in (entry.data for entry in entries if entry.kind == "lock"):
+        waited, is_taken = data.get("waited", 0), data["phase"] == "holding"
+        # A command's `seconds` run from when it asked, so they include its wait.
+        held = max(0, data.get("seconds", 0) - waited) * (data["phase"] in ("released", "killed"))
+        add(data["name"], is_taken, waited * is_taken, held)
+    if any(task.locks for task in run.tasks.values()):
+        for life in _play(run, entries, now).values():
+            for name in life.locks if life.taken or life.kept_out else ():
+                add(name, life.taken, life.kept_out, life.held)
     return sorted(totals.values(), key=lambda total: (-total.waited, total.name))
 
 
@@ -130,6 +148,7 @@ class _Life:
     """One task, as the log is played back."""
 
     needs: set[str]
+    locks: tuple[str, ...]
     exists: bool = True
     state: str = "pending"
     limited: bool = False
@@ -139,9 +158,22 @@ class _Life:
     kind: SpanKind | None = None
     since: float = 0
     spans: list[Span] = field(default_factory=list)
+    taken: int = 0
+    held: float = 0
+    kept_out: float = 0
+    """How often it took its own `locks`, how long it held them, and how long they kept it from starting."""
+    counted: float = 0
 
-    def hear(self, entry: Entry) -> None:
+    def count(self, time: float) -> None:
+        self.held += max(0, time - self.counted) * (self.state in LOCKING)
+        self.counted = time
+
+    def hear(self, entry: Entry, time: float) -> None:
         if entry.kind == "task":
+            if self.state == "pending":
+                self.turn(None, time)
+            self.count(time)
+            self.taken += self.state not in LOCKING and entry.data["state"] in LOCKING
             self.state, self.limited = entry.data["state"], False
             self.queued_for.clear()
         elif entry.kind == "activity":
@@ -155,10 +187,12 @@ class _Life:
         elif entry.kind == "decided":
             self.asking.discard(entry.data["id"])
 
-    def kind_now(self, lives: dict[str, "_Life"], dispatching: bool) -> SpanKind | None:
+    def kind_now(
+        self, lives: dict[str, "_Life"], dispatching: bool, holders: Counter[str]
+    ) -> SpanKind | None:
         if self.state == "pending":
             ready = dispatching and self.exists and all(lives[n].state in SATISFIED for n in self.needs)
-            return "slot" if ready else None
+            return None if not ready else "lock" if any(holders[name] > 0 for name in self.locks) else "slot"
         if self.state in SATISFIED:
             return None
         if self.limited:
@@ -172,6 +206,8 @@ class _Life:
         if kind == self.kind:
             return
         time = max(time, self.since)
+        if (self.kind, self.state) == ("lock", "pending"):
+            self.kept_out += time - self.since
         if self.kind and time > self.since:
             last = self.spans[-1] if self.spans else None
             goes_on = last and (last.end, last.kind) == (self.since, self.kind)

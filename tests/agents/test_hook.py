@@ -62,7 +62,11 @@ def box(tmp_path):
         ("StopFailure", {"error": "rate_limit"}, {"activity": "limited"}),
         ("StopFailure", {"error": "invalid_request"}, {"activity": "idle", "detail": "invalid_request"}),
         ("Interrupt", {}, {"activity": "idle", "detail": hookmail.INTERRUPTED}),
-        ("PermissionRequest", {"tool_name": "AskUserQuestion"}, {"activity": "dialog"}),
+        (
+            "PermissionRequest",
+            {"tool_name": "AskUserQuestion", "tool_input": {"questions": [{"question": "Which database?"}]}},
+            {"activity": "dialog", "detail": "Which database?"},
+        ),
         (
             "Notification",
             {"notification_type": "ToolPermission", "details": {"command": "rm x"}},

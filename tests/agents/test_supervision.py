@@ -99,7 +99,7 @@ def test_checkers_keep_to_their_agents_slots_and_to_the_time_out(rig):
     rig.configure(checker="judge")
     rig.start(*(task(id, review="agent", timeout=0.02) for id in "ab"), slots=2)
     waits = "waits for its checker judge, which is at its cap"
-    wanted = {waits, "needs you: past its time-out of 0.02 min"}
+    wanted = {waits, "needs you: its checker is past its time-out of 0.02 min"}
     status = rig.until(lambda status: {task["reason"] for task in status["tasks"]} == wanted and status)
     assert {task["state"] for task in status["tasks"]} == {"checking"}
     (rig.out / "go").touch()

@@ -113,9 +113,22 @@ def test_lock_totals_count_each_wait_once():
         lock(1, "b", "waiting", waited=0),
         lock(4, "a", "released", waited=0, seconds=4),
         lock(4, "b", "holding", waited=3),
-        lock(6, "b", "killed", waited=3, seconds=2),
+        lock(6, "b", "killed", waited=3, seconds=5),
     ]
-    assert lock_totals(entries) == [LockTotal("npm", 2, 3, 6), LockTotal("db", 1, 0, 0)]
+    assert lock_totals(run_of(tasks_of("a b")), entries, 9) == [("npm", 2, 3, 6), ("db", 1, 0, 0)]
+
+
+def test_a_tasks_own_locks_count_as_locks_and_not_as_slots():
+    run = run_of([replace(task, locks=("db",)) for task in tasks_of("a b")])
+    entries = [
+        run_is(0, "running"),
+        moved(0, "a", "running"),
+        moved(3, "a", "checking"),
+        moved(4, "a", "review"),
+        moved(6, "b", "running"),
+    ]
+    assert spans(run, entries, 9)["b"] == [(0, 4, "lock"), (4, 6, "slot"), (6, 9, "working")]
+    assert lock_totals(run, entries, 9) == [LockTotal("db", 2, 4, 7)]
 
 
 def test_contested_files_put_conflicts_first_and_leave_out_what_one_task_owns():

@@ -402,3 +402,35 @@ def test_reverting_a_parent_leaves_the_check_of_its_piece_alone():
         world.apply(events.Ended(queued[0].id, world.outcome(queued[0].work, 0)))
     world.drain()
     assert world.run.progress["piece"].state == "merged"
+
+
+def test_the_revert_of_all_that_has_landed_can_land():
+    world = merged_and_landed()
+    world.ask(requests.Revert("t"))
+    world.drain()
+    world.ask(requests.Approve("land"))
+    world.drain()
+    assert world.run.state == "landed"
+
+
+def test_a_worker_that_the_operator_left_to_wait_comes_up_again():
+    world = World()
+    world.start((Task("t", prompt="p"),), 1, "ask")
+    world.say(world.run.workers["t"], reports.Observed(activity="silent"))
+    world.ask(requests.Approve("t"))
+    world.wait(100)
+    assert not world.run.decisions
+    world.wait(1000)
+    assert world.run.decisions["t"].cause == "silent"
+
+
+def test_a_fresh_retry_leaves_a_worktree_to_the_clean_that_is_removing_it():
+    world = World()
+    world.start((Task("t", prompt="p"),), 1, "ask")
+    world.ask(requests.Skip("t"))
+    world.drain()
+    world.ask(requests.Clean(True))
+    world.ask(requests.Retry("t", fresh=True))
+    assert "t" not in [job.lane for job in world.heads()]
+    world.drain()
+    assert (world.run.progress["t"].state, world.unanswered) == ("running", set())

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from rich.color import ColorSystem
+from textual._context import visible_screen_stack
 from textual.strip import Strip
 
 FOLDER = Path(__file__).parents[1] / "snapshots"
@@ -48,4 +49,6 @@ def save_picture(app, out):
 
 def _strips(app):
     with app._context():
+        # Without this, a dialog that is rendered before the app has painted it caches a blank backdrop.
+        visible_screen_stack.set(app._background_screens)
         return app.screen._compositor.render_strips()

@@ -115,7 +115,8 @@ def measure(run: Run, entries: Sequence[Entry], now: float) -> Report:
         tokens=usage.tokens,
         cost=usage.cost,
         locks=[
-            LockFigures(k.name, k.taken, round(k.waited, 3), round(k.held, 3)) for k in lock_totals(entries)
+            LockFigures(k.name, k.taken, round(k.waited, 3), round(k.held, 3))
+            for k in lock_totals(run, entries, now)
         ],
         contested_files=[FileFigures(f.path, f.tasks, f.conflicts) for f in contested_files(run, entries)],
         tasks=tasks,

@@ -122,7 +122,8 @@ def _of_task(draft: Draft, id: str) -> Decision | None:
     if worker and not worker.dismissed and (decision := _of_worker(draft, worker)):
         return replace(decision, subject=f"{worker.since}:{worker.permission}")
     if progress.overdue and worker:
-        return _attention(id, "timeout", f"past its time-out of {run.tasks[id].timeout:g} min")
+        whose = "its checker is " * worker.checker
+        return _attention(id, "timeout", f"{whose}past its time-out of {run.tasks[id].timeout:g} min")
     return None
 
 

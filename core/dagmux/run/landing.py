@@ -12,7 +12,9 @@ def land(draft: Draft, request: str, wanted: requests.Land) -> None:
     run = draft.run
     if wanted.per_task and not wanted.pr:
         raise Usage("--per-task goes with --pr.")
-    if run.head.tip is None or not any(progress.state == "merged" for progress in run.progress.values()):
+    # What was landed and then reverted leaves no merged task, and still something to land.
+    has_work = run.head.landed or any(p.state == "merged" or p.merge for p in run.progress.values())
+    if run.head.tip is None or not has_work:
         raise Refused("Nothing has been merged yet, so there is nothing to land.")
     _enqueue(draft, jobs.Land(wanted.commit or "", wanted.squash, wanted.pr, wanted.per_task), request)
 

@@ -169,7 +169,8 @@ def _attend(draft: Draft, decision: Decision, yes: bool, text: str) -> str:
             limits.try_again(draft, worker)
             return f"`{id}` tries again."
     course.restart_clock(draft, id)
-    draft.set_worker(worker.id, dismissed=decision.cause in ("silent", "undelivered", "limited"))
+    if decision.cause in ("silent", "undelivered", "limited"):
+        draft.set_worker(worker.id, dismissed=draft.now)
     if text:
         workers.put_to_work(draft, worker.id, "message", text)
     return f"`{id}` goes on."

@@ -128,8 +128,8 @@ class Worker(Record, frozen=True):
     since: float = 0
     permission: str = ""
     """The request on which a hook awaits the operator's yes or no, if one does."""
-    dismissed: bool = False
-    """The operator has seen the present activity, and left it so."""
+    dismissed: float | None = None
+    """When the operator saw the present activity, and left it so. They are asked again after a while."""
     conversation: str | None = None
     usage: Usage = Usage()
     """The conversation's total so far."""

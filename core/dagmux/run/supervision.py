@@ -71,6 +71,8 @@ def tick(draft: Draft) -> None:
         # It may have gone idle while it had a reason to, which has passed since.
         if worker.activity == "idle" and worker.since + IDLE_SECONDS <= now:
             _remind(draft, worker)
+        if worker.dismissed and worker.dismissed + run.config.silence_minutes * 60 <= now:
+            draft.set_worker(worker.id, dismissed=None)
         is_late = progress.deadline and progress.deadline <= now and not progress.overdue
         if is_late and not worker.retired and limits.is_at_work(draft, worker):
             draft.set_progress(worker.task, overdue=True)

@@ -49,7 +49,7 @@ def launch(draft: Draft, worker: str, *, new_conversation: bool = False) -> None
 
 def set_activity(draft: Draft, worker: str, activity: str, detail: str = "", **changes: Any) -> None:
     """Record what the worker's program is doing now. What the operator had seen or been asked is past."""
-    fresh = {"activity": activity, "detail": detail, "since": draft.now, "permission": "", "dismissed": False}
+    fresh = {"activity": activity, "detail": detail, "since": draft.now, "permission": "", "dismissed": None}
     draft.set_worker(worker, ended=False, **fresh | changes)
 
 
@@ -88,9 +88,11 @@ def halt(draft: Draft, worker: str, request: str = "") -> None:
 
 
 def retire(draft: Draft, worker: str, *, remove: bool, request: str = "") -> None:
+    # A `clean` that is under way may be removing a worktree that was retired earlier.
+    cleaning = draft.jobs_in(jobs.QUEUE, jobs.Clean) if draft.run.workers[worker].retired else []
     draft.cancel(worker, jobs.Prepare, jobs.HoldLocks, jobs.Launch)
     set_activity(draft, worker, "dead", locks=(), resumes_at=None, retired=True, reserved=False)
-    draft.ask(worker, jobs.Retire(remove), request)
+    draft.ask(worker, jobs.Retire(remove), request, after=tuple(job.id for job in cleaning))
     draft.stirred = True
 
 

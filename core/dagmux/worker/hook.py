@@ -144,6 +144,8 @@ class Hook:
         given = self.event.get("tool_input") or {}
         if isinstance(given.get("command"), str):
             return str(given["command"])
+        if self.event.get("tool_name") == "AskUserQuestion" and given.get("questions"):
+            return "\n".join(str(question["question"]) for question in given["questions"])
         values = {k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for k, v in given.items()}
         subject = values.pop("file_path", "") or values.pop("url", "")
         heading = f"{self.event.get('tool_name', '')} {subject}".strip()

@@ -53,14 +53,13 @@ class ContentionScreen(Page):
 
 def with_open_waits(entries: Sequence[Entry], status: Status) -> list[LockTotal]:
     """Each lock's totals, counting the waits and the hold that are still going on."""
-    totals = {total.name: total for total in lock_totals(entries)}
+    totals = {total.name: total for total in lock_totals(status.run, entries, status.now)}
     queued = {(e.data["name"], e.task): e.time for e in entries if e.data.get("phase") == "waiting"}
     for lock in status.locks:
         _, taken, waited, held = totals.get(lock.name) or LockTotal(lock.name, 0, 0, 0)
         waited += sum(status.now - queued.get((lock.name, task), status.now) for task in lock.waiting)
-        totals[lock.name] = LockTotal(
-            lock.name, taken, waited, held + status.now - (lock.since or status.now)
-        )
+        held += status.now - lock.since if lock.command and lock.since else 0
+        totals[lock.name] = LockTotal(lock.name, taken, waited, held)
     return sorted(totals.values(), key=lambda total: (-total.waited, total.name))
 
 

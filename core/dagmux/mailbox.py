@@ -1,12 +1,20 @@
 """Waking up when a file is renamed into a folder."""
 
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from watchdog.events import DirCreatedEvent, FileCreatedEvent, FileMovedEvent, FileSystemEvent
 from watchdog.events import FileSystemEventHandler as Handler
 from watchdog.observers import Observer
+
+if sys.platform == "linux":
+    from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
+
+    # Where it reads the two halves of a rename apart, watchdog holds back all events for half a second
+    # to pair them. The second half alone is news enough.
+    InotifyMoveEventGrouper.delay = 0
 
 
 def on_arrival(folder: Path, arrived: Callable[[str], object]) -> Callable[[], None]:

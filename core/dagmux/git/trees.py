@@ -3,8 +3,10 @@
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,8 @@ from dagmux.git.command import Git, GitError
 
 LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
+SIGNING_SECONDS = 2
+"""How long git's answer on signing is kept, which spares a burst of merges one process each."""
 
 
 class Difference(NamedTuple):
@@ -117,6 +121,11 @@ def with_files(git: Git, tree: str, files: Mapping[str, bytes]) -> str:
 
 def commit_tree(git: Git, tree: str, message: str, *parents: str, sign: bool = True) -> str:
     """Signed where the user's commits are: `commit-tree` itself does not read `commit.gpgSign`."""
-    signed = sign and git.run("config", "--type=bool", "commit.gpgSign").text == "true"
+    signed = sign and _signs(git.cwd, tuple((git.env or os.environ).items()), time.time() // SIGNING_SECONDS)
     options = [word for id in parents for word in ("-p", id)] + ["--gpg-sign"] * signed
     return git.out("commit-tree", *options, "-m", message, tree)
+
+
+@lru_cache(maxsize=4)
+def _signs(folder: Path, env: tuple[tuple[str, str], ...], _period: float) -> bool:
+    return Git(folder, dict(env)).run("config", "--type=bool", "commit.gpgSign").text == "true"

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 from dagmux import environment
 from dagmux.engine.radar import Radar
@@ -42,8 +43,11 @@ class Background:
         self._alerts.shutdown()
 
     def _watch(self) -> None:
-        self._look_now.wait(LOOK_SECONDS)  # Start-up has better uses for the processor than this import.
+        self._look_now.wait(LOOK_SECONDS)  # Start-up has better uses for the processor than these imports.
         from dagmux.engine.watch import Watcher
+
+        for module in ("dagmux.memory", "dagmux.engine.alerts"):  # The first merge should not wait for them.
+            import_module(module)
 
         def observed(run: str, worker: str, report: Observed) -> None:
             self._emit(run, events.Reported("", worker, report))

@@ -109,6 +109,7 @@ def test_a_gsd_phase_runs_from_start_to_landing_by_keys(real):
     rig.wait_run("landed")
 
     assert all((rig.repo / file).is_file() for task in makers for file in task.files)
-    assert (rig.repo / "references/metrics.py").read_text() == "01-02\nannualised\n"
+    first = " ".join(["01-02", *makers[1].must_contain["references/metrics.py"]])
+    assert (rig.repo / "references/metrics.py").read_text() == f"{first}\nannualised\n"
     assert [task["attempt"] for task in rig.status()["tasks"]] == [1, 2, 1, 1]
     assert rig.git("status", "--porcelain") == ""

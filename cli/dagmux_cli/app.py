@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dagmux import __version__
+from dagmux.base.text import nearest, plain
 from dagmux.errors import DagmuxError, Invalid
-from dagmux.text import nearest, plain
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

@@ -5,13 +5,13 @@ import subprocess
 
 import click
 
+from dagmux.base.columns import counted
+from dagmux.client.attach import attachment
 from dagmux.client.connection import Client
 from dagmux.client.work import task_diff
-from dagmux.columns import counted
 from dagmux.errors import DagmuxError, Refused
 from dagmux.run.requests import Abort, Answer, Approve, Reject, Slots
 from dagmux.run.state import Decision, Run
-from dagmux.tmux.attach import attachment
 from dagmux_cli.details import print_decision, print_proposal
 from dagmux_cli.overview import program
 from dagmux_cli.terminal import interactive, print_diff, say

@@ -2,17 +2,17 @@
 
 import click
 
+from dagmux.base.columns import counted
+from dagmux.base.text import listing, one_line, tail
 from dagmux.client.connection import Client
-from dagmux.columns import counted
 from dagmux.config.load import commands
 from dagmux.locks.survey import survey
 from dagmux.plan.graph import waves
 from dagmux.plan.model import Task
-from dagmux.run.outlook import caps, task_commands
-from dagmux.run.splits import preview
+from dagmux.run.query.plan_summary import caps, task_commands
+from dagmux.run.query.status import Status
+from dagmux.run.rules.splits import preview
 from dagmux.run.state import Decision, Run
-from dagmux.run.status import Status
-from dagmux.text import listing, one_line, tail
 from dagmux_cli.commands.check import print_findings
 from dagmux_cli.overview import program, replies
 from dagmux_cli.terminal import COLOURS, heading, indented, paragraph, say, styled, table

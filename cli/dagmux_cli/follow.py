@@ -7,11 +7,11 @@ from contextlib import closing
 
 import click
 
+from dagmux.base.columns import cells, padded
+from dagmux.base.text import one_line
 from dagmux.client.connection import Client
-from dagmux.columns import cells, padded
 from dagmux.errors import DagmuxError, Refused
 from dagmux.run.state import FINISHED, Entry, Run
-from dagmux.text import one_line
 from dagmux_cli.overview import headline, print_next_steps
 from dagmux_cli.terminal import COLOURS, say, styled
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from dagmux.columns import cells, padded, shortened
+from dagmux.base.columns import cells, padded, shortened
+from dagmux.base.text import duration
 from dagmux.schedule.play import Span, makespan
-from dagmux.text import duration
 from dagmux_cli.terminal import styled
 
 MOST_ROWS = 60

@@ -8,11 +8,11 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
+from dagmux.base.text import listing, one_line
 from dagmux.client.connection import Client, refuse_inside_worker
 from dagmux.errors import DagmuxError, Usage
 from dagmux.run.requests import AnyRequest
 from dagmux.run.state import FINISHED, Run
-from dagmux.text import listing, one_line
 from dagmux_cli.terminal import say
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]

@@ -4,13 +4,13 @@ import shlex
 
 import click
 
+from dagmux.base.text import duration, gist, listing, one_line
 from dagmux.client.connection import Client
 from dagmux.locks.survey import survey
 from dagmux.plan.model import IN_FLIGHT
-from dagmux.run.board import spent
+from dagmux.run.query.scheduling import spent
+from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Decision, Run
-from dagmux.run.status import Status
-from dagmux.text import duration, gist, listing, one_line
 from dagmux_cli.terminal import COLOURS, heading, indented, say, styled, table
 
 # What settles each kind of decision, or each cause of an `attention`; ID stands for the decision's id.

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from dagmux.columns import cells
-from dagmux.text import plain
+from dagmux.base.columns import cells
+from dagmux.base.text import plain
 
 COLOURS = {
     **dict.fromkeys(("running", "checking", "approved"), "cyan"),

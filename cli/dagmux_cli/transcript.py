@@ -2,7 +2,7 @@
 
 import re
 
-from dagmux.text import plain
+from dagmux.base.text import plain
 
 # Full-screen programs move the cursor where others print a space or a line break.
 _MOVES_ALONG = re.compile(r"\x1b\[\d*[CG]")

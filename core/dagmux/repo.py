@@ -8,10 +8,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from dagmux.base import atomic
+from dagmux.base.text import slug
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git.locate import locate
-from dagmux.text import slug
-from dagmux.worker import mail
 
 
 def find_root(folder: Path | None = None) -> Path | None:
@@ -95,7 +95,7 @@ class Repo(NamedTuple):
         for name in ("requests", "replies"):
             (self.operator / name).mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (self.data / "home").exists():
-            mail.write(str(self.data / "home"), bytes(self.home))
+            atomic.write(str(self.data / "home"), bytes(self.home))
         self._claim()
         return self
 
@@ -108,7 +108,7 @@ class Repo(NamedTuple):
         if owner and (owner / "dagmux" / "home").exists():
             hint = f"Delete {self.data} to start afresh here."
             raise Refused(f"This is a copy of {owner}, whose runs it would steer.", hint)
-        mail.write(str(note), bytes(self.common))
+        atomic.write(str(note), bytes(self.common))
 
     @property
     def data(self) -> Path:

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from dagmux.base import atomic
 from dagmux.worker import entry, hookmail, mail
 
 
@@ -30,14 +31,14 @@ class Box:
 
     def put(self, id, text, kind="message", **more):
         message = {"id": id, "task": "api", "kind": kind, "text": text, "reply_to": "", "ok": True, **more}
-        mail.write(str(self.path / "inbox" / id), json.dumps(message).encode())
+        atomic.write(str(self.path / "inbox" / id), json.dumps(message).encode())
 
     def reports(self):
         return [report for report in mail.messages(str(self.path), "requests") if "activity" in report]
 
     def request(self, number=0):
         """The id of a permission request, once its hook waits."""
-        return mail.poll(lambda: (mail.names(str(self.path / "waits"))[number:] or [None])[0], 30)
+        return atomic.poll(lambda: (atomic.names(str(self.path / "waits"))[number:] or [None])[0], 30)
 
 
 def said(hook):
@@ -146,7 +147,7 @@ def test_a_hook_does_not_outlive_a_dialog_that_was_answered_in_the_pane(box, lat
     box.request()
     with box.start(later, **call) as second:
         assert said(hook) == ""
-        assert mail.poll(lambda: box.reports()[1:] or None, 30)
+        assert atomic.poll(lambda: box.reports()[1:] or None, 30)
         second.kill()
 
 

@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
+from dagmux.client.attach import attachment
 from dagmux.client.connection import Client
 from dagmux.run.state import Decision
-from dagmux.tmux.attach import attachment
 from tests.support.rig import until
 from tests.support.shell import Shell
 

@@ -3,11 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
+from dagmux.base.text import gist
 from dagmux.errors import Refused
 from dagmux.locks.survey import LockView
 from dagmux.plan.model import Pick
 from dagmux.run.state import Decision
-from dagmux.text import gist
 from dagmux_tui import cockpit
 from dagmux_tui.widgets.files import shortened
 from tests.support.cockpit import seated

@@ -6,13 +6,13 @@ import pytest
 from msgspec.structs import replace
 from textual import events
 
-from dagmux import upgrade
+from dagmux.base import upgrade
 from dagmux.errors import DagmuxError, Invalid
 from dagmux.plan.load import load_plan
 from dagmux.plan.model import Task
 from dagmux.run import requests
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Entry, Progress
-from dagmux.run.status import Status
 from dagmux_tui import follow
 from dagmux_tui.app import open_app
 from dagmux_tui.cockpit import Cockpit

@@ -9,7 +9,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from dagmux.store import VERSION
+from dagmux.storage.database import VERSION
 from tests.support.rig import Rig
 
 AGENT = """

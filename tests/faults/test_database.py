@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dagmux.store import TYPES, VERSION, Store, encode
+from dagmux.storage.database import TYPES, VERSION, Store, encode
 
 
 def execute(database, script):

@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from dagmux.agents import brief
 from dagmux.config.model import Config
 from dagmux.engine import verdicts
+from dagmux.engine.briefs import text
 from dagmux.errors import Invalid
 from dagmux.plan.check import findings
 from dagmux.plan.model import Pick
 from dagmux.plan.patterns.caps import numbers
 from dagmux.plan.write import dump_plan
-from dagmux.run.picks import contenders
+from dagmux.run.query.judges import contenders
 from dagmux.run.state import Head, Progress, Run, Setup
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.toml"))
@@ -78,7 +78,7 @@ def test_criteria_take_the_place_of_a_written_rubric(load):
 
 def test_a_hypothesis_hears_nothing_of_its_dependencies(load):
     run = finished(load(f'{LISTER}{HEAD}pattern = "hypotheses"\nfor_each = ["logs"]\ndeps = "find"').tasks)
-    assert "find" not in brief.for_maker(run, "x:form:logs", False, brief.Extras({}, "", [], [], {}))
+    assert "find" not in text.for_maker(run, "x:form:logs", False, text.Extras({}, "", [], [], {}))
 
 
 def test_no_attempt_is_always_shown_first(load):

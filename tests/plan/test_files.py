@@ -1,7 +1,7 @@
 import pytest
 
+from dagmux.base.files import MAX_BYTES, read_json, read_text, read_toml
 from dagmux.errors import Invalid
-from dagmux.files import MAX_BYTES, read_json, read_text, read_toml
 
 
 def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path):

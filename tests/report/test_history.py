@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from dagmux.history import Contest, LockTotal, contested_files, lock_totals, spans
+from dagmux.report.history import Contest, LockTotal, contested_files, lock_totals, spans
 from dagmux.run.evidence import Change
 from dagmux.run.lifecycle import MOVES
 from dagmux.run.state import Entry, Progress

@@ -4,8 +4,8 @@ import random
 
 from dagmux.locks.survey import LockView
 from dagmux.plan.model import IN_FLIGHT, Task
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Entry, Head, Progress, Run, Setup, Worker
-from dagmux.run.status import Status
 
 START = 1_800_000_000.0
 NOW = START + 22 * 60

@@ -11,9 +11,9 @@ from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Task
 from dagmux.plan.territory import overlap
 from dagmux.run import events, jobs, reports, requests
 from dagmux.run.evidence import CheckResult
-from dagmux.run.quotas import lacks_seat
+from dagmux.run.query.quotas import lacks_seat
+from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Run, Setup
-from dagmux.run.status import Status
 from dagmux.run.step import new_run, step
 
 AGENTS = {

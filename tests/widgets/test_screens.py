@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from textual.geometry import Size
 
-from dagmux.history import Span
 from dagmux.plan.model import Task
-from dagmux.run.status import Status
+from dagmux.report.history import Span
+from dagmux.run.query.status import Status
 from dagmux_tui.screens.contention import ContentionScreen, meter, with_open_waits
 from dagmux_tui.screens.scrollback import ScrollbackScreen
 from dagmux_tui.screens.timeline import TimelineScreen

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from dagmux.config.model import Config
-from dagmux.scaffold import propose
+from dagmux.setup.scaffold import propose
 from dagmux_cli.app import dagmux
 from tests.support.checkouts import git, put, repository
 

@@ -4,7 +4,7 @@ import venv
 
 import pytest
 
-from dagmux.preflight import warnings
+from dagmux.setup.preflight import warnings
 from tests.support.checkouts import put, repository
 from tests.support.locks import script
 

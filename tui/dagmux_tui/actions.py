@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from textual.keys import Keys, _character_to_key
 
+from dagmux.base.text import nearest, one_line
 from dagmux.errors import Invalid
-from dagmux.text import nearest, one_line
 
 
 class Action(NamedTuple):

@@ -3,11 +3,11 @@
 import gc
 import traceback
 
-from dagmux import upgrade
+from dagmux.base import upgrade
+from dagmux.base.text import one_line
 from dagmux.client.connection import Client
 from dagmux.config.load import load_config
 from dagmux.errors import DagmuxError
-from dagmux.text import one_line
 
 
 def open_app(client: Client, run: str | None, notice: str = "") -> None:

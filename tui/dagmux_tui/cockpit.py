@@ -14,11 +14,11 @@ from textual import events
 from textual.app import App
 from textual.notifications import SeverityLevel
 
+from dagmux.base.text import plain
 from dagmux.client.connection import Client
 from dagmux.config.model import UiConfig
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision
-from dagmux.run.status import Status
-from dagmux.text import plain
 from dagmux_tui.actions import Keymap
 from dagmux_tui.follow import Follower
 from dagmux_tui.look import Look

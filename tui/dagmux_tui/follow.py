@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dagmux import upgrade
+from dagmux.base import upgrade
 from dagmux.client.connection import Client
 from dagmux.errors import DagmuxError
 from dagmux.locks.survey import survey
+from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Entry, Run
-from dagmux.run.status import Status
 
 POLL_SECONDS = 1.0
 """Locks and clocks change with no signal, and a signal can be lost."""

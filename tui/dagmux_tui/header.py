@@ -1,11 +1,11 @@
 """The rows at the top of the main screen: the run, its slots and locks, and whatever is wrong."""
 
+from dagmux.base.text import duration, listing, one_line
 from dagmux.locks.survey import LockView
 from dagmux.plan.model import STUCK
-from dagmux.run.board import spent
+from dagmux.run.query.scheduling import spent
+from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Run, Worker
-from dagmux.run.status import Status
-from dagmux.text import duration, listing, one_line
 from dagmux_tui.follow import Moment
 from dagmux_tui.look import LOCK, RUNS, clip_name, held_up, proposed_by, task_mark
 from dagmux_tui.prose import Line, Para, fitted, joined, line, width

@@ -9,10 +9,10 @@ from rich.text import Text
 from textual.color import Color
 from textual.dom import DOMNode
 
+from dagmux.base.text import duration, gist, plain
 from dagmux.plan.model import TaskState
+from dagmux.run.query.status import Status
 from dagmux.run.state import Activity, DecisionKind, RunState
-from dagmux.run.status import Status
-from dagmux.text import duration, gist, plain
 from dagmux_tui.palette import DEFAULT, Palette, built_in_folder, read_palette
 
 

@@ -10,8 +10,8 @@ from textual.screen import Screen
 
 from dagmux.client.connection import Client
 from dagmux.errors import DagmuxError
+from dagmux.run.query.status import Status
 from dagmux.run.state import Run
-from dagmux.run.status import Status
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.footer import Footer

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from dagmux.base.text import listing, nearest, one_line
+from dagmux.base.toml_schema import Document
 from dagmux.config.load import user_config_path
-from dagmux.document import Document
 from dagmux.errors import Invalid
-from dagmux.text import listing, nearest, one_line
 
 DEFAULT = "midnight"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from dagmux.text import plain
+from dagmux.base.text import plain
 
 Span = tuple[str, str]
 """Text and its style: a meaning of `Look`, after `bold` and before `on MEANING` where wanted."""

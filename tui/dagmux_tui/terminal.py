@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dagmux.base.text import one_line
 from dagmux.errors import DagmuxError, Refused
 from dagmux.run.state import Run
-from dagmux.text import one_line
 
 if TYPE_CHECKING:
     from dagmux_tui.cockpit import Cockpit
@@ -54,7 +54,7 @@ class Terminal:
         self._released = True
 
     def attach(self, run: Run, task: str) -> None:
-        from dagmux.tmux.attach import attachment
+        from dagmux.client.attach import attachment
 
         way = attachment(run, task, os.environ)
         if way.switches:

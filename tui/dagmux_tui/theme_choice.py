@@ -10,8 +10,8 @@ from pathlib import Path
 
 import tomli_w
 
+from dagmux.base.files import read_toml
 from dagmux.errors import DagmuxError, Invalid
-from dagmux.files import read_toml
 
 _VALUE = re.compile(
     r'''(?:\btheme|"theme"|'theme')[ \t]*=[ \t]*("""[^"]*"""|"(?:\\.|[^"\\\n])*"|'[^'\n]*')'''

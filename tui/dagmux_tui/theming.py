@@ -11,9 +11,9 @@ from textual.color import Color
 from textual.filter import ANSIToTruecolor, Monochrome
 from textual.theme import Theme
 
+from dagmux.base.text import plain
 from dagmux.config.model import UiConfig
 from dagmux.errors import DagmuxError
-from dagmux.text import plain
 from dagmux_tui.filters import Ascii, Colourless
 from dagmux_tui.look import Look, default_look
 from dagmux_tui.palette import DEFAULT, Colours, Palette, load_palette, user_folder

@@ -4,12 +4,12 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from dagmux.columns import counted
+from dagmux.base.columns import counted
+from dagmux.base.text import duration, one_line
 from dagmux.plan.model import IN_FLIGHT, STUCK, Task
 from dagmux.run.evidence import Change, CheckResult
+from dagmux.run.query.status import Status
 from dagmux.run.state import Entry, Run, Usage
-from dagmux.run.status import Status
-from dagmux.text import duration, one_line
 from dagmux_tui.look import clip_name, task_mark, task_reason
 from dagmux_tui.prose import Line, Para, code_spans, joined, line, markdown, paragraphs, section, table
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dagmux.columns import counted
+from dagmux.base.columns import counted
+from dagmux.base.text import plain
 from dagmux.errors import Invalid
-from dagmux.text import plain
 from dagmux_cli.terminal import print_json, styled
 
 if TYPE_CHECKING:

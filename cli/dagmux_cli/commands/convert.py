@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from dagmux.columns import counted
+from dagmux.base.columns import counted
 from dagmux.errors import Refused
 from dagmux_cli.commands.check import chain_option, print_findings
 from dagmux_cli.terminal import say

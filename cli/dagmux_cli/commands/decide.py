@@ -91,7 +91,7 @@ def attach_command(task: str, name: str | None) -> None:
 
     Works inside tmux and outside it. The status line shows the keys that lead back.
     """
-    from dagmux.tmux.attach import attachment
+    from dagmux.client.attach import attachment
 
     _, run = read(name)
     way = attachment(run, task, os.environ)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dagmux.base.text import one_line, plain
 from dagmux.errors import DagmuxError, Invalid
-from dagmux.text import one_line, plain
 
 if TYPE_CHECKING:
-    from dagmux.doctor.checks import Check
+    from dagmux.setup.doctor.checks import Check
 
 SIGNS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red"), "absent": ("·", None)}
 
@@ -25,9 +25,9 @@ def doctor_command(ctx: click.Context, as_json: bool, fix: bool) -> None:
     Calls no model, and changes nothing without --fix. Exits 1 where something needed is missing,
     and 4 where the configuration is invalid.
     """
-    from dagmux.doctor import agents, checks
-    from dagmux.doctor.steps import STEPS
     from dagmux.repo import find_root
+    from dagmux.setup.doctor import agents, checks
+    from dagmux.setup.doctor.steps import STEPS
 
     root, env = find_root(), os.environ
     config, of_config = checks.settings(root, env)

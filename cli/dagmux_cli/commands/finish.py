@@ -2,14 +2,14 @@
 
 import click
 
+from dagmux.base.columns import counted
+from dagmux.base.text import listing
 from dagmux.client.connection import Client
 from dagmux.client.work import base_has_moved, landing_diff
-from dagmux.columns import counted
 from dagmux.errors import Refused, Usage
 from dagmux.plan.model import SATISFIED
 from dagmux.run.requests import Clean, Land, Sync
 from dagmux.run.state import Run
-from dagmux.text import listing
 from dagmux_cli.options import Changing, change, meant, run_option
 from dagmux_cli.terminal import interactive, print_diff, say
 

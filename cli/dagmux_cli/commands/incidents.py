@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from dagmux.base.text import listing, plain
 from dagmux.errors import Refused, Usage
-from dagmux.text import listing, plain
 from dagmux_cli.commands.check import print_findings
 
 _SHOWN = 20

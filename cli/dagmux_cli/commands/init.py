@@ -2,7 +2,7 @@
 
 import click
 
-from dagmux.text import plain
+from dagmux.base.text import plain
 
 
 @click.command("init")
@@ -13,8 +13,8 @@ def init_command(dry_run: bool) -> None:
     Proposes set-up commands and gates from the files of npm, pnpm, yarn, bun, uv, pip, cargo and go.
     Runs none of them, and never replaces a dagmux.toml that is there.
     """
-    from dagmux import scaffold
     from dagmux.repo import Repo
+    from dagmux.setup import scaffold
 
     root = Repo.find().root
     proposal = scaffold.propose(root)

@@ -11,8 +11,8 @@ from msgspec.structs import asdict
 from dagmux.client import work
 from dagmux.errors import Refused, Usage
 from dagmux.plan.model import SATISFIED, STUCK, TaskState
+from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Entry, Run, RunState
-from dagmux.run.status import Status
 from dagmux_cli.follow import follow, last_entry, print_entries, updates
 from dagmux_cli.options import Amount, read, run_option, task_argument, task_ids
 from dagmux_cli.terminal import print_diff, print_json, say

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import click
 
+from dagmux.base.text import plain
 from dagmux.memory import Entry, Memory
 from dagmux.repo import Repo
-from dagmux.text import plain
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the entries as JSON.")
 

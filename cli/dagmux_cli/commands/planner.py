@@ -9,12 +9,12 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from dagmux.base.text import tail
 from dagmux.client.connection import Client
 from dagmux.errors import Invalid, Refused, Usage
 from dagmux.plan.model import STUCK, Plan, Task
 from dagmux.run.requests import Abort
 from dagmux.run.state import FINISHED, Run
-from dagmux.text import tail
 from dagmux_cli.asking import ask_about, pass_gate
 from dagmux_cli.commands.run import launch, no_tui_option
 from dagmux_cli.follow import last_entry, print_entries, updates

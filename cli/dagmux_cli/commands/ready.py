@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
+from dagmux.base.text import plain
 from dagmux.errors import Invalid
-from dagmux.text import plain
 
 EXIT_CODES = {"start": 0, "wait": 2, "deadlock": 3, "complete": 5}
 

@@ -7,7 +7,7 @@ from itertools import groupby
 import click
 import msgspec
 
-from dagmux.columns import cells, padded, shortened
+from dagmux.base.columns import cells, padded, shortened
 from dagmux.errors import Usage
 from dagmux.report.chart import GLYPHS, row
 from dagmux.report.figures import Report, measure

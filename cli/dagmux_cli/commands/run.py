@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
+from dagmux.base.text import one_line
 from dagmux.client.connection import Client
 from dagmux.errors import Usage
 from dagmux.plan.model import Plan, Review
-from dagmux.text import one_line
 from dagmux_cli.commands.check import chain_option, print_findings
 from dagmux_cli.follow import follow, last_entry
 from dagmux_cli.options import Changing, ids_in

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dagmux.columns import counted
-from dagmux.text import duration
+from dagmux.base.columns import counted
+from dagmux.base.text import duration
 from dagmux_cli.commands.check import chain_option
 from dagmux_cli.terminal import print_json, say, styled
 

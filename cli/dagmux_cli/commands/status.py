@@ -2,11 +2,11 @@
 
 import click
 
+from dagmux.base.text import nearest
 from dagmux.client.connection import Client
 from dagmux.errors import Invalid
 from dagmux.locks.survey import survey
-from dagmux.run.status import Status
-from dagmux.text import nearest
+from dagmux.run.query.status import Status
 from dagmux_cli.options import decision_ids, json_option, read, run_option, task_ids
 from dagmux_cli.overview import print_status
 from dagmux_cli.terminal import COLOURS, print_json, say, styled, table

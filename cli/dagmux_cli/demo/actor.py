@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from dagmux.text import one_line, plain, slug
+from dagmux.base.text import one_line, plain, slug
 from dagmux_cli.demo.acting import GREEN, GREY, RED, YELLOW, highlighted, paint, pause, speak
 
 Step = dict[str, Any]

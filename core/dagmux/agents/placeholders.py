@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterable
 
+from dagmux.base.text import nearest
 from dagmux.errors import Invalid
-from dagmux.text import nearest
 
 NAMES = (
     "prompt",

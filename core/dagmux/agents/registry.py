@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from dagmux.agents import placeholders
+from dagmux.base.text import nearest, one_line
 from dagmux.config.model import Config
 from dagmux.errors import DagmuxError, Invalid
-from dagmux.text import nearest, one_line
 
 if TYPE_CHECKING:
     from dagmux.agents.adapter import Adapter

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple, Self
 
+from dagmux.base.text import one_line, plain
 from dagmux.run.state import Activity
-from dagmux.text import one_line, plain
 
 STYLE = re.compile(r"\x1b\[([\d;:]*)m")
 COLOUR = re.compile(r"(?<![\d:])[345]8;(?:5;\d+|2;\d+;\d+;\d+)")

@@ -10,14 +10,16 @@ from typing import Self
 
 import msgspec
 
-from dagmux import __version__, environment
+from dagmux import __version__
+from dagmux.base import atomic
+from dagmux.base.text import listing, nearest, tail
 from dagmux.client import spawn
 from dagmux.errors import BY_EXIT_CODE, DagmuxError, Invalid, Refused
 from dagmux.repo import Repo
 from dagmux.run.requests import AnyRequest, Envelope, Reply
 from dagmux.run.state import FINISHED, Entry, Head, Run, Setup
-from dagmux.store import Store
-from dagmux.text import listing, nearest, tail
+from dagmux.storage import environment
+from dagmux.storage.database import Store
 from dagmux.worker import mail
 
 ENGINE_STARTS = 3
@@ -78,7 +80,7 @@ class Client:
 
     def watch(self, changed: Callable[[], object]) -> Callable[[], None]:
         """Call `changed`, on another thread, after each stored change. Returns what stops that."""
-        from dagmux.mailbox import on_arrival
+        from dagmux.base.folder_watch import on_arrival
 
         return on_arrival(self.repo.create().signals, lambda _: changed())
 
@@ -99,7 +101,7 @@ class Client:
         request_id = mail.new_id()
         posted, answered = (self.repo.operator / folder / request_id for folder in ("requests", "replies"))
         self._replace_outdated_engine()
-        mail.write(str(posted), msgspec.json.encode(Envelope(run, request, environment.pack(os.environ))))
+        atomic.write(str(posted), msgspec.json.encode(Envelope(run, request, environment.pack(os.environ))))
         self._await(answered, posted)
         reply = msgspec.json.decode(answered.read_bytes(), type=Reply)
         answered.unlink()
@@ -138,7 +140,7 @@ class Client:
         return DagmuxError(f"The engine does not stay up: {said}", f"See {self.repo.engine_log}.")
 
     def _engine(self) -> tuple[int | None, str]:
-        if not mail.is_held(str(self.repo.engine_lock)):
+        if not atomic.is_held(str(self.repo.engine_lock)):
             return None, ""
         pid, _, version = self.repo.engine_lock.read_text().strip().partition(" ")
         return (int(pid), version) if version else (None, "")

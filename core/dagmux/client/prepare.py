@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dagmux.base.text import nearest, slug
 from dagmux.client.connection import Client, refuse_inside_worker
 from dagmux.client.estimates import with_past_durations
 from dagmux.config.load import consent_digest, load_config
@@ -20,7 +21,6 @@ from dagmux.locks.rules import rules
 from dagmux.plan.model import RESERVED_IDS, Plan, Review, Task
 from dagmux.run.requests import Add, Resume, Start
 from dagmux.run.state import Run, Setup
-from dagmux.text import nearest, slug
 from dagmux.tmux.server import socket_path
 
 UNPLANNED = "adhoc"
@@ -79,9 +79,9 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
         _require_consent(client, setup)
     client.start_engine()  # The input is valid, so the engine may warm up while the rest is worked out.
 
-    from dagmux import preflight
     from dagmux.plan.check import findings
     from dagmux.schedule.simulate import propose_slots
+    from dagmux.setup import preflight
 
     proposal = propose_slots(tasks, config)
     found = (*findings(plan, config), *preflight.warnings(root, os.environ, plan.source))

@@ -1,7 +1,7 @@
 """What one layer of configuration may say."""
 
+from dagmux.base.toml_schema import Document, Keys, dotted
 from dagmux.config.model import Config
-from dagmux.document import Document, Keys, dotted
 from dagmux.errors import Invalid
 
 BUILT_IN_AGENTS = ("claude", "codex", "gemini", "opencode")

@@ -8,12 +8,12 @@ from typing import Any
 
 import msgspec
 
+from dagmux.base.text import one_line
+from dagmux.base.toml_schema import Document
 from dagmux.config.layer import check_layer, user_only
 from dagmux.config.model import Config
-from dagmux.document import Document
 from dagmux.errors import Invalid
 from dagmux.plan.model import Plan
-from dagmux.text import one_line
 
 REPOSITORY_FILE = "dagmux.toml"
 SLOT_VARIABLES = ("DAGMUX_MAX_SLOTS", "LO_MAX_SESSIONS")

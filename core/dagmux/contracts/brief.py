@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from dagmux.base.text import one_line
 from dagmux.contracts.model import Contract, Pattern
 from dagmux.contracts.scope import names, owes
 from dagmux.plan.model import Task
-from dagmux.text import one_line
 
 
 def describe(contracts: Sequence[Contract], task: Task, others: Sequence[Task] = ()) -> str:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
+from dagmux.base.files import read_text
 from dagmux.errors import Invalid
-from dagmux.files import read_text
 
 MAX_CHARACTERS = 1_000_000
 MAX_VALUES = 200_000

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from dagmux.base.text import one_line
 from dagmux.contracts import libraries
 from dagmux.contracts.hits import Hit, added
 from dagmux.contracts.model import Contract, FileChange, Library, Pattern, RequiredFile
 from dagmux.contracts.scope import matcher, may_touch, owes
 from dagmux.plan.model import Task
 from dagmux.plan.territory import covers
-from dagmux.text import one_line
 
 __all__ = ["FileChange", "undelivered", "violations"]
 

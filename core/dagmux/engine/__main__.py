@@ -11,7 +11,8 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from dagmux import __version__, upgrade
+from dagmux import __version__
+from dagmux.base import upgrade
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 

@@ -11,9 +11,9 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 
+from dagmux.base.text import one_line, tail
 from dagmux.errors import DagmuxError
 from dagmux.run.state import Entry, Run
-from dagmux.text import one_line, tail
 from dagmux.tmux.server import Server, TmuxError
 
 COMMAND_SECONDS = 10.0

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
-from dagmux import environment
 from dagmux.engine.radar import Radar
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
@@ -14,6 +13,7 @@ from dagmux.run import events
 from dagmux.run.draft import Draft
 from dagmux.run.reports import Observed
 from dagmux.run.state import FINISHED, Entry, Run
+from dagmux.storage import environment
 
 LOOK_SECONDS = 1
 

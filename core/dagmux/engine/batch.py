@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from dagmux.base.text import listing, one_line, plain
 from dagmux.engine import integration
 from dagmux.engine.context import Context
 from dagmux.engine.gates import Gates
@@ -12,7 +13,6 @@ from dagmux.merge.symbols import parses
 from dagmux.plan.writeback import mark_done
 from dagmux.run import jobs
 from dagmux.run.jobs import MergeResult
-from dagmux.text import listing, one_line, plain
 
 
 def merge(context: Context, work: jobs.Merge) -> jobs.Built:

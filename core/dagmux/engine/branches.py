@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
+from dagmux.base.text import slug
 from dagmux.engine import rescue
 from dagmux.engine.context import Context
 from dagmux.git import worktrees
 from dagmux.plan.model import SATISFIED
-from dagmux.text import slug
 
 
 def delete_finished(context: Context, staying: Collection[str], *, force: bool) -> list[str]:

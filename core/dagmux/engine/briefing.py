@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 
-from dagmux.agents import brief
+from dagmux.base import atomic
 from dagmux.engine import results
+from dagmux.engine.briefs import text as brief
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError
 from dagmux.worker import mail
@@ -24,7 +25,7 @@ def write(context: Context) -> None:
         result = str(context.result) if task.result else ""
         extras = brief.Extras(inputs, result, messages, *_remembered(context))
         text = brief.for_maker(run, task.id, context.worker.interactive, extras)
-    mail.write(str(context.mailbox / "brief.md"), text.encode(errors="replace"))
+    atomic.write(str(context.mailbox / "brief.md"), text.encode(errors="replace"))
 
 
 def _remembered(context: Context) -> tuple[list[str], dict[str, list[str]]]:

@@ -3,6 +3,7 @@
 import glob
 import re
 
+from dagmux.base.text import listing, one_line, tail
 from dagmux.engine import evidence, launch, provision, rescue, results
 from dagmux.engine.context import Context
 from dagmux.engine.ladder import combine
@@ -11,9 +12,9 @@ from dagmux.errors import DagmuxError
 from dagmux.git import trees, worktrees
 from dagmux.git.command import GitError
 from dagmux.locks.survey import busy
-from dagmux.run import jobs, picks
+from dagmux.run import jobs
 from dagmux.run.evidence import CheckResult
-from dagmux.text import listing, one_line, tail
+from dagmux.run.query import judges
 
 CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7}) ", re.MULTILINE)
 LOCK_POLL_SECONDS = 0.2
@@ -30,7 +31,7 @@ def check(context: Context, _: jobs.Work) -> jobs.Checked:
     if task.result:
         handed_in, winners = results.hand_in(context)
         commands = (
-            _commands(context) if handed_in.passed and not picks.is_settled(context.run, task.id) else []
+            _commands(context) if handed_in.passed and not judges.is_settled(context.run, task.id) else []
         )
         return jobs.Checked(checks=(handed_in, *commands), winners=winners)
     try:

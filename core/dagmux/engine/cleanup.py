@@ -2,6 +2,8 @@
 
 import shutil
 
+from dagmux.base import atomic
+from dagmux.base.text import listing
 from dagmux.engine import branches, intake, processes, provision, reentry, rescue, spares, workspace
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError, Refused
@@ -11,7 +13,6 @@ from dagmux.git.trees import git_dir
 from dagmux.locks import keeper
 from dagmux.run import jobs
 from dagmux.run.state import FINISHED
-from dagmux.text import listing
 from dagmux.worker import mail
 
 READING_SECONDS = 3
@@ -20,8 +21,8 @@ READING_SECONDS = 3
 
 def retire(context: Context, work: jobs.Retire) -> jobs.Outcome:
     worker, mailbox, config = context.worker, str(context.mailbox), context.run.config.worktree
-    if context.progress.state == "merged" and mail.is_held(str(context.private / "alive")):
-        mail.poll(lambda: None if mail.names(f"{mailbox}/inbox") else {}, READING_SECONDS)
+    if context.progress.state == "merged" and atomic.is_held(str(context.private / "alive")):
+        atomic.poll(lambda: None if atomic.names(f"{mailbox}/inbox") else {}, READING_SECONDS)
     # What set-up started is left for the teardown, where one follows.
     for_teardown = work.remove or (config.keep and not context.run.head.aborted)
     processes.end("DAGMUX_MAILBOX", mailbox, also="DAGMUX_LAUNCH" if for_teardown else None)

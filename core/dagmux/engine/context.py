@@ -4,13 +4,13 @@ import threading
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from dagmux import environment
 from dagmux.git.command import Git
 from dagmux.locks import shims
 from dagmux.locks.rules import rules
 from dagmux.plan.model import Task
 from dagmux.repo import Repo
 from dagmux.run.state import Progress, Run, Worker
+from dagmux.storage import environment
 from dagmux.tmux.server import Server
 
 NOBODY = {

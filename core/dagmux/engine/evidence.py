@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from dagmux.base.text import listing
 from dagmux.engine.context import Context
 from dagmux.git.trees import Difference, differences
 from dagmux.plan.model import IN_FLIGHT, SATISFIED
 from dagmux.plan.territory import covers
 from dagmux.plan.writeback import own_files
 from dagmux.run.evidence import Change, CheckResult
-from dagmux.text import listing
 
 
 class Evidence(NamedTuple):

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from dagmux.base.text import plain
 from dagmux.engine import checks, launch
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError
@@ -10,7 +11,6 @@ from dagmux.repo import Repo
 from dagmux.run import reports, requests
 from dagmux.run.events import Facts
 from dagmux.run.state import Run
-from dagmux.text import plain
 
 
 def for_request(repo: Repo, run: Run, request: requests.AnyRequest) -> Facts:

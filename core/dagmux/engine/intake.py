@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from dagmux.base import atomic
 from dagmux.errors import Invalid, Refused
 from dagmux.run import reports
 from dagmux.run.requests import Reply
-from dagmux.store import encode
-from dagmux.worker import mail
+from dagmux.storage.database import encode
 
 TURN = 50
 """How many requests are taken from one mailbox before the others have their turn."""
@@ -72,14 +72,14 @@ class Letter(NamedTuple):
     def _answer(self, content: bytes) -> None:
         folder = self.mailbox / "replies"
         if not folder.is_symlink():
-            mail.write(str(folder / self.id), content)
+            atomic.write(str(folder / self.id), content)
 
 
 def letters(mailbox: Path) -> Iterator[Letter]:
     """The waiting requests, oldest first. A link in place of the folder leads to files that are not ours."""
     folder, ids = f"{mailbox}/requests", []
     with suppress(OSError):
-        ids = mail.names(folder)
+        ids = atomic.names(folder)
     if ids and os.path.islink(folder):
         ids = []
     return (letter for id in ids if (letter := Letter(mailbox, id)) not in _stuck)

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from dagmux.base.text import listing, one_line, tail
 from dagmux.engine import integration, lineage
 from dagmux.engine.context import Context
 from dagmux.engine.gates import Gates
@@ -13,7 +14,6 @@ from dagmux.git import stale, worktrees
 from dagmux.git.command import Git
 from dagmux.git.trees import commit_tree, differences
 from dagmux.run import jobs
-from dagmux.text import listing, one_line, tail
 
 
 def sync(context: Context, _: jobs.Work) -> jobs.Built:

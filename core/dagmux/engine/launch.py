@@ -8,13 +8,14 @@ import msgspec
 
 from dagmux.agents.adapter import Command, Start
 from dagmux.agents.registry import adapter, require
+from dagmux.base import atomic
+from dagmux.base.text import one_line, tail
 from dagmux.engine import briefing, processes, reentry, workspace
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError
 from dagmux.locks import keeper
 from dagmux.run import jobs
 from dagmux.run.state import Message
-from dagmux.text import one_line, tail
 from dagmux.tmux.server import TmuxError
 from dagmux.worker import entry, mail, pane
 
@@ -48,13 +49,13 @@ def launch(context: Context, work: jobs.Launch) -> jobs.Launched:
     command = _command(context, env, work.launch)
     env = {name: value for name, value in env.items() if name.encode() not in pane.PANE_VARIABLES}
     context.go_on()
-    mail.write(
+    atomic.write(
         str(orders), pane.orders(worker.worktree, worker.interactive, [*command.argv], env | command.env)
     )
     try:
         wrapper = [*entry.command("pane"), str(private), str(work.launch)]
         id = _respawn(context, known.id, wrapper) if known else _open_window(context, wrapper)
-        if mail.poll(lambda: {} if started.exists() else None, START_SECONDS) is None:
+        if atomic.poll(lambda: {} if started.exists() else None, START_SECONDS) is None:
             raise DagmuxError(f"The pane did not start within {START_SECONDS} s:\n{last_lines(context, id)}")
     finally:
         orders.unlink(missing_ok=True)
@@ -105,7 +106,9 @@ def last_lines(context: Context, pane_id: str | None) -> str:
 def _end_program(context: Context) -> None:
     """What set-up left running is not the program's, and stays until the worker is retired."""
     processes.end("DAGMUX_MAILBOX", str(context.mailbox), also="DAGMUX_LAUNCH")
-    mail.poll(lambda: None if mail.is_held(str(context.private / "alive")) else {}, processes.GRACE_SECONDS)
+    atomic.poll(
+        lambda: None if atomic.is_held(str(context.private / "alive")) else {}, processes.GRACE_SECONDS
+    )
     reentry.unlock(context.repo, context.run, [context.worker])
 
 
@@ -143,7 +146,7 @@ def _command(context: Context, env: dict[str, str], number: int) -> Command:
 
 
 def _put_in_inbox(context: Context, message: Message) -> None:
-    mail.write(
+    atomic.write(
         str(context.mailbox / "inbox" / message.id), msgspec.json.encode(msgspec.structs.asdict(message))
     )
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from dagmux.base import atomic
 from dagmux.engine.context import Context
-from dagmux.worker import mail
 
 
 class Meeting(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -24,7 +24,7 @@ class Meeting(msgspec.Struct, frozen=True, omit_defaults=True):
 def note(context: Context, meeting: Meeting) -> None:
     if [meeting] != (known := _meetings(context))[-1:]:
         context.paths.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        mail.write(str(_path(context)), msgspec.json.encode([*known, meeting]))
+        atomic.write(str(_path(context)), msgspec.json.encode([*known, meeting]))
 
 
 def rewritten_from(context: Context, tip: str, base: str) -> str | None:

@@ -10,21 +10,22 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from dagmux import upgrade
+from dagmux.base import atomic, upgrade
+from dagmux.base.folder_watch import on_arrival
+from dagmux.base.text import one_line
 from dagmux.engine import facts, intake, processes, reentry
 from dagmux.engine.background import Background
 from dagmux.engine.intake import Letter
 from dagmux.engine.runner import Runner
 from dagmux.errors import DagmuxError, Invalid
-from dagmux.mailbox import on_arrival
 from dagmux.repo import Repo
-from dagmux.run import events, jobs, quotas, reports, requests
+from dagmux.run import events, jobs, reports, requests
 from dagmux.run.draft import Draft
+from dagmux.run.query import quotas
 from dagmux.run.requests import Reply
 from dagmux.run.state import FINISHED, Run
 from dagmux.run.step import new_run, step
-from dagmux.store import Store, encode
-from dagmux.text import one_line
+from dagmux.storage.database import Store, encode
 from dagmux.worker import mail
 
 TICK_SECONDS = 0.25
@@ -154,7 +155,7 @@ class Engine:
         over = draft.run.state in ("landed", "aborted") and not draft.run.head.untidy
         if envelope.env is not None and draft.changed and wanted and not over:
             paths.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            mail.write(str(paths.env), envelope.env)
+            atomic.write(str(paths.env), envelope.env)
         return draft
 
     def _take_report(self, letter: Letter) -> Draft:
@@ -197,7 +198,7 @@ class Engine:
             self.store.save(run, [*draft.changed], draft.entries, replies)
             self._adopt(run)
             self._runner.align(run)
-            mail.write(str(self.repo.signals / "changed"), b"")
+            atomic.write(str(self.repo.signals / "changed"), b"")
             self._background.after(draft)
         for one, reply in answered.items():
             one.close(reply)

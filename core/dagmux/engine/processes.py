@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
+from dagmux.base import atomic
 from dagmux.client.spawn import WORKER_MARKS
-from dagmux.worker import mail
 
 GRACE_SECONDS = 3
 """How long a process has between SIGTERM and SIGKILL."""
@@ -28,7 +28,7 @@ _scanning = threading.Lock()
 
 def is_running(private: Path, mailbox: Path, launch: int) -> bool:
     """Whether a launch's wrapper lives, or its program has outlived the wrapper."""
-    if mail.is_held(str(private / "alive")):
+    if atomic.is_held(str(private / "alive")):
         return True
     try:
         return _marks(int((private / f"started-{launch}").read_bytes())).get("DAGMUX_MAILBOX") == str(mailbox)

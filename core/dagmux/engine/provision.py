@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from dagmux.base.files import read_text
 from dagmux.config.model import WorktreeConfig
 from dagmux.engine.submodules import keep_submodule_commits, populate
 from dagmux.errors import DagmuxError, Invalid
-from dagmux.files import read_text
 from dagmux.git.command import Git
 
 __all__ = ["bring", "check_paths", "keep_submodule_commits", "populate"]

@@ -7,15 +7,15 @@ import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dagmux.columns import counted
+from dagmux.base import atomic
+from dagmux.base.columns import counted
+from dagmux.base.text import listing, one_line, slug, tail
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git.command import Git
 from dagmux.git.trees import commit_tree
 from dagmux.report.markdown import escaped
 from dagmux.run.state import Run
-from dagmux.text import listing, one_line, slug, tail
-from dagmux.worker import mail
 
 GH_SECONDS = 120
 MOST_LISTED = 80
@@ -55,7 +55,7 @@ def open_squashed(context: Context, commit: str, base: str, message: str) -> tup
         head = commit_tree(git, tree, message, head, base)
     elif tree != git.resolve(f"{head}^{{tree}}"):
         head = commit_tree(git, tree, message, head)
-    mail.write(str(record), f"{branch} {base} {head}".encode())
+    atomic.write(str(record), f"{branch} {base} {head}".encode())
     return _propose(context, [_whole(run, branch, head)])
 
 

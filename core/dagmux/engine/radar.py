@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import combinations
 from typing import NamedTuple
 
+from dagmux.base.text import plain
 from dagmux.engine import rescue
 from dagmux.engine.context import Context
 from dagmux.engine.ladder import combine
@@ -21,7 +22,6 @@ from dagmux.plan.model import IN_FLIGHT, STUCK
 from dagmux.repo import Repo
 from dagmux.run.evidence import Collision
 from dagmux.run.state import Run, Worker
-from dagmux.text import plain
 
 FIRST_SECONDS = 2
 """A worker's first snapshot comes this soon; the interval then doubles, up to `snapshot_seconds`."""

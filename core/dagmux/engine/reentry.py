@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from dagmux.base.text import slug
 from dagmux.engine import processes
 from dagmux.engine.context import Context
 from dagmux.errors import DagmuxError
@@ -12,7 +13,6 @@ from dagmux.git.trees import git_dir
 from dagmux.locks import keeper
 from dagmux.repo import Repo
 from dagmux.run.state import Run, Worker
-from dagmux.text import slug
 
 
 def clear(repo: Repo, run: Run) -> None:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from dagmux.agents.gemini import has_own_settings
+from dagmux.base import atomic
+from dagmux.base.text import listing, slug
 from dagmux.engine.context import Context
 from dagmux.git import trees, worktrees
 from dagmux.plan.territory import covers
-from dagmux.text import listing, slug
-from dagmux.worker import mail
 
 SUBJECT = "Uncommitted work of"
 REBUILDABLE = frozenset({
@@ -37,7 +37,7 @@ def note_litter(context: Context, paths: Iterable[str]) -> None:
     """Remember untracked files that set-up or checks made. They are not work, until they change."""
     stamps = {path: _stamp(context.worktree / path) for path in (*litter(context), *paths)}
     if stamps:
-        mail.write(str(context.private / "litter.json"), json.dumps(stamps).encode())
+        atomic.write(str(context.private / "litter.json"), json.dumps(stamps).encode())
 
 
 def litter(context: Context) -> list[str]:
@@ -180,7 +180,7 @@ def _is_merged(context: Context, commit: str) -> bool:
 def _read(context: Context, name: str) -> dict[str, Any]:
     """One of the notes on a worker. A power cut can leave it empty."""
     with suppress(ValueError):
-        return mail.read(str(context.private / name)) or {}
+        return atomic.read(str(context.private / name)) or {}
     return {}
 
 

@@ -7,15 +7,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dagmux.base import atomic
+from dagmux.base.text import slug
 from dagmux.engine import verdicts
 from dagmux.engine.context import Context
 from dagmux.engine.verdicts import Verdict
 from dagmux.errors import DagmuxError, Invalid
 from dagmux.git.trees import diff_text
-from dagmux.run import jobs, picks
+from dagmux.run import jobs
 from dagmux.run.evidence import CheckResult
-from dagmux.text import slug
-from dagmux.worker import mail
+from dagmux.run.query import judges
 
 CANDIDATE_DIFF = "change.diff"
 MAX_RESULT_MB = 100
@@ -27,7 +28,7 @@ def hand_over(context: Context) -> dict[str, list[str]]:
     if context.worker.checker:
         ids = [task.id]
     else:
-        hidden = set(task.needs if task.isolated else picks.below(run, task.id))
+        hidden = set(task.needs if task.isolated else judges.below(run, task.id))
         needs = [id for id in task.needs if id not in hidden and run.progress[id].state == "merged"]
         ids = [id for need in needs for id in (need, *run.progress[need].winners) if id not in hidden]
     inputs.mkdir(exist_ok=True)
@@ -46,13 +47,13 @@ def hand_in(context: Context) -> tuple[CheckResult, tuple[str, ...]]:
     try:
         if context.task.pick is None:
             _store(context, {context.result.name: _written(context)})
-            return CheckResult(picks.RESULT_CHECK, True), ()
+            return CheckResult(judges.RESULT_CHECK, True), ()
         verdict = _verdict(context)
     except Invalid as fault:
-        return CheckResult(picks.RESULT_CHECK, False, f"{fault.message} {fault.hint}"), ()
+        return CheckResult(judges.RESULT_CHECK, False, f"{fault.message} {fault.hint}"), ()
     bracket = _bracket(context, verdict).encode(errors="replace")
     _store(context, {verdicts.BRACKET: bracket, context.result.name: verdicts.encode(verdict)})
-    return CheckResult(picks.RESULT_CHECK, True, verdicts.in_words(verdict)), verdict.winners
+    return CheckResult(judges.RESULT_CHECK, True, verdicts.in_words(verdict)), verdict.winners
 
 
 def keep_candidate(context: Context, base: str, commit: str) -> None:
@@ -85,9 +86,9 @@ def read_lines(context: Context, work: jobs.ReadLines) -> jobs.LinesRead:
 
 def _hand_over_blind(context: Context, inputs: Path) -> list[str]:
     """Give a judge its contenders' results, named by label. Neither name nor time tells the author."""
-    labels = _labels(picks.contenders(context.run, context.task.id))
+    labels = _labels(judges.contenders(context.run, context.task.id))
     # A contender may be retried while the judge is at work, so the verdict is read by this record.
-    mail.write(str(context.private / "labels.json"), json.dumps(labels).encode())
+    atomic.write(str(context.private / "labels.json"), json.dumps(labels).encode())
     folder = inputs / "entries"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -126,12 +127,12 @@ def _written(context: Context) -> bytes:
 def _verdict(context: Context) -> Verdict:
     run, task, record = context.run, context.task, context.private / "labels.json"
     assert task.pick
-    present = _labels(sorted(picks.contenders(run, task.id)))
+    present = _labels(sorted(judges.contenders(run, task.id)))
     if winners := context.progress.overruled:
         before = _earlier(context, task.id) or Verdict((), "", "operator", present)
         reason = verdicts.in_words(before) if before.by == "judge" else before.reason
         return replace(before, winners=winners, reason=reason, by="operator")
-    if not picks.is_settled(run, task.id):
+    if not judges.is_settled(run, task.id):
         labels = json.loads(record.read_bytes()) if record.exists() else present
         return verdicts.read(_written(context), task.pick, labels)
     if task.pick.merge and not present:
@@ -146,9 +147,9 @@ def _earlier(context: Context, judge: str) -> Verdict | None:
 
 
 def _bracket(context: Context, last: Verdict) -> str:
-    run, below = context.run, set(picks.below(context.run, context.task.id))
-    judges = (id for id, task in run.tasks.items() if id in below and task.pick)
-    earlier = {id: verdict for id in judges if (verdict := _earlier(context, id))}
+    run, below = context.run, set(judges.below(context.run, context.task.id))
+    judge_ids = (id for id, task in run.tasks.items() if id in below and task.pick)
+    earlier = {id: verdict for id in judge_ids if (verdict := _earlier(context, id))}
 
     def about(id: str) -> str:
         worker = run.worker_of(id)
@@ -171,4 +172,4 @@ def _store(context: Context, files: Mapping[str, bytes]) -> None:
     folder = context.paths.results(context.task.id)
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        mail.write(str(folder / name), content)
+        atomic.write(str(folder / name), content)

@@ -25,7 +25,7 @@ from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 from dagmux.run import jobs
 from dagmux.run.state import Run
-from dagmux.store import encode
+from dagmux.storage.database import encode
 
 EFFECTS: dict[type[jobs.Work], Callable[[Context, Any], jobs.Outcome]] = {
     jobs.Prepare: workspace.prepare,

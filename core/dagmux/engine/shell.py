@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from dagmux.base.text import tail
 from dagmux.engine import processes
 from dagmux.engine.context import Context
 from dagmux.git.command import GitError
 from dagmux.run.evidence import CheckResult
-from dagmux.text import tail
 
 KEPT_BYTES = 16_000
 

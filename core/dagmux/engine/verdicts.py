@@ -6,9 +6,9 @@ from typing import Literal
 
 import msgspec
 
+from dagmux.base.text import listing, one_line, plain
 from dagmux.errors import Invalid
 from dagmux.plan.model import Pick
-from dagmux.text import listing, one_line, plain
 
 BRACKET = "bracket.md"
 MAX_REASON = 20_000

@@ -11,14 +11,15 @@ from pathlib import Path
 from dagmux.agents import registry
 from dagmux.agents.screen import Screen, Sight
 from dagmux.agents.transcript import Transcript
+from dagmux.base import atomic
 from dagmux.engine.watchtyping import LineTypist, PointerTypist
 from dagmux.locks.survey import busy
 from dagmux.repo import Repo
-from dagmux.run.markers import MARKER
 from dagmux.run.reports import Observed
+from dagmux.run.rules.gsd_markers import MARKER
 from dagmux.run.state import Activity, Run, Usage, Worker
 from dagmux.tmux.server import Pane, Server
-from dagmux.worker import hookmail, mail
+from dagmux.worker import hookmail
 
 SETTLE_SECONDS = 2
 START_SECONDS = 30
@@ -55,7 +56,7 @@ class PaneWatch:
     def update(self, run: Run, worker: Worker, pane: Pane, *, has_mail: bool) -> None:
         self.run, self.worker, self.pane = run, worker, pane
         # The prompt of a resume can lie in the inbox without being one of the run's messages.
-        self.has_mail = has_mail or (worker.launch > 1 and bool(mail.names(str(self.mailbox / "inbox"))))
+        self.has_mail = has_mail or (worker.launch > 1 and bool(atomic.names(str(self.mailbox / "inbox"))))
 
     def is_lively(self, now: float) -> bool:
         recent = max(self.pane.active_at, self.worker.since) > now - 2 * BUSY_SECONDS

@@ -8,7 +8,7 @@ import termios
 import time
 from pathlib import Path
 
-from dagmux.text import one_line
+from dagmux.base.text import one_line
 from dagmux.tmux.server import Pane, Server
 from dagmux.worker import hookmail, mail
 

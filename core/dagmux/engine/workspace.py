@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from dagmux.base import atomic
 from dagmux.engine import processes, provision, rescue, spares
 from dagmux.engine.context import Context
 from dagmux.engine.shell import run_command
@@ -23,7 +24,7 @@ def prepare(context: Context, _: jobs.Work) -> jobs.Prepared:
     worker, progress = context.worker, context.progress
     for folder in (context.private, *(context.mailbox / name for name in (*mail.FOLDERS, "result"))):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    mail.write(str(context.mailbox / "task"), worker.task.encode())
+    atomic.write(str(context.mailbox / "task"), worker.task.encode())
     branch = None if worker.checker else progress.branch
     start = (progress.commit if worker.checker else None) or context.run.head.tip or ""
     record = rescue.record(context)
@@ -82,5 +83,5 @@ def tear_down(context: Context, worktree: Path) -> list[str]:
 
 
 def _save(context: Context, **record: Any) -> dict[str, Any]:
-    mail.write(str(context.private / "worktree.json"), json.dumps(record).encode())
+    atomic.write(str(context.private / "worktree.json"), json.dumps(record).encode())
     return record

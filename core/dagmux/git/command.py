@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from dagmux.base.text import tail
 from dagmux.errors import DagmuxError
 from dagmux.git.locate import without_location
-from dagmux.text import tail
 
 LOCK_TRIES = 8
 """How often a command is tried while another git process holds one of its lock files."""

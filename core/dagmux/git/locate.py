@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from dagmux.base.text import nearest
 from dagmux.errors import DagmuxError, Invalid
-from dagmux.text import nearest
 
 # Set inside git hooks and aliases; they would point every later call at the caller's checkout.
 LOCAL_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")

@@ -8,9 +8,9 @@ from pathlib import Path
 from string import digits
 from typing import NamedTuple
 
+from dagmux.base.atomic import names
 from dagmux.git.command import Git, GitError
 from dagmux.git.trees import git_dir, unstage
-from dagmux.worker.mail import names
 
 # git reads its siblings' records while it adds or removes one, and no lock of its own covers that.
 _registry = threading.Lock()

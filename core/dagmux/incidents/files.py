@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+from dagmux.base.files import read_text
 from dagmux.errors import Invalid
-from dagmux.files import read_text
 from dagmux.plan.readers.common import inside
 
 _TEST_NAME = re.compile(r"^test_|_(?:test|spec)$|\.(?:test|spec)$|(?<=[a-z\d])Tests?$")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from dagmux.base.text import listing, one_line
 from dagmux.git.command import Git
 from dagmux.incidents.files import Files
 from dagmux.incidents.history import History
@@ -15,7 +16,6 @@ from dagmux.incidents.proof import commands
 from dagmux.incidents.reports import read_reports
 from dagmux.plan.model import Finding, Plan, Task
 from dagmux.plan.readers.common import note, prompt, section, within_limit
-from dagmux.text import listing, one_line
 
 MAX_LINES = 150
 MAX_LISTED = 50

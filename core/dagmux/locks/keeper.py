@@ -9,9 +9,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from dagmux.base import atomic
+from dagmux.base.text import listing, tail
 from dagmux.errors import DagmuxError
-from dagmux.text import listing, tail
-from dagmux.worker import entry, mail
+from dagmux.worker import entry
 from dagmux.worker.lockqueue import tickets
 
 ORDERS = "keeper"
@@ -32,7 +33,7 @@ def keep(locks: Path, names: Sequence[str], mailbox: Path, task: str, cancelled:
     path = os.path.join(home, ORDERS)
     orders = {"locks": os.path.realpath(locks), "names": sorted(set(names)), "task": task}
     with _changing:
-        if not (mail.is_held(path) and mail.read(path) == orders):
+        if not (atomic.is_held(path) and atomic.read(path) == orders):
             release(mailbox)
             _start(path, json.dumps(orders).encode())
     pause = 0.005
@@ -40,7 +41,7 @@ def keep(locks: Path, names: Sequence[str], mailbox: Path, task: str, cancelled:
         if cancelled.wait(pause):
             release(mailbox)
             return
-        if not mail.is_held(path):
+        if not atomic.is_held(path):
             raise DagmuxError(f"The process that waited for {task}'s locks ({listing(names)}) has ended.")
         pause = min(pause * 1.5, 0.1)
 
@@ -67,7 +68,7 @@ def release(mailbox: Path) -> None:
 
 
 def _start(path: str, orders: bytes) -> None:
-    mail.write(path, orders)
+    atomic.write(path, orders)
     with open(path, "r+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         started = subprocess.run(

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from dagmux.text import one_line
+from dagmux.base.text import one_line
 from dagmux.worker.lockorder import Order
 from dagmux.worker.lockqueue import tickets
 

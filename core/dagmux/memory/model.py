@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from dagmux.text import listing
+from dagmux.base.text import listing
 
 Kind = Literal["summary", "note", "feedback", "symbol", "fact"]
 """A `fact` is what the operator added by hand."""

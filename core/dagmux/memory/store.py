@@ -11,12 +11,12 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from dagmux.base.text import one_line, plain
 from dagmux.errors import DagmuxError, Invalid
 from dagmux.memory import relevance
 from dagmux.memory.database import Database
 from dagmux.memory.model import Entry, Kind
 from dagmux.plan.model import Task
-from dagmux.text import one_line, plain
 
 MAX_TEXT = 4000
 """Characters in one entry."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
+from dagmux.base.text import one_line
 from dagmux.merge import objects, syntax, toplevel
 from dagmux.merge.items import Conflict
 from dagmux.merge.statements import classify, unwrap
-from dagmux.text import one_line
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from dagmux.base.text import listing, nearest, one_line
 from dagmux.plan.model import RESERVED_IDS, Finding, Task
 from dagmux.plan.patterns.faults import result_faults
-from dagmux.text import listing, nearest, one_line
 
 MAX_TASKS = 10_000
 MAX_ID_LENGTH = 100

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from dagmux.base.text import listing
 from dagmux.errors import Invalid
 from dagmux.plan.graph import waves
 from dagmux.plan.model import Task
-from dagmux.text import listing
 
 
 def select(tasks: Sequence[Task], only: Sequence[str] | None, wave: int | None) -> list[Task]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from dagmux.history import SpanKind
 from dagmux.report.figures import Stretch
+from dagmux.report.history import SpanKind
 
 GLYPHS: dict[SpanKind, str] = {
     "working": "▇#",

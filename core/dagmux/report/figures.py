@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from dagmux.history import BUSY, WAITS, Span, SpanKind, contested_files, lock_totals, spans
 from dagmux.plan.model import STUCK, TaskState
-from dagmux.run.board import spent
+from dagmux.report.history import BUSY, WAITS, Span, SpanKind, contested_files, lock_totals, spans
+from dagmux.run.query.scheduling import spent
 from dagmux.run.state import Entry, Run, RunState
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
+from dagmux.base.text import one_line
 from dagmux.report.figures import Report, TaskFigures
 from dagmux.report.words import summary, tables
-from dagmux.text import one_line
 
 MOST_DRAWN = 60
 """GitHub refuses to draw a diagram of much more than this."""

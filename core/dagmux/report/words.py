@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from dagmux.columns import counted
+from dagmux.base.columns import counted
+from dagmux.base.text import duration, listing
 from dagmux.report.figures import Report
-from dagmux.text import duration, listing
 
 MOST_FILES = 10
 WAITED_FOR = {"slot": "a slot", "lock": "a lock", "operator": "the operator", "limit": "a rate limit"}

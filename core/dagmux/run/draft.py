@@ -9,11 +9,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dagmux.base.text import gist, one_line
 from dagmux.plan.model import LOCKING, Task, TaskState
 from dagmux.run import jobs, lifecycle
 from dagmux.run.requests import Reply
 from dagmux.run.state import Entry, Progress, Run, Worker
-from dagmux.text import gist, one_line
 
 
 class Draft:

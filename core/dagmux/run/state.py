@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from dagmux.base.text import nearest, slug
 from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
 from dagmux.errors import Invalid
 from dagmux.plan.model import IN_FLIGHT, Finding, Review, Task, TaskState
 from dagmux.run.evidence import Change, CheckResult, Collision
 from dagmux.run.jobs import Job
-from dagmux.text import nearest, slug
 
 RunState = Literal["proposed", "running", "paused", "waiting", "deadlocked", "complete", "landed", "aborted"]
 DecisionKind = Literal["start", "plan", "review", "question", "split", "attention", "failure", "land"]
@@ -320,6 +320,17 @@ class Run(Record, frozen=True):
         """The worker that has, or last had, the task."""
         worker = self.progress[task].worker or ""
         return self.workers.get(worker) or self.former.get(worker)
+
+    def current_worker(self, task: str) -> Worker | None:
+        """The worker that has the task now."""
+        worker = self.workers.get(self.progress[task].worker or "")
+        return worker if worker and worker.task == task and not worker.retired else None
+
+    def checker_of(self, task: str) -> Worker | None:
+        """The agent that is reviewing the task now."""
+        return next(
+            (w for w in self.workers.values() if w.checker and w.task == task and not w.retired), None
+        )
 
     def review_of(self, task: str) -> Review:
         """Who decides on the task. A checkpoint always ends with a person, whoever looks first."""

@@ -8,30 +8,19 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from dagmux.base.text import listing
 from dagmux.errors import DagmuxError, Refused
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK
-from dagmux.run import (
-    decisions,
-    editing,
-    events,
-    jobs,
-    landing,
-    outcomes,
-    queue,
-    quotas,
-    reporting,
-    requests,
-    rulings,
-    steering,
-    supervision,
-)
-from dagmux.run.board import board, over_budget, scheduler, selection_is_finished
-from dagmux.run.dispatch import dispatch
+from dagmux.run import events, jobs, requests
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import Collision
+from dagmux.run.handlers import graph_edits, job_outcomes, landing, operator_commands, reports, rulings
+from dagmux.run.query import quotas
+from dagmux.run.query.scheduling import board, over_budget, scheduler, selection_is_finished
 from dagmux.run.requests import Reply
+from dagmux.run.rules import decisions, merge_queue, supervision
+from dagmux.run.rules.dispatch import dispatch
 from dagmux.run.state import FINISHED, Head, Run, RunState, Setup
-from dagmux.text import listing
 
 
 def new_run(setup: Setup, now: float) -> Run:
@@ -52,7 +41,7 @@ def step(run: Run, event: events.Event, now: float, others: Sequence[Run] = ()) 
         return draft
     if draft.stirred:
         dispatch(draft)
-    queue.start_next(draft)
+    merge_queue.start_next(draft)
     if draft.changed:
         decisions.refresh_tasks(draft)
         _set_state(draft)
@@ -66,9 +55,9 @@ def _apply(draft: Draft, event: events.Event) -> None:
             if (text := _asked(draft, event)) is not None:
                 draft.replies[event.id] = Reply(text)
         case events.Reported():
-            draft.replies[event.id] = Reply(reporting.handle(draft, event))
+            draft.replies[event.id] = Reply(reports.handle(draft, event))
         case events.Ended(job, outcome) if job in draft.run.jobs:
-            outcomes.handle(draft, draft.run.jobs[job], outcome)
+            job_outcomes.handle(draft, draft.run.jobs[job], outcome)
         case events.Collided(collisions):
             _collided(draft, collisions)
         case events.Warned(text, task):
@@ -86,29 +75,29 @@ def _asked(draft: Draft, event: events.Asked) -> str | None:
         )
     match request:
         case requests.Start():
-            return editing.start(draft, request)
+            return graph_edits.start(draft, request)
         case requests.Add(task):
-            return editing.add(draft, task)
+            return graph_edits.add(draft, task)
         case requests.Edit(task):
-            return editing.edit(draft, task)
+            return graph_edits.edit(draft, task)
         case requests.Approve() | requests.Reject() | requests.Answer():
             return rulings.rule(draft, event, request)
         case requests.Send():
-            return steering.send(draft, request)
+            return operator_commands.send(draft, request)
         case requests.Retry():
-            return steering.retry(draft, event.id, request)
+            return operator_commands.retry(draft, event.id, request)
         case requests.Skip():
-            return steering.skip(draft, request)
+            return operator_commands.skip(draft, request)
         case requests.Stop(task):
-            return steering.stop(draft, event.id, task)
+            return operator_commands.stop(draft, event.id, task)
         case requests.Slots(count):
-            return steering.set_slots(draft, count)
+            return operator_commands.set_slots(draft, count)
         case requests.Pause():
-            return steering.pause(draft)
+            return operator_commands.pause(draft)
         case requests.Resume():
-            return steering.resume(draft, request)
+            return operator_commands.resume(draft, request)
         case requests.Abort():
-            steering.abort(draft, event.id)
+            operator_commands.abort(draft, event.id)
         case requests.Land():
             landing.land(draft, event.id, request)
         case requests.Sync():

@@ -5,12 +5,12 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from dagmux.base.text import listing
 from dagmux.plan.graph import cycle_text, cycles, descendants
 from dagmux.plan.model import IN_FLIGHT, LOCKING, SATISFIED, STUCK, Task, TaskState
 from dagmux.schedule.claims import Claims, Territories
 from dagmux.schedule.play import Stage
 from dagmux.schedule.priority import MOST_REFINED, chains, critical_path, estimates, refined
-from dagmux.text import listing
 
 
 class Board(Struct, frozen=True):

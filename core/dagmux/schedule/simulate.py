@@ -9,13 +9,13 @@ from itertools import accumulate
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dagmux.base.text import duration
 from dagmux.config.model import Config
 from dagmux.plan.graph import waves
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, Plan, Task, TaskState
 from dagmux.schedule.play import Span, Stage, makespan
 from dagmux.schedule.priority import estimates
 from dagmux.schedule.ready import Scheduler, first_state
-from dagmux.text import duration
 
 MOST_PROPOSED = 8
 """More workers than this are hard for one person to follow. `--slots` can ask for any number."""

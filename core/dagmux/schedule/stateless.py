@@ -6,8 +6,8 @@ As in its `ready-set.sh`, only `id` and `deps` count, and scarce slots go to the
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from dagmux.base.files import read_json
 from dagmux.errors import Invalid
-from dagmux.files import read_json
 from dagmux.plan.graph import MAX_TASKS, validate
 from dagmux.plan.model import Task, TaskState
 from dagmux.schedule.ready import Board, Scheduler

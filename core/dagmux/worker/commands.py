@@ -4,6 +4,7 @@ import json
 import os
 import sys
 
+from dagmux.base import atomic
 from dagmux.worker import mail
 from dagmux.worker.arguments import USAGE, Mistake, parse
 
@@ -82,11 +83,11 @@ def _confirmed(mailbox: str, request: str) -> str:
     path, engine = os.path.join(mailbox, "replies", request), os.environ.get("DAGMUX_ENGINE", "")
 
     def look() -> "dict[str, Any] | None":
-        reply = mail.read(path)
-        return {} if reply is None and not mail.is_held(engine) else reply
+        reply = atomic.read(path)
+        return {} if reply is None and not atomic.is_held(engine) else reply
 
-    mail.poll(look, REPLY_SECONDS)
-    if (reply := mail.read(path)) is None:
+    atomic.poll(look, REPLY_SECONDS)
+    if (reply := atomic.read(path)) is None:
         return "Recorded. The engine is not answering now; it will act on this when it is back."
     os.unlink(path)
     if reply.get("code"):
@@ -101,8 +102,8 @@ def _wait(mailbox: str, report: "dict[str, Any]") -> int:
 
     content = json.dumps(report).encode()
     note = os.path.join(mailbox, "waits", f"call-{zlib.crc32(content):08x}-{len(content)}")
-    request = (mail.read(note) or {"id": mail.new_id()})["id"]
-    mail.write(note, json.dumps({"id": request}).encode())
+    request = (atomic.read(note) or {"id": mail.new_id()})["id"]
+    atomic.write(note, json.dumps({"id": request}).encode())
     # The claim is made before the report, since a refusal or an automatic yes comes at once.
     with open(os.path.join(mailbox, "waits", request), "ab") as claim:
         fcntl.flock(claim, fcntl.LOCK_EX)
@@ -111,7 +112,7 @@ def _wait(mailbox: str, report: "dict[str, Any]") -> int:
         except Mistake:
             os.unlink(note)
             raise
-        reply = mail.poll(lambda: mail.take_reply(mailbox, request), float("inf")) or {}
+        reply = atomic.poll(lambda: mail.take_reply(mailbox, request), float("inf")) or {}
     print(reply["text"], flush=True)
     os.unlink(note)
     return 0 if reply["ok"] else 3
@@ -126,4 +127,4 @@ def _next(mailbox: str) -> "dict[str, Any]":
 
     with open(os.path.join(mailbox, "waits", "next"), "ab") as claim:
         fcntl.flock(claim, fcntl.LOCK_EX)
-        return mail.poll(look, float("inf")) or {}
+        return atomic.poll(look, float("inf")) or {}

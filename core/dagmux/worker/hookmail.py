@@ -3,6 +3,7 @@
 import fcntl
 import os
 
+from dagmux.base import atomic
 from dagmux.worker import mail
 
 TYPE_CHECKING = False
@@ -23,7 +24,7 @@ RULING_SECONDS = 23 * 3600
 
 def waiting(mailbox: str) -> "list[dict[str, Any]]":
     """The messages for the model that no blocked `dagmux worker` command is about to print."""
-    if mail.is_held(os.path.join(mailbox, "waits", "next")):
+    if atomic.is_held(os.path.join(mailbox, "waits", "next")):
         return []
     return [message for message in mail.unclaimed(mailbox) if message["kind"] != "permission"]
 
@@ -46,7 +47,7 @@ def fit(mailbox: str, text: str, room: int) -> str:
     if len(text) <= room:
         return text
     path = os.path.join(mailbox, f"message-{os.urandom(4).hex()}.md")
-    mail.write(path, text.encode(errors="replace"))
+    atomic.write(path, text.encode(errors="replace"))
     return f"Message from dagmux: read all of {path} now, and act on it."
 
 
@@ -64,13 +65,13 @@ def await_ruling(mailbox: str, request: str, about: str) -> "dict[str, Any] | No
     note(mailbox, "asked", f"{request} {_gist(about)}")
     with open(path, "ab") as claim:
         fcntl.flock(claim, fcntl.LOCK_EX)
-        return mail.poll(look, RULING_SECONDS) or None
+        return atomic.poll(look, RULING_SECONDS) or None
 
 
 def release(mailbox: str, about: str | None = None) -> bool:
     """End the wait for a ruling (on the call `about`, if given), so that no hook outlives its question."""
     request, _, gist = noted(mailbox, "asked").partition(" ")
-    if request not in mail.names(os.path.join(mailbox, "waits")) or (
+    if request not in atomic.names(os.path.join(mailbox, "waits")) or (
         about is not None and _gist(about) != gist
     ):
         return False
@@ -87,13 +88,13 @@ def _gist(call: str) -> str:
 
 def is_asking(mailbox: str) -> bool:
     """Whether a hook awaits a ruling."""
-    return mail.is_held(os.path.join(mailbox, "asking"))
+    return atomic.is_held(os.path.join(mailbox, "asking"))
 
 
 def note(mailbox: str, name: str, text: str) -> None:
     """Leave a fact for the watcher, unless it is there already."""
     if noted(mailbox, name) != text:
-        mail.write(os.path.join(mailbox, name), os.fsencode(text))
+        atomic.write(os.path.join(mailbox, name), os.fsencode(text))
 
 
 def noted(mailbox: str, name: str) -> str:

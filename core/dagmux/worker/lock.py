@@ -3,6 +3,7 @@
 import os
 import time
 
+from dagmux.base import atomic
 from dagmux.worker import lockqueue, mail
 from dagmux.worker.lockchild import KILLED, Supervisor, become, finish, say
 from dagmux.worker.lockorder import Order, Ticket
@@ -121,7 +122,7 @@ def _report(ticket: Ticket, phase: str, **details: object) -> None:
     try:
         for name in ticket.names:
             path = os.path.join(ticket.mailbox, "requests", mail.new_id())
-            mail.write(path, _json({**report, "name": name}))
+            atomic.write(path, _json({**report, "name": name}))
     except OSError:
         return  # a retired worker has no mailbox, and the lock works without one
 
@@ -159,5 +160,5 @@ def _locks(names: list[str]) -> str:
 
 
 def _printable(text: str) -> str:
-    """Like `dagmux.text.plain`, whose patterns take too long to compile for every locked command."""
+    """Like `dagmux.base.text.plain`, whose patterns take too long to compile for every locked command."""
     return "".join(character if character.isprintable() else " " for character in text)

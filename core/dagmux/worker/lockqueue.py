@@ -14,7 +14,7 @@ import marshal
 import os
 import time
 
-from dagmux.worker import mail
+from dagmux.base import atomic
 from dagmux.worker.lockorder import Order, Ticket
 
 TYPE_CHECKING = False
@@ -39,14 +39,14 @@ def tickets(folder: str) -> list[Ticket]:
 
 
 def _files(folder: str) -> list[str]:
-    return [name for name in mail.names(folder) if name.endswith(".ticket")]
+    return [name for name in atomic.names(folder) if name.endswith(".ticket")]
 
 
 def _read(path: str) -> Ticket | None:
     ticket = None
     try:
         with open(path, "rb") as file:
-            if mail.is_held(path):
+            if atomic.is_held(path):
                 ticket = Ticket(**marshal.load(file))
                 ticket.held = marshal.load(file)
     except (FileNotFoundError, EOFError):
@@ -80,7 +80,7 @@ class Place:
             for _ in range(POLLS_BETWEEN_LOOKS):
                 yield blockers
                 time.sleep(POLL_SECONDS)
-                if not mail.is_held(nearest):
+                if not atomic.is_held(nearest):
                     break
 
     def leave(self) -> None:

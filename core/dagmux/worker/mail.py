@@ -5,39 +5,18 @@ A mailbox holds `requests/` (to the engine), `replies/` (one for each request th
 Every file appears by a rename, so a reader never sees half of one.
 """
 
-import fcntl
 import os
 import time
 
+from dagmux.base import atomic
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Iterator
     from typing import Any
 
 MAX_REQUEST_BYTES = 1_000_000
 FOLDERS = ("requests", "replies", "inbox", "taken", "waits")
-
-
-def write(path: str, data: bytes) -> None:
-    """Replace the file at `path` in one step, readable by this user alone."""
-    folder, name = os.path.split(path)
-    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        try:
-            file.write(data)
-            file.flush()
-            os.rename(draft, path)
-        except OSError:
-            os.unlink(draft)
-            raise
-
-
-def names(folder: str) -> list[str]:
-    """The finished files in `folder`, oldest first."""
-    try:
-        return sorted(name for name in os.listdir(folder) if not name.startswith("."))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
 
 
 def new_id() -> str:
@@ -50,38 +29,14 @@ def post(mailbox: str, request: "dict[str, Any]", request_id: str = "") -> str:
     import json  # It pulls in `re` and `enum`, which a lock's shim or an idle hook should not pay for.
 
     request_id = request_id or new_id()
-    write(os.path.join(mailbox, "requests", request_id), json.dumps(request).encode())
+    atomic.write(os.path.join(mailbox, "requests", request_id), json.dumps(request).encode())
     return request_id
-
-
-def read(path: str) -> "dict[str, Any] | None":
-    """The JSON object at `path`, or None where it is not there, or a power cut has left it empty."""
-    import json
-
-    try:
-        with open(path, "rb") as file:
-            found: dict[str, Any] = json.load(file)
-            return found
-    except (FileNotFoundError, ValueError):
-        return None
-
-
-def is_held(path: str) -> bool:
-    """Whether a live process holds an exclusive `flock` on `path`."""
-    try:
-        with open(path, "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except (FileNotFoundError, PermissionError):
-        pass
-    return False
 
 
 def messages(mailbox: str, folder: str = "inbox") -> "Iterator[dict[str, Any]]":
     """The messages in one of the mailbox's folders, oldest first."""
-    for name in names(os.path.join(mailbox, folder)):
-        if message := read(os.path.join(mailbox, folder, name)):
+    for name in atomic.names(os.path.join(mailbox, folder)):
+        if message := atomic.read(os.path.join(mailbox, folder, name)):
             yield message
 
 
@@ -89,7 +44,7 @@ def unclaimed(mailbox: str) -> "Iterator[dict[str, Any]]":
     """The waiting messages that are not the reply which some live command is blocked on."""
     for message in messages(mailbox):
         reply_to = message.get("reply_to")
-        if not (reply_to and is_held(os.path.join(mailbox, "waits", reply_to))):
+        if not (reply_to and atomic.is_held(os.path.join(mailbox, "waits", reply_to))):
             yield message
 
 
@@ -111,12 +66,3 @@ def take_reply(mailbox: str, request_id: str) -> "dict[str, Any] | None":
                 take(mailbox, message["id"])
                 return message
     return None
-
-
-def poll(look: "Callable[[], dict[str, Any] | None]", seconds: float) -> "dict[str, Any] | None":
-    """Call `look`, less and less often, until it finds something or `seconds` have passed."""
-    deadline, pause = time.monotonic() + seconds, 0.001
-    while (found := look()) is None and time.monotonic() < deadline:
-        time.sleep(pause)
-        pause = min(pause * 1.3, 0.2)
-    return found

@@ -8,6 +8,7 @@ import _signal as signal  # type: ignore[import-not-found]  # `signal` itself im
 import fcntl
 import os
 
+from dagmux.base import atomic
 from dagmux.worker import mail
 
 PANE_VARIABLES = (b"TERM", b"TMUX", b"TMUX_PANE")
@@ -91,7 +92,7 @@ def _report(mailbox: str, launch: int, code: str) -> None:
     report = f'{{"type": "exited", "launch": {launch}, "code": {code}}}'.encode()
     for _ in range(REPORT_TRIES):
         try:
-            mail.write(f"{mailbox}/requests/{mail.new_id()}", report)
+            atomic.write(f"{mailbox}/requests/{mail.new_id()}", report)
             return
         except FileNotFoundError:
             return

@@ -8,10 +8,10 @@ from itertools import pairwise
 
 from rich.cells import cell_len
 
+from dagmux.base.text import listing
 from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Task
-from dagmux.run.board import scheduler
-from dagmux.run.status import Status
-from dagmux.text import listing
+from dagmux.run.query.scheduling import scheduler
+from dagmux.run.query.status import Status
 from dagmux_tui.graph.folds import FINISHED, Folded
 from dagmux_tui.look import DECISIONS, STATES, Mark, task_mark, task_note, task_reason
 

@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from textual.message import Message
 
 from dagmux.plan.model import SATISFIED, Task
+from dagmux.run.query.status import Status
 from dagmux.run.state import Progress
-from dagmux.run.status import Status
 from dagmux_tui.graph.drawing import Drawing
 from dagmux_tui.graph.folds import Folded, Folds
 from dagmux_tui.graph.listing import Listing

@@ -6,10 +6,10 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from dagmux.base.columns import counted
 from dagmux.client import work
-from dagmux.columns import counted
 from dagmux.run import requests
-from dagmux.run.status import Status
+from dagmux.run.query.status import Status
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.prose import Para, fitted, line, paragraphs, section

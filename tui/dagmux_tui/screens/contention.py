@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 from textual.app import ComposeResult
 
-from dagmux.history import Contest, LockTotal, contested_files, lock_totals
+from dagmux.base.text import duration, listing
 from dagmux.locks.survey import LockView
+from dagmux.report.history import Contest, LockTotal, contested_files, lock_totals
+from dagmux.run.query.status import Status
 from dagmux.run.state import Entry
-from dagmux.run.status import Status
-from dagmux.text import duration, listing
 from dagmux_tui import actions
 from dagmux_tui.actions import Context
 from dagmux_tui.look import LOCK, STATES, clip_name, fit

@@ -7,12 +7,12 @@ from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from dagmux.base.text import plain
 from dagmux.errors import DagmuxError, Invalid
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import SATISFIED, Task
 from dagmux.run.requests import Edit
 from dagmux.run.state import Run
-from dagmux.text import plain
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import clip_name, fit

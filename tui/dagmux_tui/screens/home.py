@@ -6,11 +6,11 @@ from pathlib import Path
 
 from textual.app import ComposeResult
 
+from dagmux.base.columns import counted
+from dagmux.base.text import duration, one_line
 from dagmux.client.connection import Client
-from dagmux.columns import counted
 from dagmux.errors import DagmuxError
 from dagmux.run.state import FINISHED, Run
-from dagmux.text import duration, one_line
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import RUNS, clip_name, fit

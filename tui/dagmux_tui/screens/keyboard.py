@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from textual import events
 
+from dagmux.base.text import plain
 from dagmux.errors import DagmuxError, Refused
-from dagmux.text import plain
 from dagmux.tmux.server import Server, literal
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.page import Page

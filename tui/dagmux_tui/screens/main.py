@@ -3,11 +3,11 @@
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from dagmux.base.text import one_line
 from dagmux.plan.model import IN_FLIGHT, SATISFIED
 from dagmux.run import requests
+from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED
-from dagmux.run.status import Status
-from dagmux.text import one_line
 from dagmux_tui import actions, header
 from dagmux_tui.actions import Action
 from dagmux_tui.graph.view import GraphView

@@ -3,8 +3,8 @@
 from rich.text import Text
 from textual.app import ComposeResult
 
+from dagmux.base.columns import counted
 from dagmux.client.work import log_path, started_worker
-from dagmux.columns import counted
 from dagmux_tui import actions
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import clip, clip_name

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dagmux.base.text import listing
 from dagmux.plan.model import IN_FLIGHT, SATISFIED
 from dagmux.run import requests
 from dagmux.run.lifecycle import MOVES, Move
 from dagmux.run.state import Decision, Run
-from dagmux.text import listing
 from dagmux_tui.actions import Action
 from dagmux_tui.page import Page
 from dagmux_tui.prose import paragraphs

@@ -6,10 +6,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from dagmux.history import BUSY, WAITS, Span, spans
+from dagmux.base.text import duration
+from dagmux.report.history import BUSY, WAITS, Span, spans
+from dagmux.run.query.status import Status
 from dagmux.run.state import Entry
-from dagmux.run.status import Status
-from dagmux.text import duration
 from dagmux_tui import actions
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import clip_name

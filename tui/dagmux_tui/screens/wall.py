@@ -8,9 +8,9 @@ from textual.app import ComposeResult
 from textual.containers import Grid
 from textual.geometry import Size
 
-from dagmux.columns import counted
+from dagmux.base.columns import counted
+from dagmux.run.query.status import Status
 from dagmux.run.state import Worker
-from dagmux.run.status import Status
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import ACTIVITIES, clip, clip_name, task_mark, task_note, task_reason

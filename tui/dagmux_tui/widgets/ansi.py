@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.color import Color
 from rich.style import Style
 
-from dagmux.text import plain
+from dagmux.base.text import plain
 
 Line = tuple[tuple[str, Style], ...]
 

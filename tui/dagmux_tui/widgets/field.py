@@ -3,7 +3,7 @@
 from textual import events
 from textual.widgets import TextArea
 
-from dagmux.text import plain
+from dagmux.base.text import plain
 
 
 class Field(TextArea):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from dagmux.columns import counted
+from dagmux.base.columns import counted
 from dagmux_tui import words
 from dagmux_tui.look import clip, clip_name
 from dagmux_tui.prose import joined, line, width

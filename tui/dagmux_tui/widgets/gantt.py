@@ -9,9 +9,9 @@ from textual import events
 from textual.geometry import Size
 from textual.strip import Strip
 
-from dagmux.history import Span, SpanKind
-from dagmux.run.status import Status
-from dagmux.text import duration
+from dagmux.base.text import duration
+from dagmux.report.history import Span, SpanKind
+from dagmux.run.query.status import Status
 from dagmux_tui.look import Mark, clip_name, fit, task_mark
 from dagmux_tui.widgets.canvas import Canvas, Direction, stepped, strip_of
 

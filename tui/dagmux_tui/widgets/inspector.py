@@ -11,8 +11,8 @@ from textual.widget import Widget
 from dagmux.client import work
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
+from dagmux.run.query.status import Status
 from dagmux.run.state import Run, Worker
-from dagmux.run.status import Status
 from dagmux_tui import words
 from dagmux_tui.look import clip
 from dagmux_tui.page import Page

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
+from dagmux.base.text import duration, gist, one_line
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision
-from dagmux.run.status import Status
-from dagmux.text import duration, gist, one_line
 from dagmux_tui.look import DECISIONS, clip_name, fit
 from dagmux_tui.prose import line
 from dagmux_tui.widgets.sheets import Row, Rows

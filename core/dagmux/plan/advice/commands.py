@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from dagmux.base.text import listing
 from dagmux.config.model import Config
 from dagmux.locks.rules import rules
 from dagmux.plan.advice.survey import Survey
 from dagmux.plan.model import Finding, Task
-from dagmux.text import listing
 
 CONTENDED = (
     "alembic upgrade",

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from dagmux.base.text import listing, nearest, one_line
 from dagmux.config.model import Config
 from dagmux.plan.model import Finding, Task
-from dagmux.text import listing, nearest, one_line
 
 _ODD_PATHS = (
     (re.compile(r"^(?:/|~/)|(?:^|/)\.\.(?:/|$)"), "is outside the repository. Give it from the root."),

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from dagmux.base.text import listing
 from dagmux.plan.advice.survey import Survey
 from dagmux.plan.globs import ANY, parse
 from dagmux.plan.model import Finding, Task
 from dagmux.plan.territory import covers
-from dagmux.text import listing
 
 _PATH = re.compile(r"(?<![^\s`'\"<>,;:=|*])[^\s`'\"<>,;:=|*./]*+[./][^\s`'\"<>,;:=|*]++")
 

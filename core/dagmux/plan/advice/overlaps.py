@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from dagmux.base.text import duration, listing
 from dagmux.plan.advice.survey import Survey
 from dagmux.plan.globs import Glob
 from dagmux.plan.model import Finding
 from dagmux.plan.territory import narrower
 from dagmux.schedule.priority import chains, critical_path
-from dagmux.text import duration, listing
 
 MOST_PAIRS = 100
 REMEDIES = (

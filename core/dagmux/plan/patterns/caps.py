@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from dagmux.columns import counted
+from dagmux.base.columns import counted
 from dagmux.plan.model import Task
 
 

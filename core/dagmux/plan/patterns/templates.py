@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from dagmux.base.text import listing
 from dagmux.plan.for_each import ITEM, expand
 from dagmux.plan.graph import VERDICT
 from dagmux.plan.model import Pick, Task
 from dagmux.plan.patterns.stages import Pattern, prose
-from dagmux.text import listing
 
 UNSIGNED = (
     "Others make their own attempts, and a judge who does not know the authors compares them. "

@@ -7,13 +7,13 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dagmux.files import parse_json, read_text
+from dagmux.base.files import parse_json, read_text
+from dagmux.base.text import one_line
 from dagmux.plan.model import Origin, Plan, Task
 from dagmux.plan.readers import common, json_edit
 from dagmux.plan.readers.common import Text, prompt, section, typed
 from dagmux.plan.readers.order import Order
 from dagmux.plan.readers.recognise import is_json_lines
-from dagmux.text import one_line
 
 
 class _Link(Struct):

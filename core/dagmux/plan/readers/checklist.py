@@ -7,14 +7,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dagmux.base.files import read_text
+from dagmux.base.text import one_line
 from dagmux.errors import Invalid
-from dagmux.files import read_text
 from dagmux.plan.model import RESERVED_IDS, Origin, Plan, Task
 from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import aside_notes, distinct, hands_off, prompt, section
 from dagmux.plan.readers.order import Order
 from dagmux.plan.readers.outline import Item, Outline, context, outline, tick
-from dagmux.text import one_line
 
 _ID_LENGTH = 32
 

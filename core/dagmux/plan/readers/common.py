@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from dagmux.base.text import listing, one_line
 from dagmux.errors import Invalid
 from dagmux.plan.graph import MAX_TASKS, dependents
 from dagmux.plan.model import Finding, Task
-from dagmux.text import listing, one_line
 
 T = TypeVar("T")
 Id = str | int | float

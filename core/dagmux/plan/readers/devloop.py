@@ -4,8 +4,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from dagmux.base.files import read_json, read_text
+from dagmux.base.text import one_line
 from dagmux.errors import Invalid
-from dagmux.files import read_json, read_text
 from dagmux.plan.model import Origin, Plan, Task
 from dagmux.plan.readers import json_edit, paths
 from dagmux.plan.readers.common import (
@@ -19,7 +20,6 @@ from dagmux.plan.readers.common import (
     typed,
     within_limit,
 )
-from dagmux.text import one_line
 
 _FINISHED = ("approved", "merged", "done")
 

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from dagmux.base.text import listing
 from dagmux.errors import Invalid
 from dagmux.plan.readers.recognise import KNOWN, is_gsd_folder
-from dagmux.text import listing
 
 _PLACES = (
     "specs/*/tasks.md",

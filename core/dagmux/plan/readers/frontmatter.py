@@ -11,8 +11,8 @@ from typing import Any
 
 import yaml
 
+from dagmux.base.files import MAX_DEPTH
 from dagmux.errors import Invalid
-from dagmux.files import MAX_DEPTH
 
 MAX_LENGTH = 256 * 1024
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from dagmux.files import read_json
+from dagmux.base.files import read_json
+from dagmux.base.text import one_line
 from dagmux.plan.model import Origin, Plan, Task
 from dagmux.plan.readers import json_edit, paths
 from dagmux.plan.readers.common import (
@@ -24,7 +25,6 @@ from dagmux.plan.readers.common import (
     typed,
     within_limit,
 )
-from dagmux.text import one_line
 
 _DONE = ("done", "complete", "completed", "implemented", "stable", "verified")
 _ASIDE = ("cancelled", "deferred", "deprecated")

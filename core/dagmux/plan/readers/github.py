@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from dagmux.base.files import read_json
+from dagmux.base.text import one_line
 from dagmux.errors import Invalid
-from dagmux.files import read_json
 from dagmux.plan.model import Origin, Plan, Task
 from dagmux.plan.readers import github_text, json_edit
 from dagmux.plan.readers.common import outside_notes, prompt, section, typed, within_limit
 from dagmux.plan.readers.github_api import Issue, Query, fetch
-from dagmux.text import one_line
 
 
 def read(path: Path, root: Path | None) -> Plan:

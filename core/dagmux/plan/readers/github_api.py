@@ -11,9 +11,9 @@ from urllib.parse import urlencode
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dagmux.base.text import listing, nearest, one_line
 from dagmux.errors import DagmuxError, Invalid
 from dagmux.plan.readers.common import typed, within_limit
-from dagmux.text import listing, nearest, one_line
 
 TIMEOUT = 300
 _FORMS = (

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from dagmux.base.text import listing
 from dagmux.errors import Invalid
 from dagmux.plan.model import Finding, Task
 from dagmux.plan.readers.common import note
@@ -11,7 +12,6 @@ from dagmux.plan.readers.gsd_layout import Key, in_order, key, phase_of
 from dagmux.plan.readers.gsd_plan import Parsed
 from dagmux.plan.readers.gsd_roadmap import Phase
 from dagmux.plan.readers.order import Order, after
-from dagmux.text import listing
 
 _WHY = {
     "implied_wave": "is in a later wave but declares no dependency in its phase",

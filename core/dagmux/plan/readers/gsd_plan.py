@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dagmux.base.files import read_text
+from dagmux.base.text import listing, one_line
 from dagmux.errors import Invalid
-from dagmux.files import read_text
 from dagmux.plan.model import Finding, Origin, Task
 from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import inside, note, prompt
@@ -14,7 +15,6 @@ from dagmux.plan.readers.frontmatter import frontmatter, texts
 from dagmux.plan.readers.gsd_artifacts import artifacts
 from dagmux.plan.readers.gsd_layout import PlanFile, summary_paths
 from dagmux.plan.readers.gsd_references import written
-from dagmux.text import listing, one_line
 
 _CHECKPOINT = re.compile(r"""<task\s[^<>]{0,200}?type\s*=\s*["']?checkpoint""")
 _TITLES = (

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from dagmux.files import read_text
+from dagmux.base.files import read_text
 from dagmux.plan.readers.gsd_layout import Key, in_order, key
 
 _NUMBER = r"\d++[A-Za-z]?(?:\.\d++)*+(?!\w)"

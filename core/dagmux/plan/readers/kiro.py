@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from dagmux.files import read_text
+from dagmux.base.files import read_text
 from dagmux.plan.model import Finding, Origin, Plan, Task
 from dagmux.plan.readers.common import as_group, distinct, ledger, note, outside_notes, prompt, section
 from dagmux.plan.readers.kiro_order import by_file, by_waves, ordered, read_waves

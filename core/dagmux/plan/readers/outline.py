@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from dagmux.base.text import plain
 from dagmux.errors import Invalid
 from dagmux.plan.readers.common import within_limit
 from dagmux.plan.readers.recognise import BOX
-from dagmux.text import plain
 
 MAX_LINES = 200_000
 MAX_LEVELS = 30

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from dagmux.base.files import parse_json, read_text
+from dagmux.base.text import plain
 from dagmux.errors import Invalid
-from dagmux.files import parse_json, read_text
-from dagmux.text import plain
 
 KNOWN = (
     "dagmux reads its own TOML, a Markdown checklist (`- [ ] ...`), GSD, Spec Kit, Kiro, Task Master, "

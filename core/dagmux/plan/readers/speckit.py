@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dagmux.base.files import read_text
 from dagmux.errors import Invalid
-from dagmux.files import read_text
 from dagmux.plan.model import Origin, Plan, Task
 from dagmux.plan.readers.common import (
     aside_notes,

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from dagmux.base.text import listing, one_line
 from dagmux.plan.model import Finding, Task
 from dagmux.plan.readers import paths
 from dagmux.plan.readers.common import hands_off, inside, note, prompt
-from dagmux.text import listing, one_line
 
 _CITED = (
     "spec.md",

@@ -5,8 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from dagmux.base.files import read_json
+from dagmux.base.text import listing, nearest, one_line
 from dagmux.errors import Invalid
-from dagmux.files import read_json
 from dagmux.plan.model import Origin, Plan, Task
 from dagmux.plan.readers import json_edit
 from dagmux.plan.readers.common import (
@@ -25,7 +26,6 @@ from dagmux.plan.readers.common import (
     within_limit,
 )
 from dagmux.plan.readers.order import Order
-from dagmux.text import listing, nearest, one_line
 
 _DONE = ("done", "completed")
 _PRIORITIES = {"critical": 0, "high": 1, "low": 3}

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from dagmux.base.files import read_text
+from dagmux.base.text import one_line
+from dagmux.base.toml_schema import Document, Keys
 from dagmux.config.layer import check_layer
 from dagmux.config.model import Config
-from dagmux.document import Document, Keys
 from dagmux.errors import Invalid
-from dagmux.files import read_text
 from dagmux.plan import for_each
 from dagmux.plan.graph import MAX_TASKS
 from dagmux.plan.matches import matches
@@ -20,7 +21,6 @@ from dagmux.plan.patterns.stages import Pattern
 from dagmux.plan.patterns.templates import TEMPLATES
 from dagmux.plan.readers.toml_checks import WORK, faults, texts
 from dagmux.plan.schema import LinesTable, PlanFile, TaskTable
-from dagmux.text import one_line
 
 MAX_EDGES = 1_000_000
 MAX_PROMPT_CHARACTERS = 200_000_000

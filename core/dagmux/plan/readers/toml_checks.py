@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from dagmux.base.text import one_line
 from dagmux.plan.schema import LinesTable, TaskTable
-from dagmux.text import one_line
 
 MAX_ATTEMPTS = 100
 WORK = ("prompt", "prompt_file", "run")

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from textual.app import ComposeResult
 
+from dagmux.base.text import duration
 from dagmux.run import requests
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision
-from dagmux.run.status import Status
-from dagmux.text import duration
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action
 from dagmux_tui.look import DECISIONS, clip_name

@@ -2,12 +2,12 @@
 
 from textual.app import ComposeResult
 
-from dagmux.columns import counted
+from dagmux.base.columns import counted
+from dagmux.base.text import duration, listing, one_line
 from dagmux.config.load import commands
-from dagmux.run.outlook import caps, task_commands
+from dagmux.run.query.plan_summary import caps, task_commands
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Run
-from dagmux.run.status import Status
-from dagmux.text import duration, listing, one_line
 from dagmux_tui import actions
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.prose import Line, Para, code_spans, joined, line, paragraphs, section, table

@@ -5,12 +5,13 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from dagmux.base.text import listing, one_line
 from dagmux.client import work
 from dagmux.repo import Repo
-from dagmux.run import picks, requests
+from dagmux.run import requests
+from dagmux.run.query import judges
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Run
-from dagmux.run.status import Status
-from dagmux.text import listing, one_line
 from dagmux_tui import actions
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.prose import Para, joined, line, markdown, paragraphs
@@ -69,11 +70,11 @@ class JudgeScreen(DecisionPage):
         pick = self.run.tasks[judge].pick
         assert pick is not None
         self._keep = pick.keep
-        self._candidates = picks.entries(self.run, judge)
+        self._candidates = judges.entries(self.run, judge)
         self._judged = self.run.progress[judge].winners
         self._winners = list(self._judged)
         self._lit = 0
-        finalists = picks.contenders(self.run, judge)
+        finalists = judges.contenders(self.run, judge)
         self._candidates.sort(key=lambda id: (id not in self._judged, id not in finalists))
         self._reasons, self._sides = Sheet(classes="fits"), (Side(), Side())
 
@@ -112,7 +113,7 @@ class JudgeScreen(DecisionPage):
                 self.fetch(partial(_work_of, self.client.repo, run, id), side.show, f"side {bool(at)}")
 
     def why_not(self, action: str) -> str:
-        needs_one = self.decision.kind != "review" or picks.lacks_winner(self.run, self.task_in_view())
+        needs_one = self.decision.kind != "review" or judges.lacks_winner(self.run, self.task_in_view())
         if action == "accept" and needs_one and not self._winners:
             return super().why_not(action) or "Mark a winner first."
         if action in ("mark", "next_tab") and not self._candidates:

@@ -4,12 +4,12 @@ from functools import partial
 
 from textual.app import ComposeResult
 
+from dagmux.base.columns import counted
+from dagmux.base.text import listing, one_line
 from dagmux.client import work
-from dagmux.columns import counted
 from dagmux.plan.model import SATISFIED
 from dagmux.run import requests
-from dagmux.run.status import Status
-from dagmux.text import listing, one_line
+from dagmux.run.query.status import Status
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.look import DECISIONS

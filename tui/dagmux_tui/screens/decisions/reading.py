@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from dagmux.repo import Repo
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Run
-from dagmux.run.status import Status
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Context
 from dagmux_tui.graph.view import GraphView

@@ -1,9 +1,9 @@
 """A worker's proposal to split a piece off its task, beside the graph as it would become."""
 
+from dagmux.base.text import listing
 from dagmux.errors import DagmuxError
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision
-from dagmux.run.status import Status
-from dagmux.text import listing
 from dagmux_tui import actions
 from dagmux_tui.actions import Context
 from dagmux_tui.prose import Line, Para, line, markdown, paragraphs, section, table
@@ -31,7 +31,7 @@ class SplitScreen(GraphPage):
         return line((self.decision.id, "bold text"), (" from ", "muted"), self.decision.task or "")
 
     def present(self, status: Status) -> None:
-        from dagmux.run.splits import preview
+        from dagmux.run.rules.splits import preview
 
         run, decision = status.run, self.decision
         proposal = run.proposals.get(decision.id)

@@ -3,10 +3,10 @@
 from textual import events
 from textual.app import ComposeResult
 
+from dagmux.base.text import listing, one_line
 from dagmux.run import requests
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision
-from dagmux.run.status import Status
-from dagmux.text import listing, one_line
 from dagmux_tui import actions, words
 from dagmux_tui.actions import Action, Context
 from dagmux_tui.prose import Para, joined, line, markdown, paragraphs

@@ -1,0 +1,86 @@
+"""Taking the operator's terminal to a worker's pane, with the way back on the status line."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dagmux.base.text import nearest
+from dagmux.errors import Invalid, Refused
+from dagmux.run.state import Run, Worker
+from dagmux.tmux.server import Server, TmuxError, literal, socket_path
+
+
+class Attachment(NamedTuple):
+    argv: list[str]
+    switches: bool
+    """True inside the run's own server, where `argv` returns at once. Elsewhere it blocks until a detach."""
+    way_back: str
+    """The keys that lead back, such as `C-b d`."""
+
+
+def attachment(run: Run, task: str, env: Mapping[str, str]) -> Attachment:
+    """How a terminal with the environment `env` gets to the pane of the task's worker."""
+    server, worker = Server(run.socket), _worker(run, task)
+    pane = server.panes(run.session).get(worker.id)
+    if pane is None:
+        raise Refused(f"`{task}` has no window now.", f"`dagmux logs {task}` prints what it showed.")
+
+    outer = socket_path(None, env) if env.get("TMUX") else None
+    switches = outer is not None and os.path.realpath(outer) == os.path.realpath(run.socket)
+    if not switches:
+        way_back = _keys(server, run.session, "detach-client", outer)
+    elif _session_of(server, env.get("TMUX_PANE")) == run.session:
+        way_back = _keys(server, run.session, "last-window")
+    else:
+        way_back = _keys(server, run.session, "switch-client -l")
+
+    options = {
+        "status": "on",
+        "status-right": f"#[reverse] back to dagmux: {literal(way_back).replace('%', '%%')} ",
+        "status-right-length": "60",
+        # When the run's session ends, a client that was switched to it goes home instead of being detached.
+        "detach-on-destroy": "off" if switches else "on",
+    }
+    target = f"={run.session}:"
+    words = [word for option in options.items() for word in (";", "set-option", "-t", target, *option)]
+    server.cmd(*words[1:])
+    verb = "switch-client" if switches else "attach-session"
+    # Without -E, tmux would copy this terminal's variables into the session.
+    return Attachment(["tmux", "-S", run.socket, verb, "-E", "-t", f"{target}.{pane.id}"], switches, way_back)
+
+
+def _worker(run: Run, task: str) -> Worker:
+    """The task's maker, unless it is its checker that needs the operator."""
+    if task not in run.tasks:
+        raise Invalid(f"The run `{run.name}` has no task `{task}`.", nearest(task, run.tasks))
+    decision = run.decisions.get(task)
+    checker = run.checker_of(task) if decision and decision.kind == "attention" else None
+    if worker := checker or run.worker_of(task):
+        return worker
+    raise Refused(
+        f"`{task}` has not started, so it has no window.", "`dagmux status` says what it waits for."
+    )
+
+
+def _keys(server: Server, session: str, command: str, outer: str | None = None) -> str:
+    """What to press for `command`, by the operator's own bindings. `outer` is a tmux around this one."""
+    prefix = server.cmd("display-message", "-p", "-t", f"={session}:", "#{prefix}")[0]
+    bindings = (line.partition(" -T prefix ")[2].split() for line in server.cmd("list-keys", "-T", "prefix"))
+    key = next((words[0] for words in bindings if words[1:] == command.split()), None)
+    # An outer tmux with the same prefix takes the first press for itself.
+    presses = 2 if outer and _global_prefix(Server(outer)) == prefix else 1
+    return f"{prefix} " * presses + (key.removeprefix("\\") if key else f":{command}")
+
+
+def _global_prefix(server: Server) -> str | None:
+    try:
+        return server.cmd("show-options", "-gv", "prefix")[0]
+    except TmuxError:
+        return None
+
+
+def _session_of(server: Server, pane: str | None) -> str | None:
+    try:
+        return "".join(server.cmd("display-message", "-p", "-t", pane, "#{session_name}")) if pane else None
+    except TmuxError:
+        return None

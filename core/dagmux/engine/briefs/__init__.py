@@ -1,0 +1,1 @@
+"""The brief that tells a worker its task."""

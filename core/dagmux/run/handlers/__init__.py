@@ -1,0 +1,1 @@
+"""One module for each kind of event. Each calls the rules."""

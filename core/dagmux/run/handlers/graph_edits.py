@@ -1,0 +1,139 @@
+"""Changing a run's graph: its first plan, an edited plan, a task added or edited by hand."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from dagmux.base.text import listing
+from dagmux.errors import Invalid, Refused
+from dagmux.plan.graph import link, validate
+from dagmux.plan.model import SATISFIED, Task
+from dagmux.plan.selection import select
+from dagmux.run import jobs
+from dagmux.run.draft import Draft
+from dagmux.run.handlers import operator_commands
+from dagmux.run.requests import Start
+from dagmux.run.rules import for_each
+from dagmux.run.state import Run
+
+BEGUN = "changed too late to count"
+
+
+def start(draft: Draft, request: Start) -> str:
+    """Take a plan into a run that is new, or that began from an earlier version of it."""
+    run = draft.run
+    if run.setup.source != request.setup.source:
+        raise Refused(f"Another run has just taken the name `{run.name}`.", "Run the command again.")
+    planned = for_each.replay(run, request.tasks)
+    tasks, lines = _updated(run, planned)
+    _set_graph(draft, tasks)
+    fields = {name: getattr(request.setup, name) for name in request.setup.__struct_fields__}
+    draft.set_setup(**fields | {"unfolded": run.setup.unfolded, "planned": tuple(t.id for t in planned)})
+    draft.set_head(selection=_selection(draft.run, request), green=None)
+    lowered = operator_commands.set_slots(draft, request.slots or run.head.slots)
+    lines += [lowered] * (draft.run.head.slots < (request.slots or 0))
+    if run.head.started is None and request.yes:
+        lines.append(operator_commands.begin(draft))
+    elif run.head.started is None:
+        lines.append(f"`{run.name}` waits at Gate 1; `dagmux approve start` starts it.")
+    else:
+        lines.append(f"Continuing `{run.name}`.")
+    if run.tasks and draft.run.tasks != run.tasks:
+        draft.log(
+            "graph", "the plan was edited", None, added=[id for id in draft.run.tasks if id not in run.tasks]
+        )
+    operator_commands.unpause(draft)
+    return "\n".join(lines)
+
+
+def add(draft: Draft, task: Task) -> str:
+    if task.id in draft.run.tasks or task.id in draft.run.proposals:
+        raise Invalid(f"Duplicate id: there is already a task `{task.id}`.", "Give it another id.")
+    _set_graph(draft, [*draft.run.tasks.values(), task])
+    if (selection := draft.run.head.selection) is not None:
+        draft.set_head(selection=(*selection, task.id))
+    draft.log("graph", "added by the operator", task.id, added=[task.id])
+    if draft.run.head.tip is None:
+        operator_commands.unpause(draft)
+    return f"Added `{task.id}`."
+
+
+def edit(draft: Draft, task: Task) -> str:
+    if (state := draft.run.progress[draft.run.known(task.id)].state) != "pending":
+        raise Refused(f"Only a pending task can be edited, and `{task.id}` is {state}.")
+    _set_graph(draft, (draft.run.tasks | {task.id: task}).values())
+    draft.log("graph", "edited by the operator", task.id)
+    return f"Changed `{task.id}`."
+
+
+def _set_graph(draft: Draft, tasks: Iterable[Task]) -> None:
+    linked = link(list(tasks))
+    errors = [finding.message for finding in validate(linked) if finding.level == "error"]
+    errors += [
+        f"`{t.id}` has neither a prompt nor a command." for t in linked if not (t.prompt or t.run or t.title)
+    ]
+    if errors:
+        raise Invalid("\n".join(errors[:10]))
+    draft.set_graph(linked)
+    is_over = draft.run.state == "landed" and not any(job.request for job in draft.jobs_in(jobs.QUEUE))
+    if is_over and any(progress.state == "pending" for progress in draft.run.progress.values()):
+        draft.set_head(tip=None)  # New work starts from the base as it is now.
+
+
+def _updated(run: Run, planned: Sequence[Task]) -> tuple[list[Task], list[str]]:
+    """The graph with the plan's edits applied to the tasks that are not under way, and those in words."""
+    tasks, new = dict(run.tasks), {task.id: task for task in planned}
+    report: dict[str, list[str]] = {"added": [], "changed": [], "removed": [], BEGUN: []}
+    for id, task in new.items():
+        old = tasks.get(id)
+        task = _as_run(run, task, old)
+        if old is None:
+            tasks[id] = task
+            report["added"].append(id)
+        elif changes := _changes(old, task):
+            open_to_change = run.progress[id].state in ("pending", "failed", "blocked", "partial")
+            tasks[id] = task if open_to_change else old
+            report["changed" if open_to_change else BEGUN].append(f"{id} ({changes})")
+    begun = {worker.task for worker in run.workers.values()} | {p.parent for p in run.proposals.values()}
+    for id in run.setup.planned:
+        if id in tasks and id not in new and run.progress[id].state == "pending":
+            if id in begun:
+                report[BEGUN].append(f"{id} (removed; `skip` it)")
+            else:
+                del tasks[id]
+                report["removed"].append(id)
+    lines = [f"In the plan, {what}: {listing(ids, 30)}" for what, ids in report.items() if ids and run.tasks]
+    return list(tasks.values()), lines
+
+
+def _as_run(run: Run, task: Task, old: Task | None) -> Task:
+    """A task from the plan with what the run has added since: pieces to wait for."""
+    pieces = [id for id in (old.implied if old else ()) if run.tasks[id].split_of in task.needs]
+    handed = (
+        {name for piece in run.tasks.values() if piece.split_of == task.id for name in piece.outputs}
+        if old and task.outputs
+        else set()
+    )
+    outputs = tuple(name for name in task.outputs if name not in handed)
+    return replace(task, implied=tuple(dict.fromkeys((*task.implied, *pieces))), outputs=outputs)
+
+
+def _changes(old: Task, new: Task) -> str:
+    # Landing marks tasks done in their source, and estimates come from memory: neither is an edit.
+    keys = (key for key in new.__struct_fields__ if key not in ("done", "minutes"))
+    return ", ".join(key for key in keys if getattr(old, key) != getattr(new, key))
+
+
+def _selection(run: Run, request: Start) -> tuple[str, ...] | None:
+    if request.selection is None and request.wave is None:
+        return None
+    chosen = select([*run.tasks.values()], request.selection, request.wave)
+    ids = {task.id for task in chosen}
+    for task in chosen:
+        open_needs = [id for id in task.needs if run.progress[id].state == "pending" and id not in ids]
+        if open_needs and run.progress[task.id].state not in SATISFIED:
+            raise Refused(
+                f"`{task.id}` depends on {listing(open_needs)}, which is neither finished nor selected.",
+                "Select that too, or run it first.",
+            )
+    return tuple(task.id for task in chosen)

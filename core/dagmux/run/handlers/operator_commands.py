@@ -1,0 +1,154 @@
+"""The operator's commands that steer a task or the whole run."""
+
+from dagmux.base.columns import counted
+from dagmux.base.text import listing
+from dagmux.errors import Refused, Usage
+from dagmux.plan.graph import descendants
+from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK
+from dagmux.run import jobs
+from dagmux.run.draft import Draft
+from dagmux.run.query.scheduling import over_budget, selection_is_finished
+from dagmux.run.requests import Resume, Retry, Send, Skip
+from dagmux.run.rules import merge_queue, verification, workers
+from dagmux.run.state import Progress
+
+
+def begin(draft: Draft) -> str:
+    """Pass Gate 1."""
+    draft.set_head(started=draft.now, port=workers.free_port(draft))
+    draft.ask(jobs.QUEUE, jobs.Open())
+    return f"Started `{draft.run.name}` on {counted(draft.run.head.slots, 'slot')}."
+
+
+def send(draft: Draft, request: Send) -> str:
+    task = draft.run.known(request.task)
+    worker, state = draft.run.current_worker(task), draft.run.progress[task].state
+    if not request.text.strip():
+        raise Usage("The message is empty.")
+    if worker is None:
+        raise Refused(f"`{task}` has no worker to talk to: its state is {state}.")
+    if not worker.alive and state != "running":
+        hint = f"`dagmux reject {task} -m TEXT` starts it again with your words."
+        raise Refused(f"The program of `{task}` has ended.", hint)
+    (workers.tell if worker.alive else workers.put_to_work)(draft, worker.id, "message", request.text)
+    return f"The message is on its way to `{task}`."
+
+
+def retry(draft: Draft, id: str, request: Retry) -> str | None:
+    """Where an old worktree goes, the reply comes once its work is saved."""
+    task = draft.run.known(request.task)
+    before = draft.run.progress[task]
+    merge_queue.withdraw(draft, task)
+    said = (f"The operator says:\n{request.text}",) if request.text else ()
+    is_news = before.state in STUCK and not (before.feedback and before.feedback[-1] in before.reason)
+    failure = (f"Your last attempt ended so: {before.reason}",) if is_news else ()
+    feedback = (*before.feedback, *failure, *said)
+    verification.leave_flight(draft, task)
+    attempt = before.attempt + bool(before.worker)
+    progress = draft.move(task, "restart" if request.fresh else "retry", attempt=attempt, feedback=feedback)
+    kept = draft.run.workers.get(before.worker or "")
+    kept = kept if kept and kept.task == task else None
+    if kept and not request.fresh and not before.merge:
+        if draft.jobs_in(jobs.QUEUE, jobs.Clean) or draft.jobs_in(kept.id, jobs.Retire):
+            raise Refused(f"The worktree of `{task}` is being put away.", "Try again in a moment.")
+        draft.set_worker(kept.id, retired=False, restarts=0, limit_tries=0)
+        draft.set_progress(task, reworks=0, conflicts=0, round=1, carry_on=False)
+        return f"`{task}` will be tried again in its worktree."
+    if kept:
+        workers.retire(draft, kept.id, remove=True, request=id)
+    carried = ("state", "since", "started", "attempt", "rev", "rulings", "notes", "usage")
+    draft.put("progress", task, Progress(**{key: getattr(progress, key) for key in carried}, feedback=said))
+    return None if kept else f"`{task}` will start from a clean base."
+
+
+def carry_on(draft: Draft, task: str) -> str:
+    """Check a stuck task's worktree as it stands, since the operator has mended it."""
+    progress = draft.run.progress[task]
+    if draft.run.current_worker(task) is None:
+        raise Refused(f"`{task}` has no worktree to carry on from.", f"Use `dagmux retry {task}` or `skip`.")
+    rung = "operator" if progress.rung == "agent" else progress.rung
+    draft.move(task, "retry", carry_on=True, reworks=0, conflicts=0, rung=rung)
+    return f"`{task}` is checked as its worktree stands."
+
+
+def skip(draft: Draft, request: Skip) -> str:
+    task, run = draft.run.known(request.task), draft.run
+    below = descendants(run.tasks, task)
+    dependents = [id for id in run.tasks if id in below and run.progress[id].state not in SATISFIED]
+    for id in [task, *dependents * request.cascade]:
+        merge_queue.withdraw(draft, id)
+        verification.leave_flight(draft, id)
+        draft.move(
+            id, "skip", "by the operator" if id == task else f"with {task}", questions=(), plan_request=""
+        )
+        if worker := draft.run.current_worker(id):
+            workers.retire(draft, worker.id, remove=False)
+    if not dependents:
+        return f"Skipped `{task}`."
+    if request.cascade:
+        return f"Skipped `{task}` and its dependents: {listing(dependents, 50)}."
+    return f"Skipped `{task}`. These will run without it, and are told so: {listing(dependents, 50)}."
+
+
+def stop(draft: Draft, request: str, task: str) -> str | None:
+    merge_queue.withdraw(draft, draft.run.known(task))
+    verification.fail(draft, task, "Stopped by the operator.", "stop")
+    if worker := draft.run.current_worker(task):
+        workers.halt(draft, worker.id, request)
+        return None
+    return f"Stopped `{task}`."
+
+
+def set_slots(draft: Draft, count: int) -> str:
+    if count < 1:
+        raise Usage("A run needs at least one slot.", "`dagmux pause` stops new tasks from starting.")
+    ceiling = draft.run.config.max_slots or count
+    draft.set_head(slots=min(count, ceiling))
+    return f"Slots: {min(count, ceiling)}" + (", which is max_slots." if count > ceiling else ".")
+
+
+def pause(draft: Draft) -> str:
+    if draft.run.state in ("proposed", "complete", "landed"):
+        raise Refused(f"The run is {draft.run.state}, so there is nothing to pause.")
+    draft.set_head(paused=True)
+    return "Paused: no task starts until `dagmux resume`. Those in flight go on."
+
+
+def resume(draft: Draft, request: Resume) -> str:
+    head = draft.run.head
+    if setup := request.setup:
+        draft.set_setup(config=setup.config, consent=setup.consent, contracts=setup.contracts)
+        draft.set_head(green=None)
+        set_slots(draft, head.slots)
+    if head.started is None:
+        raise Refused("The run has not passed Gate 1.", "Use `dagmux approve start`.")
+    if selection_is_finished(draft.run):
+        draft.set_head(selection=None)
+    unpause(draft)
+    if head.ended is None and (spent := over_budget(draft.run)):
+        return f"No task starts yet: {spent}. `dagmux approve start` allows more."
+    return f"`{draft.run.name}` goes on." if head.ended is None else f"`{draft.run.name}` is {head.state}."
+
+
+def unpause(draft: Draft) -> None:
+    draft.set_head(paused=False)
+    if draft.run.head.started and draft.run.head.tip is None and not draft.jobs_in(jobs.QUEUE, jobs.Open):
+        draft.ask(jobs.QUEUE, jobs.Open())
+
+
+def abort(draft: Draft, request: str) -> None:
+    """End every worker. What is merged stays merged, and the worktrees stay until `clean`."""
+    if draft.run.state == "landed":
+        raise Refused("The run has landed, so there is nothing to abort.")
+    for id in [id for id, progress in draft.run.progress.items() if progress.state in IN_FLIGHT]:
+        merge_queue.withdraw(draft, id)
+        verification.fail(draft, id, "The run was aborted.")
+    for worker in [worker for worker in draft.run.workers.values() if not worker.retired]:
+        workers.retire(draft, worker.id, remove=False)
+    for piece in list(draft.run.proposals):
+        draft.put("proposals", piece, None)
+    draft.touched |= {
+        decision.id: None for decision in draft.run.decisions.values() if decision.id in draft.run.tasks
+    }
+    draft.set_head(aborted=True)
+    draft.ask(jobs.QUEUE, jobs.Tidy(), request, after=tuple(draft.run.jobs))

@@ -1,0 +1,159 @@
+"""What follows from a worker's report."""
+
+import re
+import signal
+
+from dagmux.base.text import one_line, tail
+from dagmux.errors import Refused
+from dagmux.plan.model import IN_FLIGHT, STUCK
+from dagmux.run import jobs, reports
+from dagmux.run.draft import Draft
+from dagmux.run.events import Reported
+from dagmux.run.rules import gsd_markers, rate_limits, splits, supervision, verification, workers
+from dagmux.run.state import Question, Worker
+
+MAX_OPEN_QUESTIONS = 10
+MAX_NOTES = 100
+CALLS_FOR_ACTION = ("rework", "assignment", "plan", "answer", "message")
+"""An agent that exits with one of these unread is started again to read it."""
+
+
+def handle(draft: Draft, event: Reported) -> str:
+    """Act on a report, and return what the worker's command prints."""
+    worker, report = draft.run.workers.get(event.worker), event.report
+    if isinstance(report, reports.Received):
+        return _received(draft, event.worker, report.message)
+    if worker is None or worker.retired:
+        raise Refused("This worker has been retired, so it has no task.")
+    match report:
+        case reports.Exited():
+            _exited(draft, worker, report, event.facts.output)
+        case reports.Observed():
+            supervision.observed(draft, worker, event.id, report)
+        case reports.Lock():
+            supervision.locked(draft, worker, report)
+        case reports.Verdict() if worker.checker:
+            verification.verdict(draft, worker.task, report.passed, report.text)
+            return "Your verdict is recorded."
+        case reports.Blocked() if worker.checker:
+            verification.verdict(draft, worker.task, None, report.text)
+        case reports.Verdict():
+            raise Refused("Only a checker gives a verdict.", "Report your work with `dagmux worker done`.")
+        case _ if worker.checker:
+            raise Refused("A checker only gives a verdict.", "Use `dagmux worker verdict pass|fail -m WHY`.")
+        case _:
+            return _about_task(draft, worker, event)
+    return ""
+
+
+def _about_task(draft: Draft, worker: Worker, event: Reported) -> str:
+    task, progress = worker.task, draft.run.progress[worker.task]
+    match event.report:
+        case reports.Note(text):
+            if len(progress.notes) >= MAX_NOTES:
+                raise Refused(f"A task keeps at most {MAX_NOTES} notes.")
+            draft.set_progress(task, notes=(*progress.notes, text))
+            draft.log("note", one_line(text), task)
+            return "Noted."
+        case reports.Done() as done:
+            return _done(draft, worker, done)
+        case _ if progress.state not in IN_FLIGHT or progress.state == "approved":
+            raise Refused(f"`{task}` is {progress.state}, so it is too late for that.")
+        case reports.Blocked(text):
+            verification.fail(draft, task, text, "block")
+            return "The operator has been told. Wait for a message."
+        case reports.Ask(text):
+            if len(progress.questions) >= MAX_OPEN_QUESTIONS:
+                raise Refused(f"{MAX_OPEN_QUESTIONS} of your questions are open.", "Wait for their answers.")
+            draft.set_progress(task, questions=(*progress.questions, Question(event.id, text)))
+            return "Asked. The answer will reach you as a message."
+        case reports.Plan(text):
+            if progress.state == "plan_ready":
+                workers.tell(
+                    draft, worker.id, "notice", "A newer plan replaces it.", progress.plan_request, False
+                )
+            else:
+                draft.move(task, "plan")
+                workers.hold_locks(draft, worker.id, release=True)
+            draft.set_progress(task, plan=text, plan_request=event.id, plan_approved=False)
+            return "Handed in. Do not implement it until the approval reaches you as a message."
+        case reports.Split() as split:
+            return splits.propose(draft, worker, event.id, split, event.facts.changed or ())
+    raise AssertionError(event.report)
+
+
+def _done(draft: Draft, worker: Worker, done: reports.Done) -> str:
+    task, progress = worker.task, draft.run.progress[worker.task]
+    unread = [m for m in draft.run.messages.values() if m.worker == worker.id and m.kind == "assignment"]
+    if unread or draft.jobs_in(worker.id, jobs.CatchUp):
+        raise Refused("There is more for you to do first.", "`dagmux worker next` prints it.")
+    if progress.state in ("running", "review"):
+        verification.finish(draft, task, done.summary, done.checkpoint)
+    elif progress.state in STUCK and worker.alive:
+        draft.move(task, "retry", carry_on=True, summary=done.summary, checkpoint=True)
+    elif progress.state == "checking":
+        checkpoint = done.checkpoint or progress.checkpoint
+        draft.set_progress(task, summary=done.summary or progress.summary, checkpoint=checkpoint)
+    elif progress.state == "plan_ready":
+        raise Refused("Your plan has not been approved yet.", "Wait for the message that says so.")
+    elif progress.state not in ("approved", "merged"):
+        raise Refused(f"`{task}` is {progress.state}.")
+    return f"`{task}` is reported done. If it is sent back, or there is a next task, a message will say so."
+
+
+def _received(draft: Draft, worker: str, id: str) -> str:
+    message = draft.run.messages.get(id)
+    if message and message.worker == worker:
+        draft.put("messages", id, None)
+        draft.touched[message.task] = None
+        draft.log("delivered", f"{message.kind} delivered", message.task, id=id)
+    return ""
+
+
+def _exited(draft: Draft, worker: Worker, exit: reports.Exited, output: str) -> None:
+    if exit.launch != worker.launch or not worker.alive:
+        return
+    task, progress, how = worker.task, draft.run.progress[worker.task], _how(exit.code)
+    at_work = rate_limits.is_at_work(draft, worker)
+    if at_work and worker.activity == "limited" and exit.code != 0:
+        draft.log("notice", f"its program {how}, and starts again after the rate limit", task)
+        rate_limits.outlast(draft, worker)
+        return
+    workers.set_activity(draft, worker.id, "dead", how, resumes_at=None)
+    resumable = worker.interactive and exit.code and (exit.code < 0 or worker.conversation)
+    unread = any(m.worker == worker.id and m.kind in CALLS_FOR_ACTION for m in draft.run.messages.values())
+    output = _last_launch(output)
+    failure = f"Its program {how}.\n{tail(output, 3000)}".strip()
+
+    if not at_work:
+        if exit.code and not worker.interactive and progress.state in ("checking", "review"):
+            verification.fail(draft, task, failure)
+    elif draft.jobs_in(worker.id, jobs.CatchUp):
+        pass  # It is started again with the feedback that follows.
+    elif (exit.code is None or resumable) and worker.restarts < draft.run.config.max_restarts:
+        cap = draft.run.config.max_restarts
+        draft.log("warning", f"its program {how}; starting it again ({worker.restarts + 1} of {cap})", task)
+        draft.set_worker(worker.id, restarts=worker.restarts + 1)
+        workers.launch(draft, worker.id)
+    elif worker.checker:
+        verification.verdict(draft, task, None, f"No verdict. {failure}")
+    elif exit.code == 0 and unread and worker.agent:
+        workers.launch(draft, worker.id)
+    elif exit.code != 0 or worker.interactive:
+        verification.fail(draft, task, failure if exit.code != 0 else f"It never reported done. {failure}")
+    elif worker.agent and (progress.questions or gsd_markers.obey(draft, worker, output)):
+        pass  # The answer starts it again.
+    else:
+        verification.finish(draft, task)
+
+
+def _last_launch(output: str) -> str:
+    return re.split(r"(?m)^dagmux: launch \d+", output)[-1]
+
+
+def _how(code: int | None) -> str:
+    if code is None:
+        return "was lost"
+    if code < 0:
+        return f"was ended by signal {-code} ({signal.strsignal(-code) if -code < signal.NSIG else '?'})"
+    return f"exited with code {code}"

@@ -1,0 +1,177 @@
+"""The operator's yes, no or answer to a decision."""
+
+from dagmux.base.text import listing
+from dagmux.errors import Refused, Usage
+from dagmux.run.draft import Draft
+from dagmux.run.events import Asked
+from dagmux.run.handlers import landing, operator_commands
+from dagmux.run.query.scheduling import budgets_spent
+from dagmux.run.requests import Answer, Approve, Land, Reject, Reply, Retry
+from dagmux.run.rules import judge_overrides, rate_limits, splits, verification, workers
+from dagmux.run.state import Decision
+
+
+def rule(draft: Draft, event: Asked, ruling: Approve | Reject | Answer) -> str | None:
+    decision = _open(draft, ruling)
+    judge_overrides.vet(draft.run, decision, ruling)
+    id, kind = decision.id, decision.kind
+    verdict = {Approve: "yes", Reject: "no", Answer: "answer"}[type(ruling)]
+    if verdict != "yes" and not ruling.text.strip() and decision.cause != "permission" and decision.task:
+        raise Usage("The worker needs to hear why.", "Give some text.")
+    if verdict == "answer" and kind not in ("question", "failure", "attention"):
+        raise Refused(f"`{id}` is a {kind} decision, not a question.", "Use `approve` or `reject`.")
+    if kind == "review" and verdict == "yes" and event.facts.moved:
+        verification.check(draft, id)
+        words = "has changed since its checks, so it is checked again and comes back for review"
+        draft.log("notice", words, id)
+        draft.replies[event.id] = Reply(f"Not approved: `{id}` {words}.", Refused.exit_code)
+        return None
+
+    draft.put("decisions", id, None)
+    draft.log("decided", f"{kind}: {verdict}", decision.task, id=id, kind=kind, verdict=verdict)
+    if id in draft.run.progress:
+        progress = draft.run.progress[id]
+        draft.set_progress(id, rulings=(*progress.rulings, ruling.text) if ruling.text else progress.rulings)
+    if isinstance(ruling, Approve):
+        return _yes(draft, event, decision, ruling)
+    return _no(draft, event, decision, ruling)
+
+
+def _open(draft: Draft, ruling: Approve | Reject | Answer) -> Decision:
+    run = draft.run
+    decision = run.decisions.get(ruling.id)
+    if decision is None:
+        state = f" Its state is {run.progress[ruling.id].state}." if ruling.id in run.progress else ""
+        hint = f"Open: {listing([*run.decisions], 10)}." if run.decisions else "Nothing needs you now."
+        raise Refused(f"There is no open decision `{ruling.id}`.{state}", hint)
+    if ruling.rev not in (None, decision.rev):
+        raise Refused(
+            f"`{ruling.id}` has changed since you saw it: its rev is now {decision.rev}.", "Look again."
+        )
+    return decision
+
+
+def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str | None:
+    id, text = decision.id, ruling.text
+    if ruling.winners:
+        return judge_overrides.overrule(draft, id, ruling.winners)
+    match decision.kind:
+        case "start" if decision.cause == "budget":
+            draft.set_head(budgets=budgets_spent(draft.run) + 1)
+            return "Dispatch goes on, until the next multiple of the budget."
+        case "start":
+            return operator_commands.begin(draft)
+        case "land":
+            landing.land(draft, event.id, Land(decision.subject))
+            return None
+        case "split":
+            try:
+                return splits.accept(draft, id, event.facts.changed, text)
+            except Refused as error:
+                hint = f"It stays open, and its worker waits: `dagmux reject {id} -m WHY` tells it."
+                raise Refused(error.message, hint) from None
+        case "review":
+            verification.approve(draft, id)
+            draft.set_progress(id, reviewed=draft.run.progress[id].commit)
+        case "plan":
+            _rule_on_plan(draft, id, True, f"Your plan is approved. Implement it now. {text}")
+        case "question":
+            _answer(draft, id, text or "Approved.", True)
+        case "failure":
+            return operator_commands.carry_on(draft, id)
+        case "attention":
+            return _attend(draft, decision, True, text)
+    return f"Approved `{id}`."
+
+
+def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer) -> str | None:
+    id, text = decision.id, ruling.text
+    match decision.kind:
+        case "start" if decision.cause == "budget":
+            raise Refused(
+                "No task starts until you approve; those in flight go on.", "`dagmux abort` ends the run."
+            )
+        case "start":
+            operator_commands.abort(draft, event.id)
+            return None
+        case "land":
+            raise Refused(
+                "The run stays as it is until you land it.", "`revert`, `add` and `abort` change it."
+            )
+        case "split":
+            return splits.reject(draft, id, text)
+        case "review":
+            draft.set_progress(id, reviewed=draft.run.progress[id].commit, unresolved=None)
+            verification.send_back(draft, id, "review", f"The operator rejected your work:\n{text}")
+        case "plan":
+            _rule_on_plan(draft, id, False, f"Your plan is rejected. Revise it and hand it in again.\n{text}")
+        case "question":
+            _answer(draft, id, text, isinstance(ruling, Answer))
+            return f"Answered `{id}`."
+        case "failure":
+            return operator_commands.retry(draft, event.id, Retry(id, text=text))
+        case "attention":
+            return _attend(draft, decision, False, text)
+    return f"Rejected `{id}`."
+
+
+def _rule_on_plan(draft: Draft, task: str, approved: bool, text: str) -> None:
+    progress = draft.run.progress[task]
+    attempt = progress.attempt + (not approved)
+    feedback = (*progress.feedback, text.strip())
+    draft.move(task, "send back", plan_approved=approved, plan_request="", attempt=attempt, feedback=feedback)
+    if not approved:
+        draft.log("sent_back", "its plan is sent back", task, cause="plan")
+    verification.restart_clock(draft, task)
+    _reply(draft, task, "plan", text.strip(), progress.plan_request, approved)
+
+
+def _answer(draft: Draft, task: str, text: str, ok: bool) -> None:
+    progress = draft.run.progress[task]
+    question, *rest = progress.questions
+    exchange = f"You asked: {question.text}\nThe operator answered: {text}"
+    draft.set_progress(task, questions=tuple(rest), feedback=(*progress.feedback, exchange))
+    verification.restart_clock(draft, task)
+    _reply(draft, task, "answer", text, question.request, ok)
+    if progress.state == "review":
+        verification.conclude(draft, task)
+
+
+def _reply(draft: Draft, task: str, kind: str, text: str, request: str, ok: bool) -> None:
+    progress = draft.run.progress[task]
+    send = workers.put_to_work if progress.state == "running" else workers.tell
+    send(draft, progress.worker or "", kind, text, request, ok)
+
+
+def _attend(draft: Draft, decision: Decision, yes: bool, text: str) -> str:
+    id, run = decision.id, draft.run
+    worker = run.checker_of(id) or run.workers[run.progress[id].worker or ""]
+    match decision.cause, yes:
+        case "permission", _ if worker.permission:
+            workers.tell(draft, worker.id, "permission", text, worker.permission, yes)
+            workers.set_activity(draft, worker.id, "working")
+            return f"{'Allowed' if yes else 'Denied'}: {worker.detail}"
+        case "permission" | "dialog", _:
+            raise Refused("This dialog can only be answered in its pane.", f"Use `dagmux attach {id}`.")
+        case "parked", True:
+            draft.set_progress(id, parked="")
+            draft.set_head(green=None)
+            return f"`{id}` is back in the merge queue."
+        case "parked", False:
+            verification.send_back(draft, id, "review", f"{decision.detail}\n\nThe operator says:\n{text}")
+            return f"`{id}` goes back to its worker."
+        case "idle", True if worker.checker:
+            verification.verdict(draft, id, None, "The checker stopped without a verdict.")
+            return f"`{id}` comes to you for review."
+        case "idle", True:
+            verification.finish(draft, id, text)
+            return f"`{id}` is taken as done, and is checked."
+        case "limited", True:
+            rate_limits.try_again(draft, worker)
+            return f"`{id}` tries again."
+    verification.restart_clock(draft, id)
+    if decision.cause in ("silent", "undelivered", "limited"):
+        draft.set_worker(worker.id, dismissed=draft.now)
+    if text:
+        workers.put_to_work(draft, worker.id, "message", text)
+    return f"`{id}` goes on."

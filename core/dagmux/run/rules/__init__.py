@@ -1,0 +1,1 @@
+"""The rules by which a run moves on. Each changes a draft."""

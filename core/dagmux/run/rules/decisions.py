@@ -1,0 +1,161 @@
+"""The operator's queue. It is worked out from the state, so nothing is forgotten or outlives its cause."""
+
+from msgspec.structs import replace
+
+from dagmux.base.columns import counted
+from dagmux.base.text import gist, listing, one_line
+from dagmux.plan.model import IN_FLIGHT, STUCK
+from dagmux.run import jobs
+from dagmux.run.draft import Draft
+from dagmux.run.query.scheduling import over_budget
+from dagmux.run.rules import splits, supervision
+from dagmux.run.state import Decision, Progress, Proposal, Run, Worker
+
+
+def refresh_tasks(draft: Draft) -> None:
+    run = draft.run
+    for id in [
+        id for id, shown in run.decisions.items() if shown.kind == "split" and id not in run.proposals
+    ]:
+        _show(draft, id, None)
+    if draft.stirred:
+        for id, proposal in run.proposals.items():
+            _show(draft, id, _split(run, proposal))
+    for task in list(draft.touched):
+        _show(draft, task, None if run.head.aborted else _of_task(draft, task))
+
+
+def refresh_gates(draft: Draft) -> None:
+    run, start, land = draft.run, None, None
+    if run.state == "proposed":
+        summary = f"{counted(len(run.tasks), 'task')} on {counted(run.head.slots, 'slot')}"
+        start = Decision("start", "start", None, summary, subject=_fingerprint(run))
+    elif run.state in ("running", "waiting", "paused") and (spent := over_budget(run)):
+        detail = f"Dispatch is paused: {spent}. Approve to allow as much again."
+        start = Decision("start", "start", None, "the budget is reached", detail, cause="budget")
+    landing = any(job.request for job in draft.jobs_in(jobs.QUEUE, jobs.Land, jobs.Publish))
+    if run.state == "complete" and not landing and any(progress.merge for progress in run.progress.values()):
+        new = sum(
+            p.state == "merged" and p.since > run.head.landed_at for p in run.progress.values() if p.merge
+        )
+        summary = f"land {counted(new, 'merged task') if new else 'the changes'} on {run.setup.base}"
+        lacking = run.head.undelivered
+        summary += ", though a contract is not met" * bool(lacking)
+        land = Decision("land", "land", None, summary, "\n".join(lacking), subject=run.head.tip or "")
+    _show(draft, "start", start)
+    _show(draft, "land", land)
+
+
+def _show(draft: Draft, id: str, wanted: Decision | None) -> None:
+    shown = draft.run.decisions.get(id)
+    if wanted is None:
+        if shown:
+            draft.put("decisions", id, None)
+            draft.log(
+                "decided",
+                f"{shown.kind} no longer needs you",
+                shown.task,
+                id=id,
+                kind=shown.kind,
+                verdict="gone",
+            )
+        return
+    if shown and _essence(shown) == _essence(wanted):
+        if (same := replace(wanted, rev=shown.rev, opened=shown.opened)) != shown:
+            draft.put("decisions", id, same)
+        return
+    if id in draft.run.progress:
+        rev = draft.set_progress(id, rev=draft.run.progress[id].rev + 1).rev
+    else:
+        rev = draft.serial()
+    opened = shown.opened if shown and shown.kind == wanted.kind else draft.now
+    draft.put("decisions", id, replace(wanted, rev=rev, opened=opened))
+    draft.log(
+        "decision", f"needs you ({wanted.kind}): {wanted.summary}", wanted.task, id=id, kind=wanted.kind
+    )
+
+
+def _essence(decision: Decision) -> object:
+    return decision.kind, decision.cause, decision.subject, decision.mode
+
+
+def _fingerprint(run: Run) -> str:
+    """What Gate 1 consents to."""
+    from hashlib import sha256
+
+    from msgspec.json import encode
+
+    return sha256(encode((run.tasks, run.config))).hexdigest()[:16]
+
+
+def _split(run: Run, proposal: Proposal) -> Decision:
+    piece, result = proposal.piece, splits.outcome(run, proposal)
+    summary = f"{piece.id}, {'in parallel' if result.mode == 'parallel' else 'next in the same worker'}"
+    detail = f"{piece.prompt}\n\nFiles: {listing(piece.files, 50)}"
+    if warning := splits.if_rejected(run, proposal):
+        detail += f"\n\n{warning}"
+    subject, mode, overlap = proposal.request, result.mode, result.overlap
+    return Decision(piece.id, "split", proposal.parent, summary, detail, "", subject, mode, overlap)
+
+
+def _of_task(draft: Draft, id: str) -> Decision | None:
+    run, progress = draft.run, draft.run.progress[id]
+    moment = str(progress.since)
+    if progress.state in STUCK:
+        summary = one_line(f"{progress.state}: {gist(progress.reason)}")
+        return Decision(id, "failure", id, summary, progress.reason, subject=moment)
+    if progress.state not in IN_FLIGHT:
+        return None
+    if progress.questions:
+        question = progress.questions[0]
+        return Decision(id, "question", id, one_line(question.text), question.text, subject=question.request)
+    if progress.state == "plan_ready":
+        return Decision(id, "plan", id, one_line(progress.plan), progress.plan, subject=progress.plan_request)
+    if progress.state == "review":
+        return Decision(
+            id, "review", id, _review(progress), progress.summary, subject=progress.commit or moment
+        )
+    if progress.state == "approved":
+        return (
+            _attention(id, "parked", one_line(progress.parked), progress.parked) if progress.parked else None
+        )
+    worker = run.current_worker(id) if progress.state == "running" else run.checker_of(id)
+    if worker and not worker.dismissed and (decision := _of_worker(draft, worker)):
+        return replace(decision, subject=f"{worker.since}:{worker.permission}")
+    if progress.overdue and worker:
+        whose = "its checker is " * worker.checker
+        return _attention(id, "timeout", f"{whose}past its time-out of {run.tasks[id].timeout:g} min")
+    return None
+
+
+def _of_worker(draft: Draft, worker: Worker) -> Decision | None:
+    id, detail = worker.task, worker.detail
+    match worker.activity:
+        case "permission":
+            return _attention(id, "permission", one_line(f"asks permission: {detail}"), detail)
+        case "dialog":
+            return _attention(id, "dialog", one_line(f"at a dialog: {detail}"), detail)
+        case "silent":
+            return _attention(id, "silent", f"silent for {draft.run.config.silence_minutes:g} min")
+        case "limited" if worker.resumes_at is None:
+            tries = "1 try" if worker.limit_tries == 1 else f"{worker.limit_tries} tries"
+            return _attention(id, "limited", f"still rate-limited after {tries}", detail)
+        case "idle" if worker.reminded and supervision.owes_report(draft, worker):
+            return _attention(id, "idle", "idle without a report", detail)
+        case "idle" if late := [m for m in draft.run.messages.values() if m.worker == worker.id and m.late]:
+            return _attention(id, "undelivered", "a message is undelivered", late[0].text)
+    return None
+
+
+def _attention(task: str, cause: str, summary: str, detail: str = "") -> Decision:
+    return Decision(task, "attention", task, summary, detail, cause)
+
+
+def _review(progress: Progress) -> str:
+    added, removed = (
+        sum(getattr(change, key) for change in progress.changes) for key in ("added", "removed")
+    )
+    size = [f"+{added} −{removed}"] if progress.changes else []
+    picked = [f"picks {listing(progress.winners)}"] if progress.winners else []
+    passed = ["checks pass"] if all(check.passed for check in progress.checks) else []
+    return one_line(", ".join([*picked, *size, *passed, *progress.flags]))

@@ -1,0 +1,118 @@
+"""Starting the tasks that the scheduler finds ready, and letting finished workers go."""
+
+from dagmux.agents.registry import is_interactive
+from dagmux.base.text import slug
+from dagmux.plan.model import SATISFIED
+from dagmux.run import jobs
+from dagmux.run.draft import Draft
+from dagmux.run.query import judges, quotas
+from dagmux.run.query.scheduling import agent_for, board, halted, heir, is_selected, scheduler
+from dagmux.run.rules import verification, workers
+from dagmux.run.state import Usage, Worker
+
+
+def dispatch(draft: Draft) -> None:
+    _release(draft)
+    draft.set_head(starts=quotas.shared_starts([draft.run, *draft.others], draft.now))
+    _seat_checkers(draft)
+    if halted(draft.run):
+        return
+    _read_lists(draft)
+    for task in scheduler(draft.run).ready(moment := board(draft.run, draft.now)):
+        _start(draft, task, inherits=task in moment.reserved)
+
+
+def _release(draft: Draft) -> None:
+    """A worker whose task has merged goes, unless a piece or the ruling on one is still to come to it."""
+    for worker in list(draft.run.workers.values()):
+        if worker.retired or draft.run.progress[worker.task].state != "merged":
+            continue
+        proposing = any(proposal.worker == worker.id for proposal in draft.run.proposals.values())
+        if not (proposing or heir(draft.run, worker)):
+            workers.retire(draft, worker.id, remove=not draft.run.config.worktree.keep)
+        elif not worker.reserved:
+            draft.set_worker(worker.id, reserved=True)
+
+
+def _seat_checkers(draft: Draft) -> None:
+    for checker in quotas.waiting_checkers(draft.run):
+        if not (
+            quotas.lacks_seat(draft.run, checker) or quotas.next_start(draft.run, checker.agent, draft.now)
+        ):
+            _count_start(draft, checker.agent)
+            verification.restart_clock(draft, checker.task)
+            draft.ask(checker.id, jobs.Prepare())
+            workers.launch(draft, checker.id)
+
+
+def _count_start(draft: Draft, agent: str | None) -> None:
+    if agent and draft.run.config.agent_config(agent).starts_per_day:
+        starts = draft.run.head.starts
+        draft.set_head(starts=starts | {agent: (*starts.get(agent, ()), draft.now)})
+
+
+def _read_lists(draft: Draft) -> None:
+    run = draft.run
+    for task in scheduler(run).templates:
+        lane = f"({task.id})"
+        ready = all(run.progress[need].state in SATISFIED for need in task.needs) and is_selected(
+            run, task.id
+        )
+        if ready and run.progress[task.id].state == "pending" and not draft.jobs_in(lane):
+            draft.ask(lane, jobs.ReadLines(task.id))
+
+
+def _start(draft: Draft, id: str, *, inherits: bool) -> None:
+    run, task, before = draft.run, draft.run.tasks[id], draft.run.progress[id]
+    agent = agent_for(run, task)
+    if agent is None and not task.run:
+        draft.move(id, "fail", "No agent is configured. Set `agent`, then `resume` and `retry`.")
+        return
+    wanted = task.agent or run.config.agent
+    if agent and agent != wanted:
+        draft.log("notice", f"goes to {agent}, since {wanted} is rate-limited", id)
+    _count_start(draft, agent)
+
+    kept = run.current_worker(id)
+    if kept and kept.agent != agent:
+        kept = _change_agent(draft, kept.id, agent)
+    worker = kept or (_inherit(draft, id, agent) if inherits else workers.hire(draft, id, agent))
+    name = f"{worker.id}--{slug(id)}" if inherits else worker.id
+    branch = before.branch if kept else f"dagmux/{slug(run.name)}/task/{name}"
+    draft.move(id, "start", worker=worker.id, branch=branch, started=before.started or draft.now)
+    verification.restart_clock(draft, id)
+    # Its brief quotes the signatures that memory is about to get from its dependencies.
+    remembering = () if task.run else tuple(job.id for job in draft.jobs_in(jobs.MEMORY))
+    draft.ask(worker.id, jobs.Prepare(), after=remembering if task.needs else ())
+    workers.hold_locks(draft, worker.id)
+
+    if before.carry_on or judges.is_settled(run, id):
+        verification.check(draft, id)
+    elif inherits and worker.alive:
+        text = f"Your task has merged. Your next task is `{id}`, on a new branch in the same worktree."
+        prompt = task.prompt if len(task.prompt) <= 2000 else task.title
+        workers.put_to_work(draft, worker.id, "assignment", f"{text} Read your brief again.\n\n{prompt}")
+    elif worker.alive and worker.interactive:
+        latest = f"\n\n{before.feedback[-1]}" if before.feedback else ""
+        workers.put_to_work(draft, worker.id, "rework", f"The operator asks you to try again.{latest}")
+    else:
+        workers.launch(draft, worker.id)
+    if before.plan_request and not before.carry_on:
+        draft.move(id, "plan")
+        workers.hold_locks(draft, worker.id, release=True)
+
+
+def _inherit(draft: Draft, task: str, agent: str | None) -> Worker:
+    """Hand the task to the worker that it follows. The conversation goes on where the agent is the same."""
+    run = draft.run
+    worker = run.workers[run.progress[run.tasks[task].follows or ""].worker or ""]
+    if agent != worker.agent or run.tasks[task].model != run.tasks[worker.task].model or agent is None:
+        _change_agent(draft, worker.id, agent)
+    return draft.set_worker(worker.id, task=task, reserved=False, restarts=0)
+
+
+def _change_agent(draft: Draft, worker: str, agent: str | None) -> Worker:
+    """End the worker's program, so that the next one starts in a conversation of its own."""
+    interactive = bool(agent and is_interactive(agent, draft.run.config))
+    workers.halt(draft, worker)
+    return draft.set_worker(worker, agent=agent, interactive=interactive, conversation=None, usage=Usage())

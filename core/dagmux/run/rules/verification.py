@@ -1,0 +1,172 @@
+"""A task's course from "done" to approved, and the ways back: checks, the checker, rework, failure."""
+
+from typing import Literal
+
+from dagmux.base.columns import counted
+from dagmux.base.text import one_line
+from dagmux.plan.model import IN_FLIGHT
+from dagmux.run import jobs, lifecycle
+from dagmux.run.draft import Draft
+from dagmux.run.evidence import CheckResult
+from dagmux.run.query import judges
+from dagmux.run.rules import judging, workers
+
+Cause = Literal["check", "checker", "review", "conflict", "gate"]
+
+
+def restart_clock(draft: Draft, task: str) -> None:
+    minutes = draft.run.tasks[task].timeout
+    draft.set_progress(task, deadline=minutes and draft.now + minutes * 60, overdue=False)
+
+
+def finish(draft: Draft, task: str, summary: str = "", checkpoint: bool = False) -> None:
+    """The worker says that it is done, which is only a claim until it has been checked."""
+    progress = draft.run.progress[task]
+    draft.set_progress(
+        task, summary=summary or progress.summary, checkpoint=checkpoint or progress.checkpoint
+    )
+    check(draft, task)
+
+
+def check(draft: Draft, task: str) -> None:
+    worker = draft.run.progress[task].worker or ""
+    if request := draft.run.progress[task].plan_request:
+        workers.tell(
+            draft, worker, "notice", "Your work is being checked, so the plan is dropped.", request, False
+        )
+    draft.move(task, "check", plan_request="")
+    workers.hold_locks(draft, worker)
+    draft.ask(worker, jobs.Check())
+
+
+def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
+    run, task, before = draft.run, draft.run.tasks[id], draft.run.progress[id]
+    draft.set_progress(
+        id,
+        checks=outcome.checks,
+        base=outcome.base or before.base,
+        commit=outcome.commit or before.commit,
+        checked=outcome.tree,
+        changes=outcome.changes,
+        flags=outcome.flags,
+        winners=outcome.winners,
+        carry_on=False,
+    )
+    draft.set_worker(before.worker or "", restarts=0, limit_tries=0)
+    failures = [result for result in outcome.checks if not result.passed]
+    names = ", ".join(one_line(result.name, 60) for result in failures)
+    draft.log("check", f"failed: {names}" if failures else "checks pass", id, passed=not failures)
+    feedback = "\n\n".join(f"The check `{result.name}` failed:\n{result.output}" for result in failures)
+    if task.plan_first and not before.plan_approved and not before.carry_on:
+        text = (
+            "Your plan has not been approved. Hand it in with `dagmux worker plan FILE` before you implement."
+        )
+        send_back(draft, id, "check", text)
+    elif [result.name for result in failures] == ["until"]:
+        _next_round(draft, id, failures[0].output)
+    elif failures and not judges.is_past_asking(task, before, failures):
+        send_back(draft, id, "check", feedback)
+    else:
+        draft.set_progress(id, checkpoint=before.checkpoint or outcome.needs_person)
+        judging.take_verdict(draft, id)
+        if before.overruled:
+            approve(draft, id)
+        elif run.review_of(id) == "agent" and not (failures or judges.is_settled(run, id)):
+            _call_checker(draft, id)
+        else:
+            conclude(draft, id)
+
+
+def verdict(draft: Draft, task: str, passed: bool | None, text: str) -> None:
+    """The checker's finding. None, where it ended without one, leaves the decision to a person."""
+    _dismiss_checker(draft, task)
+    progress = draft.run.progress[task]
+    draft.set_progress(task, checks=(*progress.checks, CheckResult("checker", bool(passed), text)))
+    if passed is False:
+        send_back(draft, task, "checker", f"The checker did not pass your work:\n{text}")
+        return
+    if passed is None:
+        draft.set_progress(task, checkpoint=True, flags=(*progress.flags, "the checker gave no verdict"))
+    conclude(draft, task)
+
+
+def conclude(draft: Draft, task: str) -> None:
+    """The checks have passed: approve, or wait for a person."""
+    run, progress = draft.run, draft.run.progress[task]
+    workers.hold_locks(draft, progress.worker or "", release=True)
+    person = run.review_of(task) == "human" or run.tasks[task].checkpoint or progress.checkpoint
+    if not (person or progress.questions):
+        approve(draft, task)
+    elif progress.state != "review":
+        draft.move(task, "review")
+
+
+def approve(draft: Draft, id: str) -> None:
+    draft.move(id, "approve", parked="")
+    if not judges.merges(draft.run.tasks[id]):
+        draft.move(id, "merge", "handed in its result")
+        judging.drop_losers(draft, id)
+
+
+def send_back(draft: Draft, id: str, cause: Cause, feedback: str) -> None:
+    """Return the task to its worker, or fail it at the cap. The operator's rejections have no cap."""
+    run, task, progress = draft.run, draft.run.tasks[id], draft.run.progress[id]
+    reworks = progress.reworks + (cause in ("check", "checker", "gate"))
+    conflicts = progress.conflicts + (cause == "conflict")
+    cap = run.config.max_rework if task.max_rework is None else task.max_rework
+    draft.set_progress(id, feedback=(*progress.feedback, feedback))
+    if task.run:
+        fail(draft, id, feedback)
+    elif reworks > cap:
+        fail(draft, id, f"Still failing after {counted(cap, 'rework')} (max_rework). {feedback}")
+    elif conflicts > run.config.max_conflicts:
+        fail(draft, id, f"Still in conflict after {conflicts - 1} tries (max_conflicts). {feedback}")
+    else:
+        draft.move(id, "send back", attempt=progress.attempt + 1, reworks=reworks, conflicts=conflicts)
+        draft.log("sent_back", f"sent back: {one_line(feedback)}", id, cause=cause)
+        restart_clock(draft, id)
+        if cause in ("conflict", "gate"):
+            draft.ask(progress.worker or "", jobs.CatchUp(feedback))
+        else:
+            workers.put_to_work(draft, progress.worker or "", "rework", feedback)
+
+
+def fail(draft: Draft, task: str, reason: str, move: lifecycle.Move = "fail") -> None:
+    """Leave the task to the operator. Its worker keeps its worktree, and its program if that still runs."""
+    leave_flight(draft, task)
+    draft.move(task, move, reason, carry_on=False)
+
+
+def leave_flight(draft: Draft, task: str) -> None:
+    if draft.run.progress[task].state in IN_FLIGHT and (worker := draft.run.current_worker(task)):
+        _dismiss_checker(draft, task)
+        draft.cancel(worker.id, jobs.Prepare)
+        if draft.jobs_in(worker.id, jobs.Launch):
+            workers.halt(draft, worker.id)
+        workers.hold_locks(draft, worker.id, release=True)
+
+
+def _next_round(draft: Draft, id: str, output: str) -> None:
+    task, progress = draft.run.tasks[id], draft.run.progress[id]
+    text = f"After round {progress.round} of {task.max_rounds}, `{task.until}` still fails:\n{output}"
+    if progress.round >= task.max_rounds:
+        fail(draft, id, text, "give up on")
+        return
+    draft.move(id, "send back", round=progress.round + 1, feedback=(*progress.feedback, text))
+    draft.log("sent_back", f"round {progress.round + 1} of {task.max_rounds}", id, cause="round")
+    restart_clock(draft, id)
+    workers.launch(draft, progress.worker or "", new_conversation=True)
+
+
+def _call_checker(draft: Draft, task: str) -> None:
+    """Dispatch starts it, once its agent's caps allow."""
+    run = draft.run
+    maker = run.workers[run.progress[task].worker or ""]
+    workers.hire(draft, task, run.config.checker or maker.agent or run.config.agent, checker=True)
+    draft.set_progress(task, deadline=None, overdue=False)
+    draft.stirred = True
+
+
+def _dismiss_checker(draft: Draft, task: str) -> None:
+    if checker := draft.run.checker_of(task):
+        workers.retire(draft, checker.id, remove=True)

@@ -1,0 +1,102 @@
+"""What can be done to a worker: hire it, start its program, tell it something, end it."""
+
+import zlib
+from itertools import count
+from typing import Any
+
+from dagmux.agents.registry import is_interactive
+from dagmux.base.text import one_line, slug
+from dagmux.run import jobs
+from dagmux.run.draft import Draft
+from dagmux.run.state import Message, Usage, Worker
+
+FIRST_PORT, PORT_BLOCKS = 20_000, 1_200
+"""Blocks of ten ports, which end below the range that the kernel hands out."""
+
+
+def hire(draft: Draft, task: str, agent: str | None, *, checker: bool = False) -> Worker:
+    """A new worker for the task, with its worktree on the way."""
+    run = draft.run
+    stem = slug(task) + ("-checker" if checker else "")
+    names = (stem if number == 1 else f"{stem}--{number}" for number in count(1))
+    id = next(name for name in names if name not in run.workers and name not in run.former)
+    worktree = f"{run.setup.trees}/{id}"
+    interactive = bool(agent and is_interactive(agent, run.config))
+    worker = Worker(id, task, worktree, free_port(draft), agent, interactive, checker, activity="dead")
+    draft.put("workers", id, worker)
+    draft.set_head(untidy=True)
+    return worker
+
+
+def launch(draft: Draft, worker: str, *, new_conversation: bool = False) -> None:
+    """Start the worker's program; whatever still runs there is ended first."""
+    if new_conversation:
+        draft.set_worker(worker, conversation=None, usage=Usage())
+    number = draft.run.workers[worker].launch + 1
+    set_activity(draft, worker, "starting", launch=number, reminded=False, resumes_at=None)
+    draft.ask(worker, jobs.Launch(number))
+
+
+def set_activity(draft: Draft, worker: str, activity: str, detail: str = "", **changes: Any) -> None:
+    """Record what the worker's program is doing now. What the operator had seen or been asked is past."""
+    fresh = {"activity": activity, "detail": detail, "since": draft.now, "permission": "", "dismissed": None}
+    draft.set_worker(worker, ended=False, **fresh | changes)
+
+
+def tell(draft: Draft, worker: str, kind: Any, text: str, reply_to: str = "", ok: bool = True) -> None:
+    """Put a message on its way."""
+    task = draft.run.workers[worker].task
+    id = f"{draft.serial():09}"
+    draft.put("messages", id, Message(id, worker, task, kind, text, draft.now, reply_to, ok))
+    draft.ask(worker, jobs.Deliver(id))
+    draft.log("message", f"{kind}: {one_line(text) or ('yes' if ok else 'no')}", task, id=id, kind=kind)
+
+
+def put_to_work(draft: Draft, worker: str, kind: Any, text: str, reply_to: str = "", ok: bool = True) -> None:
+    """Give the worker something to act on, starting its program if that has ended."""
+    hold_locks(draft, worker)
+    tell(draft, worker, kind, text, reply_to, ok)
+    if not draft.set_worker(worker, reminded=False).alive:
+        launch(draft, worker)
+
+
+def hold_locks(draft: Draft, worker: str, *, release: bool = False) -> None:
+    """Take the task's own locks before the worker's next job, or give them up."""
+    holder = draft.run.workers[worker]
+    wanted = () if release else draft.run.tasks[holder.task].locks
+    if holder.locks != wanted:
+        draft.cancel(worker, jobs.HoldLocks)
+        draft.set_worker(worker, locks=wanted)
+        draft.ask(worker, jobs.HoldLocks(wanted))
+
+
+def halt(draft: Draft, worker: str, request: str = "") -> None:
+    """End the worker's processes, and call off all that it was about to do."""
+    draft.cancel(worker, jobs.Prepare, jobs.HoldLocks, jobs.Launch)
+    set_activity(draft, worker, "dead", locks=(), resumes_at=None)
+    draft.ask(worker, jobs.Halt(), request)
+
+
+def retire(draft: Draft, worker: str, *, remove: bool, request: str = "") -> None:
+    # A `clean` that is under way may be removing a worktree that was retired earlier.
+    cleaning = draft.jobs_in(jobs.QUEUE, jobs.Clean) if draft.run.workers[worker].retired else []
+    draft.cancel(worker, jobs.Prepare, jobs.HoldLocks, jobs.Launch)
+    set_activity(draft, worker, "dead", locks=(), resumes_at=None, retired=True, reserved=False)
+    draft.ask(worker, jobs.Retire(remove), request, after=tuple(job.id for job in cleaning))
+    draft.stirred = True
+
+
+def drop_messages(draft: Draft, worker: str) -> None:
+    for message in [message for message in draft.run.messages.values() if message.worker == worker]:
+        draft.put("messages", message.id, None)
+        if message.kind not in ("notice", "permission"):
+            draft.log("warning", f"its worker ended without reading: {one_line(message.text)}", message.task)
+
+
+def free_port(draft: Draft) -> int:
+    # Each repository begins at a block of its own, so that two seldom meet.
+    runs = (draft.run, *draft.others)
+    taken = {worker.port for run in runs for worker in run.workers.values()} | {run.head.port for run in runs}
+    start = zlib.crc32(draft.run.setup.root.encode(errors="replace"))
+    ports = (FIRST_PORT + (start + step) % PORT_BLOCKS * 10 for step in range(PORT_BLOCKS))
+    return next((port for port in ports if port not in taken), FIRST_PORT)

@@ -1,0 +1,1 @@
+"""Getting a repository and a machine ready: `doctor`, `init` and the warnings before a run."""

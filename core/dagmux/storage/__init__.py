@@ -1,0 +1,1 @@
+"""What the engine keeps on disk: the database with its migrations, and each run's environment."""

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.scheduling import graph
+from dagmux.formats.native.writer import dump_plan
 from dagmux.plan.model import Plan, Task
-from dagmux.plan.write import dump_plan
 
 PARSE = "import sys, tomllib; tomllib.load(open(sys.argv[1], 'rb'))"
 SHAPES: dict[str, Callable[[int], list[Task]]] = {

@@ -10,10 +10,10 @@ from dagmux.config.model import Config
 from dagmux.engine import verdicts
 from dagmux.engine.briefs import text
 from dagmux.errors import Invalid
+from dagmux.formats.native.writer import dump_plan
 from dagmux.plan.check import findings
 from dagmux.plan.model import Pick
 from dagmux.plan.patterns.caps import numbers
-from dagmux.plan.write import dump_plan
 from dagmux.run.query.judges import contenders
 from dagmux.run.state import Head, Progress, Run, Setup
 

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from dagmux.errors import Invalid
+from dagmux.formats.native import reader
+from dagmux.formats.native.writer import dump_plan
 from dagmux.plan.for_each import expand, fill_command
 from dagmux.plan.load import load_plan, read_plan
 from dagmux.plan.model import Lines, Origin, Pick, Plan, Task
-from dagmux.plan.readers import toml
-from dagmux.plan.write import dump_plan
 
 
 @pytest.fixture
@@ -201,4 +201,4 @@ def test_a_written_plan_reads_back_the_same(tmp_path_factory, prompt, goal):
     plan = Plan("n", str(path), "toml", tasks, goal, "main", 2, ("STATE.md",), config)
     path.write_bytes(dump_plan(plan, path.parent).encode())
     declared = tuple(replace(task, deps=task.needs, implied=()) for task in tasks)
-    assert toml.read(path, None) == replace(plan, tasks=declared)
+    assert reader.read(path, None) == replace(plan, tasks=declared)

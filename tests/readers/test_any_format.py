@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dagmux.errors import Invalid
+from dagmux.formats.discovery import discover
+from dagmux.formats.shared.order import Order
+from dagmux.formats.sources import read
 from dagmux.plan.graph import validate
 from dagmux.plan.model import Task
-from dagmux.plan.readers import discover, read
-from dagmux.plan.readers.order import Order
 from tests.support.checkouts import put
 from tests.support.readers import SAMPLES, bead, by_id, gsd, jsonl, load, waits
 

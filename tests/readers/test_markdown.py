@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dagmux.errors import Invalid
+from dagmux.formats.shared.paths import mentioned
 from dagmux.plan.graph import validate
-from dagmux.plan.readers.paths import mentioned
 from tests.support.readers import by_id, kinds, load, waits
 
 

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from dagmux.formats.writeback import mark_done
 from dagmux.plan.load import load_plan
-from dagmux.plan.writeback import mark_done
 from tests.support.readers import REAL, by_id
 
 CASES = sorted(path.parent for path in REAL.glob("*/*/expected.json"))

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from dagmux.plan.readers import json_edit, read
-from dagmux.plan.writeback import mark_done, own_files
+from dagmux.formats.shared import json_edit
+from dagmux.formats.sources import read
+from dagmux.formats.writeback import mark_done, own_files
 from tests.support.readers import SAMPLES, by_id, gsd, load
 
 SAVED = {

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from dagmux.formats.sources import read
 from dagmux.plan.graph import ancestors
-from dagmux.plan.readers import read
 from tests.support.checkouts import put
 
 REAL = Path(__file__).resolve().parents[3] / "shared" / "plans"

@@ -64,7 +64,7 @@ def check_command(source: str, strict: bool, chain: bool, as_json: bool) -> None
 
 def print_findings(found: Sequence["Finding"], *, err: bool = False) -> None:
     """Each finding under its level, wrapped on a terminal and on one line elsewhere."""
-    from dagmux.plan.advice.overlaps import REMEDIES
+    from dagmux.advice.overlaps import REMEDIES
 
     terminal = (sys.stderr if err else sys.stdout).isatty()
     width = max(40, shutil.get_terminal_size().columns - 9) if terminal else sys.maxsize

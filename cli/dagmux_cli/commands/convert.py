@@ -28,8 +28,8 @@ def import_command(source: str, output: Path, chain: bool, force: bool) -> None:
     SOURCE is a file, a folder or a `github:` query. `run` reads these as they are; import one to add
     territories, checks or estimates to it.
     """
+    from dagmux.formats.native.writer import dump_plan
     from dagmux.plan.load import load_plan
-    from dagmux.plan.write import dump_plan
     from dagmux.repo import find_root
 
     plan = load_plan(source, find_root(), chain=chain)

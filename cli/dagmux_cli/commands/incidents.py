@@ -33,9 +33,9 @@ def incidents_command(reports: tuple[Path, ...], output: Path, command: str | No
     A REPORT is JUnit XML, vitest's or jest's JSON, or an incidents.json. Failures are grouped into islands
     of files that change together in git's history, and each island becomes one task.
     """
+    from dagmux.formats.native.writer import dump_plan
     from dagmux.git.locate import locate
     from dagmux.incidents.triage import counted, incidents_json, triage, wave_plan
-    from dagmux.plan.write import dump_plan
 
     inputs = {report.resolve() for report in reports}
     if output.resolve() in inputs or output.name in ("incidents.json", "wave-plan.md"):

@@ -79,7 +79,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
         _require_consent(client, setup)
     client.start_engine()  # The input is valid, so the engine may warm up while the rest is worked out.
 
-    from dagmux.plan.check import findings
+    from dagmux.advice.findings import findings
     from dagmux.schedule.simulate import propose_slots
     from dagmux.setup import preflight
 

@@ -8,9 +8,9 @@ from dagmux.engine import integration
 from dagmux.engine.context import Context
 from dagmux.engine.gates import Gates
 from dagmux.engine.ladder import Combined, combine
+from dagmux.formats.writeback import mark_done
 from dagmux.git.trees import commit_tree, differences, with_files
 from dagmux.merge.symbols import parses
-from dagmux.plan.writeback import mark_done
 from dagmux.run import jobs
 from dagmux.run.jobs import MergeResult
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from dagmux.base.text import listing
 from dagmux.engine.context import Context
+from dagmux.formats.writeback import own_files
 from dagmux.git.trees import Difference, differences
 from dagmux.plan.model import IN_FLIGHT, SATISFIED
 from dagmux.plan.territory import covers
-from dagmux.plan.writeback import own_files
 from dagmux.run.evidence import Change, CheckResult
 
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from dagmux.base.files import read_text
 from dagmux.errors import Invalid
-from dagmux.plan.readers.common import inside
+from dagmux.formats.shared.paths import inside
 
 _TEST_NAME = re.compile(r"^test_|_(?:test|spec)$|\.(?:test|spec)$|(?<=[a-z\d])Tests?$")
 _TEST_HELPER = re.compile(r"(?:^|/)(?:tests?/|conftest\.py)")

@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from dagmux.formats.shared.tasks import distinct
 from dagmux.incidents.files import Files
 from dagmux.incidents.history import History
 from dagmux.incidents.model import Incident, Island
 from dagmux.plan.model import RESERVED_IDS
-from dagmux.plan.readers.common import distinct
 
 
 class _Groups:

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from dagmux.base.files import parse_json, read_text
 from dagmux.base.text import one_line, plain
 from dagmux.errors import Invalid
+from dagmux.formats.shared.fields import typed
+from dagmux.formats.shared.paths import declared, is_outside
 from dagmux.incidents.files import Files, is_test
 from dagmux.incidents.model import Incident
-from dagmux.plan.readers.common import typed
-from dagmux.plan.readers.paths import declared, is_outside
 
 _KNOWN = "Give JUnit XML (`pytest --junitxml`), `vitest --reporter=json` output, or an `incidents.json`."
 _FRAME = re.compile(r'File "([^"\n]++)", line \d|(?<![^\s(\'"])((?:file://|[A-Za-z]:)?[^\s():\'"]++):\d')

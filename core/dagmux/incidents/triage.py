@@ -7,6 +7,9 @@ from typing import NamedTuple
 import msgspec
 
 from dagmux.base.text import listing, one_line
+from dagmux.formats.shared.notes import note
+from dagmux.formats.shared.prompts import prompt, section
+from dagmux.formats.shared.tasks import within_limit
 from dagmux.git.command import Git
 from dagmux.incidents.files import Files
 from dagmux.incidents.history import History
@@ -15,7 +18,6 @@ from dagmux.incidents.model import Incident, Island
 from dagmux.incidents.proof import commands
 from dagmux.incidents.reports import read_reports
 from dagmux.plan.model import Finding, Plan, Task
-from dagmux.plan.readers.common import note, prompt, section, within_limit
 
 MAX_LINES = 150
 MAX_LISTED = 50

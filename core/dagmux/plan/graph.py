@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dagmux.base.text import listing, nearest, one_line
 from dagmux.plan.model import RESERVED_IDS, Finding, Task
-from dagmux.plan.patterns.faults import result_faults
+from dagmux.plan.result_faults import result_faults
 
 MAX_TASKS = 10_000
 MAX_ID_LENGTH = 100

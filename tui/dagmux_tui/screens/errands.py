@@ -122,8 +122,8 @@ class ErrandsPage(SteeringPage):
             save()
 
     def _write_plan(self, path: Path) -> None:
+        from dagmux.formats.native.writer import dump_plan
         from dagmux.plan.model import Plan
-        from dagmux.plan.write import dump_plan
 
         run, setup = self.run, self.run.setup
         tasks = tuple(run.tasks.values())

@@ -194,8 +194,8 @@ def _runs(client: Client) -> list[Run]:
 
 
 def _plans(root: Path) -> dict[Path, Line]:
+    from dagmux.formats.discovery import discover
     from dagmux.plan.load import read_plan
-    from dagmux.plan.readers import discover
 
     plans = {}
     for path in discover(root):

@@ -1,0 +1,1 @@
+"""GitHub issues, from a live query or from saved JSON."""

@@ -1,0 +1,1 @@
+"""GSD's phases and their PLAN.md files."""

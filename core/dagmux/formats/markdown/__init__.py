@@ -1,0 +1,1 @@
+"""Plans that are one Markdown document."""

@@ -1,0 +1,91 @@
+"""Any Markdown file with `- [ ]` items."""
+
+import re
+import unicodedata
+import zlib
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dagmux.base.files import read_text
+from dagmux.base.text import one_line
+from dagmux.errors import Invalid
+from dagmux.formats.markdown.outline import Item, Outline, context, outline, tick
+from dagmux.formats.shared import paths
+from dagmux.formats.shared.notes import aside_notes
+from dagmux.formats.shared.order import Order
+from dagmux.formats.shared.prompts import hands_off, prompt, section
+from dagmux.formats.shared.tasks import distinct
+from dagmux.plan.model import RESERVED_IDS, Origin, Plan, Task
+
+_ID_LENGTH = 32
+
+
+def read(path: Path, root: Path | None) -> Plan:
+    path = path.resolve()
+    document = outline(read_text(path), path)
+    tasks = {item: _task(id, item, path, root) for id, item in _by_id(document).items()}
+    if not tasks:
+        raise Invalid(
+            f"{path}: holds no checklist item outside code blocks", "Write one as `- [ ] What to do`."
+        )
+    order = Order(path)
+    # An item is finished after those beneath it, so it comes after them in a file's queue too.
+    order.in_turn(tasks[item] for item in _children_first(list(tasks)))
+    for item, task in tasks.items():
+        if item.parent in tasks and not task.done:
+            order.wait(tasks[item.parent], [task])
+            tasks[item.parent] = replace(tasks[item.parent], allow_empty=True)
+    linked = order.applied(list(tasks.values()))
+    return Plan(
+        name=path.stem.lower(),
+        source=str(path),
+        format="checklist",
+        tasks=tuple(linked),
+        goal=document.title,
+        findings=tuple(aside_notes(linked)),
+    )
+
+
+def mark(text: str, key: str, path: Path) -> str:
+    """`text` with the item `key` ticked."""
+    item = _by_id(outline(text, path))[key]
+    return text if item.done else tick(text, [item.line])
+
+
+def _by_id(document: Outline) -> dict[str, Item]:
+    items = [item for item in document.items if item.text]
+    return dict(zip(distinct(_id(item.text) for item in items), items, strict=True))
+
+
+def _id(text: str) -> str:
+    """From the item's own words, so that it survives ticking, moving and edits to other items."""
+    words = "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower()))
+    if words and len(words) <= _ID_LENGTH and words not in RESERVED_IDS:
+        return words
+    head = words if len(words) <= _ID_LENGTH else words[: _ID_LENGTH - 6].rsplit("-", 1)[0]
+    return f"{head or 'item'}-{zlib.crc32((words or text).encode(errors='replace')) >> 8:06x}"
+
+
+def _task(id: str, item: Item, path: Path, root: Path | None) -> Task:
+    larger = [parent.full_text for parent in item.parents]
+    struck = item.mark in ("-", "~") or bool(re.fullmatch(r"~~[^~]+~~", item.text))
+    return Task(
+        id=id,
+        title=one_line(item.text, 80),
+        prompt=prompt(
+            item.full_text,
+            section("It is a part of", larger),
+            section("Where it stands in the list", context(item.heading)),
+            hands_off(path),
+        ),
+        files=paths.mentioned(item.full_text, root),
+        done=item.done,
+        skip="struck out" if struck and not item.done else "",
+        origin=Origin("checklist", str(path), id),
+    )
+
+
+def _children_first(items: list[Item]) -> list[Item]:
+    ends = {owner: item.line for item in items for owner in (*item.parents, item)}
+    return sorted(items, key=lambda item: (ends[item], -item.line))

@@ -1,0 +1,1 @@
+"""dagmux's own TOML plans."""

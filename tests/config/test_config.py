@@ -11,6 +11,7 @@ from dagmux.errors import Invalid
 from dagmux.plan.model import Plan
 
 CHECKOUT = Path(__file__).parents[2]
+DIGEST_OF_RELEASE_0_1 = "88f9870fab12d6b67fc360a86d104e28f8514c4500dea70fbb4652c8361a2689"
 
 
 @pytest.fixture
@@ -88,6 +89,10 @@ def test_a_repository_cannot_lift_the_users_sandbox(load):
         ("[gates]\ntests = 2020-01-01", "dagmux.toml:2: `gates.tests` must be text"),
         ('[locks]\ndb = ["a | b"]', "dagmux.toml:2: "),
         ("agents = 1", "must be a table"),
+        ('merge.history = "liner"', 'must be one of "linear", "merge", not "liner"\nDid you mean `linear`?'),
+        ('[worktree]\ncaches = ["../x"]', "dagmux.toml:2: [worktree] caches: '../x' is not a path inside"),
+        ('worktree.setup_inputs = ["/x"]', "dagmux.toml:1: [worktree] setup_inputs: '/x' is not a path"),
+        ('worktree.copy = [".git/config"]', "dagmux.toml:1: [worktree] copy: '.git/config' is not a path"),
     ],
 )
 def test_a_mistake_gets_its_place_and_remedy(load, text, error):
@@ -102,6 +107,8 @@ def test_consent_follows_the_commands_and_nothing_else(load, tmp_path):
         return consent_digest(tmp_path)
 
     assert digest('review = "auto"') == ""
+    assert digest('merge.history = "merge"\nworktree = { caches = ["**"], setup_inputs = ["a"] }') == ""
+    assert digest('gates.t = "a"') == DIGEST_OF_RELEASE_0_1
     assert digest('gates.t = "a"') == digest('max_slots = 2 # note\ngates.t = "a"')
     texts = ['gates.t = "a"', 'gates.t = "b"', 'worktree.setup = ["a"]', 'worktree.teardown = ["a"]']
     texts += ['merge.regenerate.x = "a"', 'agents.x.command = ["a"]', 'contracts = ["a"]']

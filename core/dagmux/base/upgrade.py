@@ -14,6 +14,19 @@ class Replaced(BaseException):
     """The engine must store nothing more. No handler of ordinary faults is to catch this."""
 
 
+def is_older(version: str, than: str = dagmux.__version__) -> bool:
+    """Say whether `version` came before `than`. Both have the form 0.2.0 or 0.2.0.dev0, which is earlier."""
+    return _version_order(version) < _version_order(than)
+
+
+def _version_order(version: str) -> tuple[list[int], bool, int]:
+    release, _, development = version.partition(".dev")
+    numbers = [int(part) for part in release.split(".") if part.isdigit()]
+    if development.isdigit():
+        return numbers, False, int(development)
+    return numbers, True, 0
+
+
 def _stamp() -> tuple[int, int] | None:
     try:
         status = os.stat(dagmux.__file__)

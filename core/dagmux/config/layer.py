@@ -2,6 +2,7 @@
 
 from dagmux.base.toml_schema import Document, Keys, dotted
 from dagmux.config.model import Config
+from dagmux.config.paths import PATH_HINTS, check_path_key
 from dagmux.errors import Invalid
 
 BUILT_IN_AGENTS = ("claude", "codex", "gemini", "opencode")
@@ -10,6 +11,11 @@ BUILT_IN_AGENTS = ("claude", "codex", "gemini", "opencode")
 def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) -> None:
     """Raises `Invalid` unless `tables`, from `layer`, are valid settings. Only the user's file is trusted."""
     config = layer.convert(tables, Config)
+    for key in PATH_HINTS:
+        try:
+            check_path_key(config.worktree, key)
+        except Invalid as error:
+            raise layer.error(("worktree", key), error.message, error.hint) from None
     if config.locks:
         from dagmux.locks.rules import rules
 

@@ -12,7 +12,10 @@ Amount = Annotated[float, Meta(gt=0)]
 
 
 class Section(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A table of the configuration file."""
+    """A table of the configuration file.
+
+    A stored run leaves out the defaults, so a default that changes needs a pin in `config.pins`.
+    """
 
 
 class AgentConfig(Section, frozen=True):
@@ -35,6 +38,7 @@ class MergeConfig(Section, frozen=True):
     regenerate: dict[str, str] = {}
     structural: bool = True
     batch: Positive = 32
+    history: Literal["linear", "merge"] = "linear"
 
 
 class WorktreeConfig(Section, frozen=True):
@@ -44,6 +48,8 @@ class WorktreeConfig(Section, frozen=True):
     teardown: tuple[str, ...] = ()
     keep: bool = False
     snapshot_seconds: Amount = 15
+    caches: tuple[str, ...] = ()
+    setup_inputs: tuple[str, ...] = ()
 
 
 class BudgetConfig(Section, frozen=True):

@@ -9,7 +9,8 @@ import click
 from click.shell_completion import CompletionItem
 
 from dagmux.base.text import listing, one_line
-from dagmux.client.connection import Client, refuse_inside_worker
+from dagmux.client.connection import Client
+from dagmux.client.engine_link import refuse_inside_worker
 from dagmux.errors import DagmuxError, Usage
 from dagmux.run.requests import AnyRequest
 from dagmux.run.state import FINISHED, Run

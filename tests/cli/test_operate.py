@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
+from dagmux.client.logs import transcript
 from dagmux.plan.model import Pick, Task
 from dagmux.run.state import Decision
 from dagmux_cli.overview import replies
-from dagmux_cli.transcript import transcript
 from tests.support.runs import run_of
 
 CHANGING = "run add approve reject answer send attach retry skip stop revert slots pause resume abort"

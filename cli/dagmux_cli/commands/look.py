@@ -9,6 +9,7 @@ import click
 from msgspec.structs import asdict
 
 from dagmux.client import work
+from dagmux.client.logs import transcript
 from dagmux.errors import Refused, Usage
 from dagmux.plan.model import SATISFIED, STUCK, TaskState
 from dagmux.run.query.status import Status
@@ -16,7 +17,6 @@ from dagmux.run.state import FINISHED, Entry, Run, RunState
 from dagmux_cli.follow import follow, last_entry, print_entries, updates
 from dagmux_cli.options import Amount, read, run_option, task_argument, task_ids
 from dagmux_cli.terminal import print_diff, print_json, say
-from dagmux_cli.transcript import transcript
 
 TASK_STATES, RUN_STATES = get_args(TaskState), get_args(RunState)
 

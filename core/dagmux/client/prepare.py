@@ -11,7 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dagmux.base.text import nearest, slug
-from dagmux.client.connection import Client, refuse_inside_worker
+from dagmux.client.connection import Client
+from dagmux.client.engine_link import refuse_inside_worker
 from dagmux.client.estimates import with_past_durations
 from dagmux.config.load import consent_digest, load_config
 from dagmux.config.model import Config

@@ -1,0 +1,36 @@
+"""The diffs of a task and of a landing. `RunHandle` describes each of them."""
+
+from pathlib import Path
+
+from dagmux.git.command import Git
+from dagmux.git.trees import diff_text, snapshot
+from dagmux.repo import Repo
+from dagmux.run.state import Run, Worker
+
+
+def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: bool, whole: bool) -> str:
+    progress, git = run.progress[task], Git(repo.common)
+    start, end = progress.base, progress.commit
+    at_work = progress.state not in ("review", "approved", "merged") and worker.task == task
+    if at_work and not worker.removed and Path(worker.worktree, ".git").exists():
+        end = snapshot(git.at(Path(worker.worktree)))
+    if since_review and progress.reviewed:
+        start = progress.reviewed
+    elif progress.unresolved and progress.state == "review" and not whole:
+        start = progress.unresolved
+    end = end or progress.branch
+    return diff_text(git, start, end) if start and end else ""
+
+
+def landing_diff(repo: Repo, run: Run) -> str:
+    git, tip, landed = Git(repo.common), run.head.tip, run.head.landed
+    if tip is None:
+        return ""
+    start = git.out("merge-base", git.base_commit(run.setup.base), tip)
+    return "" if tip == landed else diff_text(git, start, tip)
+
+
+def base_has_moved(repo: Repo, run: Run) -> bool:
+    if not run.head.tip:
+        return False
+    return not Git(repo.common).contains(run.head.tip, f"refs/heads/{run.setup.base}")

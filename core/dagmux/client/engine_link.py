@@ -1,0 +1,111 @@
+"""Finding and starting a repository's engine, and sending requests to it."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import msgspec
+
+from dagmux import __version__
+from dagmux.base import atomic
+from dagmux.base.text import tail
+from dagmux.client import spawn
+from dagmux.client.reader import RunReader
+from dagmux.errors import BY_EXIT_CODE, DagmuxError, Refused
+from dagmux.repo import Repo
+from dagmux.run.requests import AnyRequest, Envelope, Reply
+from dagmux.run.state import FINISHED
+from dagmux.storage import environment
+from dagmux.worker import mail
+
+ENGINE_STARTS = 3
+"""One request starts the engine this often before it gives up."""
+
+
+class EngineLink:
+    def __init__(self, repo: Repo, reader: RunReader) -> None:
+        self._repo, self._reader = repo, reader
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def pid(self) -> int | None:
+        pid, _ = self._pid_and_version()
+        return pid
+
+    def start(self) -> bool:
+        if (self._process and self._process.returncode is None) or self.pid():
+            spawn.stand_down()
+            return False
+        self._repo.create().engine_log.touch(mode=0o600)
+        self._process = spawn.start(self._repo.common)
+        return True
+
+    def revive(self) -> bool:
+        return any(head.state not in FINISHED for head in self._reader.heads().values()) and self.start()
+
+    def request(self, run: str, request: AnyRequest) -> str:
+        refuse_inside_worker()
+        self._repo.create()
+        self._reader.heads()  # A damaged or newer database is reported here, not in the engine's log.
+        request_id = mail.new_id()
+        request_file = self._repo.operator / "requests" / request_id
+        reply_file = self._repo.operator / "replies" / request_id
+        self._replace_outdated_engine()
+        envelope = Envelope(run, request, environment.pack(os.environ))
+        atomic.write(str(request_file), msgspec.json.encode(envelope))
+        self._wait_for_reply(reply_file, request_file)
+        reply = msgspec.json.decode(reply_file.read_bytes(), type=Reply)
+        reply_file.unlink()
+        if reply.code:
+            raise BY_EXIT_CODE[reply.code](reply.text, reply.hint)
+        return reply.text
+
+    def _wait_for_reply(self, reply_file: Path, request_file: Path) -> None:
+        starts, pause = 0, 0.001
+        while not reply_file.exists():
+            if self.start():
+                starts += 1
+            if starts > ENGINE_STARTS:
+                request_file.unlink(missing_ok=True)
+                raise self._why_down()
+            time.sleep(pause)
+            pause = min(pause * 1.2, 0.02)
+
+    def _why_down(self) -> DagmuxError:
+        from shutil import disk_usage
+
+        for folder in (self._repo.data, self._repo.home):
+            if disk_usage(folder).free < 1 << 20:
+                return DagmuxError(
+                    f"The disk that holds {folder} is full.", "Make room, then run this again."
+                )
+        log_end = tail(self._repo.engine_log.read_text(errors="replace"), 600)
+        return DagmuxError(f"The engine does not stay up: {log_end}", f"See {self._repo.engine_log}.")
+
+    def _pid_and_version(self) -> tuple[int | None, str]:
+        if not atomic.is_held(str(self._repo.engine_lock)):
+            return None, ""
+        pid, _, version = self._repo.engine_lock.read_text().strip().partition(" ")
+        return (int(pid), version) if version else (None, "")
+
+    def _replace_outdated_engine(self) -> None:
+        """After an upgrade the old engine would not understand this client. Its workers carry on."""
+        pid, version = self._pid_and_version()
+        if pid and _version_numbers(version) < _version_numbers(__version__):
+            import psutil
+
+            engine = psutil.Process(pid)
+            engine.kill()
+            psutil.wait_procs([engine], timeout=5)
+
+
+def refuse_inside_worker() -> None:
+    if os.environ.get("DAGMUX_MAILBOX"):
+        raise Refused(
+            "Only the operator may change a run, and this is a worker.",
+            "Use `dagmux worker ask` to ask them.",
+        )
+
+
+def _version_numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdigit()]

@@ -1,0 +1,151 @@
+"""All that a front end can read of one run or do to it.
+
+A method that takes a `Run` answers for that snapshot, so that a diff belongs to the very commit that the
+operator is about to approve. Scripts poll `dagmux status`, so git, tmux and the rules are imported only by
+the methods that need them.
+"""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dagmux.client.engine_link import EngineLink
+from dagmux.client.reader import RunReader
+from dagmux.errors import Refused
+from dagmux.locks.survey import LockView, survey
+from dagmux.plan.model import Task
+from dagmux.repo import Repo
+from dagmux.run.query.status import Status
+from dagmux.run.requests import AnyRequest
+from dagmux.run.state import Entry, Run, Worker
+
+if TYPE_CHECKING:
+    from dagmux.client.attach import Attachment
+    from dagmux.client.screens import Keyboard, Screen
+
+__all__ = ["LockView", "RunHandle"]
+
+
+class RunHandle:
+    """`Client.run` gives out handles. Threads may share one, and every method may block."""
+
+    def __init__(self, name: str, repo: Repo, reader: RunReader, engine: EngineLink) -> None:
+        self.name, self.repo = name, repo
+        self._reader, self._engine = reader, engine
+
+    # The view
+
+    def load(self) -> Run:
+        """The run as it stands. Whatever has not changed since the last call is the same object."""
+        return self._reader.load(self.name)
+
+    def status(self, now: float | None = None) -> Status:
+        """The run as it stands, with the locks and the reason for each wait."""
+        return Status(self.load(), self.locks(), now)
+
+    def locks(self) -> list[LockView]:
+        """The locks that are in use. All runs of a repository share them."""
+        return survey(self.repo.locks)
+
+    def events(self, after: int = 0) -> list[Entry]:
+        """The run's history, from the entry after number `after`."""
+        return self._reader.events(self.name, after)
+
+    def last_event(self) -> int:
+        """The number of the run's latest entry, or 0 for a run that does not exist yet."""
+        entries = self.events() if self.name in self._reader.heads() else []
+        return entries[-1].seq if entries else 0
+
+    def split_preview(self, run: Run, piece: str) -> dict[str, Task]:
+        """The graph as it would be with the open proposal for `piece` accepted."""
+        from dagmux.run.rules.splits import preview
+
+        return preview(run, piece)
+
+    # Following and requests
+
+    def watch(self, changed: Callable[[], object]) -> Callable[[], None]:
+        """Call `changed`, on another thread, whenever the run may have changed. Returns what stops that."""
+        return self._reader.watch(changed)
+
+    def request(self, request: AnyRequest) -> str:
+        """Have the engine make a change. Returns its reply once that is stored, or raises its refusal."""
+        return self._engine.request(self.name, request)
+
+    def engine_pid(self) -> int | None:
+        """The engine's process id, or None while it is down."""
+        return self._engine.pid()
+
+    def revive(self) -> bool:
+        """Start the engine if a live run has none, and say whether it was started."""
+        return self._engine.revive()
+
+    # Diffs and landing
+
+    def task_diff(self, run: Run, task: str, *, since_review: bool = False, whole: bool = False) -> str:
+        """A task's change: the checked commit once there is one, else its worktree as it stands.
+
+        After a conflict the resolution alone is shown, unless `whole` is asked for.
+        """
+        from dagmux.client import diffs
+
+        worker = self.started_worker(run, task)
+        return diffs.task_diff(self.repo, run, task, worker, since_review=since_review, whole=whole)
+
+    def landing_diff(self, run: Run) -> str:
+        """All that landing `run.head.tip` would add to the base."""
+        from dagmux.client import diffs
+
+        return diffs.landing_diff(self.repo, run)
+
+    def base_has_moved(self, run: Run) -> bool:
+        """Whether the base holds commits that the integration branch lacks."""
+        from dagmux.client import diffs
+
+        return diffs.base_has_moved(self.repo, run)
+
+    # A worker's files
+
+    def started_worker(self, run: Run, task: str) -> Worker:
+        """The worker that has, or last had, the task. A task that never started is refused."""
+        if worker := run.worker_of(run.known(task)):
+            return worker
+        raise Refused(f"`{task}` has not started.", "`dagmux status` says what it waits for.")
+
+    def log_path(self, worker: Worker) -> Path:
+        """The file with the raw output of the worker's pane, escapes and all. It may not exist yet."""
+        return self.repo.run(self.name).log(worker.id)
+
+    def brief(self, run: Run, task: str) -> str:
+        """The task's brief. It is empty until it is written, and once the worker has another task."""
+        worker = self.started_worker(run, task)
+        if worker.task != task:
+            return ""
+        try:
+            return (self.repo.run(self.name).mailbox(worker.id) / "brief.md").read_text("utf-8", "replace")
+        except OSError:
+            return ""
+
+    def result_path(self, task: Task) -> Path:
+        """The file that a task with a `result` hands in. It may not exist yet."""
+        return self.repo.run(self.name).results(task.id) / Path(task.result).name
+
+    # A worker's terminal
+
+    def screen(self, run: Run, worker: Worker) -> "Screen":
+        """Where the worker's output can be read; `screens.capture` reads many of these at once."""
+        from dagmux.client.screens import Screen
+
+        return Screen(run.socket, None if worker.removed else worker.pane, self.log_path(worker), worker.id)
+
+    def keyboard(self, run: Run, worker: Worker) -> "Keyboard":
+        """A way to type into the worker's pane."""
+        from dagmux.client.screens import Keyboard
+
+        return Keyboard(run, worker)
+
+    def attachment(self, run: Run, task: str, env: Mapping[str, str]) -> "Attachment":
+        """How a terminal with the environment `env` gets to the pane of the task's worker."""
+        from dagmux.client.attach import attachment
+
+        return attachment(run, task, env)

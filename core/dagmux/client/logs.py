@@ -1,0 +1,36 @@
+"""Reading a pane's log, which holds the raw output of the programs in it."""
+
+import re
+from pathlib import Path
+
+from dagmux.base.text import plain
+
+# Full-screen programs move the cursor where others print a space or a line break.
+_MOVES_ALONG = re.compile(r"\x1b\[\d*[CG]")
+_MOVES_DOWN = re.compile(r"\x1b\[[\d;]*[BEHfd]")
+
+
+def log_tail(path: Path, most_bytes: int) -> list[str]:
+    """The last lines of a log, with their colours. Of a line that was redrawn, the last state stays."""
+    try:
+        with path.open("rb") as file:
+            start = file.seek(max(0, file.seek(0, 2) - most_bytes))
+            text = _without_cursor_moves(file.read(most_bytes))
+    except OSError:
+        return []
+    lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")]
+    return lines[1:] if start and len(lines) > 1 else lines
+
+
+def transcript(output: bytes) -> str:
+    """The lines of `output`, without escapes. Of a line that was redrawn, the last text stays."""
+    text = _without_cursor_moves(output)
+    lines = []
+    for line in text.removesuffix("\n").split("\n") if text else ():
+        versions = (plain(version).rstrip() for version in reversed(line.split("\r")))
+        lines.append(next(filter(None, versions), "") + "\n")
+    return "".join(lines)
+
+
+def _without_cursor_moves(output: bytes) -> str:
+    return _MOVES_DOWN.sub("\n", _MOVES_ALONG.sub(" ", output.decode(errors="replace")))

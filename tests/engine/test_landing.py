@@ -87,7 +87,7 @@ def test_an_unfinished_run_is_squashed_and_goes_on(rig):
 def test_revert_takes_a_task_out_and_names_its_dependents(rig):
     rig.run({"id": "a", "run": "touch a"}, {"id": "b", "run": "touch b", "deps": ["a"]})
     assert "b (merged)" in rig.dagmux("revert", "a").stdout
-    integration = rig.status()["integration_branch"]
+    integration = rig.peek()["integration_branch"]
     assert rig.git("ls-tree", "--name-only", integration).split() == ["README.md", "b"]
     rig.dagmux("retry", "a")
     rig.wait_task("a", "merged")

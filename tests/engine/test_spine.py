@@ -10,6 +10,7 @@ def test_one_task_from_gate_1_to_landing(rig):
     assert rig.status()["state"] == "proposed"
     rig.dagmux("approve", "start")
     task = rig.wait_task("a", "review")
+    assert rig.status() == rig.peek()
     assert "+hi" in rig.dagmux("diff", "a").stdout
     rig.dagmux("approve", "a")
     rig.wait_run("complete")
@@ -23,7 +24,7 @@ def test_one_task_from_gate_1_to_landing(rig):
     rig.dagmux("clean")
     assert rig.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
     assert len(rig.git("worktree", "list").splitlines()) == 1
-    until(lambda: rig.status()["engine_pid"] is None, "the engine to leave")
+    until(lambda: rig.peek()["engine_pid"] is None, "the engine to leave")
 
 
 def test_a_large_repository_gets_worktrees_made_ahead(rig):

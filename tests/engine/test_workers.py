@@ -71,7 +71,7 @@ def test_a_failing_check_goes_back_up_to_the_cap(rig):
 def test_what_a_check_leaves_behind_is_not_merged(rig):
     rig.agent("echo $DAGMUX_ATTEMPT > f")
     rig.run({"id": "a", "prompt": "p", "verify": ["touch litter; grep -q 2 f"]})
-    tree = rig.git("ls-tree", "--name-only", rig.status()["integration_branch"])
+    tree = rig.git("ls-tree", "--name-only", rig.peek()["integration_branch"])
     assert tree.split() == ["README.md", "f"]
     assert "rescue" not in rig.git("for-each-ref")
 

@@ -110,7 +110,8 @@ def holders_of_the_secret(rig):
     found = []
     for path in files:
         with suppress(FileNotFoundError):
-            found += [path] * (SECRET.encode() in path.read_bytes())
+            if SECRET.encode() in path.read_bytes():
+                found.append(path)
     return found
 
 

@@ -49,7 +49,7 @@ def test_strict_scope_sends_back_all_but_shared_files_and_tasks_without_territor
     feedback = brief(rig, "t", 2)
     assert "é [x].txt: this is outside your territory" in feedback and "es.json:" not in feedback
     assert rig.task("free")["attempt"] == 1
-    assert "x]" not in rig.git("ls-tree", "--name-only", rig.status()["integration_branch"])
+    assert "x]" not in rig.git("ls-tree", "--name-only", rig.peek()["integration_branch"])
 
 
 def test_a_protected_file_and_a_running_tasks_territory_are_sent_back(rig):

@@ -80,7 +80,7 @@ def test_a_lock_file_is_regenerated_from_the_merged_manifest(rig):
     start_together(rig, adds_key(rig, "a", lock), adds_key(rig, "b", lock))
     merge_in_turn(rig, "a", "b")
     assert (rungs(rig)["b"], rig.merged("deps.lock")) == ("regenerate", "holaab")
-    assert "litter" not in rig.git("ls-tree", rig.status()["integration_branch"])
+    assert "litter" not in rig.git("ls-tree", rig.peek()["integration_branch"])
 
 
 def test_a_failed_regeneration_goes_to_the_agent_with_only_what_is_left_to_resolve(rig):

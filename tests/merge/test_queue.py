@@ -31,7 +31,7 @@ def test_sixteen_green_tasks_cost_at_most_three_gate_runs(rig):
     approve_together(rig, *ids)
     rig.wait_run("complete")
     assert gate_runs(rig) <= 3
-    assert set(ids) < set(rig.git("ls-tree", "--name-only", rig.status()["integration_branch"]).split())
+    assert set(ids) < set(rig.git("ls-tree", "--name-only", rig.peek()["integration_branch"]).split())
 
 
 def test_a_red_batch_is_bisected_and_only_the_culprit_is_held(rig):
@@ -43,7 +43,7 @@ def test_a_red_batch_is_bisected_and_only_the_culprit_is_held(rig):
     assert {id: state for id, state in rig.states().items() if state != "merged"} == {"t5": "failed"}
     assert "`tests`" in rig.task("t5")["reason"]
     assert gate_runs(rig) <= 1 + 1 + 2 * 3
-    assert "t5" not in rig.git("log", "--name-only", rig.status()["integration_branch"])
+    assert "t5" not in rig.git("log", "--name-only", rig.peek()["integration_branch"])
 
 
 def test_two_tasks_that_pass_alone_and_fail_together_send_the_later_back_with_both(rig):
@@ -93,6 +93,6 @@ def test_merge_order_ranks_a_batch_and_approval_breaks_ties(rig):
     approve_together(rig, *ids)
     rig.wait_run("complete")
     history = rig.git(
-        "log", "--first-parent", "--reverse", "--format=%s", f"main..{rig.status()['integration_branch']}"
+        "log", "--first-parent", "--reverse", "--format=%s", f"main..{rig.peek()['integration_branch']}"
     )
     assert history.splitlines() == [f"Merge {id}" for id in ("first", "types", "api2", "api1", "e2e")]

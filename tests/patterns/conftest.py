@@ -87,7 +87,7 @@ class Example:
 
     def asked(self):
         """The decisions about tasks that are open."""
-        return [(one["id"], one["kind"]) for one in self.rig.status()["decisions"] if one["task"]]
+        return [(one["id"], one["kind"]) for one in self.rig.peek()["decisions"] if one["task"]]
 
 
 @pytest.fixture

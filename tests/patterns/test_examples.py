@@ -13,7 +13,7 @@ def test_fan_in_gets_every_result_and_only_it_merges(example, rig):
         "risk in src/parser.py",
     ]
     assert example.given("report").count("- Result: /") == 2
-    assert rig.git("diff", "--name-only", "main", rig.status()["integration_branch"]) == "docs/all"
+    assert rig.git("diff", "--name-only", "main", rig.peek()["integration_branch"]) == "docs/all"
 
 
 def test_a_result_that_never_comes_fails_at_max_rework(example, rig):

@@ -79,7 +79,9 @@ class Handler(BaseHTTPRequestHandler):
             return self._send(200, "application/json", json.dumps(events[0]))
         named = [(f"event: {event['type']}\n" if "type" in event else "", event) for event in events]
         stream = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in named)
-        return self._send(200, "text/event-stream", stream + "data: [DONE]\n\n" * ("chat" in path))
+        if "chat" in path:
+            stream += "data: [DONE]\n\n"
+        return self._send(200, "text/event-stream", stream)
 
     def _send(self, status, kind, text, retry_after=None):
         self.send_response(status)

@@ -14,6 +14,11 @@ from pathlib import Path
 import psutil
 import tomli_w
 
+from dagmux.client.connection import Client
+from dagmux.locks.survey import survey
+from dagmux.repo import Repo
+from dagmux.run.query.status import Status
+
 PATIENCE = 120
 """Seconds that a test waits for a condition. Only a failing test waits that long."""
 
@@ -24,8 +29,14 @@ def until(condition, what="", seconds=PATIENCE):
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what() if callable(what) else what}"
         time.sleep(pause)
-        pause = min(pause * 1.3, 0.25)
+        pause = min(pause * 1.3, 0.1)
     return value
+
+
+def _read_status(repo):
+    client = Client(repo)
+    status = Status(client.load(client.pick()), survey(repo.locks))
+    return json.loads(json.dumps(status.as_json(client.engine_pid())))
 
 
 class Rig:
@@ -126,17 +137,23 @@ class Rig:
         return self.dagmux("run", plan, "--yes", "--no-tui", "--review", "auto", *flags, code=code)
 
     def status(self, *args):
+        """What `dagmux status --json` prints."""
         return json.loads(self.dagmux("status", "--json", *args).stdout)
 
+    def peek(self):
+        """The same as `status()`, but read in this process, which costs far less than starting a command."""
+        return _read_status(Repo.find(self.repo))
+
     def task(self, id):
-        return next(task for task in self.status()["tasks"] if task["id"] == id)
+        return next(task for task in self.peek()["tasks"] if task["id"] == id)
 
     def states(self):
-        return {task["id"]: task["state"] for task in self.status()["tasks"]}
+        return {task["id"]: task["state"] for task in self.peek()["tasks"]}
 
     def until(self, condition):
-        """Wait for a condition on `status --json`, and return its value."""
-        return until(lambda: condition(self.status()), lambda: f"{self.status()}{self.faults()}")
+        """Wait for a condition on the run's status, and return its value."""
+        repo = Repo.find(self.repo)
+        return until(lambda: condition(_read_status(repo)), lambda: f"{self.status()}{self.faults()}")
 
     def wait_task(self, id, state, **keys):
         wanted = {"id": id, "state": state, **keys}.items()
@@ -158,7 +175,7 @@ class Rig:
 
     def merged(self, path):
         """A file's content on the integration branch."""
-        return self.git("show", f"{self.status()['integration_branch']}:{path}")
+        return self.git("show", f"{self.peek()['integration_branch']}:{path}")
 
     def faults(self):
         """What the engine has logged, which is nothing unless something went wrong."""

@@ -12,7 +12,7 @@ class Shell:
     def __init__(self, rig, server="shell", bare=True, size=(120, 60), program=("sh",)):
         self.rig, self.socket, self._commands = rig, rig.socket.with_name(server), 0
         self.socket.parent.mkdir(mode=0o700, exist_ok=True)
-        hidden = ("-u", "TMUX", "-u", "TMUX_PANE") * bare
+        hidden = ("-u", "TMUX", "-u", "TMUX_PANE") if bare else ()
         command = ("env", *hidden, "PAGER=cat", f"PATH={rig.env['PATH']}", *program)
         self.tmux("new-session", "-d", "-s", "shell", "-x", size[0], "-y", size[1], "-c", rig.repo, *command)
 

@@ -19,14 +19,25 @@ TaskState = Literal[
     "partial",
 ]
 
-IN_FLIGHT: frozenset[TaskState] = frozenset({"running", "plan_ready", "checking", "review", "approved"})
-"""The states that hold a slot and a territory."""
+# Each set of states answers one question. Several have the same members today, and need not keep them.
+UNDER_WAY: frozenset[TaskState] = frozenset({"running", "plan_ready", "checking", "review", "approved"})
+"""The states of a task that has started, and is neither finished nor stuck."""
+HOLDS_SLOT: frozenset[TaskState] = UNDER_WAY
+"""The states in which a task takes up one of the run's slots."""
+HOLDS_TERRITORY: frozenset[TaskState] = UNDER_WAY
+"""The states in which a task keeps others out of its `files`."""
 LOCKING: frozenset[TaskState] = frozenset({"running", "checking"})
 """The states that hold the task's own `locks`."""
-SATISFIED: frozenset[TaskState] = frozenset({"merged", "skipped"})
-"""The states that let a dependent start."""
+FINISHED_STATES: frozenset[TaskState] = frozenset({"merged", "skipped"})
+"""The states of a task that has no work left."""
+LETS_DEPENDENTS_START: frozenset[TaskState] = FINISHED_STATES
+"""The states in which a task no longer holds up the tasks that depend on it."""
 STUCK: frozenset[TaskState] = frozenset({"failed", "blocked", "partial"})
 """The states that only the operator can move."""
+
+IN_FLIGHT: frozenset[TaskState] = UNDER_WAY
+SATISFIED: frozenset[TaskState] = FINISHED_STATES
+"""`IN_FLIGHT` and `SATISFIED` are released names, kept for scripts. dagmux itself uses the sets above."""
 
 RESERVED_IDS = ("start", "land")
 """The ids of the two gates' decisions, which no task may have."""

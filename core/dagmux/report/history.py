@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from dagmux.plan.model import LOCKING, SATISFIED
+from dagmux.plan.model import FINISHED_STATES, LETS_DEPENDENTS_START, LOCKING
 from dagmux.run.state import FINISHED, Entry, Run
 
 SpanKind = Literal["working", "checking", "merging", "slot", "lock", "operator", "limit"]
@@ -191,9 +191,13 @@ class _Life:
         self, lives: dict[str, "_Life"], dispatching: bool, holders: Counter[str]
     ) -> SpanKind | None:
         if self.state == "pending":
-            ready = dispatching and self.exists and all(lives[n].state in SATISFIED for n in self.needs)
+            ready = (
+                dispatching
+                and self.exists
+                and all(lives[n].state in LETS_DEPENDENTS_START for n in self.needs)
+            )
             return None if not ready else "lock" if any(holders[name] > 0 for name in self.locks) else "slot"
-        if self.state in SATISFIED:
+        if self.state in FINISHED_STATES:
             return None
         if self.limited:
             return "limit"

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from dagmux.errors import Refused
-from dagmux.plan.model import IN_FLIGHT, STUCK, TaskState
+from dagmux.plan.model import STUCK, UNDER_WAY, TaskState
 
 Move = Literal[
     "start",
@@ -31,14 +31,14 @@ MOVES: dict[Move, tuple[frozenset[TaskState], TaskState]] = {
     "review": (frozenset({"checking"}), "review"),
     "approve": (frozenset({"checking", "review"}), "approved"),
     "merge": (frozenset({"approved"}), "merged"),
-    "send back": (IN_FLIGHT - {"running"}, "running"),
-    "fail": (IN_FLIGHT | STUCK | {"pending"}, "failed"),
-    "stop": (IN_FLIGHT | STUCK, "failed"),
-    "block": (IN_FLIGHT - {"approved"} | {"pending"}, "blocked"),
+    "send back": (UNDER_WAY - {"running"}, "running"),
+    "fail": (UNDER_WAY | STUCK | {"pending"}, "failed"),
+    "stop": (UNDER_WAY | STUCK, "failed"),
+    "block": (UNDER_WAY - {"approved"} | {"pending"}, "blocked"),
     "give up on": (frozenset({"checking"}), "partial"),
     "retry": (STUCK | {"skipped"}, "pending"),
-    "restart": (IN_FLIGHT | STUCK | {"skipped"}, "pending"),
-    "skip": (IN_FLIGHT | STUCK | {"pending"}, "skipped"),
+    "restart": (UNDER_WAY | STUCK | {"skipped"}, "pending"),
+    "skip": (UNDER_WAY | STUCK | {"pending"}, "skipped"),
     "take out": (frozenset({"merged"}), "skipped"),
     "bring back": (frozenset({"skipped"}), "merged"),
 }

@@ -8,7 +8,13 @@ from dagmux.base.text import nearest, slug
 from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
 from dagmux.errors import Invalid
-from dagmux.plan.model import IN_FLIGHT, Finding, Review, Task, TaskState
+from dagmux.plan.model import (
+    HOLDS_SLOT,
+    Finding,
+    Review,
+    Task,
+    TaskState,
+)
 from dagmux.run.evidence import Change, CheckResult, Collision
 from dagmux.run.jobs import Job
 
@@ -341,7 +347,7 @@ class Run(Record, frozen=True):
             worker
             for worker in self.workers.values()
             if not (worker.checker or worker.retired)
-            and (worker.reserved or self.progress[worker.task].state in IN_FLIGHT)
+            and (worker.reserved or self.progress[worker.task].state in HOLDS_SLOT)
         ]
 
     def queue(self) -> list[Decision]:

@@ -9,13 +9,17 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from dagmux.base.text import listing
-from dagmux.errors import DagmuxError, Refused
-from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK
+from dagmux.errors import DagmuxError
+from dagmux.plan.model import (
+    FINISHED_STATES,
+    STUCK,
+    UNDER_WAY,
+)
 from dagmux.run import events, jobs, requests
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import Collision
 from dagmux.run.handlers import graph_edits, job_outcomes, landing, operator_commands, reports, rulings
-from dagmux.run.query import quotas
+from dagmux.run.query import availability, quotas
 from dagmux.run.query.scheduling import board, over_budget, scheduler, selection_is_finished
 from dagmux.run.requests import Reply
 from dagmux.run.rules import decisions, merge_queue, supervision
@@ -69,10 +73,7 @@ def _apply(draft: Draft, event: events.Event) -> None:
 def _asked(draft: Draft, event: events.Asked) -> str | None:
     """The reply, or None where a job gives it."""
     request = event.request
-    if draft.run.head.aborted and not isinstance(request, requests.Land | requests.Sync | requests.Clean):
-        raise Refused(
-            f"`{draft.run.name}` was aborted.", "`land` and `clean` still work; `run` starts a new run."
-        )
+    availability.require(draft.run, request)
     match request:
         case requests.Start():
             return graph_edits.start(draft, request)
@@ -119,7 +120,7 @@ def _collided(draft: Draft, collisions: tuple[Collision, ...]) -> None:
 
 def _set_state(draft: Draft) -> None:
     run = draft.run
-    live = (c for c in run.head.collisions if all(run.progress[id].state in IN_FLIGHT for id in c.tasks))
+    live = (c for c in run.head.collisions if all(run.progress[id].state in UNDER_WAY for id in c.tasks))
     draft.set_head(collisions=tuple(live))
     state, reason = _state(draft)
     if state in FINISHED and run.head.untidy and not run.jobs:
@@ -139,7 +140,7 @@ def _state(draft: Draft) -> tuple[RunState, str]:
     if head.started is None:
         return "proposed", ""
     holders = run.slot_holders()
-    if not holders and not run.proposals and all(p.state in SATISFIED for p in run.progress.values()):
+    if not holders and not run.proposals and all(p.state in FINISHED_STATES for p in run.progress.values()):
         if run.jobs and head.state not in FINISHED:
             return "running", ""
         return "landed" if head.landed and head.landed == head.tip else "complete", ""

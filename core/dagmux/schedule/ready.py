@@ -7,7 +7,15 @@ from msgspec import Struct
 
 from dagmux.base.text import listing
 from dagmux.plan.graph import cycle_text, cycles, descendants
-from dagmux.plan.model import IN_FLIGHT, LOCKING, SATISFIED, STUCK, Task, TaskState
+from dagmux.plan.model import (
+    HOLDS_TERRITORY,
+    LETS_DEPENDENTS_START,
+    LOCKING,
+    STUCK,
+    UNDER_WAY,
+    Task,
+    TaskState,
+)
 from dagmux.schedule.claims import Claims, Territories
 from dagmux.schedule.play import Stage
 from dagmux.schedule.priority import MOST_REFINED, chains, critical_path, estimates, refined
@@ -110,7 +118,9 @@ class Scheduler:
         decision, task = self._last, self.tasks[task_id]
         if decision.states[task_id] != "pending":
             return ""
-        if unmet := [id for id in dict.fromkeys(task.needs) if decision.states.get(id) not in SATISFIED]:
+        if unmet := [
+            id for id in dict.fromkeys(task.needs) if decision.states.get(id) not in LETS_DEPENDENTS_START
+        ]:
             return f"waits for {listing(unmet)}"
         if task_id in board.held:
             return board.held[task_id]
@@ -126,7 +136,7 @@ class Scheduler:
     def deadlock(self, board: Board) -> str:
         """Why the run can never move by itself; empty if it can, or if nothing is left to do."""
         states = self._states(board)
-        if not IN_FLIGHT.isdisjoint(states.values()) or self.ready(board):
+        if not UNDER_WAY.isdisjoint(states.values()) or self.ready(board):
             return ""
         pending = {id: task for id, task in self.tasks.items() if states[id] == "pending"}
         stuck = [id for id in self.tasks if states[id] in STUCK]
@@ -149,9 +159,9 @@ class Scheduler:
     def _decide(self, board: Board) -> _Decision:
         states, claims = self._states(board), Claims(self.territories)
         for id, task in self.tasks.items():
-            if states[id] in IN_FLIGHT:
+            if states[id] in HOLDS_TERRITORY:
                 claims.take(task, locks=states[id] in LOCKING)
-        met = {id for id, state in states.items() if state in SATISFIED}
+        met = {id for id, state in states.items() if state in LETS_DEPENDENTS_START}
         able = [
             self.tasks[id]
             for id in self.order

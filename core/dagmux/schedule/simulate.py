@@ -12,7 +12,13 @@ from msgspec.structs import replace
 from dagmux.base.text import duration
 from dagmux.config.model import Config
 from dagmux.plan.graph import waves
-from dagmux.plan.model import IN_FLIGHT, SATISFIED, Plan, Task, TaskState
+from dagmux.plan.model import (
+    FINISHED_STATES,
+    UNDER_WAY,
+    Plan,
+    Task,
+    TaskState,
+)
 from dagmux.schedule.play import Span, Stage, makespan
 from dagmux.schedule.priority import estimates
 from dagmux.schedule.ready import Scheduler, first_state
@@ -152,13 +158,13 @@ def remaining_minutes(
         task = replace(task, skip="") if task.skip else task
         if state in ("checking", "review", "approved"):
             left.append(replace(task, minutes=0))
-        elif state in IN_FLIGHT:
+        elif state in UNDER_WAY:
             left.append(replace(task, minutes=max(whole - elapsed.get(task.id, 0), whole / 10)))
         else:
-            left.append(replace(task, minutes=whole, done=state in SATISFIED))
+            left.append(replace(task, minutes=whole, done=state in FINISHED_STATES))
     simulator = Simulator(left, config)
     # The header asks often, so the order is not refined.
     queue = [task for id in simulator.scheduler.order if not (task := simulator.scheduler.tasks[id]).done]
-    running = [task for task in queue if states.get(task.id) in IN_FLIGHT]
-    waiting = [task for task in queue if states.get(task.id) not in IN_FLIGHT]
+    running = [task for task in queue if states.get(task.id) in UNDER_WAY]
+    waiting = [task for task in queue if states.get(task.id) not in UNDER_WAY]
     return makespan(simulator.stage.play(waiting, max(slots, 1), running))

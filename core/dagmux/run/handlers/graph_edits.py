@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from dagmux.base.text import listing
 from dagmux.errors import Invalid, Refused
 from dagmux.plan.graph import link, validate
-from dagmux.plan.model import SATISFIED, Task
+from dagmux.plan.model import FINISHED_STATES, Task
 from dagmux.plan.selection import select
 from dagmux.run import jobs
 from dagmux.run.draft import Draft
@@ -22,8 +22,6 @@ BEGUN = "changed too late to count"
 def start(draft: Draft, request: Start) -> str:
     """Take a plan into a run that is new, or that began from an earlier version of it."""
     run = draft.run
-    if run.setup.source != request.setup.source:
-        raise Refused(f"Another run has just taken the name `{run.name}`.", "Run the command again.")
     planned = for_each.replay(run, request.tasks)
     tasks, lines = _updated(run, planned)
     _set_graph(draft, tasks)
@@ -47,8 +45,6 @@ def start(draft: Draft, request: Start) -> str:
 
 
 def add(draft: Draft, task: Task) -> str:
-    if task.id in draft.run.tasks or task.id in draft.run.proposals:
-        raise Invalid(f"Duplicate id: there is already a task `{task.id}`.", "Give it another id.")
     _set_graph(draft, [*draft.run.tasks.values(), task])
     if (selection := draft.run.head.selection) is not None:
         draft.set_head(selection=(*selection, task.id))
@@ -59,8 +55,6 @@ def add(draft: Draft, task: Task) -> str:
 
 
 def edit(draft: Draft, task: Task) -> str:
-    if (state := draft.run.progress[draft.run.known(task.id)].state) != "pending":
-        raise Refused(f"Only a pending task can be edited, and `{task.id}` is {state}.")
     _set_graph(draft, (draft.run.tasks | {task.id: task}).values())
     draft.log("graph", "edited by the operator", task.id)
     return f"Changed `{task.id}`."
@@ -131,7 +125,7 @@ def _selection(run: Run, request: Start) -> tuple[str, ...] | None:
     ids = {task.id for task in chosen}
     for task in chosen:
         open_needs = [id for id in task.needs if run.progress[id].state == "pending" and id not in ids]
-        if open_needs and run.progress[task.id].state not in SATISFIED:
+        if open_needs and run.progress[task.id].state not in FINISHED_STATES:
             raise Refused(
                 f"`{task.id}` depends on {listing(open_needs)}, which is neither finished nor selected.",
                 "Select that too, or run it first.",

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from dagmux.base.text import listing, one_line
-from dagmux.plan.model import IN_FLIGHT
+from dagmux.plan.model import UNDER_WAY
 from dagmux.run import jobs
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import landing
@@ -114,7 +114,7 @@ def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
             draft.move(task, "fail", reason)
         case (
             jobs.Prepare() | jobs.HoldLocks() | jobs.Launch() | jobs.Deliver() | jobs.Check() | jobs.CatchUp()
-        ) if worker and not worker.retired and draft.run.progress[worker.task].state in IN_FLIGHT:
+        ) if worker and not worker.retired and draft.run.progress[worker.task].state in UNDER_WAY:
             if worker.checker:
                 verification.verdict(draft, worker.task, None, f"The checker could not run. {reason}")
                 return

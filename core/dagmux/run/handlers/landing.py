@@ -1,42 +1,22 @@
 """The commands that go through the queue: land, sync, revert and clean. Each is answered by its job."""
 
 from dagmux.base.text import listing
-from dagmux.errors import Refused, Usage
 from dagmux.plan.graph import descendants
-from dagmux.plan.model import SATISFIED, STUCK
+from dagmux.plan.model import FINISHED_STATES, STUCK
 from dagmux.run import jobs, requests
 from dagmux.run.draft import Draft
 from dagmux.run.rules import workers
 
 
 def land(draft: Draft, request: str, wanted: requests.Land) -> None:
-    run = draft.run
-    if wanted.per_task and not wanted.pr:
-        raise Usage("--per-task goes with --pr.")
-    # What was landed and then reverted leaves no merged task, and still something to land.
-    has_work = run.head.landed or any(p.state == "merged" or p.merge for p in run.progress.values())
-    if run.head.tip is None or not has_work:
-        raise Refused("Nothing has been merged yet, so there is nothing to land.")
     _enqueue(draft, jobs.Land(wanted.commit or "", wanted.squash, wanted.pr, wanted.per_task), request)
 
 
 def sync(draft: Draft, request: str) -> None:
-    if draft.run.head.tip is None:
-        raise Refused("The run has not started, so it will begin from the base as that is then.")
     _enqueue(draft, jobs.Sync(), request)
 
 
 def revert(draft: Draft, request: str, task: str) -> None:
-    progress = draft.run.progress[draft.run.known(task)]
-    if progress.state != "merged":
-        raise Refused(f"Only a merged task can be reverted, and `{task}` is {progress.state}.")
-    if progress.merge is None:
-        raise Refused(f"`{task}` put nothing into the integration branch.")
-    if draft.run.head.tip is None:
-        raise Refused("The run has yet to begin again from the base.", "Try again after `dagmux resume`.")
-    queued = (job.work for job in draft.jobs_in(jobs.QUEUE))
-    if jobs.Revert(task) in (work.origin if isinstance(work, jobs.Publish) else work for work in queued):
-        raise Refused(f"`{task}` is already being reverted.")
     _enqueue(draft, jobs.Revert(task), request)
 
 
@@ -44,7 +24,7 @@ def reverted(draft: Draft, task: str) -> str:
     """Tasks that still wait for a reverted one go on waiting, until the operator retries or skips it."""
     run = draft.run
     below = [id for id in run.tasks if id in descendants(run.tasks, task)]
-    unfinished = [id for id in below if run.progress[id].state not in SATISFIED]
+    unfinished = [id for id in below if run.progress[id].state not in FINISHED_STATES]
     if worker := run.current_worker(task):
         workers.retire(draft, worker.id, remove=True)
     draft.move(task, "take out", "reverted")

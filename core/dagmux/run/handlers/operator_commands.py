@@ -2,11 +2,13 @@
 
 from dagmux.base.columns import counted
 from dagmux.base.text import listing
-from dagmux.errors import Refused, Usage
-from dagmux.plan.graph import descendants
-from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK
+from dagmux.plan.model import (
+    STUCK,
+    UNDER_WAY,
+)
 from dagmux.run import jobs
 from dagmux.run.draft import Draft
+from dagmux.run.query.availability import reusable_worker, unfinished_dependents
 from dagmux.run.query.scheduling import over_budget, selection_is_finished
 from dagmux.run.requests import Resume, Retry, Send, Skip
 from dagmux.run.rules import merge_queue, verification, workers
@@ -21,22 +23,18 @@ def begin(draft: Draft) -> str:
 
 
 def send(draft: Draft, request: Send) -> str:
-    task = draft.run.known(request.task)
-    worker, state = draft.run.current_worker(task), draft.run.progress[task].state
-    if not request.text.strip():
-        raise Usage("The message is empty.")
-    if worker is None:
-        raise Refused(f"`{task}` has no worker to talk to: its state is {state}.")
-    if not worker.alive and state != "running":
-        hint = f"`dagmux reject {task} -m TEXT` starts it again with your words."
-        raise Refused(f"The program of `{task}` has ended.", hint)
-    (workers.tell if worker.alive else workers.put_to_work)(draft, worker.id, "message", request.text)
+    task = request.task
+    worker = draft.run.workers[draft.run.progress[task].worker or ""]
+    if worker.alive:
+        workers.tell(draft, worker.id, "message", request.text)
+    else:
+        workers.put_to_work(draft, worker.id, "message", request.text)
     return f"The message is on its way to `{task}`."
 
 
 def retry(draft: Draft, id: str, request: Retry) -> str | None:
     """Where an old worktree goes, the reply comes once its work is saved."""
-    task = draft.run.known(request.task)
+    task = request.task
     before = draft.run.progress[task]
     merge_queue.withdraw(draft, task)
     said = (f"The operator says:\n{request.text}",) if request.text else ()
@@ -46,11 +44,8 @@ def retry(draft: Draft, id: str, request: Retry) -> str | None:
     verification.leave_flight(draft, task)
     attempt = before.attempt + bool(before.worker)
     progress = draft.move(task, "restart" if request.fresh else "retry", attempt=attempt, feedback=feedback)
-    kept = draft.run.workers.get(before.worker or "")
-    kept = kept if kept and kept.task == task else None
+    kept = reusable_worker(draft.run, task)
     if kept and not request.fresh and not before.merge:
-        if draft.jobs_in(jobs.QUEUE, jobs.Clean) or draft.jobs_in(kept.id, jobs.Retire):
-            raise Refused(f"The worktree of `{task}` is being put away.", "Try again in a moment.")
         draft.set_worker(kept.id, retired=False, restarts=0, limit_tries=0)
         draft.set_progress(task, reworks=0, conflicts=0, round=1, carry_on=False)
         return f"`{task}` will be tried again in its worktree."
@@ -64,18 +59,15 @@ def retry(draft: Draft, id: str, request: Retry) -> str | None:
 def carry_on(draft: Draft, task: str) -> str:
     """Check a stuck task's worktree as it stands, since the operator has mended it."""
     progress = draft.run.progress[task]
-    if draft.run.current_worker(task) is None:
-        raise Refused(f"`{task}` has no worktree to carry on from.", f"Use `dagmux retry {task}` or `skip`.")
     rung = "operator" if progress.rung == "agent" else progress.rung
     draft.move(task, "retry", carry_on=True, reworks=0, conflicts=0, rung=rung)
     return f"`{task}` is checked as its worktree stands."
 
 
 def skip(draft: Draft, request: Skip) -> str:
-    task, run = draft.run.known(request.task), draft.run
-    below = descendants(run.tasks, task)
-    dependents = [id for id in run.tasks if id in below and run.progress[id].state not in SATISFIED]
-    for id in [task, *dependents * request.cascade]:
+    task = request.task
+    dependents = unfinished_dependents(draft.run, task)
+    for id in [task, *dependents] if request.cascade else [task]:
         merge_queue.withdraw(draft, id)
         verification.leave_flight(draft, id)
         draft.move(
@@ -91,7 +83,7 @@ def skip(draft: Draft, request: Skip) -> str:
 
 
 def stop(draft: Draft, request: str, task: str) -> str | None:
-    merge_queue.withdraw(draft, draft.run.known(task))
+    merge_queue.withdraw(draft, task)
     verification.fail(draft, task, "Stopped by the operator.", "stop")
     if worker := draft.run.current_worker(task):
         workers.halt(draft, worker.id, request)
@@ -100,16 +92,12 @@ def stop(draft: Draft, request: str, task: str) -> str | None:
 
 
 def set_slots(draft: Draft, count: int) -> str:
-    if count < 1:
-        raise Usage("A run needs at least one slot.", "`dagmux pause` stops new tasks from starting.")
     ceiling = draft.run.config.max_slots or count
     draft.set_head(slots=min(count, ceiling))
     return f"Slots: {min(count, ceiling)}" + (", which is max_slots." if count > ceiling else ".")
 
 
 def pause(draft: Draft) -> str:
-    if draft.run.state in ("proposed", "complete", "landed"):
-        raise Refused(f"The run is {draft.run.state}, so there is nothing to pause.")
     draft.set_head(paused=True)
     return "Paused: no task starts until `dagmux resume`. Those in flight go on."
 
@@ -120,8 +108,6 @@ def resume(draft: Draft, request: Resume) -> str:
         draft.set_setup(config=setup.config, consent=setup.consent, contracts=setup.contracts)
         draft.set_head(green=None)
         set_slots(draft, head.slots)
-    if head.started is None:
-        raise Refused("The run has not passed Gate 1.", "Use `dagmux approve start`.")
     if selection_is_finished(draft.run):
         draft.set_head(selection=None)
     unpause(draft)
@@ -138,9 +124,7 @@ def unpause(draft: Draft) -> None:
 
 def abort(draft: Draft, request: str) -> None:
     """End every worker. What is merged stays merged, and the worktrees stay until `clean`."""
-    if draft.run.state == "landed":
-        raise Refused("The run has landed, so there is nothing to abort.")
-    for id in [id for id, progress in draft.run.progress.items() if progress.state in IN_FLIGHT]:
+    for id in [id for id, progress in draft.run.progress.items() if progress.state in UNDER_WAY]:
         merge_queue.withdraw(draft, id)
         verification.fail(draft, id, "The run was aborted.")
     for worker in [worker for worker in draft.run.workers.values() if not worker.retired]:

@@ -5,7 +5,7 @@ import signal
 
 from dagmux.base.text import one_line, tail
 from dagmux.errors import Refused
-from dagmux.plan.model import IN_FLIGHT, STUCK
+from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run import jobs, reports
 from dagmux.run.draft import Draft
 from dagmux.run.events import Reported
@@ -57,7 +57,7 @@ def _about_task(draft: Draft, worker: Worker, event: Reported) -> str:
             return "Noted."
         case reports.Done() as done:
             return _done(draft, worker, done)
-        case _ if progress.state not in IN_FLIGHT or progress.state == "approved":
+        case _ if progress.state not in UNDER_WAY or progress.state == "approved":
             raise Refused(f"`{task}` is {progress.state}, so it is too late for that.")
         case reports.Blocked(text):
             verification.fail(draft, task, text, "block")

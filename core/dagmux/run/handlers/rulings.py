@@ -1,10 +1,10 @@
 """The operator's yes, no or answer to a decision."""
 
-from dagmux.base.text import listing
-from dagmux.errors import Refused, Usage
+from dagmux.errors import Refused
 from dagmux.run.draft import Draft
 from dagmux.run.events import Asked
 from dagmux.run.handlers import landing, operator_commands
+from dagmux.run.query.availability import attended_worker
 from dagmux.run.query.scheduling import budgets_spent
 from dagmux.run.requests import Answer, Approve, Land, Reject, Reply, Retry
 from dagmux.run.rules import judge_overrides, rate_limits, splits, verification, workers
@@ -12,14 +12,9 @@ from dagmux.run.state import Decision
 
 
 def rule(draft: Draft, event: Asked, ruling: Approve | Reject | Answer) -> str | None:
-    decision = _open(draft, ruling)
-    judge_overrides.vet(draft.run, decision, ruling)
+    decision = draft.run.decisions[ruling.id]
     id, kind = decision.id, decision.kind
     verdict = {Approve: "yes", Reject: "no", Answer: "answer"}[type(ruling)]
-    if verdict != "yes" and not ruling.text.strip() and decision.cause != "permission" and decision.task:
-        raise Usage("The worker needs to hear why.", "Give some text.")
-    if verdict == "answer" and kind not in ("question", "failure", "attention"):
-        raise Refused(f"`{id}` is a {kind} decision, not a question.", "Use `approve` or `reject`.")
     if kind == "review" and verdict == "yes" and event.facts.moved:
         verification.check(draft, id)
         words = "has changed since its checks, so it is checked again and comes back for review"
@@ -37,20 +32,6 @@ def rule(draft: Draft, event: Asked, ruling: Approve | Reject | Answer) -> str |
     return _no(draft, event, decision, ruling)
 
 
-def _open(draft: Draft, ruling: Approve | Reject | Answer) -> Decision:
-    run = draft.run
-    decision = run.decisions.get(ruling.id)
-    if decision is None:
-        state = f" Its state is {run.progress[ruling.id].state}." if ruling.id in run.progress else ""
-        hint = f"Open: {listing([*run.decisions], 10)}." if run.decisions else "Nothing needs you now."
-        raise Refused(f"There is no open decision `{ruling.id}`.{state}", hint)
-    if ruling.rev not in (None, decision.rev):
-        raise Refused(
-            f"`{ruling.id}` has changed since you saw it: its rev is now {decision.rev}.", "Look again."
-        )
-    return decision
-
-
 def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str | None:
     id, text = decision.id, ruling.text
     if ruling.winners:
@@ -65,11 +46,7 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
             landing.land(draft, event.id, Land(decision.subject))
             return None
         case "split":
-            try:
-                return splits.accept(draft, id, event.facts.changed, text)
-            except Refused as error:
-                hint = f"It stays open, and its worker waits: `dagmux reject {id} -m WHY` tells it."
-                raise Refused(error.message, hint) from None
+            return splits.accept(draft, id, event.facts.changed, text)
         case "review":
             verification.approve(draft, id)
             draft.set_progress(id, reviewed=draft.run.progress[id].commit)
@@ -87,17 +64,9 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
 def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer) -> str | None:
     id, text = decision.id, ruling.text
     match decision.kind:
-        case "start" if decision.cause == "budget":
-            raise Refused(
-                "No task starts until you approve; those in flight go on.", "`dagmux abort` ends the run."
-            )
         case "start":
             operator_commands.abort(draft, event.id)
             return None
-        case "land":
-            raise Refused(
-                "The run stays as it is until you land it.", "`revert`, `add` and `abort` change it."
-            )
         case "split":
             return splits.reject(draft, id, text)
         case "review":
@@ -144,15 +113,13 @@ def _reply(draft: Draft, task: str, kind: str, text: str, request: str, ok: bool
 
 
 def _attend(draft: Draft, decision: Decision, yes: bool, text: str) -> str:
-    id, run = decision.id, draft.run
-    worker = run.checker_of(id) or run.workers[run.progress[id].worker or ""]
+    id = decision.id
+    worker = attended_worker(draft.run, id)
     match decision.cause, yes:
-        case "permission", _ if worker.permission:
+        case "permission", _:
             workers.tell(draft, worker.id, "permission", text, worker.permission, yes)
             workers.set_activity(draft, worker.id, "working")
             return f"{'Allowed' if yes else 'Denied'}: {worker.detail}"
-        case "permission" | "dialog", _:
-            raise Refused("This dialog can only be answered in its pane.", f"Use `dagmux attach {id}`.")
         case "parked", True:
             draft.set_progress(id, parked="")
             draft.set_head(green=None)

@@ -4,7 +4,12 @@ from functools import partial
 
 from dagmux.config.model import Config
 from dagmux.plan.graph import ancestors
-from dagmux.plan.model import IN_FLIGHT, SATISFIED, Task
+from dagmux.plan.model import (
+    FINISHED_STATES,
+    LETS_DEPENDENTS_START,
+    UNDER_WAY,
+    Task,
+)
 from dagmux.run.query import quotas
 from dagmux.run.state import Run, Usage, Worker
 from dagmux.schedule.ready import Board, Scheduler
@@ -53,7 +58,7 @@ def heir(run: Run, worker: Worker) -> str | None:
         if (
             _leader(run, task) == worker
             and is_selected(run, task.id)
-            and all(run.progress[need].state in SATISFIED for need in task.needs)
+            and all(run.progress[need].state in LETS_DEPENDENTS_START for need in task.needs)
         ):
             return task.id
     return None
@@ -66,7 +71,7 @@ def is_selected(run: Run, task: str) -> bool:
 
 def selection_is_finished(run: Run) -> bool:
     """A task that was added or edited since, and waits for one that is not selected, does not count."""
-    left = {id: task for id, task in run.tasks.items() if run.progress[id].state not in SATISFIED}
+    left = {id: task for id, task in run.tasks.items() if run.progress[id].state not in FINISHED_STATES}
     chosen = (id for id in left if is_selected(run, id))
     return all(any(not is_selected(run, need) for need in ancestors(left, id)) for id in chosen)
 
@@ -134,4 +139,4 @@ def _held(run: Run) -> dict[str, str]:
 
 
 def _is_busy(run: Run, worker: Worker) -> bool:
-    return run.progress[worker.task].state in IN_FLIGHT
+    return run.progress[worker.task].state in UNDER_WAY

@@ -4,11 +4,12 @@ from msgspec.structs import replace
 
 from dagmux.base.columns import counted
 from dagmux.base.text import gist, listing, one_line
-from dagmux.plan.model import IN_FLIGHT, STUCK
+from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run import jobs
 from dagmux.run.draft import Draft
+from dagmux.run.query import split_preview
 from dagmux.run.query.scheduling import over_budget
-from dagmux.run.rules import splits, supervision
+from dagmux.run.rules import supervision
 from dagmux.run.state import Decision, Progress, Proposal, Run, Worker
 
 
@@ -89,10 +90,10 @@ def _fingerprint(run: Run) -> str:
 
 
 def _split(run: Run, proposal: Proposal) -> Decision:
-    piece, result = proposal.piece, splits.outcome(run, proposal)
+    piece, result = proposal.piece, split_preview.outcome(run, proposal)
     summary = f"{piece.id}, {'in parallel' if result.mode == 'parallel' else 'next in the same worker'}"
     detail = f"{piece.prompt}\n\nFiles: {listing(piece.files, 50)}"
-    if warning := splits.if_rejected(run, proposal):
+    if warning := split_preview.if_rejected(run, proposal):
         detail += f"\n\n{warning}"
     subject, mode, overlap = proposal.request, result.mode, result.overlap
     return Decision(piece.id, "split", proposal.parent, summary, detail, "", subject, mode, overlap)
@@ -104,7 +105,7 @@ def _of_task(draft: Draft, id: str) -> Decision | None:
     if progress.state in STUCK:
         summary = one_line(f"{progress.state}: {gist(progress.reason)}")
         return Decision(id, "failure", id, summary, progress.reason, subject=moment)
-    if progress.state not in IN_FLIGHT:
+    if progress.state not in UNDER_WAY:
         return None
     if progress.questions:
         question = progress.questions[0]

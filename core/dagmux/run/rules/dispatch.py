@@ -2,7 +2,7 @@
 
 from dagmux.agents.registry import is_interactive
 from dagmux.base.text import slug
-from dagmux.plan.model import SATISFIED
+from dagmux.plan.model import LETS_DEPENDENTS_START
 from dagmux.run import jobs
 from dagmux.run.draft import Draft
 from dagmux.run.query import judges, quotas
@@ -55,7 +55,7 @@ def _read_lists(draft: Draft) -> None:
     run = draft.run
     for task in scheduler(run).templates:
         lane = f"({task.id})"
-        ready = all(run.progress[need].state in SATISFIED for need in task.needs) and is_selected(
+        ready = all(run.progress[need].state in LETS_DEPENDENTS_START for need in task.needs) and is_selected(
             run, task.id
         )
         if ready and run.progress[task.id].state == "pending" and not draft.jobs_in(lane):

@@ -1,7 +1,6 @@
 """The merge queue: which approved tasks go in together, and what becomes of each."""
 
 from dagmux.base.text import listing, one_line
-from dagmux.errors import Refused
 from dagmux.plan.territory import covers
 from dagmux.run import jobs
 from dagmux.run.draft import Draft
@@ -36,13 +35,8 @@ def start_next(draft: Draft) -> None:
 def withdraw(draft: Draft, task: str) -> None:
     """Call off the batch that holds the task, so that it cannot merge. The others queue again."""
     for job in draft.jobs_in(jobs.QUEUE):
-        match job.work:
-            case jobs.Merge(commits) if task in commits:
-                draft.put("jobs", job.id, None)
-            case jobs.Publish(origin=jobs.Merge(commits)) if task in commits:
-                raise Refused(
-                    f"`{task}` is being merged at this moment.", "Try again, or `revert` it afterwards."
-                )
+        if isinstance(job.work, jobs.Merge) and task in job.work.commits:
+            draft.put("jobs", job.id, None)
 
 
 def published(draft: Draft, built: jobs.Built) -> None:

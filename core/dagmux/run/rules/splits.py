@@ -1,68 +1,17 @@
-"""Split proposals: the graph that one would make, and accepting or refusing it."""
+"""Split proposals: opening one, and accepting or rejecting it."""
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from dagmux.base.text import listing
 from dagmux.errors import DagmuxError, Refused
-from dagmux.plan.graph import ancestors, descendants, validate
-from dagmux.plan.model import SATISFIED, Task
-from dagmux.plan.territory import covers, overlap
+from dagmux.plan.model import Task
 from dagmux.run import reports
 from dagmux.run.draft import Draft
+from dagmux.run.query.split_preview import if_rejected, validated
+from dagmux.run.query.split_preview import outcome as outcome
+from dagmux.run.query.split_preview import preview as preview
 from dagmux.run.rules import workers
-from dagmux.run.state import Overlap, Proposal, Run, SplitMode, Worker
-
-MAX_PIECES = 20
-"""How many pieces one task may split off."""
-
-
-class Outcome(Struct, frozen=True):
-    tasks: dict[str, Task]
-    mode: SplitMode
-    overlap: tuple[Overlap, ...]
-
-
-def preview(run: Run, piece: str) -> dict[str, Task]:
-    """The graph as it would be with the open proposal for `piece` accepted."""
-    return outcome(run, run.proposals[piece]).tasks
-
-
-def outcome(run: Run, proposal: Proposal) -> Outcome:
-    """One test decides the mode: does the piece overlap its parent, or a task that could run beside it?"""
-    piece, parent = proposal.piece, run.tasks[proposal.parent]
-    if proposal.handover:
-        given = [own for own in parent.files if covers(piece.files, own)]
-        untouched = [own for own in given if not any(covers([own], path) for path in proposal.changed)]
-        parent = replace(
-            parent,
-            files=tuple(own for own in parent.files if own not in untouched),
-            outputs=tuple(name for name in parent.outputs if name not in piece.outputs),
-            must_contain={
-                path: text for path, text in parent.must_contain.items() if not covers(untouched, path)
-            },
-        )
-        moved = {p: t for p, t in run.tasks[parent.id].must_contain.items() if p not in parent.must_contain}
-        piece = replace(piece, must_contain=moved)
-
-    tasks = run.tasks | {parent.id: parent}
-    ordered = ancestors(tasks, parent.id) | descendants(tasks, parent.id) | {parent.id}
-    beside = [t for t in tasks.values() if t.id not in ordered and run.progress[t.id].state not in SATISFIED]
-    territories = {parent.id: parent.files + proposal.changed} | {task.id: task.files for task in beside}
-    shared = run.config.merge.shared
-    overlaps = tuple(
-        Overlap(path, owner)
-        for owner, files in territories.items()
-        for path in dict.fromkeys(overlap(piece.files, files, shared))
-    )
-    if overlaps:
-        piece = replace(piece, deps=(parent.id,), follows=parent.id)
-    else:
-        piece = replace(piece, deps=parent.needs)
-    for id, task in tasks.items():
-        if parent.id in task.needs and task.split_of != parent.id and run.progress[id].state == "pending":
-            tasks[id] = replace(task, implied=(*task.implied, piece.id))
-    return Outcome(tasks | {piece.id: piece}, "sequential" if overlaps else "parallel", overlaps)
+from dagmux.run.state import Proposal, Worker
 
 
 def propose(
@@ -89,7 +38,7 @@ def propose(
     try:
         if piece.id in draft.run.proposals:
             raise Refused(f"A piece `{piece.id}` has already been proposed.")
-        _validated(draft.run, proposal)
+        validated(draft.run, proposal)
     except DagmuxError as error:
         _reply(draft, proposal, f"The split `{piece.id}` is refused. {error.message}", ok=False)
         return f"Refused: {error.message}"
@@ -103,9 +52,7 @@ def propose(
 def accept(draft: Draft, id: str, changed: tuple[str, ...] | None, text: str = "") -> str:
     """Raises Refused, with nothing changed, where the proposal is no longer valid."""
     proposal = draft.run.proposals[id]
-    result = _validated(
-        draft.run, replace(proposal, changed=proposal.changed if changed is None else changed)
-    )
+    result = validated(draft.run, replace(proposal, changed=proposal.changed if changed is None else changed))
     draft.put("proposals", id, None)
     shown = draft.run.decisions.get(id)
     draft.put("decisions", id, None)
@@ -130,41 +77,6 @@ def reject(draft: Draft, id: str, text: str) -> str:
         consequence = ". Do what you can of that work inside your own territory."
     _reply(draft, proposal, f"The split `{id}` is rejected{consequence} {text}", ok=False)
     return f"Rejected `{id}`. {orphaned}".strip()
-
-
-def if_rejected(run: Run, proposal: Proposal) -> str:
-    """A warning where a no would leave the piece's work to nobody."""
-    parent, state = proposal.parent, run.progress[proposal.parent].state
-    if state in ("checking", "review"):
-        return f"`{parent}` has reported done without this work: reject its review to have it done there."
-    if state in SATISFIED or state == "approved":
-        return f"`{parent}` has finished, so without the piece nobody does this work; `dagmux add` can."
-    return ""
-
-
-def _validated(run: Run, proposal: Proposal) -> Outcome:
-    parent, piece = run.tasks[proposal.parent], proposal.piece
-    siblings = [t.split_of for t in run.tasks.values()] + [
-        p.parent for p in run.proposals.values() if p != proposal
-    ]
-    if parent.split_of:
-        raise Refused(f"`{parent.id}` is itself a piece, and a split cannot be split again.")
-    if parent.result or parent.candidate:
-        raise Refused(f"`{parent.id}` hands in one result, so it cannot be split.")
-    if outside := [path for path in piece.files if path.startswith(("/", "~")) or ".." in path.split("/")]:
-        raise Refused(f"{listing(outside)} is not a path in the repository. Give paths from its root.")
-    if piece.id in run.tasks:
-        raise Refused(f"Duplicate id: there is already a task `{piece.id}`.")
-    if siblings.count(parent.id) > MAX_PIECES:
-        raise Refused(f"`{parent.id}` has {MAX_PIECES} pieces, which is the most that one task may have.")
-    if not (piece.agent or run.config.agent):
-        raise Refused("No agent is configured to take the piece.")
-    result = outcome(run, proposal)
-    if errors := [
-        finding.message for finding in validate([*result.tasks.values()]) if finding.level == "error"
-    ]:
-        raise Refused(errors[0])
-    return result
 
 
 def _reply(draft: Draft, proposal: Proposal, text: str, ok: bool = True) -> None:

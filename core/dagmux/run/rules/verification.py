@@ -4,7 +4,7 @@ from typing import Literal
 
 from dagmux.base.columns import counted
 from dagmux.base.text import one_line
-from dagmux.plan.model import IN_FLIGHT
+from dagmux.plan.model import UNDER_WAY
 from dagmux.run import jobs, lifecycle
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import CheckResult
@@ -138,7 +138,7 @@ def fail(draft: Draft, task: str, reason: str, move: lifecycle.Move = "fail") ->
 
 
 def leave_flight(draft: Draft, task: str) -> None:
-    if draft.run.progress[task].state in IN_FLIGHT and (worker := draft.run.current_worker(task)):
+    if draft.run.progress[task].state in UNDER_WAY and (worker := draft.run.current_worker(task)):
         _dismiss_checker(draft, task)
         draft.cancel(worker.id, jobs.Prepare)
         if draft.jobs_in(worker.id, jobs.Launch):

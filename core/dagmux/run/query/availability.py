@@ -1,0 +1,232 @@
+"""Why an action is unavailable. `step`, the cockpit and the command line all ask here, so they agree."""
+
+from msgspec.structs import replace
+
+from dagmux.base.text import listing
+from dagmux.errors import DagmuxError, Invalid, Refused, Usage
+from dagmux.plan.graph import descendants
+from dagmux.plan.model import FINISHED_STATES, UNDER_WAY
+from dagmux.run import jobs, lifecycle, requests
+from dagmux.run.query import judges, split_preview
+from dagmux.run.requests import Answer, AnyRequest, Approve, Reject
+from dagmux.run.state import Decision, Run, Worker
+
+Ruling = Approve | Reject | Answer
+
+
+def why_unavailable(run: Run, request: AnyRequest) -> DagmuxError | None:
+    """The refusal that `request` would get, with its message, hint and exit code; None if it would get none.
+
+    The request's text is not looked at, so a screen can ask before the operator has typed any. Nor is the
+    graph that a `Start`, an `Add` or an `Edit` would make.
+    """
+    if isinstance(request, requests.Send | Reject | Answer):
+        request = replace(request, text="some text")
+    try:
+        require(run, request)
+    except DagmuxError as refusal:
+        return refusal
+    return None
+
+
+def require(run: Run, request: AnyRequest) -> None:
+    """Raise the refusal of `request`, if it has one. A text that is needed and empty is refused too."""
+    if run.head.aborted and not isinstance(request, requests.Land | requests.Sync | requests.Clean):
+        raise Refused(f"`{run.name}` was aborted.", "`land` and `clean` still work; `run` starts a new run.")
+    match request:
+        case requests.Start(setup) if setup.source != run.setup.source:
+            raise Refused(f"Another run has just taken the name `{run.name}`.", "Run the command again.")
+        case requests.Add(added) if added.id in run.tasks or added.id in run.proposals:
+            raise Invalid(f"Duplicate id: there is already a task `{added.id}`.", "Give it another id.")
+        case requests.Edit(edited) if (state := run.progress[run.known(edited.id)].state) != "pending":
+            raise Refused(f"Only a pending task can be edited, and `{edited.id}` is {state}.")
+        case Approve() | Reject() | Answer():
+            _ruling(run, request)
+        case requests.Send(task, text):
+            _send(run, run.known(task), text)
+        case requests.Retry(task, fresh):
+            _retry(run, run.known(task), fresh=fresh)
+        case requests.Skip(task, cascade):
+            dependents = unfinished_dependents(run, run.known(task)) if cascade else []
+            for id in (run.known(task), *dependents):
+                _move(run, id, "skip")
+        case requests.Stop(task):
+            _move(run, run.known(task), "stop")
+        case requests.Revert(task):
+            _revert(run, run.known(task))
+        case requests.Slots(count) if count < 1:
+            raise Usage("A run needs at least one slot.", "`dagmux pause` stops new tasks from starting.")
+        case requests.Pause() if run.state in ("proposed", "complete", "landed"):
+            raise Refused(f"The run is {run.state}, so there is nothing to pause.")
+        case requests.Resume() if run.head.started is None:
+            raise Refused("The run has not passed Gate 1.", "Use `dagmux approve start`.")
+        case requests.Abort():
+            _abort(run)
+        case requests.Land():
+            _land(run, request)
+        case requests.Sync() if run.head.tip is None:
+            raise Refused("The run has not started, so it will begin from the base as that is then.")
+
+
+def unfinished_dependents(run: Run, task: str) -> list[str]:
+    """The unfinished tasks that wait for `task`, directly or not, in the plan's order."""
+    below = descendants(run.tasks, task)
+    return [id for id in run.tasks if id in below and run.progress[id].state not in FINISHED_STATES]
+
+
+def reusable_worker(run: Run, task: str) -> Worker | None:
+    """The worker whose worktree still holds the task's work, though it may have been retired."""
+    worker = run.workers.get(run.progress[task].worker or "")
+    return worker if worker and worker.task == task else None
+
+
+def attended_worker(run: Run, task: str) -> Worker:
+    """The worker that an `attention` decision on the task is about."""
+    return run.checker_of(task) or run.workers[run.progress[task].worker or ""]
+
+
+def _send(run: Run, task: str, text: str) -> None:
+    worker, state = run.current_worker(task), run.progress[task].state
+    if not text.strip():
+        raise Usage("The message is empty.")
+    if worker is None:
+        raise Refused(f"`{task}` has no worker to talk to: its state is {state}.")
+    if not worker.alive and state != "running":
+        hint = f"`dagmux reject {task} -m TEXT` starts it again with your words."
+        raise Refused(f"The program of `{task}` has ended.", hint)
+
+
+def _move(run: Run, task: str, move: lifecycle.Move) -> None:
+    for job in run.jobs.values():
+        match job.work:
+            case jobs.Publish(origin=jobs.Merge(commits)) if task in commits:
+                hint = "Try again, or `revert` it afterwards."
+                raise Refused(f"`{task}` is being merged at this moment.", hint)
+    lifecycle.after(task, run.progress[task].state, move)
+
+
+def _retry(run: Run, task: str, *, fresh: bool) -> None:
+    _move(run, task, "restart" if fresh else "retry")
+    worker = reusable_worker(run, task)
+    if fresh or worker is None or run.progress[task].merge:
+        return
+    for job in run.jobs.values():
+        if isinstance(job.work, jobs.Clean) or (isinstance(job.work, jobs.Retire) and job.lane == worker.id):
+            raise Refused(f"The worktree of `{task}` is being put away.", "Try again in a moment.")
+
+
+def _revert(run: Run, task: str) -> None:
+    progress = run.progress[task]
+    if progress.state != "merged":
+        raise Refused(f"Only a merged task can be reverted, and `{task}` is {progress.state}.")
+    if progress.merge is None:
+        raise Refused(f"`{task}` put nothing into the integration branch.")
+    if run.head.tip is None:
+        raise Refused("The run has yet to begin again from the base.", "Try again after `dagmux resume`.")
+    queued = (job.work for job in run.jobs.values())
+    if jobs.Revert(task) in (work.origin if isinstance(work, jobs.Publish) else work for work in queued):
+        raise Refused(f"`{task}` is already being reverted.")
+
+
+def _abort(run: Run) -> None:
+    if run.state == "landed":
+        raise Refused("The run has landed, so there is nothing to abort.")
+    for id, progress in run.progress.items():
+        if progress.state in UNDER_WAY:
+            _move(run, id, "fail")
+
+
+def _land(run: Run, request: requests.Land) -> None:
+    if request.per_task and not request.pr:
+        raise Usage("--per-task goes with --pr.")
+    # What was landed and then reverted leaves no merged task, and still something to land.
+    has_work = run.head.landed or any(p.state == "merged" or p.merge for p in run.progress.values())
+    if run.head.tip is None or not has_work:
+        raise Refused("Nothing has been merged yet, so there is nothing to land.")
+
+
+def _ruling(run: Run, ruling: Ruling) -> None:
+    decision = _open_decision(run, ruling)
+    _ruling_on_judge(run, decision, ruling)
+    needs_text = not isinstance(ruling, Approve) and decision.task and decision.cause != "permission"
+    if needs_text and not ruling.text.strip():
+        raise Usage("The worker needs to hear why.", "Give some text.")
+    if isinstance(ruling, Answer) and decision.kind not in ("question", "failure", "attention"):
+        message = f"`{decision.id}` is a {decision.kind} decision, not a question."
+        raise Refused(message, "Use `approve` or `reject`.")
+    if isinstance(ruling, Approve) and ruling.winners:
+        return
+    if decision.cause in ("permission", "dialog"):
+        if decision.cause == "dialog" or not attended_worker(run, decision.id).permission:
+            hint = f"Use `dagmux attach {decision.id}`."
+            raise Refused("This dialog can only be answered in its pane.", hint)
+    elif isinstance(ruling, Approve):
+        _yes(run, decision)
+    else:
+        _no(run, decision)
+
+
+def _open_decision(run: Run, ruling: Ruling) -> Decision:
+    decision = run.decisions.get(ruling.id)
+    if decision is None:
+        state = f" Its state is {run.progress[ruling.id].state}." if ruling.id in run.progress else ""
+        hint = f"Open: {listing([*run.decisions], 10)}." if run.decisions else "Nothing needs you now."
+        raise Refused(f"There is no open decision `{ruling.id}`.{state}", hint)
+    if ruling.rev not in (None, decision.rev):
+        raise Refused(
+            f"`{ruling.id}` has changed since you saw it: its rev is now {decision.rev}.", "Look again."
+        )
+    return decision
+
+
+def _yes(run: Run, decision: Decision) -> None:
+    id = decision.id
+    match decision.kind:
+        case "land":
+            _land(run, requests.Land())
+        case "split":
+            try:
+                split_preview.validated(run, run.proposals[id])
+            except Refused as error:
+                hint = f"It stays open, and its worker waits: `dagmux reject {id} -m WHY` tells it."
+                raise Refused(error.message, hint) from None
+        case "failure" if run.current_worker(id) is None:
+            raise Refused(f"`{id}` has no worktree to carry on from.", f"Use `dagmux retry {id}` or `skip`.")
+
+
+def _no(run: Run, decision: Decision) -> None:
+    match decision.kind:
+        case "start" if decision.cause == "budget":
+            raise Refused(
+                "No task starts until you approve; those in flight go on.", "`dagmux abort` ends the run."
+            )
+        case "land":
+            raise Refused(
+                "The run stays as it is until you land it.", "`revert`, `add` and `abort` change it."
+            )
+        case "failure":
+            _retry(run, decision.id, fresh=False)
+
+
+def _ruling_on_judge(run: Run, decision: Decision, ruling: Ruling) -> None:
+    """Refuse a ruling that makes no sense for a judge, or that only makes sense for one."""
+    id = decision.id
+    winners = set(ruling.winners) if isinstance(ruling, Approve) else set()
+    pick = run.tasks[id].pick if id in run.tasks else None
+    if pick is None:
+        if winners:
+            raise Refused(f"`{id}` is not a judge, so it has no winner to name.", "Leave out `--winner`.")
+        return
+    choice = f"`--winner` takes at most {pick.keep} of: {listing(judges.entries(run, id), 20) or 'none'}."
+    if strangers := sorted(winners.difference(judges.entries(run, id))):
+        raise Invalid(f"`{strangers[0]}` is not a finished entry of `{id}`.", choice)
+    if len(winners) > pick.keep:
+        raise Invalid(f"{len(winners)} winners are too many for `{id}`.", choice)
+    if winners and run.progress[id].state == "checking":
+        raise Refused(f"`{id}` is being checked.", "Wait for its review, or stop it first.")
+    if decision.kind == "review" and isinstance(ruling, Approve) and not winners:
+        if judges.lacks_winner(run, id):
+            raise Refused(f"`{id}` has no winner yet.", choice)
+    elif isinstance(ruling, Reject) and decision.kind != "failure" and judges.is_settled(run, id):
+        hint = f"Approve or skip it. {choice}"
+        raise Refused(f"`{id}` had no choice to make, so there is no judge to send it back to.", hint)

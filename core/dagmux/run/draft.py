@@ -13,7 +13,7 @@ from dagmux.base.text import gist, one_line
 from dagmux.plan.model import LOCKING, Task, TaskState
 from dagmux.run import jobs, lifecycle
 from dagmux.run.requests import Reply
-from dagmux.run.state import Entry, Progress, Run, Worker
+from dagmux.run.state import Entry, Progress, Run, Setup, Worker
 
 
 class Draft:
@@ -44,7 +44,10 @@ class Draft:
         self.changed[table, key] = None
 
     def set_setup(self, **changes: Any) -> None:
-        self.run = replace(self.run, setup=replace(self.run.setup, **changes))
+        self.replace_setup(replace(self.run.setup, **changes))
+
+    def replace_setup(self, setup: Setup) -> None:
+        self.run = replace(self.run, setup=setup)
         self.changed["setup", ""] = None
         self.stirred = True
 

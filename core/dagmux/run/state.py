@@ -237,6 +237,8 @@ class Setup(Record, frozen=True):
     plan_config: dict[str, Any] = {}
     flags: dict[str, str] = {}
     """The two layers of `config` that `resume` cannot read anew."""
+    pinned: tuple[str, ...] = ()
+    """The dotted names of the settings that keep their value when `config` is read anew."""
 
 
 class Head(Record, frozen=True):

@@ -25,11 +25,21 @@ def start(draft: Draft, request: Start) -> str:
     planned = for_each.replay(run, request.tasks)
     tasks, lines = _updated(run, planned)
     _set_graph(draft, tasks)
-    fields = {name: getattr(request.setup, name) for name in request.setup.__struct_fields__}
-    draft.set_setup(**fields | {"unfolded": run.setup.unfolded, "planned": tuple(t.id for t in planned)})
+    config, kept = operator_commands.config_with_pins(run, request.setup.config)
+    lines += kept
+    draft.replace_setup(
+        replace(
+            request.setup,
+            config=config,
+            pinned=run.setup.pinned,
+            unfolded=run.setup.unfolded,
+            planned=tuple(task.id for task in planned),
+        )
+    )
     draft.set_head(selection=_selection(draft.run, request), green=None)
     lowered = operator_commands.set_slots(draft, request.slots or run.head.slots)
-    lines += [lowered] * (draft.run.head.slots < (request.slots or 0))
+    if request.slots and draft.run.head.slots < request.slots:
+        lines.append(lowered)
     if run.head.started is None and request.yes:
         lines.append(operator_commands.begin(draft))
     elif run.head.started is None:

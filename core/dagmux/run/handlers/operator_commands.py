@@ -2,6 +2,8 @@
 
 from dagmux.base.columns import counted
 from dagmux.base.text import listing
+from dagmux.config import pins
+from dagmux.config.model import Config
 from dagmux.plan.model import (
     STUCK,
     UNDER_WAY,
@@ -12,7 +14,7 @@ from dagmux.run.query.availability import reusable_worker, unfinished_dependents
 from dagmux.run.query.scheduling import over_budget, selection_is_finished
 from dagmux.run.requests import Resume, Retry, Send, Skip
 from dagmux.run.rules import merge_queue, verification, workers
-from dagmux.run.state import Progress
+from dagmux.run.state import Progress, Run
 
 
 def begin(draft: Draft) -> str:
@@ -102,18 +104,30 @@ def pause(draft: Draft) -> str:
     return "Paused: no task starts until `dagmux resume`. Those in flight go on."
 
 
+def config_with_pins(run: Run, wanted: Config) -> tuple[Config, list[str]]:
+    """The configuration that the run takes in place of `wanted`, and a sentence for each setting it kept."""
+    config = pins.keep_pinned(wanted, run.config, run.setup.pinned, started=run.head.started is not None)
+    return config, [*pins.overruled(wanted, config)]
+
+
 def resume(draft: Draft, request: Resume) -> str:
     head = draft.run.head
+    lines: list[str] = []
     if setup := request.setup:
-        draft.set_setup(config=setup.config, consent=setup.consent, contracts=setup.contracts)
+        config, lines = config_with_pins(draft.run, setup.config)
+        draft.set_setup(config=config, consent=setup.consent, contracts=setup.contracts)
         draft.set_head(green=None)
         set_slots(draft, head.slots)
     if selection_is_finished(draft.run):
         draft.set_head(selection=None)
     unpause(draft)
-    if head.ended is None and (spent := over_budget(draft.run)):
-        return f"No task starts yet: {spent}. `dagmux approve start` allows more."
-    return f"`{draft.run.name}` goes on." if head.ended is None else f"`{draft.run.name}` is {head.state}."
+    if head.ended is not None:
+        lines.append(f"`{draft.run.name}` is {head.state}.")
+    elif spent := over_budget(draft.run):
+        lines.append(f"No task starts yet: {spent}. `dagmux approve start` allows more.")
+    else:
+        lines.append(f"`{draft.run.name}` goes on.")
+    return "\n".join(lines)
 
 
 def unpause(draft: Draft) -> None:

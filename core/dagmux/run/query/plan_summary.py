@@ -7,6 +7,7 @@ from dagmux.base.text import listing
 from dagmux.config.model import Config
 from dagmux.plan.model import Task
 from dagmux.plan.patterns.caps import numbers
+from dagmux.run.state import Run
 
 
 def task_commands(tasks: Iterable[Task]) -> list[tuple[str, str]]:
@@ -36,3 +37,12 @@ def caps(config: Config, tasks: Sequence[Task]) -> list[tuple[str, str]]:
     if config.budget.cost:
         found.append(("the run", f"starts nothing after ${config.budget.cost:.2f}"))
     return found
+
+
+def fingerprint(run: Run) -> str:
+    """A digest of what Gate 1 consents to."""
+    from hashlib import sha256
+
+    from msgspec.json import encode
+
+    return sha256(encode((run.tasks, run.config))).hexdigest()[:16]

@@ -17,7 +17,7 @@ def room(run: Run, holders: list[Worker], now: float) -> dict[str, int]:
             tasks = {worker.task for worker in (*holders, *_checkers(run)) if worker.agent == name}
             left.append(agent.max_slots - len(tasks))
         if agent.starts_per_day:
-            left.append(agent.starts_per_day - len(_today(run.head.starts.get(name, ()), now)))
+            left.append(agent.starts_per_day - len(in_last_day(run.head.starts.get(name, ()), now)))
         if left:
             found.setdefault(name, max(0, min(left)))
     return found
@@ -26,7 +26,7 @@ def room(run: Run, holders: list[Worker], now: float) -> dict[str, int]:
 def next_start(run: Run, agent: str | None, now: float) -> float | None:
     """When an agent that has had its starts for the day gets another; None while it has one left."""
     cap = run.config.agent_config(agent or "").starts_per_day
-    starts = _today(run.head.starts.get(agent or "", ()), now)
+    starts = in_last_day(run.head.starts.get(agent or "", ()), now)
     return starts[-cap] + DAY if cap and len(starts) >= cap else None
 
 
@@ -36,7 +36,9 @@ def shared_starts(runs: Iterable[Run], now: float) -> dict[str, tuple[float, ...
     for run in runs:
         for agent, times in run.head.starts.items():
             counts[agent] = counts.get(agent, Counter()) | Counter(times)
-    return {agent: today for agent, times in counts.items() if (today := _today(times.elements(), now))}
+    return {
+        agent: recent for agent, times in counts.items() if (recent := in_last_day(times.elements(), now))
+    }
 
 
 def waiting_checkers(run: Run) -> list[Worker]:
@@ -55,5 +57,6 @@ def _checkers(run: Run) -> list[Worker]:
     return [worker for worker in run.workers.values() if worker.checker and not worker.retired]
 
 
-def _today(times: Iterable[float], now: float) -> tuple[float, ...]:
+def in_last_day(times: Iterable[float], now: float) -> tuple[float, ...]:
+    """The times that count against a daily cap now, oldest first."""
     return tuple(sorted(at for at in times if at > now - DAY))

@@ -8,6 +8,7 @@ from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run import jobs
 from dagmux.run.draft import Draft
 from dagmux.run.query import split_preview
+from dagmux.run.query.plan_summary import fingerprint
 from dagmux.run.query.scheduling import over_budget
 from dagmux.run.rules import supervision
 from dagmux.run.state import Decision, Progress, Proposal, Run, Worker
@@ -30,7 +31,7 @@ def refresh_gates(draft: Draft) -> None:
     run, start, land = draft.run, None, None
     if run.state == "proposed":
         summary = f"{counted(len(run.tasks), 'task')} on {counted(run.head.slots, 'slot')}"
-        start = Decision("start", "start", None, summary, subject=_fingerprint(run))
+        start = Decision("start", "start", None, summary, subject=fingerprint(run))
     elif run.state in ("running", "waiting", "paused") and (spent := over_budget(run)):
         detail = f"Dispatch is paused: {spent}. Approve to allow as much again."
         start = Decision("start", "start", None, "the budget is reached", detail, cause="budget")
@@ -78,15 +79,6 @@ def _show(draft: Draft, id: str, wanted: Decision | None) -> None:
 
 def _essence(decision: Decision) -> object:
     return decision.kind, decision.cause, decision.subject, decision.mode
-
-
-def _fingerprint(run: Run) -> str:
-    """What Gate 1 consents to."""
-    from hashlib import sha256
-
-    from msgspec.json import encode
-
-    return sha256(encode((run.tasks, run.config))).hexdigest()[:16]
 
 
 def _split(run: Run, proposal: Proposal) -> Decision:

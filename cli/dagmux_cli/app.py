@@ -14,13 +14,14 @@ from dagmux.errors import DagmuxError, Invalid
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-# Help section -> module under `commands/` -> its commands. A module defines `NAME_command` for each.
+# Each section of the help lists modules under `commands/`, with the commands of each.
+# A module defines `NAME_command` for each of its commands.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Get started": {"demo": ("demo",), "init": ("init",), "doctor": ("doctor",)},
     "Plan": {
         "check": ("check",),
         "simulate": ("simulate",),
-        "convert": ("import",),
+        "import_plan": ("import",),
         "planner": ("plan",),
         "incidents": ("incidents",),
         "ready": ("ready",),
@@ -28,15 +29,21 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Run and watch": {
         "run": ("run",),
         "status": ("status", "show", "runs"),
-        "look": ("events", "diff", "logs", "wait"),
+        "events": ("events",),
+        "diff": ("diff",),
+        "logs": ("logs",),
+        "wait": ("wait",),
         "report": ("report",),
     },
     "Decide and steer": {
-        "decide": ("approve", "reject", "answer", "send", "attach"),
+        "decisions": ("approve", "reject", "answer"),
+        "send": ("send",),
+        "attach": ("attach",),
         "add": ("add",),
-        "steer": ("retry", "skip", "stop", "revert", "slots", "pause", "resume", "abort"),
+        "task_control": ("retry", "skip", "stop", "revert"),
+        "run_control": ("slots", "pause", "resume", "abort"),
     },
-    "Finish": {"finish": ("land", "sync", "clean")},
+    "Finish": {"land": ("land", "sync"), "clean": ("clean",)},
     "More": {"lock": ("lock",), "memory": ("memory",), "completion": ("completion",), "worker": ("worker",)},
 }
 MODULES = {
@@ -44,8 +51,8 @@ MODULES = {
 }
 
 
-class Commands(click.Group):
-    """Imports a command's module only when that command is called."""
+class LazyCommands(click.Group):
+    """This group imports a command's module only when that command is called."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(MODULES)
@@ -96,12 +103,10 @@ def _run_names(ctx: click.Context, param: click.Parameter, typed: str) -> list["
 
 
 @click.group(
-    cls=Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+    cls=LazyCommands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(__version__, "--version", message="dagmux %(version)s")
-@click.option(
-    "--run", metavar="NAME", shell_complete=_run_names, help="The run to open or act on. Default: the newest."
-)
+@click.option("--run", metavar="NAME", shell_complete=_run_names, help="The run to open or act on.")
 @click.pass_context
 def dagmux(ctx: click.Context, run: str | None) -> None:
     """Run a plan of tasks as coding agents, each in its own tmux window and git worktree.

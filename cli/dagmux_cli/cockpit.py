@@ -7,11 +7,11 @@ from dagmux_cli.terminal import interactive
 def open_cockpit(run: str | None, notice: str = "") -> None:
     """Open the named run, or the current one. Without a terminal, print its status instead."""
     client = Client.open()
-    name = client.pick(run) if run else client.current()
+    name = client.pick(run) if run is not None else client.current()
     if not interactive():
         from dagmux_cli.overview import print_status
 
-        print_status(client, client.load(client.pick(name)))
+        print_status(client.run(client.pick(name)))
         return
     from dagmux_tui.app import open_app
 

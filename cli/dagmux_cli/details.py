@@ -4,29 +4,33 @@ import click
 
 from dagmux.base.columns import counted
 from dagmux.base.text import listing, one_line, tail
-from dagmux.client.connection import Client
+from dagmux.client.handle import RunHandle
 from dagmux.config.load import commands
-from dagmux.locks.survey import survey
 from dagmux.plan.graph import waves
 from dagmux.plan.model import Task
+from dagmux.run.evidence import Change
 from dagmux.run.query.plan_summary import caps, task_commands
 from dagmux.run.query.status import Status
-from dagmux.run.rules.splits import preview
 from dagmux.run.state import Decision, Run
-from dagmux_cli.commands.check import print_findings
-from dagmux_cli.overview import program, replies
+from dagmux_cli.findings import print_findings
+from dagmux_cli.overview import command_prefix, next_commands
 from dagmux_cli.terminal import COLOURS, heading, indented, paragraph, say, styled, table
 
 
 def print_proposal(run: Run) -> None:
-    """Gate 1: the graph, the findings, every command, the caps on loops, and the slots."""
+    """Print Gate 1: the graph, the findings, every command, the caps on loops, and the slots."""
     setup, todo = run.setup, [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
     click.echo(styled(f"{run.name}: {counted(len(todo), 'task')} to run, on top of {setup.base}", bold=True))
     paragraph(one_line(setup.goal, 400))
     heading("Graph")
     depth = waves(todo)
     table(
-        (styled(f"wave {depth[task.id]}", dim=True), styled(task.id), _who(run, task), _place(task))
+        (
+            styled(f"wave {depth[task.id]}", dim=True),
+            styled(task.id),
+            _agent_and_review(run, task),
+            _needs_and_files(task),
+        )
         for task in sorted(todo, key=lambda task: depth[task.id])
     )
     if run.head.selection is not None:
@@ -43,7 +47,7 @@ def print_proposal(run: Run) -> None:
     paragraph(f"By simulation, {setup.slots_reason}", 2)
 
 
-def print_decision(client: Client, run: Run, decision: Decision, *, with_commands: bool = True) -> None:
+def print_decision(handle: RunHandle, run: Run, decision: Decision, *, with_commands: bool = True) -> None:
     if decision.kind == "start" and run.state == "proposed":
         print_proposal(run)
     else:
@@ -54,37 +58,37 @@ def print_decision(client: Client, run: Run, decision: Decision, *, with_command
             click.echo()
             indented(decision.detail)
     if decision.kind == "split":
-        _print_split(run, decision)
+        _print_split(handle, run, decision)
     elif decision.task and decision.kind in ("review", "failure"):
-        _print_evidence(run, decision.task, said=decision.detail)
+        _print_evidence(run, decision.task, shown=decision.detail)
     if with_commands:
         heading("Next")
-        indented("\n".join(replies(run, decision, program(client, run))))
+        indented("\n".join(next_commands(run, decision, command_prefix(handle))))
 
 
-def print_task(client: Client, run: Run, id: str) -> None:
+def print_task(handle: RunHandle, run: Run, id: str) -> None:
     task, progress, worker = run.tasks[id], run.progress[id], run.worker_of(id)
     click.echo(f"{styled(id, bold=True)} · {styled(progress.state, COLOURS.get(progress.state))}")
     facts = {
         "title": task.title,
-        "reason": Status(run, survey(client.repo.locks)).reason(id),
+        "reason": Status(run, handle.locks()).reason(id),
         "after": ", ".join(task.needs),
         "files": ", ".join(task.files),
         "attempt": str(progress.attempt),
         "branch": progress.branch,
         "worktree": worker and not worker.removed and worker.worktree,
-        "result": task.result and str(client.repo.run(run.name).results(id) / task.result),
+        "result": task.result and str(handle.result_path(task)),
     }
     table((styled(label, dim=True), one_line(value, 2000)) for label, value in facts.items() if value)
     heading("Command" if task.run else "Prompt")
     indented(task.run or task.prompt)
-    _print_evidence(run, id, said="")
+    _print_evidence(run, id, shown="")
 
 
-def _print_evidence(run: Run, id: str, *, said: str) -> None:
-    """A task's summary, checks and changes, but for what has been `said` already."""
+def _print_evidence(run: Run, id: str, *, shown: str) -> None:
+    """Print a task's summary, checks and changes, but for what has been `shown` already."""
     progress = run.progress[id]
-    if progress.summary not in said:
+    if progress.summary not in shown:
         heading("Summary")
         indented(progress.summary)
     if progress.checks:
@@ -93,7 +97,7 @@ def _print_evidence(run: Run, id: str, *, said: str) -> None:
         click.echo(
             f"  {styled('pass', 'green') if check.passed else styled('FAIL', 'red')}  {one_line(check.name)}"
         )
-        if not check.passed and check.output.strip() not in said:
+        if not check.passed and check.output.strip() not in shown:
             indented(tail(check.output, 2000), 8)
     if progress.changes:
         heading("Changes")
@@ -101,7 +105,7 @@ def _print_evidence(run: Run, id: str, *, said: str) -> None:
             (
                 change.status,
                 f"{styled(f'+{change.added}', 'green')} {styled(f'-{change.removed}', 'red')}",
-                one_line(change.path, 500) + styled("  outside its territory" * change.outside, "yellow"),
+                _changed_path(change),
             )
             for change in progress.changes
         )
@@ -110,20 +114,27 @@ def _print_evidence(run: Run, id: str, *, said: str) -> None:
         indented("\n".join(progress.flags))
 
 
-def _print_split(run: Run, decision: Decision) -> None:
+def _print_split(handle: RunHandle, run: Run, decision: Decision) -> None:
     heading(f"As a {decision.mode} piece, it would change the graph to")
-    changed = (task for task in preview(run, decision.id).values() if task != run.tasks.get(task.id))
-    table((styled(task.id), _place(task)) for task in changed)
+    changed = (
+        task for task in handle.split_preview(run, decision.id).values() if task != run.tasks.get(task.id)
+    )
+    table((styled(task.id), _needs_and_files(task)) for task in changed)
     if decision.overlap:
         heading("Overlap")
         table((styled(overlap.path), styled(f"with {overlap.task}")) for overlap in decision.overlap)
 
 
-def _who(run: Run, task: Task) -> str:
+def _changed_path(change: Change) -> str:
+    path = one_line(change.path, 500)
+    return path + styled("  outside its territory", "yellow") if change.outside else path
+
+
+def _agent_and_review(run: Run, task: Task) -> str:
     reviewer = "checkpoint" if task.checkpoint else f"{run.review_of(task.id)} review"
     return styled(f"{'command' if task.run else task.agent or run.config.agent}, {reviewer}")
 
 
-def _place(task: Task) -> str:
+def _needs_and_files(task: Task) -> str:
     after = styled(f"after {listing(task.needs)}  ") if task.needs else ""
     return after + styled(listing(task.files, 3), dim=True)

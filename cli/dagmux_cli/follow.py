@@ -9,52 +9,47 @@ import click
 
 from dagmux.base.columns import cells, padded
 from dagmux.base.text import one_line
-from dagmux.client.connection import Client
+from dagmux.client.handle import RunHandle
 from dagmux.errors import DagmuxError, Refused
 from dagmux.run.state import FINISHED, Entry, Run
 from dagmux_cli.overview import headline, print_next_steps
 from dagmux_cli.terminal import COLOURS, say, styled
 
 POLL_SECONDS = 1.0
-"""How often the run is looked at unprompted: a wake-up can be lost, and a dead engine sends none."""
+"""The run is also read at this interval, since a wake-up can be lost, and a dead engine sends none."""
 REVIVALS = 3
-"""How often one command starts an engine that has died."""
+"""One command starts an engine that has died this often at most."""
 
 _KIND_COLOURS = {"decision": "yellow", "sent_back": "yellow", "collision": "yellow", "warning": "red"}
 _WIDEST_ID = 24
 
 
 def updates(
-    client: Client, name: str, after: int, *, timeout: float | None = None, revive: bool = True
+    handle: RunHandle, after: int, *, timeout: float | None = None, revive: bool = True
 ) -> Generator[tuple[Run, list[Entry]], None, None]:
     """The run and its entries since the last step: once at the start, then after each change."""
     changed = threading.Event()
     deadline = None if timeout is None else time.monotonic() + timeout
-    stop, revivals, quiet = client.watch(changed.set), 0, True
+    stop, revivals, quiet = handle.watch(changed.set), 0, True
     try:
         while True:
             changed.clear()
             # In this order, no entry that led to the run's state is missing.
-            run, entries = client.load(name), client.events(name, after)
+            run, entries = handle.load(), handle.events(after)
             after = entries[-1].seq if entries else after
             yield run, entries
-            if revive and quiet and run.state not in FINISHED and not client.engine_pid():
-                revivals += _revive(client, revivals)
+            is_down = revive and quiet and run.state not in FINISHED and not handle.engine_pid()
+            if is_down and _revive(handle, revivals):
+                revivals += 1
             left = POLL_SECONDS if deadline is None else deadline - time.monotonic()
             if left <= 0:
-                raise DagmuxError(f"Timed out after {timeout:g} s; the run `{name}` is {run.state}.")
+                raise DagmuxError(f"Timed out after {timeout:g} s; the run `{run.name}` is {run.state}.")
             quiet = not changed.wait(min(left, POLL_SECONDS))
     finally:
         stop()
 
 
-def last_entry(client: Client, name: str) -> int:
-    """The number of the run's latest entry; 0 for a run that does not exist yet."""
-    entries = client.events(name) if name in client.heads() else []
-    return entries[-1].seq if entries else 0
-
-
-def outcome(run: Run) -> int | None:
+def exit_code(run: Run) -> int | None:
     """The exit code for a run that has come to rest, or None while it moves by itself."""
     if run.state == "running":
         return None
@@ -62,22 +57,22 @@ def outcome(run: Run) -> int | None:
     return 0 if selection_done or run.state in ("complete", "landed") else Refused.exit_code
 
 
-def follow(client: Client, name: str, after: int, timeout: float | None = None) -> int:
+def follow(handle: RunHandle, after: int, timeout: float | None = None) -> int:
     """Print progress until the run comes to rest, then what it needs. Returns the exit code."""
-    with closing(updates(client, name, after, timeout=timeout)) as steps:
+    with closing(updates(handle, after, timeout=timeout)) as steps:
         while True:
             run, entries = next(steps)
             print_entries(run, entries)
-            if (code := outcome(run)) is not None:
+            if (code := exit_code(run)) is not None:
                 break
     click.echo(headline(run))
     say(run.head.reason)
-    print_next_steps(client, run)
+    print_next_steps(handle, run)
     return code
 
 
 def print_entries(run: Run, entries: list[Entry], *, routine: bool = False) -> None:
-    """One line for each entry. The routine ones are left out, unless they are asked for."""
+    """Print one line for each entry. The routine ones are left out, unless they are asked for."""
     shown = [entry for entry in entries if routine or not _is_routine(entry)]
     if shown:
         width = min(max(map(cells, run.tasks), default=0), _WIDEST_ID)
@@ -98,11 +93,11 @@ def _line(entry: Entry, width: int) -> str:
     return f"{clock}  {task}  {styled(one_line(text, 400), colour)}"
 
 
-def _revive(client: Client, so_far: int) -> bool:
+def _revive(handle: RunHandle, so_far: int) -> bool:
     """Start the engine again, unless one is on its way already."""
-    if not client.revive():
+    if not handle.revive():
         return False
     if so_far == REVIVALS:
-        raise DagmuxError(f"The engine has stopped {so_far + 1} times.", f"See {client.repo.engine_log}.")
+        raise DagmuxError(f"The engine has stopped {so_far + 1} times.", f"See {handle.repo.engine_log}.")
     say(f"The engine is down; starting it again ({so_far + 1} of {REVIVALS}).", "yellow", err=True)
     return True

@@ -1,4 +1,4 @@
-"""What many commands share: `--run`, ids that the shell completes, and the way to the engine."""
+"""What many commands share: `--run`, other options, and the ids that the shell completes."""
 
 import math
 from collections.abc import Callable, Collection, Iterable
@@ -8,18 +8,15 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from dagmux.base.text import listing, one_line
+from dagmux.base.text import one_line
 from dagmux.client.connection import Client
 from dagmux.client.engine_link import refuse_inside_worker
 from dagmux.errors import DagmuxError, Usage
-from dagmux.run.requests import AnyRequest
-from dagmux.run.state import FINISHED, Run
-from dagmux_cli.terminal import say
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
 
-class Changing(click.Command):
+class ChangingCommand(click.Command):
     """A command that changes a run. A worker is refused before its arguments are even looked at."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -28,7 +25,7 @@ class Changing(click.Command):
         return super().parse_args(ctx, args)
 
 
-class Amount(click.FloatRange):
+class FiniteRange(click.FloatRange):
     """A number in a range. click alone lets `nan` through, since no comparison holds for it."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
@@ -38,32 +35,7 @@ class Amount(click.FloatRange):
         return number
 
 
-def meant(client: Client, name: str | None, *, to_change: bool = False) -> str:
-    """The named run, or the newest. Where that one is finished and another is not, a reminder is printed."""
-    picked, heads = client.pick(name, to_change=to_change), client.heads()
-    live = [run for run, head in heads.items() if head.state not in FINISHED]
-    if name is None and live and picked not in live:
-        say(
-            f"This is `{picked}`, the newest run. Also live: {listing(live)}; name one with --run.",
-            "yellow",
-            err=True,
-        )
-    return picked
-
-
-def read(name: str | None) -> tuple[Client, Run]:
-    """The run that a command looks at."""
-    client = Client.open()
-    return client, client.load(meant(client, name))
-
-
-def change(name: str | None, request: AnyRequest) -> None:
-    """Send a request to the run, and print the reply."""
-    client = Client.open()
-    say(client.request(meant(client, name, to_change=True), request))
-
-
-def ids_in(values: Iterable[str], known: Collection[str]) -> tuple[str, ...]:
+def parse_ids(values: Iterable[str], known: Collection[str]) -> tuple[str, ...]:
     """The ids in comma-separated `values`. An id that holds a comma is given by itself."""
     groups = ([value] if value in known else map(str.strip, value.split(",")) for value in values)
     return tuple(dict.fromkeys(id for group in groups for id in group if id))
@@ -75,40 +47,73 @@ def not_blank(ctx: click.Context, param: click.Parameter, text: str | None) -> s
     return text
 
 
-def completer(choices: Callable[[Client, str | None], dict[str, str]]) -> Completer:
-    """Completion from words and their descriptions. Where there is no run, there are none."""
+def completer(choices: Callable[[Client, str], dict[str, str]]) -> Completer:
+    """Complete from the words that `choices` finds in a run. Where there is no run, there are none."""
 
     def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
         with suppress(DagmuxError, OSError):
-            words = choices(Client.open(), ctx.params.get("name") or ctx.find_root().params.get("run"))
-            return [CompletionItem(w, help=one_line(h, 60)) for w, h in words.items() if w.startswith(typed)]
+            client, name = Client.open(), ctx.params.get("name") or ctx.find_root().params.get("run")
+            if name is None and isinstance(ctx.command, ChangingCommand):
+                name = client.current()
+            return _completions(choices(client, client.pick(name)), typed)
         return []
 
     return complete
 
 
-@completer
-def run_names(client: Client, _: str | None) -> dict[str, str]:
-    return {name: head.state for name, head in client.heads().items()}
+def run_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
+    with suppress(DagmuxError, OSError):
+        return _completions({name: head.state for name, head in Client.open().heads().items()}, typed)
+    return []
+
+
+def _completions(words: dict[str, str], typed: str) -> list[CompletionItem]:
+    return [
+        CompletionItem(word, help=one_line(text, 60))
+        for word, text in words.items()
+        if word.startswith(typed)
+    ]
 
 
 @completer
-def task_ids(client: Client, name: str | None) -> dict[str, str]:
-    return {id: progress.state for id, progress in client.load(client.pick(name)).progress.items()}
+def task_ids(client: Client, name: str) -> dict[str, str]:
+    return {id: progress.state for id, progress in client.load(name).progress.items()}
 
 
 @completer
-def decision_ids(client: Client, name: str | None) -> dict[str, str]:
-    return {one.id: f"{one.kind}: {one.summary}" for one in client.load(client.pick(name)).queue()}
+def decision_ids(client: Client, name: str) -> dict[str, str]:
+    return {one.id: f"{one.kind}: {one.summary}" for one in client.load(name).queue()}
+
+
+def run_name(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    """The value of `--run`, whether it stands after the command or before it."""
+    name = ctx.find_root().params.get("run") if name is None else name
+    # An unset shell variable must not turn `abort --run "$RUN"` on the default run.
+    if name is not None and not name.strip() and not ctx.resilient_parsing:
+        raise Usage("--run is empty.", "Give a run's name; `dagmux runs` lists them.")
+    return name
+
+
+def new_run_name(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    name = ctx.find_root().params.get("run") if name is None else name
+    if name is not None and (not name or name != one_line(name, 100)) and not ctx.resilient_parsing:
+        raise Usage("--run cannot name a run so.", "Give a name of one line, and 100 characters at most.")
+    return name
 
 
 run_option = click.option(
     "--run",
     "name",
     metavar="NAME",
-    callback=lambda ctx, _, name: name or ctx.find_root().params.get("run"),
+    callback=run_name,
     shell_complete=run_names,
-    help="The run that is meant. Default: the newest.",
+    help="The run that is meant. Default: the live one to steer, else the newest.",
+)
+new_run_option = click.option(
+    "--run", "name", metavar="NAME", callback=new_run_name, help="The name of a new run. Default: the plan's."
+)
+no_tui_option = click.option(
+    "--no-tui", is_flag=True, help="Print progress lines instead of opening the cockpit."
 )
 task_argument = click.argument("task", shell_complete=task_ids)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -1,21 +1,24 @@
 """A run at a glance, and what the operator can type next."""
 
 import shlex
+from collections.abc import Callable
 
 import click
 
 from dagmux.base.text import duration, gist, listing, one_line
-from dagmux.client.connection import Client
-from dagmux.locks.survey import survey
-from dagmux.plan.model import IN_FLIGHT
+from dagmux.client.handle import RunHandle
+from dagmux.plan.model import UNDER_WAY
+from dagmux.run import requests
+from dagmux.run.query.counts import counts
 from dagmux.run.query.scheduling import spent
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Decision, Run
 from dagmux_cli.terminal import COLOURS, heading, indented, say, styled, table
 
-# What settles each kind of decision, or each cause of an `attention`; ID stands for the decision's id.
-_REPLIES: dict[str, tuple[str, ...]] = {
+# These commands settle each kind of decision, or each cause of one. ID stands for the decision's id.
+_COMMANDS: dict[str, tuple[str, ...]] = {
     "start": ("approve ID", "slots N", "abort"),
+    "fault": ("approve ID", "abort"),
     "land": ("land",),
     "plan": ("approve ID", "reject ID -m WHY"),
     "review": ("diff ID", "approve ID", "reject ID -m WHY"),
@@ -28,43 +31,60 @@ _REPLIES: dict[str, tuple[str, ...]] = {
     "parked": ("approve ID", "reject ID -m WHY"),
     "attention": ("attach ID", "approve ID", "send ID TEXT", "stop ID"),
 }
+# These commands send a request, which is made here from the decision's id.
+_REQUESTS: dict[str, Callable[[str], requests.AnyRequest]] = {
+    "approve ID": requests.Approve,
+    "reject ID -m WHY": lambda id: requests.Reject(id, ""),
+    "answer ID TEXT": lambda id: requests.Answer(id, ""),
+    "send ID TEXT": lambda id: requests.Send(id, ""),
+    "retry ID": requests.Retry,
+    "skip ID": requests.Skip,
+    "stop ID": requests.Stop,
+    "abort": lambda _: requests.Abort(),
+    "land": lambda _: requests.Land(),
+}
 
 
-def program(client: Client, run: Run) -> str:
+def command_prefix(handle: RunHandle) -> str:
     """How a command for this run begins: with `--run` wherever another run could be taken for it."""
-    heads = client.heads()
-    rivals = [name for name, head in heads.items() if name != run.name and head.state not in FINISHED]
-    alone = not rivals and [*heads][-1] == run.name
-    return "dagmux" if alone else f"dagmux --run {shlex.quote(run.name)}"
+    return "dagmux" if handle.is_default() else f"dagmux --run {shlex.quote(handle.name)}"
 
 
-def replies(run: Run, decision: Decision, start: str) -> list[str]:
-    """The commands that deal with a decision."""
-    forms = _REPLIES[decision.cause if decision.cause in _REPLIES else decision.kind]
+def next_commands(run: Run, decision: Decision, prefix: str) -> list[str]:
+    """The commands that deal with a decision, without any that the engine would refuse."""
+    from dagmux.run.query.availability import why_unavailable
+
+    forms = _COMMANDS[decision.cause if decision.cause in _COMMANDS else decision.kind]
     if decision.kind == "review" and run.tasks[decision.id].pick:
         forms += ("approve ID --winner TASK",)
-    return [f"{start} {form.replace('ID', shlex.quote(decision.id))}" for form in forms]
+    available = (
+        form
+        for form in forms
+        if form not in _REQUESTS or not why_unavailable(run, _REQUESTS[form](decision.id))
+    )
+    return [f"{prefix} {form.replace('ID', shlex.quote(decision.id))}" for form in available]
 
 
 def headline(run: Run) -> str:
-    merged = sum(progress.state == "merged" for progress in run.progress.values())
+    count = counts(run)
     parts = [styled(run.name, bold=True), styled(run.state, COLOURS.get(run.state))]
-    parts.append(f"{merged}/{len(run.tasks)} merged")
+    parts.append(f"{count.merged}/{count.total} merged")
     if run.state not in FINISHED:
-        parts.append(f"{len(run.slot_holders())}/{run.head.slots} slots")
+        parts.append(f"{count.slots_used}/{count.slots} slots")
     usage = spent(run)
     if usage.tokens:
         parts.append(f"{usage.tokens:,} tokens" + (f" (${usage.cost:.2f})" if usage.cost else ""))
     return " · ".join(parts)
 
 
-def print_status(client: Client, run: Run) -> None:
-    status = Status(run, survey(client.repo.locks))
+def print_status(handle: RunHandle) -> None:
+    status = handle.status()
+    run = status.run
     click.echo(headline(run))
     say(run.head.reason)
     click.echo()
     table(
-        (styled(id), styled(progress.state, COLOURS.get(progress.state)), _doing(status, id))
+        (styled(id), styled(progress.state, COLOURS.get(progress.state)), _task_summary(status, id))
         for id, progress in run.progress.items()
     )
     if status.locks:
@@ -73,7 +93,7 @@ def print_status(client: Client, run: Run) -> None:
             (
                 lock.name,
                 f"held by {lock.holder or 'nobody'}",
-                f"then {listing(lock.waiting)}" * bool(lock.waiting),
+                f"then {listing(lock.waiting)}" if lock.waiting else "",
             )
             for lock in status.locks
         )
@@ -81,40 +101,41 @@ def print_status(client: Client, run: Run) -> None:
         heading("Heading for a conflict")
         for collision in run.head.collisions:
             indented(f"{' and '.join(collision.tasks)}, in {listing(collision.paths)}")
-    print_next_steps(client, run)
-    if run.state not in FINISHED and not client.engine_pid():
-        say(f"\nThe engine is down. `{program(client, run)} resume` brings the run back.", "red")
+    print_next_steps(handle, run)
+    if run.state not in FINISHED and not handle.engine_pid():
+        say(f"\nThe engine is down. `{command_prefix(handle)} resume` brings the run back.", "red")
 
 
-def print_next_steps(client: Client, run: Run) -> None:
-    """The open decisions with the commands that settle them, or else how the run goes on."""
-    start = program(client, run)
+def print_next_steps(handle: RunHandle, run: Run) -> None:
+    """Print the open decisions with the commands that settle them, or else how the run goes on."""
+    prefix = command_prefix(handle)
     if run.decisions:
         heading("Needs you")
     for decision in run.queue():
         subject = [styled(decision.id, bold=True)] if decision.task else []
         table([(*subject, styled(decision.kind, "yellow"), one_line(decision.summary))])
-        commands = [f"{start} show {shlex.quote(decision.id)}", *replies(run, decision, "")]
+        commands = [f"{prefix} show {shlex.quote(decision.id)}", *next_commands(run, decision, "")]
         say("    " + " ·".join(commands), dim=True)
     if run.head.paused and run.state not in FINISHED:
-        say(f"\n`{start} resume` lets tasks start again.")
+        say(f"\n`{prefix} resume` lets tasks start again.")
     elif run.state == "paused" and not run.decisions:
-        say(f"\n`{start} resume` goes on with the other tasks.")
+        say(f"\n`{prefix} resume` goes on with the other tasks.")
     for url in run.head.pull_requests:
         say(f"Pull request: {url}")
 
 
-def _doing(status: Status, id: str) -> str:
+def _task_summary(status: Status, id: str) -> str:
+    """What a task is doing or waiting for; its title where there is nothing to say."""
     run = status.run
     task, progress, worker = run.tasks[id], run.progress[id], run.worker_of(id)
     parts = [one_line(gist(status.reason(id)), 300)]
-    if id in run.decisions and progress.state in IN_FLIGHT:
+    if id in run.decisions and progress.state in UNDER_WAY:
         parts[0] = f"needs you ({run.decisions[id].kind})"
     elif progress.state == "running":
         parts[0] = parts[0] or status.activity(id)
-    if progress.state in IN_FLIGHT:
+    if progress.state in UNDER_WAY:
         parts += [(worker and worker.agent) or "", duration(status.now - progress.since)]
-        parts += [f"attempt {progress.attempt}"] * (progress.attempt > 1)
-    return styled(" · ".join(filter(None, parts))) or styled(
-        one_line(task.title or progress.summary, 70), dim=True
-    )
+        if progress.attempt > 1:
+            parts.append(f"attempt {progress.attempt}")
+    summary = " · ".join(filter(None, parts))
+    return styled(summary) or styled(one_line(task.title or progress.summary, 70), dim=True)

@@ -18,7 +18,7 @@ COLOURS = {
     **dict.fromkeys(("merged", "complete", "landed"), "green"),
     **dict.fromkeys(("failed", "blocked", "partial", "deadlocked", "aborted"), "red"),
 }
-"""By the state of a task or a run."""
+"""Each state of a task or a run has one colour."""
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _WIDEST_COLUMN = 32
 

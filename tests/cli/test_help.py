@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from dagmux_cli.app import MODULES, dagmux
 from tests.support.shell import Shell
@@ -18,14 +19,16 @@ SHELLS = {
 }
 
 
-def test_help_lists_every_command_with_a_whole_sentence(rig):
-    printed = rig.dagmux("--help").stdout
+def test_help_lists_every_command_with_a_whole_sentence():
+    done = CliRunner().invoke(dagmux, ["--help"])
+    assert done.exit_code == 0
     for name in MODULES:
-        assert re.search(rf"^  {name} +[A-Z].*[^.]\.$", printed, re.MULTILINE), name
+        assert re.search(rf"^  {name} +[A-Z].*[^.]\.$", done.stdout, re.MULTILINE), name
 
 
-def test_a_misspelt_command_gets_the_nearest(rig):
-    assert "approve" in rig.dagmux("aprove", code=2).stderr
+def test_a_misspelt_command_gets_the_nearest():
+    done = CliRunner().invoke(dagmux, ["aprove"])
+    assert done.exit_code == 2 and "approve" in done.stderr
 
 
 @pytest.mark.parametrize("name", MODULES)

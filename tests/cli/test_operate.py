@@ -6,20 +6,18 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
-from dagmux.client.logs import transcript
-from dagmux.plan.model import Pick, Task
-from dagmux.run.state import Decision
-from dagmux_cli.overview import replies
-from tests.support.runs import run_of
+from dagmux_cli.app import dagmux
 
 CHANGING = "run add approve reject answer send attach retry skip stop revert slots pause resume abort"
 
 
 @pytest.mark.parametrize("command", [*CHANGING.split(), "land", "sync", "clean", "plan", "demo"])
-def test_a_worker_is_refused_before_anything_else(rig, command):
-    done = rig.dagmux(command, "--no-such-flag", env={"DAGMUX_MAILBOX": "x"}, cwd=rig.out, code=3)
-    assert "this is a worker" in done.stderr
+def test_a_worker_is_refused_before_anything_else(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = CliRunner().invoke(dagmux, [command, "--no-such-flag"], env={"DAGMUX_MAILBOX": "x"})
+    assert done.exit_code == 3 and "this is a worker" in done.stderr
 
 
 def test_looking_where_there_is_no_run_says_so_and_creates_nothing(rig):
@@ -76,13 +74,6 @@ def test_a_split_a_question_and_a_message(rig):
     assert "--hurry" in json.loads(rig.wait_file("message"))["text"]
 
 
-def test_a_judges_review_offers_to_overrule_it():
-    run = run_of([Task("a"), Task("judge", pick=Pick(("a",)))])
-    offered = {id: replies(run, Decision(id, "review", id, ""), "dagmux") for id in run.tasks}
-    assert offered["judge"][-1] == "dagmux approve judge --winner TASK"
-    assert not any("--winner" in command for command in offered["a"])
-
-
 def test_steering_a_task(rig):
     task = {"id": "a", "run": 'echo "attempt $DAGMUX_ATTEMPT"; echo up > "$OUT/up"; sleep 600'}
     rig.start(task, {"id": "b", "run": "true", "deps": ["a"]}, {"id": "c", "run": "true", "deps": ["b"]})
@@ -115,23 +106,6 @@ def test_add_starts_a_run_and_joins_one(rig):
     assert rig.merged("copy.txt") == "made"
 
 
-def test_several_runs_are_told_apart(rig):
-    for name in ("one", "two"):
-        rig.dagmux("run", rig.plan({"id": "a", "run": "true"}, file=f"{name}.toml"), "--detach")
-    assert rig.status()["run"] == "two"
-    assert "Several runs are live" in rig.dagmux("slots", 2, code=3).stderr
-    rig.dagmux("--run", "one", "slots", 2)
-    rig.dagmux("slots", 3, "--run", "two")
-    assert [rig.status("--run", name)["slots"]["total"] for name in ("one", "two")] == [2, 3]
-    assert "dagmux --run one show start" in rig.dagmux("--run", "one").stdout
-    assert "Did you mean `one`" in rig.dagmux("status", "--run", "onee", code=4).stderr
-
-    rig.dagmux("abort", "--run", "two")
-    newest = rig.dagmux("status", "--json")
-    assert json.loads(newest.stdout)["run"] == "two" and "Also live: one" in newest.stderr
-    assert "dagmux --run one show start" in rig.dagmux().stdout
-
-
 def test_outside_text_never_reaches_the_terminal_as_an_escape(rig):
     escape = r"\033]0;title\007\033[31m"
     rig.agent(f"""
@@ -140,8 +114,8 @@ def test_outside_text_never_reaches_the_terminal_as_an_escape(rig):
     """)
     rig.start({"id": "漢 [b]", "title": "\x1b[2Jtitle", "prompt": "\x1b[2JGo."})
     rig.wait_decision("漢 [b]", "review")
-    for command in ("status", "show", "events", "report", "diff", "logs"):
-        printed = rig.dagmux(command, *["漢 [b]"] * (command in ("diff", "logs"))).stdout
+    for command in (["status"], ["show"], ["events"], ["report"], ["diff", "漢 [b]"], ["logs", "漢 [b]"]):
+        printed = rig.dagmux(*command).stdout
         assert printed and not {"\x1b", "\x07"} & set(printed)
     assert "approve '漢 [b]'" in rig.dagmux("show").stdout
 
@@ -165,16 +139,4 @@ def test_status_loads_no_heavy_library(rig):
     loaded = {line.split("|")[-1].strip() for line in imports.stderr.splitlines()}
     assert "click" in loaded
     assert not loaded & {"git", "libtmux", "watchdog", "rich", "textual", "psutil", "yaml"}
-
-
-@pytest.mark.parametrize(
-    ("output", "text"),
-    [
-        (b"", ""),
-        (b"one\r\n\r\ntwo", "one\n\ntwo\n"),
-        (b"10%\r50%\r\x1b[32m100%\x1b[0m\r\r\n", "100%\n"),
-        (b"full\x1b[1Cscreen\x1b[2;1Hprogram\xff", "full screen\nprogram\ufffd\n"),
-    ],
-)
-def test_a_transcript_reads_as_the_pane_did(output, text):
-    assert transcript(output) == text
+    assert not [name for name in loaded if name.startswith(("dagmux.engine", "dagmux.run.rules"))]

@@ -26,13 +26,17 @@ def planner(rig, *drafts, first=""):
 
 def test_findings_go_back_and_the_result_waits_at_gate_one(rig):
     planner(rig, OVERLAPPING, GOOD)
-    rig.dagmux("plan", "Add {sign-in}.", "-o", "plans/auth.toml", "--yes")
+    rig.dagmux("plan", "Add {sign-in}.", "-o", "plans/auth.toml", "--yes", "--run", "login")
     assert "Add {sign-in}." in rig.wait_file("brief1")
     assert "api.py" in rig.wait_file("brief2") and "api.py" not in rig.wait_file("brief1")
     assert (rig.repo / "plans/auth.toml").read_text() == GOOD
     assert (rig.status()["state"], rig.states()) == ("proposed", {"api": "pending", "ui": "pending"})
     assert "exists already" in rig.dagmux("plan", "Other.", "-o", "plans/auth.toml", code=3).stderr
-    rig.dagmux("approve", "start")
+    rig.dagmux("approve", "start", "--run", "login")
+
+    # The example in the planner's prompt passes the check that the planner has to pass.
+    rig.write({"example.toml": rig.wait_file("brief1").split("```toml")[1].split("```")[0]})
+    rig.dagmux("check", "--strict", "example.toml")
 
 
 def test_after_three_rounds_the_last_draft_is_kept_with_what_remains(rig):
@@ -64,10 +68,3 @@ def test_a_planner_that_fails_writes_nothing(rig):
     rig.agent("echo out of credit; exit 1")
     assert "out of credit" in rig.dagmux("plan", "Add sign-in.", "-o", "auth.toml", code=3).stderr
     assert not (rig.repo / "auth.toml").exists()
-
-
-def test_the_example_in_the_planners_prompt_passes_its_own_check(rig):
-    planner(rig, GOOD)
-    rig.dagmux("plan", "Add sign-in.", "-o", "auth.toml", "--write-only")
-    rig.write({"example.toml": rig.wait_file("brief1").split("```toml")[1].split("```")[0]})
-    rig.dagmux("check", "--strict", "example.toml")

@@ -7,15 +7,17 @@ import click
 from dagmux.client.connection import Client
 from dagmux.errors import Usage
 from dagmux.plan.model import Task
-from dagmux_cli.asking import pass_gate
-from dagmux_cli.options import Amount, Changing, ids_in, meant, run_option, task_ids
-from dagmux_cli.overview import program
+from dagmux.run.state import Run
+from dagmux_cli.lookup import explain_default
+from dagmux_cli.options import ChangingCommand, FiniteRange, parse_ids, run_option, task_ids
+from dagmux_cli.overview import command_prefix
+from dagmux_cli.prompts import ask_to_start
 from dagmux_cli.terminal import say
 
-MINUTES = Amount(0, 1e6, min_open=True)
+MINUTES = FiniteRange(0, 1e6, min_open=True)
 
 
-@click.command("add", cls=Changing)
+@click.command("add", cls=ChangingCommand)
 @click.argument("words", metavar="[PROMPT]", required=False)
 @click.option("--prompt", metavar="TEXT", help="What the agent should do; the same as PROMPT.")
 @click.option("-c", "--command", metavar="COMMAND", help="A shell command to run, in place of an agent.")
@@ -69,19 +71,35 @@ def add_command(
     if len(given) != 1:
         raise Usage("A task needs either a prompt or a --command.", 'Try `dagmux add "What to do"`.')
     client = Client.open()
-    run = client.load(meant(client, name, to_change=True)) if name or client.heads() else None
-    if run and not name and (run.state == "aborted" or (run.state == "landed" and not deps)):
-        run = None
+    run = _run_to_add_to(client, name, deps)
     task = Task(
         id=task_id_for(given[0], run) if id is None else id,
         prompt=words or prompt or "",
         run=command or "",
-        deps=ids_in(deps, run.tasks if run else ()),
+        deps=parse_ids(deps, run.tasks if run else ()),
         **keys,
     )
     name, reply = add_task(client, run.name if run else None, task, yes=yes)
     say(reply)
     if run is None:
-        if client.load(name).state == "proposed":
-            pass_gate(client, name)
-        say(f"Added `{task.id}`. `{program(client, client.load(name))}` opens the cockpit.")
+        handle = client.run(name)
+        if handle.load().state == "proposed":
+            ask_to_start(handle)
+        say(f"Added `{task.id}`. `{command_prefix(handle)}` opens the cockpit.")
+
+
+def _run_to_add_to(client: Client, name: str | None, deps: tuple[str, ...]) -> Run | None:
+    """The run that takes the task, or None where the task gets a run of its own."""
+    if name is not None:
+        return client.find(name, "steer").load()
+    if not client.heads():
+        return None
+    newest = client.find(None, "finish").load()
+    if not deps and newest.state in ("landed", "aborted"):
+        return None
+    first_dep = next(iter(parse_ids(deps, newest.tasks)), None)
+    run = client.find(None, "steer", first_dep).load()
+    if run.state == "aborted":
+        return None
+    explain_default(client, run.name)
+    return run

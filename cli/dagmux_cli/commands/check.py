@@ -1,8 +1,6 @@
 """`dagmux check`: what is wrong with a plan, and what will slow it down."""
 
-import shutil
 import sys
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -12,16 +10,12 @@ import click
 from dagmux.base.columns import counted
 from dagmux.base.text import plain
 from dagmux.errors import Invalid
-from dagmux_cli.terminal import print_json, styled
+from dagmux_cli.findings import print_findings
+from dagmux_cli.plan_options import chain_option
+from dagmux_cli.terminal import print_json
 
 if TYPE_CHECKING:
     from dagmux.plan.model import Finding, Plan
-
-COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
-
-chain_option = click.option(
-    "--chain", is_flag=True, help="Let one worker take each run of consecutive tasks."
-)
 
 
 @click.command("check")
@@ -47,33 +41,21 @@ def check_command(source: str, strict: bool, chain: bool, as_json: bool) -> None
         if root and config.contracts:
             from dagmux.contracts.load import load_contracts
 
-            load_contracts(root, config.contracts)  # What would keep the run from starting.
+            load_contracts(root, config.contracts)  # A broken contract would stop the run.
         found = findings(plan, config, strict=strict, root=root)
     except Invalid as error:
         if as_json:
-            _report(plan, [Finding("error", "unreadable", (), str(error))])
+            _print_json_report(plan, [Finding("error", "unreadable", (), str(error))])
         raise
     if as_json:
-        _report(plan, found)
+        _print_json_report(plan, found)
     else:
         print_findings(found)
+        if found:
+            click.echo()
         click.echo(_summary(plan, found))
     if any(finding.level == "error" or (strict and finding.level == "warning") for finding in found):
         sys.exit(Invalid.exit_code)
-
-
-def print_findings(found: Sequence["Finding"], *, err: bool = False) -> None:
-    """Each finding under its level, wrapped on a terminal and on one line elsewhere."""
-    from dagmux.advice.overlaps import REMEDIES
-
-    terminal = (sys.stderr if err else sys.stdout).isatty()
-    width = max(40, shutil.get_terminal_size().columns - 9) if terminal else sys.maxsize
-    last_overlap = next((finding for finding in reversed(found) if finding.message.endswith(REMEDIES)), None)
-    for finding in found:
-        message = finding.message if finding is last_overlap else finding.message.removesuffix(REMEDIES)
-        lines = textwrap.wrap(plain(message), width, break_long_words=False, break_on_hyphens=False)
-        label = styled(f"{finding.level:<8}", COLOURS[finding.level], bold=True)
-        click.echo(label + f"\n{'':8}".join(lines), err=err)
 
 
 def _summary(plan: "Plan", found: Sequence["Finding"]) -> str:
@@ -81,10 +63,10 @@ def _summary(plan: "Plan", found: Sequence["Finding"]) -> str:
     done = sum(task.done for task in plan.tasks)
     tasks = counted(len(plan.tasks), "task") + (f" ({done} done)" if done else "")
     faults = f"{counted(levels['error'], 'error')}, {counted(levels['warning'], 'warning')}"
-    return "\n" * bool(found) + plain(f"{plan.name} ({plan.format}): {tasks}, {faults}")
+    return plain(f"{plan.name} ({plan.format}): {tasks}, {faults}")
 
 
-def _report(plan: "Plan | None", found: Sequence["Finding"]) -> None:
+def _print_json_report(plan: "Plan | None", found: Sequence["Finding"]) -> None:
     from msgspec.structs import asdict
 
     keys = ("id", "title", "deps", "implied", "external", "files", "checkpoint", "done", "skip")

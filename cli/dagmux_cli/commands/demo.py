@@ -5,11 +5,10 @@ from pathlib import Path
 import click
 
 from dagmux.plan.model import Review
-from dagmux_cli.commands.run import no_tui_option
-from dagmux_cli.options import Amount, Changing
+from dagmux_cli.options import ChangingCommand, FiniteRange, no_tui_option
 
 
-@click.command("demo", cls=Changing)
+@click.command("demo", cls=ChangingCommand)
 @click.option("-y", "--yes", is_flag=True, help="Pass Gate 1.")
 @click.option(
     "--review", type=click.Choice(["human", "auto"]), help="Who decides on a task: you, or its checks."
@@ -25,7 +24,7 @@ from dagmux_cli.options import Amount, Changing
 @click.option(
     "--pace",
     metavar="FACTOR",
-    type=Amount(0, 100),
+    type=FiniteRange(0, 100),
     default=1.0,
     help="Scales the workers' pauses: 2 takes twice as long, and 0 is as fast as can be.",
 )
@@ -39,6 +38,6 @@ def demo_command(yes: bool, review: Review | None, no_tui: bool, folder: Path | 
     Unattended, to the landing:
       dagmux demo --no-tui --yes --review auto
     """
-    from dagmux_cli.demo.show import play
+    from dagmux_cli.demo.play import play
 
     play(folder, yes=yes, review=review, no_tui=no_tui, pace=pace)

@@ -6,7 +6,7 @@ import click
 
 from dagmux.base.text import listing, plain
 from dagmux.errors import Refused, Usage
-from dagmux_cli.commands.check import print_findings
+from dagmux_cli.findings import print_findings
 
 _SHOWN = 20
 
@@ -34,15 +34,15 @@ def incidents_command(reports: tuple[Path, ...], output: Path, command: str | No
     of files that change together in git's history, and each island becomes one task.
     """
     from dagmux.formats.native.writer import dump_plan
-    from dagmux.git.locate import locate
     from dagmux.incidents.triage import counted, incidents_json, triage, wave_plan
+    from dagmux.repo import Repo
 
     inputs = {report.resolve() for report in reports}
     if output.resolve() in inputs or output.name in ("incidents.json", "wave-plan.md"):
         raise Usage(f"{output} cannot be the plan: it is a report.", "Choose another file with -o.")
     if str(output) == "-":
         raise Usage("The plan cannot be printed, since two more files go beside it.", "Name a file with -o.")
-    result = triage(reports, locate(Path.cwd())[0], output.stem, command)
+    result = triage(reports, Repo.find().root, output.stem, command)
     if not result.islands:
         click.echo("No failure is reported, so no plan was written.")
         return
@@ -66,7 +66,7 @@ def incidents_command(reports: tuple[Path, ...], output: Path, command: str | No
 
 
 def _write(files: dict[Path, bytes], force: bool) -> None:
-    """Writes all of `files`, or none where one would replace something else."""
+    """Write all of `files`, or none where one would replace something else."""
     taken = [
         str(path) for path, data in files.items() if path.exists() and path.read_bytes() not in (b"", data)
     ]

@@ -7,7 +7,7 @@ import click
 
 from dagmux.base.columns import counted
 from dagmux.base.text import duration
-from dagmux_cli.commands.check import chain_option
+from dagmux_cli.plan_options import chain_option
 from dagmux_cli.terminal import print_json, say, styled
 
 if TYPE_CHECKING:
@@ -42,19 +42,22 @@ def simulate_command(source: str, slots: int | None, chain: bool, as_json: bool)
     plan = load_plan(source, root, chain=chain)
     config = load_config(root, plan)
     if as_json:
-        plan = _estimated(plan)
+        plan = _with_estimates(plan)
         result = simulate(plan.tasks, config, slots_for(plan, config, slots))
-        print_json(_tidy(asdict(result)) | {"schedule": [_tidy(span._asdict()) for span in result.schedule]})
+        print_json(
+            _whole_minutes(asdict(result))
+            | {"schedule": [_whole_minutes(span._asdict()) for span in result.schedule]}
+        )
     else:
         print_simulation(plan, config, slots)
 
 
 def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
-    """The Gantt chart, the times that it is compared with, and the speed-up for each slot count."""
+    """Print the Gantt chart, the times that it is compared with, and the speed-up for each slot count."""
     from dagmux.schedule.simulate import MOST_PROPOSED, Simulator, slots_for
     from dagmux_cli.gantt import gantt
 
-    plan = _estimated(plan)
+    plan = _with_estimates(plan)
     todo = [task for task in plan.tasks if not (task.done or task.skip)]
     if not todo:
         say(f"{plan.name}: every task is done or skipped, so there is nothing to schedule.")
@@ -89,14 +92,14 @@ def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
         click.echo(f"\nA task without `minutes` counts as {each} ({len(guessed)} of {len(todo)} here).")
 
 
-def _estimated(plan: "Plan") -> "Plan":
+def _with_estimates(plan: "Plan") -> "Plan":
     from dagmux.client.estimates import with_past_durations
     from dagmux.repo import Repo, find_root
 
     return with_past_durations(Repo.find(root), plan) if (root := find_root()) else plan
 
 
-def _tidy(record: dict[str, Any]) -> dict[str, Any]:
+def _whole_minutes(record: dict[str, Any]) -> dict[str, Any]:
     """`record` with whole minutes as `30`, not `30.0`, which a shell's arithmetic refuses."""
     return {
         key: int(value) if isinstance(value, float) and value.is_integer() else value

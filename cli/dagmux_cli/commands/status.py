@@ -5,9 +5,8 @@ import click
 from dagmux.base.text import nearest
 from dagmux.client.connection import Client
 from dagmux.errors import Invalid
-from dagmux.locks.survey import survey
-from dagmux.run.query.status import Status
-from dagmux_cli.options import decision_ids, json_option, read, run_option, task_ids
+from dagmux_cli.lookup import find_run
+from dagmux_cli.options import decision_ids, json_option, run_option, task_ids
 from dagmux_cli.overview import print_status
 from dagmux_cli.terminal import COLOURS, print_json, say, styled, table
 
@@ -17,11 +16,11 @@ from dagmux_cli.terminal import COLOURS, print_json, say, styled, table
 @run_option
 def status_command(as_json: bool, name: str | None) -> None:
     """Show each task's state, the locks, and what needs you."""
-    client, run = read(name)
+    handle = find_run(name)
     if as_json:
-        print_json(Status(run, survey(client.repo.locks)).as_json(client.engine_pid()))
+        print_json(handle.status().as_json(handle.engine_pid()))
     else:
-        print_status(client, run)
+        print_status(handle)
 
 
 @click.command("runs")
@@ -56,13 +55,14 @@ def show_command(id: str | None, name: str | None) -> None:
     """
     from dagmux_cli.details import print_decision, print_task
 
-    client, run = read(name)
+    handle = find_run(name, "read", id)
+    run = handle.load()
     if id is None and not run.decisions:
         say(f"Nothing needs you; the run `{run.name}` is {run.state}.")
     elif id is None or id in run.decisions:
-        print_decision(client, run, run.queue()[0] if id is None else run.decisions[id])
+        print_decision(handle, run, run.queue()[0] if id is None else run.decisions[id])
     elif id in run.tasks:
-        print_task(client, run, id)
+        print_task(handle, run, id)
     else:
         hint = nearest(id, [*run.tasks, *run.decisions])
         raise Invalid(f"The run `{run.name}` has no task or open decision `{id}`.", hint)

@@ -4,8 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from dagmux.locks.survey import survey
-from dagmux_cli.demo.acting import CYAN, GREEN, paint, pause
+from dagmux_cli.demo.effects import CYAN, GREEN, paint, pause
 
 STEPS = 24
 COLD_CACHE_SECONDS = 5
@@ -23,8 +22,12 @@ def main() -> None:
 def _let_a_queue_form() -> None:
     """The first install lasts until somebody waits for it, so the demo shows a queue at any pace."""
     warm = Path(os.environ["DAGMUX_DEMO_FOLDER"], "cache")
-    locks, deadline = Path(os.environ["DAGMUX_LOCKS"]), time.monotonic() + COLD_CACHE_SECONDS
-    while not warm.exists() and time.monotonic() < deadline and not any(k.waiting for k in survey(locks)):
+    if warm.exists():
+        return
+    from dagmux.client.connection import Client
+
+    client, deadline = Client.open(), time.monotonic() + COLD_CACHE_SECONDS
+    while time.monotonic() < deadline and not any(lock.waiting for lock in client.locks()):
         time.sleep(0.05)
     warm.touch()
 

@@ -13,7 +13,7 @@ from dagmux.tmux.server import Server, TmuxError, literal, socket_path
 class Attachment(NamedTuple):
     argv: list[str]
     switches: bool
-    """True inside the run's own server, where `argv` returns at once. Elsewhere it blocks until a detach."""
+    """This is true inside the run's own server, where `argv` returns at once. Elsewhere it blocks."""
     way_back: str
     """The keys that lead back, such as `C-b d`."""
 
@@ -68,8 +68,8 @@ def _keys(server: Server, session: str, command: str, outer: str | None = None) 
     bindings = (line.partition(" -T prefix ")[2].split() for line in server.cmd("list-keys", "-T", "prefix"))
     key = next((words[0] for words in bindings if words[1:] == command.split()), None)
     # An outer tmux with the same prefix takes the first press for itself.
-    presses = 2 if outer and _global_prefix(Server(outer)) == prefix else 1
-    return f"{prefix} " * presses + (key.removeprefix("\\") if key else f":{command}")
+    prefixes = [prefix, prefix] if outer and _global_prefix(Server(outer)) == prefix else [prefix]
+    return " ".join([*prefixes, key.removeprefix("\\") if key else f":{command}"])
 
 
 def _global_prefix(server: Server) -> str | None:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from dagmux.base.text import listing, nearest
+from dagmux.client.choice import Purpose, choose_run
 from dagmux.client.engine_link import EngineLink
 from dagmux.client.handle import RunHandle
-from dagmux.client.reader import RunReader, no_run_yet
-from dagmux.errors import Invalid, Refused
+from dagmux.client.reader import RunReader
+from dagmux.locks.survey import LockView, survey
 from dagmux.repo import Repo
 from dagmux.run.requests import AnyRequest
 from dagmux.run.state import FINISHED, Entry, Head, Run, Setup
@@ -38,18 +38,17 @@ class Client:
         return self._reader.setups()
 
     def pick(self, name: str | None = None, *, to_change: bool = False) -> str:
-        """The run that a command means: the named one, else the newest."""
-        heads = self.heads()
-        if name is not None and name not in heads:
-            raise Invalid(
-                f"There is no run `{name}`.", nearest(name, heads) or f"Runs: {listing([*heads], 20)}"
-            )
-        if not heads:
-            raise no_run_yet()
-        live = [run for run, head in heads.items() if head.state not in FINISHED]
-        if name is None and to_change and len(live) > 1:
-            raise Refused(f"Several runs are live: {listing(live, 20)}.", "Name one with `--run NAME`.")
-        return name or [*heads][-1]
+        """The named run, else the newest. With `to_change` a live run comes first; several are refused."""
+        return self.find(name, "steer" if to_change else "read").name
+
+    def find(self, name: str | None, purpose: Purpose, subject: str | None = None) -> RunHandle:
+        """The run that a command means. `subject` is the task or decision that the command names."""
+
+        def has_subject(candidate: str) -> bool:
+            run = self.load(candidate)
+            return subject in run.tasks or subject in run.decisions
+
+        return self.run(choose_run(self.heads(), name, purpose, has_subject if subject else None))
 
     def current(self) -> str | None:
         """The run that the cockpit opens on: the newest that is live, else the newest."""
@@ -62,6 +61,10 @@ class Client:
 
     def events(self, name: str, after: int = 0) -> list[Entry]:
         return self._reader.events(name, after)
+
+    def locks(self) -> list[LockView]:
+        """The locks that are in use. All runs of a repository share them."""
+        return survey(self.repo.locks)
 
     def watch(self, changed: Callable[[], object]) -> Callable[[], None]:
         """Call `changed`, on another thread, after each stored change. Returns what stops that."""

@@ -9,9 +9,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dagmux.client.choice import live_runs
 from dagmux.client.engine_link import EngineLink
 from dagmux.client.reader import RunReader
-from dagmux.errors import Refused
+from dagmux.errors import DagmuxError, Refused
 from dagmux.locks.survey import LockView, survey
 from dagmux.plan.model import Task
 from dagmux.repo import Repo
@@ -56,9 +57,14 @@ class RunHandle:
         entries = self.events() if self.name in self._reader.heads() else []
         return entries[-1].seq if entries else 0
 
+    def is_default(self) -> bool:
+        """Whether every command that names no run means this one."""
+        heads = self._reader.heads()
+        return [*heads][-1] == self.name and set(live_runs(heads)) <= {self.name}
+
     def split_preview(self, run: Run, piece: str) -> dict[str, Task]:
         """The graph as it would be with the open proposal for `piece` accepted."""
-        from dagmux.run.rules.splits import preview
+        from dagmux.run.query.split_preview import preview
 
         return preview(run, piece)
 
@@ -67,6 +73,12 @@ class RunHandle:
     def watch(self, changed: Callable[[], object]) -> Callable[[], None]:
         """Call `changed`, on another thread, whenever the run may have changed. Returns what stops that."""
         return self._reader.watch(changed)
+
+    def why_unavailable(self, run: Run, request: AnyRequest) -> DagmuxError | None:
+        """The refusal that `request` would get, or None. The engine decides by the same function."""
+        from dagmux.run.query.availability import why_unavailable
+
+        return why_unavailable(run, request)
 
     def request(self, request: AnyRequest) -> str:
         """Have the engine make a change. Returns its reply once that is stored, or raises its refusal."""

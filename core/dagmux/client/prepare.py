@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dagmux.base.text import nearest, slug
+from dagmux.client.choice import live_runs
 from dagmux.client.connection import Client
 from dagmux.client.engine_link import refuse_inside_worker
 from dagmux.client.estimates import with_past_durations
@@ -24,7 +25,7 @@ from dagmux.run.requests import Add, Resume, Start
 from dagmux.run.state import Run, Setup
 from dagmux.tmux.server import socket_path
 
-UNPLANNED = "adhoc"
+ADHOC = "adhoc"
 """The format and the name of a run that began with a prompt instead of a plan."""
 
 
@@ -37,6 +38,8 @@ class Options(Struct, frozen=True):
     agent: str | None = None
     wave: int | None = None
     only: tuple[str, ...] | None = None
+    name: str | None = None
+    """With a name, only the run of that name is continued. Without one, the plan's own run is."""
 
 
 def prepare(client: Client, plan: Plan, options: Options) -> Start:
@@ -58,15 +61,15 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
         if id not in ids and not any(task.group == id for task in tasks):
             raise Invalid(f"--only: {plan.source} has no task `{id}`.", nearest(id, ids))
 
-    earlier = _earlier(client, plan.source)
-    name = earlier.name if earlier else _free_name(plan.name, client)
+    name = _run_name(client, plan, options.name)
+    earlier = client.setups().get(name)
     setup = Setup(
         name=name,
         source=plan.source,
         root=earlier.root if earlier and Path(earlier.root).is_dir() else str(root),
         base=earlier.base if earlier else branch_of(root, plan.base, plan.source),
         socket=earlier.socket if earlier else socket_path(config.tmux.socket, os.environ),
-        session=earlier.session if earlier else _session(client, name),
+        session=earlier.session if earlier else _tmux_session_name(client, name),
         trees=str(client.repo.run(name).trees),
         format=plan.format,
         goal=plan.goal,
@@ -75,7 +78,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
         plan_config=plan.config,
         flags=flags,
     )
-    setup = _configured(setup, config)
+    setup = _with_config(setup, config)
     if earlier and not options.yes:
         _require_consent(client, setup)
     client.start_engine()  # The input is valid, so the engine may warm up while the rest is worked out.
@@ -97,7 +100,7 @@ def prepare_resume(client: Client, run: Run, *, yes: bool = False) -> Resume:
     layer = Plan(setup.name, setup.source, setup.format, (), config=setup.plan_config)
     config = load_config(Path(setup.root), layer, setup.flags)
     unfinished = [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
-    setup = _configured(setup, _with_agents(config, unfinished))
+    setup = _with_config(setup, _with_agents(config, unfinished))
     if not yes:
         _require_consent(client, setup)
     return Resume(setup)
@@ -111,8 +114,8 @@ def add_task(client: Client, run: str | None, task: Task, *, yes: bool = False) 
     if run is not None:
         _with_agents(client.load(run).config, [task])
         return run, client.request(run, Add(task))
-    name = _free_name(UNPLANNED, client)
-    plan = Plan(name, f"{UNPLANNED}:{name}", UNPLANNED, (task,), slots=4)
+    name = _free_name(client, ADHOC)
+    plan = Plan(name, f"{ADHOC}:{name}", ADHOC, (task,), slots=4)
     start = prepare(client, plan, Options())
     start = replace(start, yes=yes or has_consent(client, start.setup))
     return name, client.request(name, start)
@@ -125,12 +128,8 @@ def task_id_for(prompt: str, run: Run | None) -> str:
     return _unused("-".join(words[:3])[:24] or "task", {*taken, *RESERVED_IDS}.__contains__)
 
 
-def _configured(setup: Setup, config: Config) -> Setup:
+def _with_config(setup: Setup, config: Config) -> Setup:
     rules(config.locks)
-    if config.worktree.copy or config.worktree.link:
-        from dagmux.engine.provision import check_paths
-
-        check_paths(config.worktree)
     root = Path(setup.root)
     setup = replace(setup, config=config, consent=consent_digest(root), contracts=())
     if not config.contracts:
@@ -155,12 +154,24 @@ def _with_agents(config: Config, tasks: Sequence[Task]) -> Config:
     return config
 
 
-def _earlier(client: Client, source: str) -> Setup | None:
+def _run_name(client: Client, plan: Plan, wanted: str | None) -> str:
+    """The name of the run that `plan` continues, or else of its new run. A plan has one live run at most."""
     heads = client.heads()
-    same = [
-        setup for name, setup in client.setups().items() if setup.source == source and not heads[name].aborted
-    ]
-    return same[-1] if same else None
+    own = [name for name, setup in client.setups().items() if setup.source == plan.source]
+    own = [name for name in own if name in heads and not heads[name].aborted]
+    live = live_runs(heads)
+    own_live = [name for name in own if name in live]
+    if wanted is None:
+        return (own_live or own)[-1] if own else _free_name(client, plan.name)
+    if wanted in live and wanted not in own:
+        raise Refused(f"The name `{wanted}` belongs to the live run of another plan.", "Give --run another.")
+    name = _free_name(client, wanted, reusable=own)
+    if own_live and name not in own_live:
+        raise Refused(
+            f"This plan already has the live run `{own_live[-1]}`, so it cannot also run as `{wanted}`.",
+            "Leave out --run to continue that run, or abort it first.",
+        )
+    return name
 
 
 def has_consent(client: Client, setup: Setup) -> bool:
@@ -181,12 +192,12 @@ def _require_consent(client: Client, setup: Setup) -> None:
         )
 
 
-def _free_name(name: str, client: Client) -> str:
-    """A name that no run has, nor any branch or folder left by a run that the database has forgotten."""
+def _free_name(client: Client, name: str, reusable: Sequence[str] = ()) -> str:
+    """`name`, numbered if a run that is not `reusable` has it, or a forgotten run left branches or files."""
     used = {branch.split("/")[1] for branch in branches(client.repo.root) if branch.startswith("dagmux/")}
     used |= {folder.name for folder in client.repo.home.glob("runs/*")}
     heads = client.heads()
-    return _unused(name, lambda one: one in heads or slug(one) in used)
+    return _unused(name, lambda one: one not in reusable and (one in heads or slug(one) in used))
 
 
 def _unused(name: str, is_taken: Callable[[str], bool]) -> str:
@@ -194,5 +205,5 @@ def _unused(name: str, is_taken: Callable[[str], bool]) -> str:
     return next(name for name in names if not is_taken(name))
 
 
-def _session(client: Client, name: str) -> str:
+def _tmux_session_name(client: Client, name: str) -> str:
     return f"dagmux-{slug(name)}-{zlib.crc32(bytes(client.repo.common)) % 0x10000:04x}"

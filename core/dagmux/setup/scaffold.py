@@ -1,4 +1,4 @@
-"""Proposes a repository's `dagmux.toml`: set-up commands and gates, worked out from its own files."""
+"""Proposing a repository's `dagmux.toml`: set-up commands and gates, worked out from its own files."""
 
 import re
 import shlex
@@ -62,8 +62,8 @@ def propose(root: Path) -> Proposal:
         label = f"{name}-{project.tool}-".lstrip("-") if len(projects) > 1 else ""
         setup += [enter + command for command in project.setup]
         gates |= {label + gate: enter + command for gate, command in project.gates.items()}
-    homes = dict.fromkeys([root, *(root / name for name, _ in projects)])
-    secrets = [home / name for home in homes for name in ENV_FILES]
+    project_folders = dict.fromkeys([root, *(root / name for name, _ in projects)])
+    secrets = [folder / name for folder in project_folders for name in ENV_FILES]
     copy = [str(file.relative_to(root)) for file in secrets if file.is_file() and _is_ignored(git, file)]
     found = [f"{project.tool} in {name}" if name else project.tool for name, project in projects]
     return Proposal(found, _render(copy, setup, gates))
@@ -132,7 +132,7 @@ def _node(folder: Path) -> Project | None:
     scripts = _table(package, "scripts")
     gates = {
         # Test runners watch for changes, and so never end, unless CI is set.
-        name: f"{'CI=true ' * (name == 'test')}{tool} run {name}"
+        name: f"CI=true {tool} run test" if name == "test" else f"{tool} run {name}"
         for name in ("lint", "typecheck", "type-check", "build", "test")
         if scripts.get(name) and "no test specified" not in str(scripts[name])
     }
@@ -160,7 +160,7 @@ def _python(folder: Path) -> Project | None:
     has_tests = any((folder / name).exists() for name in ("tests", "test", "pytest.ini", "conftest.py"))
     missing = ["pytest"] if has_tests and "pytest" not in tools else []
     if uses_uv:
-        options = ["--locked"] * (folder / "uv.lock").is_file()
+        options = ["--locked"] if (folder / "uv.lock").is_file() else []
         options += [f"--extra {name}" for name in extras] + [
             f"--group {name}" for name in groups if name != "dev"
         ]

@@ -60,15 +60,15 @@ def _check(
 
 
 def _version(adapter: Adapter, command: tuple[str, ...], env: Mapping[str, str]) -> Check:
-    worked, words = output([*command, "--version"], env)
-    number = version(words)
+    succeeded, printed = output([*command, "--version"], env)
+    number = version(printed)
     update = f"npm install -g {registry.BUILT_IN[adapter.name]}"
-    if not worked:
-        return Check(adapter.name, "version", "error", f"does not run: {one_line(words)}", f"Try: {update}")
+    if not succeeded:
+        return Check(adapter.name, "version", "error", f"does not run: {one_line(printed)}", f"Try: {update}")
     if number and [*map(int, number.split("."))] < [*map(int, adapter.tested.split("."))]:
         message = f"{number}, older than the tested {adapter.tested}"
         return Check(adapter.name, "version", "warning", message, f"Update it: {update}")
-    return Check(adapter.name, "version", "ok", number or one_line(words))
+    return Check(adapter.name, "version", "ok", number or one_line(printed))
 
 
 def _hooks(adapter: Adapter, root: Path | None, env: Mapping[str, str], scratch: Path) -> Check:
@@ -78,9 +78,9 @@ def _hooks(adapter: Adapter, root: Path | None, env: Mapping[str, str], scratch:
         (mailbox / folder).mkdir(parents=True)
     worker = {**env, "DAGMUX_BIN": str(scratch / "bin"), "DAGMUX_MAILBOX": str(mailbox)}
     event = json.dumps({"hook_event_name": "UserPromptSubmit"})
-    _, words = output(["/bin/sh", "-c", hook_command(adapter.name)], worker, event)
+    _, printed = output(["/bin/sh", "-c", hook_command(adapter.name)], worker, event)
     if not atomic.names(str(mailbox / "requests")):
-        message = f"dagmux's hook reported nothing. {one_line(tail(words, 150))}"
+        message = f"dagmux's hook reported nothing. {one_line(tail(printed, 150))}"
         return Check(adapter.name, "hooks", "error", message, "Install dagmux again.")
     if obstacle := adapter.obstacle(root, env):
         return Check(adapter.name, "hooks", "warning", *obstacle)
@@ -90,11 +90,11 @@ def _hooks(adapter: Adapter, root: Path | None, env: Mapping[str, str], scratch:
 def _shims(adapter: Adapter, env: Mapping[str, str], scratch: Path) -> Check:
     shell = adapter.shell or env.get("SHELL") or "/bin/sh"
     worker = {**env, "PATH": f"{scratch / 'bin'}{os.pathsep}{env.get('PATH', '')}"}
-    _, words = output([shell, "-c", "command -v npm"], worker)
-    if words.endswith(str(scratch / "bin" / "npm")):
+    _, printed = output([shell, "-c", "command -v npm"], worker)
+    if printed.endswith(str(scratch / "bin" / "npm")):
         return Check(adapter.name, "shims", "ok", f"first on PATH in {Path(shell).name}")
     message = (
-        f"{Path(shell).name} finds {one_line(words) or 'no npm'} before the shim, so installs take no lock"
+        f"{Path(shell).name} finds {one_line(printed) or 'no npm'} before the shim, so installs take no lock"
     )
     hint = "Let its start-up files change PATH only when interactive. `dagmux lock` works either way."
     return Check(adapter.name, "shims", "warning", message, hint)

@@ -14,8 +14,8 @@ from dagmux.config.model import Config
 from dagmux.errors import Invalid
 
 Level = Literal["ok", "warning", "error", "absent"]
-NEEDED = {"git": ("--version", (2, 38)), "tmux": ("-V", (3, 2))}
-PATIENCE_SECONDS = 120
+MINIMUM_VERSIONS = {"git": ("--version", (2, 38)), "tmux": ("-V", (3, 2))}
+TIMEOUT_SECONDS = 120
 
 
 class Check(NamedTuple):
@@ -30,17 +30,17 @@ class Check(NamedTuple):
 
 
 def tool(name: str, env: Mapping[str, str]) -> Check:
-    flag, least = NEEDED[name]
+    flag, least = MINIMUM_VERSIONS[name]
     hint = f"Install {name} {least[0]}.{least[1]} or newer, with your system's package manager."
     if not shutil.which(name, path=env.get("PATH")):
         return Check(name, "version", "error", "not on PATH", hint)
-    worked, words = output([name, flag], env)
-    number = version(words)
-    if not worked:
-        return Check(name, "version", "error", f"does not run: {one_line(words)}", hint)
+    succeeded, printed = output([name, flag], env)
+    number = version(printed)
+    if not succeeded:
+        return Check(name, "version", "error", f"does not run: {one_line(printed)}", hint)
     if number and tuple(map(int, number.split(".")[:2])) < least:
         return Check(name, "version", "error", f"{number} is too old", hint)
-    return Check(name, "version", "ok", number or one_line(words))
+    return Check(name, "version", "ok", number or one_line(printed))
 
 
 def settings(root: Path | None, env: Mapping[str, str]) -> tuple[Config, Check]:
@@ -54,8 +54,8 @@ def settings(root: Path | None, env: Mapping[str, str]) -> tuple[Config, Check]:
     return config, Check("config", "files", "ok", found or "no file, so the defaults hold")
 
 
-def version(words: str) -> str:
-    found = re.search(r"\d+\.\d+(\.\d+)?", words)
+def version(printed: str) -> str:
+    found = re.search(r"\d+\.\d+(\.\d+)?", printed)
     return found[0] if found else ""
 
 
@@ -63,10 +63,10 @@ def output(command: Sequence[str], env: Mapping[str, str], given: str = "") -> t
     """Whether a command succeeded, and what it said."""
     try:
         done = subprocess.run(
-            command, env=env, input=given, capture_output=True, errors="replace", timeout=PATIENCE_SECONDS
+            command, env=env, input=given, capture_output=True, errors="replace", timeout=TIMEOUT_SECONDS
         )
     except subprocess.TimeoutExpired:
-        return False, f"no answer in {PATIENCE_SECONDS} s"
+        return False, f"no answer in {TIMEOUT_SECONDS} s"
     except OSError as error:
         return False, str(error)
     return (True, done.stdout.strip()) if done.returncode == 0 else (False, done.stderr or done.stdout)

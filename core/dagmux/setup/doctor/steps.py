@@ -19,9 +19,9 @@ def link_gemini_extension(config: Config, env: Mapping[str, str]) -> None:
     (folder / "gemini-extension.json").write_text(json.dumps({"name": "dagmux", "version": "1.0.0"}))
     (folder / "hooks" / "hooks.json").write_text(json.dumps(gemini.HOOKS))
     program = config.agent_config("gemini").command or ("gemini",)
-    worked, words = output([*program, "extensions", "link", str(folder), "--consent"], env)
-    if not worked:
-        raise DagmuxError(f"gemini did not link the extension: {tail(words, 500)}")
+    succeeded, printed = output([*program, "extensions", "link", str(folder), "--consent"], env)
+    if not succeeded:
+        raise DagmuxError(f"gemini did not link the extension: {tail(printed, 500)}")
 
 
 STEPS = {gemini.LINK_STEP: link_gemini_extension}

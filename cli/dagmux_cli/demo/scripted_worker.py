@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dagmux.base.text import one_line, plain, slug
-from dagmux_cli.demo.acting import GREEN, GREY, RED, YELLOW, highlighted, paint, pause, speak
+from dagmux_cli.demo.effects import GREEN, GREY, RED, YELLOW, highlighted, paint, pause, speak
 
 Step = dict[str, Any]
 SCRIPT: dict[str, Any] = tomllib.loads(files(__package__).joinpath("script.toml").read_text("utf-8"))
@@ -18,11 +18,11 @@ PALETTES = ("fire", "ocean", "forest")
 
 def main() -> None:
     print(paint(" SCRIPTED WORKER ", "1;30;43"), paint("no model, no network", GREY))
-    take(os.environ["DAGMUX_TASK"])
+    do_task(os.environ["DAGMUX_TASK"])
     while True:
         message = json.loads(subprocess.check_output(["dagmux", "worker", "next"]))
         if message["kind"] == "assignment":
-            take(message["task"])
+            do_task(message["task"])
         elif message["kind"] == "rework":
             rework(message["task"], message["text"])
         elif message["kind"] == "message":
@@ -30,10 +30,10 @@ def main() -> None:
             speak("Received. An agent would act on that; a script can only nod.")
 
 
-def take(task: str) -> None:
+def do_task(task: str) -> None:
     print(paint(f"\n── {task} ──", "1"))
     if task in SCRIPT:
-        perform(SCRIPT[task]["steps"])
+        run_steps(SCRIPT[task]["steps"])
         finish(SCRIPT[task]["summary"])
     else:
         speak("My script has no part for this task, so I leave a note in its place.")
@@ -55,7 +55,7 @@ def rework(task: str, feedback: str) -> None:
         finish("Noted the feedback in a comment.")
 
 
-def perform(steps: list[Step]) -> None:
+def run_steps(steps: list[Step]) -> None:
     for step in steps:
         if "say" in step:
             speak(step["say"])
@@ -83,7 +83,7 @@ def propose(piece: str) -> None:
     proposal = ("--id", piece, "--prompt", part["prompt"], "--files", part["file"])
     if report("split", "--wait", *proposal).returncode:
         speak("Then I do it myself.")
-        perform([step for step in part["steps"] if "write" in step])
+        run_steps([step for step in part["steps"] if "write" in step])
 
 
 def write(path: str, text: str, *, append: bool = False) -> None:

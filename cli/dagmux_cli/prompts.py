@@ -6,58 +6,59 @@ import subprocess
 import click
 
 from dagmux.base.columns import counted
-from dagmux.client.attach import attachment
-from dagmux.client.connection import Client
-from dagmux.client.work import task_diff
+from dagmux.client.handle import RunHandle
 from dagmux.errors import DagmuxError, Refused
 from dagmux.run.requests import Abort, Answer, Approve, Reject, Slots
 from dagmux.run.state import Decision, Run
 from dagmux_cli.details import print_decision, print_proposal
-from dagmux_cli.overview import program
+from dagmux_cli.overview import command_prefix
 from dagmux_cli.terminal import interactive, print_diff, say
 
 
-def pass_gate(client: Client, name: str) -> None:
+def ask_to_start(handle: RunHandle) -> None:
     """Show Gate 1 and ask. Returns only on a yes."""
-    run = client.load(name)
+    run = handle.load()
     print_proposal(run)
     while interactive():
         slots = counted(run.head.slots, "slot")
         question = f"\nStart with {slots}? [y]es, [n]ot now, [a]bort, or a number of slots"
         answer = click.prompt(question, "n", show_default=False).strip().lower()
         if answer in ("y", "yes"):
-            client.request(name, Approve("start", rev=run.decisions["start"].rev))
+            handle.request(Approve("start", rev=run.decisions["start"].rev))
             return
         if answer in ("a", "abort"):
-            raise Refused(client.request(name, Abort()))
+            raise Refused(handle.request(Abort()))
         if answer in ("n", "no"):
             break
         if answer.isascii() and answer.isdigit() and int(answer[:9]):
-            say(client.request(name, Slots(int(answer[:9]))))
-            run = client.load(name)
+            say(handle.request(Slots(int(answer[:9]))))
+            run = handle.load()
     click.echo()
-    hint = f"`{program(client, run)} approve start` starts it, as does --yes."
-    raise Refused(f"The run `{name}` waits at Gate 1.", hint)
+    hint = f"`{command_prefix(handle)} approve start` starts it, as does --yes."
+    raise Refused(f"The run `{run.name}` waits at Gate 1.", hint)
 
 
-def ask_about(client: Client, run: Run, decision: Decision) -> None:
+def ask_for_decision(handle: RunHandle, run: Run, decision: Decision) -> None:
     """Show a task's decision and do one thing about it. It may still be open afterwards."""
     click.echo()
-    print_decision(client, run, decision, with_commands=False)
+    print_decision(handle, run, decision, with_commands=False)
     id, rev = decision.id, decision.rev
     try:
         if decision.kind == "question":
-            say(client.request(run.name, Answer(id, click.prompt("\nYour answer"), rev)))
+            say(handle.request(Answer(id, click.prompt("\nYour answer"), rev)))
             return
         keys = click.Choice(["y", "n", "d", "a"], case_sensitive=False)
         while (
             key := click.prompt("\n[y]es, [n]o, [d]iff or [a]ttach", type=keys, show_choices=False)
         ) == "d":
-            print_diff(task_diff(client.repo, run, decision.task or id))
+            print_diff(handle.task_diff(run, decision.task or id))
         if key == "a":
-            subprocess.run(attachment(run, decision.task or id, os.environ).argv)
+            subprocess.run(handle.attachment(run, decision.task or id, os.environ).argv)
+        elif key == "y":
+            say(handle.request(Approve(id, rev=rev)))
+        elif refusal := handle.why_unavailable(run, Reject(id, "", rev)):
+            raise refusal
         else:
-            reply = Approve(id, rev=rev) if key == "y" else Reject(id, click.prompt("Why"), rev)
-            say(client.request(run.name, reply))
+            say(handle.request(Reject(id, click.prompt("Why"), rev)))
     except DagmuxError as error:
         say(str(error), "red", err=True)

@@ -6,7 +6,8 @@ import click
 
 from dagmux.base.columns import counted
 from dagmux.errors import Refused
-from dagmux_cli.commands.check import chain_option, print_findings
+from dagmux_cli.findings import print_findings
+from dagmux_cli.plan_options import chain_option
 from dagmux_cli.terminal import say
 
 

@@ -1,4 +1,4 @@
-"""The demo's own little world: a repository, a configuration and a tmux server that are nobody else's."""
+"""The demo's sandbox: a repository, a configuration and a tmux server that are nobody else's."""
 
 import os
 import shlex
@@ -16,24 +16,22 @@ from pathlib import Path
 from dagmux.client.connection import Client
 from dagmux.config.load import SLOT_VARIABLES
 from dagmux.errors import DagmuxError, Refused
-from dagmux.git.command import Git
-from dagmux.git.locate import LOCAL_VARIABLES
 from dagmux.run.state import FINISHED
-from dagmux.tmux.server import Server, TmuxError, socket_path
+from dagmux.setup import scratch
 
 REPOSITORY = "fractal"
 WIND_DOWN_SECONDS = 5
 _MARKER = ".dagmux-demo"
 _PROGRAMS = {
     "python3": (),
-    "scripted-worker": ("-P", "-m", "dagmux_cli.demo.actor"),
+    "scripted-worker": ("-P", "-m", "dagmux_cli.demo.scripted_worker"),
     "pkg": ("-P", "-m", "dagmux_cli.demo.pkg"),
 }
-"""What leads the demo's PATH, each as arguments to this Python."""
+"""These programs lead the demo's PATH. Each is this Python with these arguments."""
 
 
 @contextmanager
-def stage(folder: Path | None, pace: float) -> Iterator[Client]:
+def sandbox(folder: Path | None, pace: float) -> Iterator[Client]:
     """Move this process into the demo's repository. On the way out, end all that runs there."""
     for program in ("git", "tmux"):
         if not shutil.which(program):
@@ -43,42 +41,34 @@ def stage(folder: Path | None, pace: float) -> Iterator[Client]:
         raise Refused(
             f"{folder} is not empty, and holds no demo.", "Give --dir a new folder, or leave it out."
         )
-    server = Server(socket_path(f"dagmux-demo-{zlib.crc32(bytes(folder)):08x}", os.environ))
-    _enter(folder, pace)
-    _furnish(folder, server.socket)
+    socket = scratch.tmux_socket(f"dagmux-demo-{zlib.crc32(bytes(folder)):08x}")
+    _set_environment(folder, pace)
+    _write_files(folder, socket)
     os.chdir(folder / REPOSITORY)
     client = Client.open()
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    Path(server.socket).parent.mkdir(mode=0o700, exist_ok=True)
-    # Started here so that it reads no tmux.conf, whose plugins might restore the user's sessions into it.
-    server.cmd("-f", os.devnull, "start-server", ";", "set-option", "-s", "exit-empty", "off")
-    try:
-        yield client
-    finally:
-        _end_engine(client)
-        with suppress(TmuxError):
-            server.cmd("kill-server")
-        Path(server.socket).unlink(missing_ok=True)
+    with scratch.tmux_server(socket):
+        try:
+            yield client
+        finally:
+            _end_engine(client)
 
 
-def _enter(folder: Path, pace: float) -> None:
-    for name in [name for name in os.environ if name.startswith("GIT_CONFIG")]:
-        del os.environ[name]
-    for name in (*SLOT_VARIABLES, *LOCAL_VARIABLES):
+def _set_environment(folder: Path, pace: float) -> None:
+    scratch.isolate_git()
+    for name in SLOT_VARIABLES:
         os.environ.pop(name, None)
     os.environ |= {
         "PATH": f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}",
         "XDG_CONFIG_HOME": str(folder / "config"),
         "XDG_STATE_HOME": str(folder / "state"),
-        "GIT_CONFIG_GLOBAL": os.devnull,
-        "GIT_CONFIG_NOSYSTEM": "1",
         "DAGMUX_DEMO_PACE": str(pace),
         "DAGMUX_DEMO_FOLDER": str(folder),
     }
 
 
-def _furnish(folder: Path, socket: str) -> None:
+def _write_files(folder: Path, socket: str) -> None:
     import tomli_w
 
     root, config = folder / REPOSITORY, folder / "config" / "dagmux" / "config.toml"
@@ -89,18 +79,15 @@ def _furnish(folder: Path, socket: str) -> None:
         program = folder / "bin" / name
         program.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join([sys.executable, *arguments])} "$@"\n'))
         program.chmod(0o755)
-    git = Git(root)
-    if (root / ".git").exists() and git.resolve("HEAD"):
+    if scratch.has_commit(root):
         return
     config.write_text(tomli_w.dumps({"tmux": {"socket": socket}, "alerts": {"desktop": False}}), "utf-8")
     for name in ("plan.toml", "dagmux.toml"):
         (root / name).write_bytes(files(__package__).joinpath(name).read_bytes())
     (root / ".gitignore").write_text("__pycache__/\n")
-    git.out("init", "--quiet", "--initial-branch=main")
-    git.out("config", "user.name", "dagmux demo")
-    git.out("config", "user.email", "demo@dagmux.invalid")
-    git.out("add", "--all")
-    git.out("commit", "--quiet", "-m", "Plan a program that draws fractals")
+    scratch.create_repository(
+        root, "dagmux demo", "demo@dagmux.invalid", "Plan a program that draws fractals"
+    )
 
 
 def _end_engine(client: Client) -> None:

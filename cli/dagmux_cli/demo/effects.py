@@ -7,7 +7,7 @@ import time
 
 RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN, GREY = "31", "32", "33", "34", "35", "36", "90"
 PROSE_WIDTH = 38
-"""What the cockpit shows of a pane on a small terminal."""
+"""The cockpit shows this many columns of a pane on a small terminal."""
 
 _TOKENS = re.compile(
     r"""(?P<comment>#.*|\"\"\".*|>>>.*)|(?P<string>f?"[^"]*")|(?P<number>\b\d[\d.]*j?)"""
@@ -33,7 +33,8 @@ def speak(text: str) -> None:
     """Print a sentence word by word, as a model would."""
     print(paint("\n●", CYAN), end="")
     for number, line in enumerate(textwrap.wrap(text, PROSE_WIDTH)):
-        print(" " * bool(number), end="")
+        if number:
+            print(" ", end="")
         for word in line.split():
             print(f" {word}", end="", flush=True)
             pause(0.07)

@@ -1,0 +1,35 @@
+"""`dagmux logs`: what a task's pane has shown."""
+
+import time
+
+import click
+
+from dagmux.client.logs import transcript
+from dagmux_cli.lookup import find_run
+from dagmux_cli.options import run_option, task_argument
+
+
+@click.command("logs")
+@task_argument
+@click.option("-f", "--follow", "following", is_flag=True, help="Go on printing while the task runs.")
+@run_option
+def logs_command(task: str, following: bool, name: str | None) -> None:
+    """Print what a task's pane has shown, as plain text.
+
+    The log outlives the window and the worktree.
+    """
+    handle = find_run(name, "read", task)
+    path = handle.log_path(handle.started_worker(handle.load(), task))
+    position, unfinished_line = 0, b""
+    while True:
+        following = following and handle.load().progress[task].state in ("running", "plan_ready")
+        if path.exists():
+            with path.open("rb") as log:
+                log.seek(position)
+                data, position = unfinished_line + log.read(), log.tell()
+            end = data.rfind(b"\n") + 1 if following else len(data)
+            click.echo(transcript(data[:end]), nl=False)
+            unfinished_line = data[end:]
+        if not following:
+            break
+        time.sleep(0.2)

@@ -1,0 +1,54 @@
+"""Steering one task: `retry`, `skip`, `stop` and `revert`."""
+
+import click
+
+from dagmux.run.requests import Retry, Revert, Skip, Stop
+from dagmux_cli.lookup import send_request
+from dagmux_cli.options import ChangingCommand, run_option, task_argument
+
+
+@click.command("retry", cls=ChangingCommand)
+@task_argument
+@click.option("--fresh", is_flag=True, help="Save the old work under a ref, and start from the current tip.")
+@click.option("-m", "--message", metavar="TEXT", default="", help="Advice for the next attempt.")
+@run_option
+def retry_command(task: str, fresh: bool, message: str, name: str | None) -> None:
+    """Queue a failed, blocked, partial or skipped task again.
+
+    It keeps its worktree, unless --fresh is given.
+    """
+    send_request(name, Retry(task, fresh, message), task)
+
+
+@click.command("skip", cls=ChangingCommand)
+@task_argument
+@click.option("--cascade", is_flag=True, help="Skip all that depends on it too.")
+@run_option
+def skip_command(task: str, cascade: bool, name: str | None) -> None:
+    """Go on without a task.
+
+    Lists its dependents. Without --cascade they run, and are told what is missing.
+    """
+    send_request(name, Skip(task, cascade), task)
+
+
+@click.command("stop", cls=ChangingCommand)
+@task_argument
+@run_option
+def stop_command(task: str, name: str | None) -> None:
+    """End a task's processes, and leave it failed.
+
+    Its worktree stays, so `retry` goes on from there.
+    """
+    send_request(name, Stop(task), task)
+
+
+@click.command("revert", cls=ChangingCommand)
+@task_argument
+@run_option
+def revert_command(task: str, name: str | None) -> None:
+    """Take a merged task out of the integration branch again.
+
+    Names the dependents that this affects.
+    """
+    send_request(name, Revert(task), task, purpose="finish")

@@ -1,0 +1,51 @@
+"""Which run a command means when it names none."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+from dagmux.base.text import listing, nearest
+from dagmux.client.reader import no_run_yet
+from dagmux.errors import Invalid, Refused
+from dagmux.run.state import FINISHED, Head
+
+Purpose = Literal["read", "watch", "steer", "finish"]
+"""What a command does with its run.
+
+- `read` changes nothing, and means the newest run.
+- `watch` changes nothing either, but needs a worker's window, and means the newest live run.
+- `steer` acts on work under way, such as `abort`, `pause` and `approve`, and means the live run.
+- `finish` acts on merged work, such as `land` and `clean`, and means the newest run, which has usually
+  just completed.
+"""
+
+
+def live_runs(heads: Mapping[str, Head]) -> list[str]:
+    return [name for name, head in heads.items() if head.state not in FINISHED]
+
+
+def choose_run(
+    heads: Mapping[str, Head],
+    name: str | None,
+    purpose: Purpose,
+    has_subject: Callable[[str], bool] | None = None,
+) -> str:
+    """The named run, or else the one that `purpose` means. `heads` lists the runs oldest first.
+
+    `has_subject` says whether a run has the task or decision that the command names. Where the newest run
+    and the newest live one differ, and just one of them has it, that one is meant.
+    """
+    if name is not None and name not in heads:
+        raise Invalid(f"There is no run `{name}`.", nearest(name, heads) or f"Runs: {listing([*heads], 20)}")
+    if name is not None:
+        return name
+    if not heads:
+        raise no_run_yet()
+    newest, live = [*heads][-1], live_runs(heads)
+    if len(live) > 1 and purpose in ("steer", "finish"):
+        raise Refused(f"Several runs are live: {listing(live, 20)}.", "Name one with `--run NAME`.")
+    if not live or newest in live:
+        return newest
+    preferred, other = (live[-1], newest) if purpose in ("watch", "steer") else (newest, live[-1])
+    if has_subject and not has_subject(preferred) and has_subject(other):
+        return other
+    return preferred

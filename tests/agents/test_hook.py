@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from dagmux.base import atomic
-from dagmux.worker import entry, hookmail, mail
+from dagmux.worker import entry, mail
 
 
 class Box:
@@ -62,7 +62,8 @@ def box(tmp_path):
         ("AfterAgent", {"prompt_response": "Bye"}, {"activity": "idle", "final": "Bye"}),
         ("StopFailure", {"error": "rate_limit"}, {"activity": "limited"}),
         ("StopFailure", {"error": "invalid_request"}, {"activity": "idle", "detail": "invalid_request"}),
-        ("Interrupt", {}, {"activity": "idle", "detail": hookmail.INTERRUPTED}),
+        ("Interrupt", {}, {"activity": "idle", "substate": {"type": "interrupted"}}),
+        ("Retry", {"message": "soon"}, {"substate": {"type": "retrying", "words": "soon"}}),
         (
             "PermissionRequest",
             {"tool_name": "AskUserQuestion", "tool_input": {"questions": [{"question": "Which database?"}]}},

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from dagmux.worker.hookmail import UNATTENDED
+from dagmux.agents.activity import Unattended
 from tests.support.real import AGENTS
 from tests.support.rig import until
 from tests.support.wires import Say, Shell
@@ -27,7 +27,7 @@ def test_a_lock_wait_outlasts_the_shell_tool(real, agent):
         if agent in ("gemini", "opencode"):  # they kill the command, and the others leave it running
             real.until(lambda run: model.latest("so it never ran"))
         else:
-            real.until(lambda run: any(worker.detail == UNATTENDED for worker in run.workers.values()))
+            real.until(lambda run: any(worker.substate == Unattended() for worker in run.workers.values()))
             rig.dagmux("wait", "--timeout", "4", code=1)
             assert rig.status()["locks"] == [{"name": "npm", "holder": "operator", "waiting": ["api"]}]
     real.decision("api", "review")

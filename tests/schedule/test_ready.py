@@ -3,8 +3,9 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dagmux.plan.model import IN_FLIGHT, LOCKING, SATISFIED, STUCK, Task
+from dagmux.plan.model import FINISHED_STATES, LETS_DEPENDENTS_START, LOCKING, STUCK, UNDER_WAY, Task
 from dagmux.plan.territory import overlap
+from dagmux.schedule import waits
 from dagmux.schedule.ready import Board, Scheduler
 from tests.support.graphs import graphs
 
@@ -21,8 +22,10 @@ def test_the_longest_chain_goes_first():
 
 def test_a_dependency_counts_once_merged_or_skipped():
     scheduler = Scheduler([Task("a"), Task("b", deps=("a",))])
-    for state in (*IN_FLIGHT, *STUCK, *SATISFIED):
-        assert scheduler.ready(Board({"a": state}, free=1)) == (["b"] if state in SATISFIED else [])
+    for state in (*UNDER_WAY, *STUCK, *FINISHED_STATES):
+        assert scheduler.ready(Board({"a": state}, free=1)) == (
+            ["b"] if state in LETS_DEPENDENTS_START else []
+        )
 
 
 def test_every_wait_has_its_reason():
@@ -39,15 +42,15 @@ def test_every_wait_has_its_reason():
         ]
     )
     states = {"api": "running", "ui": "review"}
-    board = Board(states, 0, held={"later": "is not in wave 1"}, agent_of=agent_of, room={"codex": 0})
-    assert [scheduler.why(id, board) for id in scheduler.tasks] == [
+    board = Board(states, 0, held={"later": waits.NotSelected()}, agent_of=agent_of, room={"codex": 0})
+    assert [waits.describe(scheduler.why(id, board)) for id in scheduler.tasks] == [
         "",
         "",
         "waits for api, ui",
         "overlaps api on src/x.py",
         "waits for lock db, held by api",
         "waits for codex, which is at its cap",
-        "is not in wave 1",
+        "is not selected",
         "waits for a slot",
     ]
 
@@ -93,18 +96,18 @@ def test_the_rules_hold_in_any_order_of_events(tasks, slots, data):
     scheduler, states = Scheduler(tasks, slots=slots), {task.id: "pending" for task in tasks}
 
     def allowed(states):
-        flying = [task for task in tasks if states[task.id] in IN_FLIGHT]
+        flying = [task for task in tasks if states[task.id] in UNDER_WAY]
         locks = [name for task in flying if states[task.id] in LOCKING for name in task.locks]
         return (
             len(flying) <= slots
             and len(locks) == len(set(locks))
             and sum(task.agent == "slow" for task in flying) <= 1
-            and all(states[need] in SATISFIED for task in flying for need in task.needs)
+            and all(states[need] in LETS_DEPENDENTS_START for task in flying for need in task.needs)
             and not any(overlap(a.files, b.files) for a, b in combinations(flying, 2))
         )
 
     def board():
-        flying = [task for task in tasks if states[task.id] in IN_FLIGHT]
+        flying = [task for task in tasks if states[task.id] in UNDER_WAY]
         room = {"slow": 1 - sum(task.agent == "slow" for task in flying)}
         return Board(dict(states), slots - len(flying), agent_of=agent_of, room=room)
 
@@ -115,12 +118,12 @@ def test_the_rules_hold_in_any_order_of_events(tasks, slots, data):
         assert allowed(states)
         for id in (id for id, state in states.items() if state == "pending"):
             assert not allowed(states | {id: "running"}), "a task that could run was left waiting"
-            assert scheduler.why(id, board()).startswith(("waits for", "overlaps"))
-        if not (flying := [id for id, state in states.items() if state in IN_FLIGHT]):
+            assert scheduler.why(id, board()) not in (None, waits.Dispatch())
+        if not (flying := [id for id, state in states.items() if state in UNDER_WAY]):
             break
         assert scheduler.deadlock(board()) == ""
         id = data.draw(st.sampled_from(flying))
         states[id] = data.draw(st.sampled_from(MOVES[states[id]]))
 
     assert bool(scheduler.deadlock(board())) == ("failed" in states.values())
-    assert "failed" in states.values() or set(states.values()) <= SATISFIED
+    assert "failed" in states.values() or set(states.values()) <= FINISHED_STATES

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, NamedTuple
 from msgspec import Struct
 
 from dagmux.agents import placeholders
+from dagmux.agents.activity import AtQuotaDialog, Interrupted, Retrying
 from dagmux.agents.screen import MENU, Box, Screen, Sight, line_with
 from dagmux.agents.transcript import Transcript
 from dagmux.config.model import AgentConfig
-from dagmux.worker.hookmail import AT_DIALOG, INTERRUPTED, RETRYING
 
 APPROVED = ("dagmux worker", "dagmux lock")
 """The only commands that an agent may run unasked on dagmux's word."""
@@ -113,10 +113,10 @@ class Adapter:
         near = screen.words(3, box.top) + screen.lines[box.top :]
         sight = Sight("idle", "", " ".join(box.draft.split()), "\n".join(screen.lines[: box.top]))
         if words := line_with(self.retrying, near):
-            return sight._replace(activity="limited", detail=f"{RETRYING}: {words.lstrip(SPINNERS)}")
+            return sight._replace(activity="limited").with_substate(Retrying(words.lstrip(SPINNERS)))
         if line_with(self.busy, screen.words(self.reach, box.top) + near):
             return sight._replace(activity="working")
-        return sight._replace(detail=INTERRUPTED) if line_with(self.interrupted, near) else sight
+        return sight.with_substate(Interrupted()) if line_with(self.interrupted, near) else sight
 
     def input_box(self, screen: Screen) -> Box | None:
         return None
@@ -132,7 +132,9 @@ class Adapter:
         lines = screen.words(14)
         text = "\n".join(lines)
         if words := line_with(self.out_of_quota, lines):
-            return Sight("limited", f"{AT_DIALOG}: {words} {line_with('resets', lines)}".strip())
+            return Sight("limited").with_substate(
+                AtQuotaDialog(f"{words} {line_with('resets', lines)}".strip())
+            )
         if line_with(self.asking, lines):
             return Sight("permission", text)
         return Sight("dialog", text) if MENU.search(text) else Sight()

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple, Self
 
+from dagmux.agents.activity import Activity, Substate, describe
 from dagmux.base.text import one_line, plain
-from dagmux.run.state import Activity
 
 STYLE = re.compile(r"\x1b\[([\d;:]*)m")
 COLOUR = re.compile(r"(?<![\d:])[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
@@ -63,6 +63,10 @@ class Sight(NamedTuple):
     """What stands in the input box; None where no box is in view."""
     above: str = ""
     """The text above the box, which stands still once a turn is over."""
+    substate: Substate | None = None
+
+    def with_substate(self, substate: Substate) -> Self:
+        return self._replace(substate=substate, detail=describe(substate))
 
 
 def line_with(pattern: str, lines: list[str]) -> str:

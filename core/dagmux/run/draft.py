@@ -5,15 +5,18 @@ changed nothing. It also keeps the list of what changed, which is all that has t
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Literal, Unpack, overload
 
 from msgspec.structs import replace
 
-from dagmux.base.text import gist, one_line
 from dagmux.plan.model import LOCKING, Task, TaskState
-from dagmux.run import jobs, lifecycle
+from dagmux.run import jobs, lanes, lifecycle, log
+from dagmux.run.changes import HeadChanges, ProgressChanges, SetupChanges, WorkerChanges
 from dagmux.run.requests import Reply
-from dagmux.run.state import Entry, Progress, Run, Setup, Worker
+from dagmux.run.state import Decision, Entry, Message, Progress, Proposal, Run, Setup, Worker
+
+_NO_BEARING_ON_DISPATCH = {"serial", "untidy", "state", "reason", "collisions"}
+"""The fields of the head whose change cannot let a task start."""
 
 
 class Draft:
@@ -27,10 +30,22 @@ class Draft:
         self.replies: dict[str, Reply] = {}
         self.touched: dict[str, None] = {}
         """The tasks whose decision may have changed."""
-        self.stirred = False
+        self.needs_dispatch = False
         """Whether something happened that may let a task start."""
         self._copied: set[str] = set()
 
+    @overload
+    def put(self, table: Literal["progress"], key: str, value: Progress | None) -> None: ...
+    @overload
+    def put(self, table: Literal["workers", "former"], key: str, value: Worker | None) -> None: ...
+    @overload
+    def put(self, table: Literal["decisions"], key: str, value: Decision | None) -> None: ...
+    @overload
+    def put(self, table: Literal["proposals"], key: str, value: Proposal | None) -> None: ...
+    @overload
+    def put(self, table: Literal["messages"], key: str, value: Message | None) -> None: ...
+    @overload
+    def put(self, table: Literal["jobs"], key: str, value: jobs.Job | None) -> None: ...
     def put(self, table: str, key: str, value: object) -> None:
         """Set one row of one of the run's tables; None deletes it."""
         if table not in self._copied:
@@ -43,20 +58,21 @@ class Draft:
             rows[key] = value
         self.changed[table, key] = None
 
-    def set_setup(self, **changes: Any) -> None:
+    def set_setup(self, **changes: Unpack[SetupChanges]) -> None:
         self.replace_setup(replace(self.run.setup, **changes))
 
     def replace_setup(self, setup: Setup) -> None:
         self.run = replace(self.run, setup=setup)
         self.changed["setup", ""] = None
-        self.stirred = True
+        self.needs_dispatch = True
 
-    def set_head(self, **changes: Any) -> None:
+    def set_head(self, **changes: Unpack[HeadChanges]) -> None:
         head = replace(self.run.head, **changes)
         if head != self.run.head:
             self.run = replace(self.run, head=head)
             self.changed["head", ""] = None
-            self.stirred |= not changes.keys() <= {"serial", "untidy", "state", "reason", "collisions"}
+            if changes.keys() - _NO_BEARING_ON_DISPATCH:
+                self.needs_dispatch = True
 
     def set_graph(self, tasks: Iterable[Task]) -> None:
         """Replace the graph. Tasks that are new to it are pending, and tasks that left it are forgotten."""
@@ -73,59 +89,72 @@ class Draft:
             if task != old.get(id):
                 self.changed["tasks", id] = None
         self.run = replace(self.run, tasks=new)
-        self.stirred = True
+        self.needs_dispatch = True
 
-    def set_progress(self, task: str, **changes: Any) -> Progress:
+    def set_progress(self, task: str, **changes: Unpack[ProgressChanges]) -> Progress:
         progress = replace(self.run.progress[task], **changes)
         self.put("progress", task, progress)
         self.touched[task] = None
         return progress
 
-    def set_worker(self, worker: str, **changes: Any) -> Worker:
+    def set_worker(self, worker: str, **changes: Unpack[WorkerChanges]) -> Worker:
         changed = replace(self.run.workers[worker], **changes)
         self.put("workers", worker, changed)
         self.touched[changed.task] = None
         return changed
 
-    def move(self, task: str, move: lifecycle.Move, reason: str = "", **changes: Any) -> Progress:
+    def move(
+        self,
+        task: str,
+        move: lifecycle.Move,
+        reason: str = "",
+        *,
+        lost_to: str | None = None,
+        **changes: Unpack[ProgressChanges],
+    ) -> Progress:
         """Take a task to its next state. A check of the state that it leaves is called off."""
         before = self.run.progress[task]
         state = lifecycle.after(task, before.state, move)
         worker = self.run.workers.get(before.worker or "")
-        if worker and worker.task == task:  # It may have gone on to a piece.
+        if worker and worker.task == task:  # The worker may have gone on to a piece.
             self.cancel(worker.id, jobs.Check, jobs.CatchUp)
-        worked = before.worked + (self.now - before.since) * (before.state in LOCKING)
-        progress = self.set_progress(
-            task, state=state, worked=worked, since=self.now, reason=reason, **changes
-        )
-        text = f"{state}: {one_line(gist(reason))}" if reason else state
-        self.log("task", text, task, **{"state": state, "from": before.state, "attempt": progress.attempt})
-        self.stirred = True
+        worked = before.worked
+        if before.state in LOCKING:
+            worked += self.now - before.since
+        moved = replace(before, state=state, worked=worked, since=self.now, reason=reason, lost_to=lost_to)
+        self.put("progress", task, moved)
+        progress = self.set_progress(task, **changes)
+        self.log(log.TaskMoved(state, before.state, progress.attempt), task, reason)
+        self.needs_dispatch = True
         return progress
 
-    def serial(self) -> int:
+    def next_serial(self) -> int:
         self.set_head(serial=self.run.head.serial + 1)
         return self.run.head.serial
 
-    def ask(self, lane: str, work: jobs.AnyWork, request: str = "", after: tuple[str, ...] = ()) -> str:
-        """Add a job to a lane."""
-        id = f"{self.serial():09}"
-        self.put("jobs", id, jobs.Job(id, lane, work, request, after))
-        return id
+    def add_job(
+        self, lane: lanes.Lane, work: jobs.AnyWork, request: str = "", after: tuple[str, ...] = ()
+    ) -> None:
+        id = f"{self.next_serial():09}"
+        self.put("jobs", id, jobs.Job(id, lanes.name(lane), work, request, after))
 
-    def go_on_as(self, job: jobs.Job, work: jobs.AnyWork) -> None:
+    def continue_job(self, job: jobs.Job, work: jobs.AnyWork) -> None:
         """Give a job that has ended its next stage, in its old place at the head of its lane."""
         self.put("jobs", job.id, replace(job, work=work))
         self.run = replace(self.run, jobs=dict(sorted(self.run.jobs.items())))
 
-    def jobs_in(self, lane: str | None, *kinds: type[jobs.Work]) -> list[jobs.Job]:
-        wanted = kinds or jobs.Work
-        return [job for job in self.run.jobs.values() if job.lane == lane and isinstance(job.work, wanted)]
+    def jobs_in(self, lane: lanes.Lane, *kinds: type[jobs.Work]) -> list[jobs.Job]:
+        """The lane's jobs of these kinds, or with no kind all of them."""
+        name, wanted = lanes.name(lane), kinds or jobs.Work
+        named = (job for job in self.run.jobs.values() if job.lane == name)
+        return [job for job in named if job.in_lane == lane and isinstance(job.work, wanted)]
 
-    def cancel(self, lane: str | None, *kinds: type[jobs.Work]) -> None:
-        """Call off a lane's jobs of these kinds. The outcome of one that has begun is ignored."""
-        for job in self.jobs_in(lane, *kinds):
+    def cancel(self, worker: str, *kinds: type[jobs.Work]) -> None:
+        """Call off a worker's jobs of these kinds. The outcome of one that has begun is ignored."""
+        for job in self.jobs_in(lanes.WorkerLane(worker), *kinds):
             self.put("jobs", job.id, None)
 
-    def log(self, kind: str, text: str, task: str | None = None, /, **data: Any) -> None:
-        self.entries.append(Entry(self.now, kind, text, task, data))
+    def log(self, event: log.LogEvent, task: str | None = None, text: str = "") -> None:
+        """Add an entry to the run's log. The event words it, around the free `text`."""
+        kind, data = log.encode(event)
+        self.entries.append(Entry(self.now, kind, event.describe(text), task, data))

@@ -2,6 +2,13 @@
 
 from msgspec import Struct
 
+RUNG_GIT, RUNG_AGENT, RUNG_OPERATOR = "git", "agent", "operator"
+"""The rungs that the rules tell apart. A rung names what resolved a task's merge."""
+RESULT_CHECK = "result"
+"""The check that reads what a task hands in. For a judge, its output is the verdict in words."""
+UNTIL_CHECK = "until"
+"""The check that runs a task's `until` command."""
+
 
 class Change(Struct, frozen=True, omit_defaults=True):
     path: str

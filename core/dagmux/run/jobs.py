@@ -8,12 +8,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dagmux.run import lanes
 from dagmux.run.evidence import Change, CheckResult
 
-QUEUE = "(queue)"
-"""The lane of all that reads or moves the integration branch. Each worker's id is a lane too."""
-MEMORY = "(memory)"
-SPARES = "(spares)"
+QUEUE, MEMORY, SPARES = lanes.name(lanes.INTEGRATION), lanes.name(lanes.MEMORY), lanes.name(lanes.SPARES)
+"""The values that `Job.lane` has for the lanes of the whole run."""
 
 
 class Work(Struct, frozen=True, omit_defaults=True, tag=str.lower):
@@ -145,11 +144,24 @@ AnyWork = (
 class Job(Struct, frozen=True, omit_defaults=True):
     id: str
     lane: str
+    """The name of `in_lane`. Two lanes can have one name, so dagmux compares only `in_lane`."""
     work: AnyWork
     request: str = ""
     """The operator's request that is answered when this job ends."""
     after: tuple[str, ...] = ()
     """Jobs of other lanes that must end first."""
+
+    @property
+    def in_lane(self) -> lanes.Lane:
+        if isinstance(self.work, ReadLines):
+            return lanes.ListLane(self.work.task)
+        return lanes.SHARED.get(self.lane) or lanes.WorkerLane(self.lane)
+
+    @property
+    def worker(self) -> str | None:
+        """The id of the worker that the job is for; None for a job of the whole run."""
+        lane = self.in_lane
+        return lane.worker if isinstance(lane, lanes.WorkerLane) else None
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):

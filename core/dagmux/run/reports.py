@@ -1,10 +1,12 @@
 """What a worker can tell the engine. Who speaks is known from the mailbox, never from the report."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from dagmux.run.state import Activity, Usage
+from dagmux.agents.activity import Activity, Substate
+from dagmux.run.kinds import LockPhase
+from dagmux.run.state import Usage
 
 
 class Report(Struct, frozen=True, omit_defaults=True, tag=str.lower):
@@ -72,11 +74,13 @@ class Observed(Report, frozen=True):
     """The hook awaits a `permission` message in reply to this report."""
     final: str = ""
     """The agent's last words in a turn, which may hold one of GSD's markers."""
+    substate: Substate | None = None
+    """What more is known of the activity. It takes the place of `detail`."""
 
 
 class Lock(Report, frozen=True):
     name: str
-    phase: Literal["waiting", "holding", "released", "killed", "deadlock"]
+    phase: LockPhase
     command: str = ""
     holder: str | None = None
     waited: float = 0

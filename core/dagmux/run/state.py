@@ -1,9 +1,11 @@
 """All that is known of a run, as immutable data. These structs are also what the database holds."""
 
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
+from dagmux.agents.activity import Activity as Activity
+from dagmux.agents.activity import Substate
 from dagmux.base.text import nearest, slug
 from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
@@ -15,13 +17,13 @@ from dagmux.plan.model import (
     Task,
     TaskState,
 )
+from dagmux.run import causes, log
 from dagmux.run.evidence import Change, CheckResult, Collision
 from dagmux.run.jobs import Job
-
-RunState = Literal["proposed", "running", "paused", "waiting", "deadlocked", "complete", "landed", "aborted"]
-DecisionKind = Literal["start", "plan", "review", "question", "split", "attention", "failure", "land"]
-SplitMode = Literal["parallel", "sequential"]
-Activity = Literal["starting", "working", "permission", "dialog", "idle", "silent", "limited", "dead"]
+from dagmux.run.kinds import DecisionKind as DecisionKind
+from dagmux.run.kinds import MessageKind
+from dagmux.run.kinds import RunState as RunState
+from dagmux.run.kinds import SplitMode as SplitMode
 
 FINISHED: frozenset[RunState] = frozenset({"complete", "landed", "aborted"})
 """The states in which a run needs no engine."""
@@ -108,6 +110,8 @@ class Progress(Record, frozen=True):
     """The winners that the operator has named, until its check has recorded them."""
     usage: dict[str, Usage] = {}
     """What each agent spent on it."""
+    lost_to: str | None = None
+    """The judge that did not pick this task, which is skipped for that reason."""
 
     @property
     def spent(self) -> Usage:
@@ -152,6 +156,8 @@ class Worker(Record, frozen=True):
     retired: bool = False
     removed: bool = False
     """Its worktree is gone."""
+    substate: Substate | None = None
+    """What more is known of the activity. Where there is a sub-state, `detail` is its wording."""
 
     @property
     def alive(self) -> bool:
@@ -164,7 +170,7 @@ class Message(Record, frozen=True):
     id: str
     worker: str
     task: str
-    kind: Literal["rework", "assignment", "message", "answer", "plan", "split", "permission", "notice"]
+    kind: MessageKind
     text: str
     sent: float
     reply_to: str = ""
@@ -200,14 +206,21 @@ class Decision(Record, frozen=True):
     detail: str = ""
     """All that there is to read: the plan, the question, the command, the failure's output."""
     cause: str = ""
-    """For `attention`: permission, dialog, idle, silent, limited, undelivered, timeout or parked.
-    For `start`: budget, where the run stopped at its budget."""
+    """The name of `why`. For `attention`: permission, dialog, idle, silent, limited, undelivered, timeout
+    or parked. For `start`: budget or fault, where the run has stopped at one."""
     subject: str = ""
     """What a yes binds to, such as a commit. A new subject is a new `rev`."""
     mode: SplitMode | None = None
     overlap: tuple[Overlap, ...] = ()
     rev: int = 1
     opened: float = 0
+    why: causes.Cause | None = None
+
+    @classmethod
+    def caused_by(cls, id: str, kind: DecisionKind, task: str | None, why: causes.Cause) -> "Decision":
+        """A decision whose `summary`, `detail` and `cause` are derived from `why`."""
+        summary, detail = causes.describe(why)
+        return cls(id, kind, task, summary, detail, causes.name(why), why=why)
 
 
 class Setup(Record, frozen=True):
@@ -278,6 +291,8 @@ class Head(Record, frozen=True):
     """A tmux session or the gates' worktree may be left to remove once the run is over."""
     serial: int = 0
     """The last number given to a job, a message or a gate's decision."""
+    fault: str = ""
+    """The exception that a rule raised. While there is one, no rule is applied to the run."""
 
 
 class Run(Record, frozen=True):
@@ -317,6 +332,11 @@ class Run(Record, frozen=True):
     @property
     def integration(self) -> str:
         return f"dagmux/{slug(self.name)}/integration"
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether the run stands still after a fault. The engine then leaves its jobs and reports waiting."""
+        return bool(self.head.fault) and not self.head.aborted
 
     def known(self, task: str) -> str:
         """`task`, if the run has it."""
@@ -366,3 +386,8 @@ class Entry(Record, frozen=True):
     task: str | None = None
     data: dict[str, Any] = {}
     seq: int = 0
+
+    @property
+    def event(self) -> log.LogEvent:
+        """The typed value that `kind` and `data` store."""
+        return log.decode(self.kind, self.data)

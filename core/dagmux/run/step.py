@@ -9,20 +9,28 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from dagmux.base.text import listing
-from dagmux.errors import DagmuxError
+from dagmux.errors import DagmuxError, Refused
 from dagmux.plan.model import (
     FINISHED_STATES,
     STUCK,
     UNDER_WAY,
 )
-from dagmux.run import events, jobs, requests
+from dagmux.run import events, jobs, lanes, log, requests
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import Collision
-from dagmux.run.handlers import graph_edits, job_outcomes, landing, operator_commands, reports, rulings
+from dagmux.run.handlers import (
+    faults,
+    graph_edits,
+    job_outcomes,
+    landing,
+    operator_commands,
+    reports,
+    rulings,
+)
 from dagmux.run.query import availability, quotas
 from dagmux.run.query.scheduling import board, over_budget, scheduler, selection_is_finished
 from dagmux.run.requests import Reply
-from dagmux.run.rules import decisions, merge_queue, supervision
+from dagmux.run.rules import decisions, merge_queue, splits, supervision
 from dagmux.run.rules.dispatch import dispatch
 from dagmux.run.state import FINISHED, Head, Run, RunState, Setup
 
@@ -36,21 +44,61 @@ def step(run: Run, event: events.Event, now: float, others: Sequence[Run] = ()) 
     """Apply one event. A request that is refused changes nothing, and gets the refusal as its reply."""
     draft = Draft(run, now, others)
     try:
-        _apply(draft, event)
+        if isinstance(event, events.Asked):
+            availability.require(run, event.request)
+        if run.head.fault:
+            _apply_after_fault(draft, event)
+        else:
+            _apply(draft, event)
     except DagmuxError as error:
         if not isinstance(event, events.Asked | events.Reported):
             raise
         draft = Draft(run, now)
         draft.replies[event.id] = Reply(error.message, error.exit_code, error.hint)
         return draft
-    if draft.stirred:
+    if not draft.run.head.fault:
+        _settle(draft)
+    return draft
+
+
+def set_aside(run: Run, error_text: str, now: float) -> Draft:
+    """Take a run away from the rules, since one of them has raised, and put that before the operator.
+
+    `step` then ignores all but the operator's requests. Nothing is lost by that, as long as the engine
+    starts none of the run's jobs and leaves its workers' reports unread while `run.is_set_aside`.
+    """
+    draft = Draft(run, now)
+    faults.set_aside(draft, error_text or "unknown")
+    return draft
+
+
+def _settle(draft: Draft) -> None:
+    if draft.needs_dispatch:
+        splits.refuse_taken_ids(draft)
         dispatch(draft)
     merge_queue.start_next(draft)
     if draft.changed:
         decisions.refresh_tasks(draft)
         _set_state(draft)
         decisions.refresh_gates(draft)
-    return draft
+
+
+def _apply_after_fault(draft: Draft, event: events.Event) -> None:
+    run = draft.run
+    match event:
+        case events.Asked(id, requests.Abort()):
+            faults.abort(draft, id)
+        case events.Asked(id, requests.Approve()):
+            faults.take_up(draft)
+            supervision.tick(draft)
+            draft.replies[id] = Reply(f"`{run.name}` is tried again.")
+        case events.Asked():
+            faults.take_up(draft)
+            _apply(draft, event)
+        case events.Ended(job, outcome) if run.head.aborted and job in run.jobs:
+            faults.end_job(draft, run.jobs[job], outcome)
+        case events.Reported() if run.head.aborted:
+            raise Refused("This worker has been retired, so it has no task.")
 
 
 def _apply(draft: Draft, event: events.Event) -> None:
@@ -65,7 +113,7 @@ def _apply(draft: Draft, event: events.Event) -> None:
         case events.Collided(collisions):
             _collided(draft, collisions)
         case events.Warned(text, task):
-            draft.log("warning", text, task)
+            draft.log(log.Trouble(), task, text)
         case events.Tick():
             supervision.tick(draft)
 
@@ -73,7 +121,6 @@ def _apply(draft: Draft, event: events.Event) -> None:
 def _asked(draft: Draft, event: events.Asked) -> str | None:
     """The reply, or None where a job gives it."""
     request = event.request
-    availability.require(draft.run, request)
     match request:
         case requests.Start():
             return graph_edits.start(draft, request)
@@ -113,8 +160,7 @@ def _asked(draft: Draft, event: events.Asked) -> str | None:
 def _collided(draft: Draft, collisions: tuple[Collision, ...]) -> None:
     for collision in collisions:
         if collision not in draft.run.head.collisions:
-            text = f"{' and '.join(collision.tasks)} will conflict in {listing(collision.paths)}"
-            draft.log("collision", text, None, tasks=collision.tasks, paths=collision.paths)
+            draft.log(log.CollisionSeen(collision.tasks, collision.paths))
     draft.set_head(collisions=collisions)
 
 
@@ -125,12 +171,12 @@ def _set_state(draft: Draft) -> None:
     state, reason = _state(draft)
     if state in FINISHED and run.head.untidy and not run.jobs:
         draft.set_head(untidy=False)
-        draft.ask(jobs.QUEUE, jobs.Tidy())
+        draft.add_job(lanes.INTEGRATION, jobs.Tidy())
         state, reason = _state(draft)
     if (state, reason) != (run.state, run.head.reason):
         ended = (run.head.ended or draft.now) if state in FINISHED else None
         draft.set_head(state=state, reason=reason, ended=ended)
-        draft.log("run", f"{state}: {reason}" if reason else state, None, state=state)
+        draft.log(log.RunChanged(state), text=reason)
 
 
 def _state(draft: Draft) -> tuple[RunState, str]:

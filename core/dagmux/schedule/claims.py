@@ -6,6 +6,7 @@ from functools import lru_cache
 from dagmux.plan.globs import Glob
 from dagmux.plan.model import Task
 from dagmux.plan.territory import Index, claimed, narrower
+from dagmux.schedule import waits
 
 AgentOf = Callable[[Task], str | None]
 
@@ -57,15 +58,15 @@ class Claims:
         free = self._fences.keys().isdisjoint(self._territories.get(task.id, ()))
         return free and self._locks.keys().isdisjoint(task.locks)
 
-    def obstacle(self, task: Task) -> str:
-        """The first claim that is in the way of `task`, in words; empty if none is."""
+    def obstacle(self, task: Task) -> waits.Territory | waits.Lock | None:
+        """The first claim that is in the way of `task`."""
         for glob in self._territories.get(task.id, ()):
             for holder, own in self._fences.get(glob, {}).items():
-                return f"overlaps {holder} on {narrower(glob, own)}"
+                return waits.Territory(holder, str(narrower(glob, own)))
         for name in task.locks:
             if name in self._locks:
-                return f"waits for lock {name}, held by {self._locks[name]}"
-        return ""
+                return waits.Lock(name, self._locks[name])
+        return None
 
     def admit(
         self, queue: Iterable[Task], free: int, agent_of: AgentOf | None, room: dict[str, int]

@@ -16,6 +16,7 @@ from dagmux.plan.model import (
     Task,
     TaskState,
 )
+from dagmux.schedule import waits
 from dagmux.schedule.claims import Claims, Territories
 from dagmux.schedule.play import Stage
 from dagmux.schedule.priority import MOST_REFINED, chains, critical_path, estimates, refined
@@ -30,7 +31,7 @@ class Board(Struct, frozen=True):
     """The slots that are free now."""
     reserved: frozenset[str] = frozenset()
     """Pending tasks that already own a slot and an agent's seat. They go first."""
-    held: Mapping[str, str] = {}
+    held: Mapping[str, waits.Wait] = {}
     """Tasks that may not start, each with the reason."""
     agent_of: Callable[[Task], str | None] | None = None
     room: Mapping[str, int] = {}
@@ -111,27 +112,27 @@ class Scheduler:
         self._last = self._decide(board)
         return list(self._last.start)
 
-    def why(self, task_id: str, board: Board) -> str:
-        """What a pending task waits for; empty for a task in any other state."""
+    def why(self, task_id: str, board: Board) -> waits.Wait | None:
+        """What a pending task waits for; None for a task in any other state."""
         if self._last is None or self._last.board is not board:
             self._last = self._decide(board)
         decision, task = self._last, self.tasks[task_id]
         if decision.states[task_id] != "pending":
-            return ""
+            return None
         if unmet := [
             id for id in dict.fromkeys(task.needs) if decision.states.get(id) not in LETS_DEPENDENTS_START
         ]:
-            return f"waits for {listing(unmet)}"
+            return waits.Dependencies(tuple(unmet))
         if task_id in board.held:
             return board.held[task_id]
         if task_id in decision.start:
-            return "is ready to start"
+            return waits.Dispatch()
         if obstacle := decision.claims.obstacle(task):
             return obstacle
         agent = board.agent_of(task) if board.agent_of else None
         if agent is not None and decision.room.get(agent, 1) <= 0:
-            return f"waits for {agent}, which is at its cap"
-        return "waits for a slot"
+            return waits.AgentCap(agent)
+        return waits.Slot()
 
     def deadlock(self, board: Board) -> str:
         """Why the run can never move by itself; empty if it can, or if nothing is left to do."""
@@ -150,7 +151,7 @@ class Scheduler:
         causes += [f"cycle: {cycle_text(path)}" for path in cycles(list(pending.values()))][:3]
         unfinished = {*pending, *stuck}
         idle = [id for id in pending if unfinished.isdisjoint(self._needs[id])]
-        causes += [f"{id}: {self.why(id, board)}" for id in idle[:3]]
+        causes += [f"{id}: {waits.describe(self.why(id, board))}" for id in idle[:3]]
         return "; ".join(causes)
 
     def _states(self, board: Board) -> dict[str, TaskState]:

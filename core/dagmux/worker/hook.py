@@ -39,6 +39,13 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
+def _clipped(text: str) -> str:
+    """`text` as a report can hold it: not too long, and valid UTF-8."""
+    if len(text) > LONGEST:
+        text = f"{text[:LONGEST]}\n… and {len(text) - LONGEST} more characters: attach to see them."
+    return text.encode(errors="replace").decode()
+
+
 class Hook:
     def __init__(self, mailbox: str, event: "Json", *, beside_dialog: bool) -> None:
         """With `beside_dialog`, the agent asks in its pane too, and tells no hook of an answer there."""
@@ -66,10 +73,10 @@ class Hook:
                 words = self.event.get("last_assistant_message") or self.event.get("error", "")
                 self._tell("limited" if limited else "idle", words, resets_at=self.event.get("resets_at"))
             case "Interrupt":
-                self._tell("idle", hookmail.INTERRUPTED)
+                self._tell("idle", substate={"type": "interrupted"})
             case "Retry":
-                words = f"{hookmail.RETRYING}: {self.event.get('message', '')}"
-                self._tell("limited", words, resets_at=self.event.get("resets_at"))
+                retrying = {"type": "retrying", "words": _clipped(str(self.event.get("message", "")))}
+                self._tell("limited", substate=retrying, resets_at=self.event.get("resets_at"))
             case "Busy":
                 self._tell("working")
             case "Usage":
@@ -93,7 +100,7 @@ class Hook:
         return f"dagmux worker · ${before + cost:.2f}"
 
     def _carry_on(self) -> "Json | None":
-        if self.event.get("agent_id"):  # a subagent is not the one that messages are for
+        if self.event.get("agent_id"):  # Messages are for the main agent, not for a subagent.
             return None
         # Another tool of the same turn may still await its ruling.
         if not hookmail.is_asking(self.mailbox) or hookmail.release(self.mailbox, about=self._call()):
@@ -107,7 +114,7 @@ class Hook:
         hookmail.release(self.mailbox)
         final = self.event.get("last_assistant_message") or self.event.get("prompt_response") or ""
         if hookmail.runs_locked_command(self.mailbox):
-            self._tell("working", hookmail.UNATTENDED, final=final[-LONGEST:])
+            self._tell("working", substate={"type": "unattended"}, final=final[-LONGEST:])
         else:
             self._tell("idle", final=final[-LONGEST:])
 
@@ -131,13 +138,11 @@ class Hook:
         return {"hookSpecificOutput": {"hookEventName": self.name, "decision": decision}}
 
     def _tell(self, activity: str | None, detail: str = "", **more: object) -> str:
-        if len(detail) > LONGEST:
-            detail = f"{detail[:LONGEST]}\n… and {len(detail) - LONGEST} more characters: attach to see them."
         report = {"type": "observed", "launch": self.launch, "activity": activity, **more}
         # Before a tool has run or a turn has ended, there may be nothing on disk to resume.
         if ALIASES.get(self.name, self.name) not in ("UserPromptSubmit", "Busy"):
             report["conversation"] = self.event.get("session_id") or None
-        return mail.post(self.mailbox, {**report, "detail": detail.encode(errors="replace").decode()})
+        return mail.post(self.mailbox, {**report, "detail": _clipped(detail)})
 
     def _call(self) -> str:
         """The tool call as the operator should read it: a command as it is, else with all its arguments."""

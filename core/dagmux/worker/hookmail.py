@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 INTERRUPTED = "interrupted"  # by a person, so it is not reminded
 UNATTENDED = "a locked command outlasts its turn"  # it must be told when that ends
 RETRYING = "retrying by itself"  # so it needs no word to go on after the limit
-AT_DIALOG = "at its quota dialog"  # which dagmux never answers, so it is started again
 
 ROOM = 8000
 """The characters that one hook may say. Claude Code cuts at 10,000."""

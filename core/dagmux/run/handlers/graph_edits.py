@@ -7,16 +7,16 @@ from msgspec.structs import replace
 from dagmux.base.text import listing
 from dagmux.errors import Invalid, Refused
 from dagmux.plan.graph import link, validate
-from dagmux.plan.model import FINISHED_STATES, Task
+from dagmux.plan.model import FINISHED_STATES, STUCK, Task
 from dagmux.plan.selection import select
-from dagmux.run import jobs
+from dagmux.run import lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import operator_commands
 from dagmux.run.requests import Start
 from dagmux.run.rules import for_each
 from dagmux.run.state import Run
 
-BEGUN = "changed too late to count"
+TOO_LATE = "changed too late to count"
 
 
 def start(draft: Draft, request: Start) -> str:
@@ -47,9 +47,8 @@ def start(draft: Draft, request: Start) -> str:
     else:
         lines.append(f"Continuing `{run.name}`.")
     if run.tasks and draft.run.tasks != run.tasks:
-        draft.log(
-            "graph", "the plan was edited", None, added=[id for id in draft.run.tasks if id not in run.tasks]
-        )
+        added = tuple(id for id in draft.run.tasks if id not in run.tasks)
+        draft.log(log.GraphChanged(added), text="the plan was edited")
     operator_commands.unpause(draft)
     return "\n".join(lines)
 
@@ -58,7 +57,7 @@ def add(draft: Draft, task: Task) -> str:
     _set_graph(draft, [*draft.run.tasks.values(), task])
     if (selection := draft.run.head.selection) is not None:
         draft.set_head(selection=(*selection, task.id))
-    draft.log("graph", "added by the operator", task.id, added=[task.id])
+    draft.log(log.GraphChanged((task.id,)), task.id, "added by the operator")
     if draft.run.head.tip is None:
         operator_commands.unpause(draft)
     return f"Added `{task.id}`."
@@ -66,7 +65,7 @@ def add(draft: Draft, task: Task) -> str:
 
 def edit(draft: Draft, task: Task) -> str:
     _set_graph(draft, (draft.run.tasks | {task.id: task}).values())
-    draft.log("graph", "edited by the operator", task.id)
+    draft.log(log.GraphChanged(), task.id, "edited by the operator")
     return f"Changed `{task.id}`."
 
 
@@ -79,7 +78,7 @@ def _set_graph(draft: Draft, tasks: Iterable[Task]) -> None:
     if errors:
         raise Invalid("\n".join(errors[:10]))
     draft.set_graph(linked)
-    is_over = draft.run.state == "landed" and not any(job.request for job in draft.jobs_in(jobs.QUEUE))
+    is_over = draft.run.state == "landed" and not any(job.request for job in draft.jobs_in(lanes.INTEGRATION))
     if is_over and any(progress.state == "pending" for progress in draft.run.progress.values()):
         draft.set_head(tip=None)  # New work starts from the base as it is now.
 
@@ -87,7 +86,7 @@ def _set_graph(draft: Draft, tasks: Iterable[Task]) -> None:
 def _updated(run: Run, planned: Sequence[Task]) -> tuple[list[Task], list[str]]:
     """The graph with the plan's edits applied to the tasks that are not under way, and those in words."""
     tasks, new = dict(run.tasks), {task.id: task for task in planned}
-    report: dict[str, list[str]] = {"added": [], "changed": [], "removed": [], BEGUN: []}
+    report: dict[str, list[str]] = {"added": [], "changed": [], "removed": [], TOO_LATE: []}
     for id, task in new.items():
         old = tasks.get(id)
         task = _as_run(run, task, old)
@@ -95,14 +94,14 @@ def _updated(run: Run, planned: Sequence[Task]) -> tuple[list[Task], list[str]]:
             tasks[id] = task
             report["added"].append(id)
         elif changes := _changes(old, task):
-            open_to_change = run.progress[id].state in ("pending", "failed", "blocked", "partial")
+            open_to_change = run.progress[id].state in {"pending", *STUCK}
             tasks[id] = task if open_to_change else old
-            report["changed" if open_to_change else BEGUN].append(f"{id} ({changes})")
+            report["changed" if open_to_change else TOO_LATE].append(f"{id} ({changes})")
     begun = {worker.task for worker in run.workers.values()} | {p.parent for p in run.proposals.values()}
     for id in run.setup.planned:
         if id in tasks and id not in new and run.progress[id].state == "pending":
             if id in begun:
-                report[BEGUN].append(f"{id} (removed; `skip` it)")
+                report[TOO_LATE].append(f"{id} (removed; `skip` it)")
             else:
                 del tasks[id]
                 report["removed"].append(id)

@@ -4,16 +4,17 @@ from msgspec.structs import replace
 
 from dagmux.base.text import listing, one_line
 from dagmux.plan.model import UNDER_WAY
-from dagmux.run import jobs
+from dagmux.run import jobs, lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import landing
 from dagmux.run.requests import Reply
 from dagmux.run.rules import for_each, merge_queue, verification, workers
+from dagmux.run.state import Worker
 
 
 def handle(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> None:
     draft.put("jobs", job.id, None)
-    worker = draft.run.workers.get(job.lane)
+    worker = draft.run.workers.get(job.worker or "")
     if worker:
         draft.touched[worker.task] = None
     if isinstance(outcome, jobs.Failed):
@@ -21,21 +22,20 @@ def handle(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> None:
         reply: Reply | None = Reply(outcome.note, outcome.code, outcome.hint)
     else:
         if outcome.note and not job.request:
-            draft.log("notice", one_line(outcome.note, 400), worker.task if worker else None)
-        text = _of_worker(draft, job, outcome) if worker else _of_run(draft, job, outcome)
+            draft.log(log.Notice(), worker.task if worker else None, one_line(outcome.note, 400))
+        text = _of_worker(draft, worker, job, outcome) if worker else _of_run(draft, job, outcome)
         reply = None if text is None else Reply(text or outcome.note)
     if job.request and reply:
         draft.replies[job.request] = reply
 
 
-def _of_worker(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str:
-    worker = draft.run.workers[job.lane]
+def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcome) -> str:
     task = worker.task
     match job.work, outcome:
         case jobs.Prepare(), jobs.Prepared():
             draft.set_progress(task, base=draft.run.progress[task].base or outcome.base)
             if outcome.is_large:
-                draft.ask(jobs.SPARES, jobs.Stock())
+                draft.add_job(lanes.SPARES, jobs.Stock())
         case jobs.Launch(launch), jobs.Launched(pane=pane):
             draft.set_worker(worker.id, pane=pane)
             if worker.launch == launch and worker.activity == "starting" and not outcome.reports_start:
@@ -50,7 +50,7 @@ def _of_worker(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str:
                 markers = f"Conflict markers stand in {listing(outcome.conflicted, 30)}."
                 draft.set_progress(task, feedback=(*draft.run.progress[task].feedback, markers))
                 feedback = f"{feedback}\n{markers}"
-            workers.put_to_work(draft, worker.id, "rework", feedback)
+            workers.send_work(draft, worker.id, "rework", feedback)
         case jobs.Halt(), _:
             return f"Stopped `{task}`. Its worktree stays as it is."
         case jobs.Retire(remove), _:
@@ -68,7 +68,7 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
             draft.set_head(tip=commit)
         case (jobs.Merge() | jobs.Sync() | jobs.Revert() | jobs.Land()) as origin, jobs.Built():
             merge_queue.log_gates(draft, outcome)
-            draft.go_on_as(job, jobs.Publish(outcome, origin))
+            draft.continue_job(job, jobs.Publish(outcome, origin))
             return None
         case jobs.Publish(built, origin), _:
             merge_queue.advance(draft, built.new)
@@ -80,36 +80,35 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
                 case jobs.Revert(task):
                     return landing.reverted(draft, task)
                 case jobs.Land():
-                    draft.go_on_as(job, replace(origin, commit=built.new, synced=True))
+                    draft.continue_job(job, replace(origin, commit=built.new, synced=True))
                     return None
             return built.note
         case jobs.Land(), jobs.Landed():
             merge_queue.advance(draft, outcome.tip)
             urls = tuple(dict.fromkeys((*draft.run.head.pull_requests, *outcome.pull_requests)))
             draft.set_head(landed=outcome.commit, landed_at=draft.now, pull_requests=urls)
-            draft.log("notice", one_line(outcome.note, 400))
+            draft.log(log.Notice(), text=one_line(outcome.note, 400))
         case jobs.Clean(), jobs.Cleaned():
             for worker in outcome.workers:
                 _forget(draft, worker)
         case jobs.ReadLines(task), jobs.LinesRead() if _is_pending(draft, task):
-            for_each.unfold(draft, task, outcome.items)
+            for_each.expand_template(draft, task, outcome.items)
         case jobs.Tidy(), _:
             kept = [worker.task for worker in draft.run.workers.values()]
-            return "Aborted. What was merged stays merged." + f" Worktrees stay for {listing(kept)}." * bool(
-                kept
-            )
+            aborted = "Aborted. What was merged stays merged."
+            return f"{aborted} Worktrees stay for {listing(kept)}." if kept else aborted
     return ""
 
 
 def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
-    worker, reason = draft.run.workers.get(job.lane), f"{failure.note}\n{failure.hint}".strip()
+    worker, reason = draft.run.workers.get(job.worker or ""), f"{failure.note}\n{failure.hint}".strip()
     match job.work:
         case jobs.Merge(commits) | jobs.Publish(origin=jobs.Merge(commits)):
             for task in commits:
                 draft.set_progress(task, parked=reason)
         case jobs.Open():
             draft.set_head(paused=True)
-            draft.log("warning", f"The run is paused. {reason}")
+            draft.log(log.Trouble(), text=f"The run is paused. {reason}")
         case jobs.ReadLines(task) if _is_pending(draft, task):
             draft.move(task, "fail", reason)
         case (
@@ -126,14 +125,14 @@ def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
             if worker and isinstance(job.work, jobs.Retire):
                 workers.drop_messages(draft, worker.id)
             if not job.request:
-                draft.log("warning", one_line(reason, 400), worker.task if worker else None)
+                draft.log(log.Trouble(), worker.task if worker else None, one_line(reason, 400))
 
 
 def _forget(draft: Draft, id: str) -> None:
     if worker := draft.run.workers.get(id):
         draft.put("former", id, replace(worker, removed=True))
         draft.put("workers", id, None)
-        for job in draft.jobs_in(id):
+        for job in draft.jobs_in(lanes.WorkerLane(id)):
             draft.put("jobs", job.id, None)
             if job.request:
                 draft.replies[job.request] = Reply("Done; its worktree had already been removed.")

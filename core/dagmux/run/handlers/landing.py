@@ -3,7 +3,7 @@
 from dagmux.base.text import listing
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import FINISHED_STATES, STUCK
-from dagmux.run import jobs, requests
+from dagmux.run import jobs, lanes, requests
 from dagmux.run.draft import Draft
 from dagmux.run.rules import workers
 
@@ -28,7 +28,7 @@ def reverted(draft: Draft, task: str) -> str:
     if worker := run.current_worker(task):
         workers.retire(draft, worker.id, remove=True)
     draft.move(task, "take out", "reverted")
-    draft.ask(jobs.MEMORY, jobs.Remember((task,)))
+    draft.add_job(lanes.MEMORY, jobs.Remember((task,)))
     if unfinished:
         draft.move(task, "retry")
         draft.move(task, "fail", f"Reverted, and {listing(unfinished)} still depend on it.")
@@ -43,9 +43,9 @@ def clean(draft: Draft, request: str, force: bool) -> None:
         if force and not worker.retired and draft.run.progress[worker.task].state in STUCK:
             workers.retire(draft, worker.id, remove=False)
     retiring = tuple(job.id for job in draft.run.jobs.values() if isinstance(job.work, jobs.Retire))
-    draft.ask(jobs.QUEUE, jobs.Clean(force), request, retiring)
+    draft.add_job(lanes.INTEGRATION, jobs.Clean(force), request, retiring)
 
 
 def _enqueue(draft: Draft, work: jobs.AnyWork, request: str) -> None:
-    draft.ask(jobs.QUEUE, work, request)
+    draft.add_job(lanes.INTEGRATION, work, request)
     draft.set_head(untidy=True)

@@ -8,8 +8,9 @@ from dagmux.plan.model import (
     STUCK,
     UNDER_WAY,
 )
-from dagmux.run import jobs
+from dagmux.run import jobs, lanes
 from dagmux.run.draft import Draft
+from dagmux.run.evidence import RUNG_AGENT, RUNG_OPERATOR
 from dagmux.run.query.availability import reusable_worker, unfinished_dependents
 from dagmux.run.query.scheduling import over_budget, selection_is_finished
 from dagmux.run.requests import Resume, Retry, Send, Skip
@@ -20,7 +21,7 @@ from dagmux.run.state import Progress, Run
 def begin(draft: Draft) -> str:
     """Pass Gate 1."""
     draft.set_head(started=draft.now, port=workers.free_port(draft))
-    draft.ask(jobs.QUEUE, jobs.Open())
+    draft.add_job(lanes.INTEGRATION, jobs.Open())
     return f"Started `{draft.run.name}` on {counted(draft.run.head.slots, 'slot')}."
 
 
@@ -28,9 +29,9 @@ def send(draft: Draft, request: Send) -> str:
     task = request.task
     worker = draft.run.workers[draft.run.progress[task].worker or ""]
     if worker.alive:
-        workers.tell(draft, worker.id, "message", request.text)
+        workers.send_message(draft, worker.id, "message", request.text)
     else:
-        workers.put_to_work(draft, worker.id, "message", request.text)
+        workers.send_work(draft, worker.id, "message", request.text)
     return f"The message is on its way to `{task}`."
 
 
@@ -43,8 +44,8 @@ def retry(draft: Draft, id: str, request: Retry) -> str | None:
     is_news = before.state in STUCK and not (before.feedback and before.feedback[-1] in before.reason)
     failure = (f"Your last attempt ended so: {before.reason}",) if is_news else ()
     feedback = (*before.feedback, *failure, *said)
-    verification.leave_flight(draft, task)
-    attempt = before.attempt + bool(before.worker)
+    verification.suspend_work(draft, task)
+    attempt = before.attempt + 1 if before.worker else before.attempt
     progress = draft.move(task, "restart" if request.fresh else "retry", attempt=attempt, feedback=feedback)
     kept = reusable_worker(draft.run, task)
     if kept and not request.fresh and not before.merge:
@@ -53,15 +54,25 @@ def retry(draft: Draft, id: str, request: Retry) -> str | None:
         return f"`{task}` will be tried again in its worktree."
     if kept:
         workers.retire(draft, kept.id, remove=True, request=id)
-    carried = ("state", "since", "started", "attempt", "rev", "rulings", "notes", "usage")
-    draft.put("progress", task, Progress(**{key: getattr(progress, key) for key in carried}, feedback=said))
+    fresh = Progress(
+        state=progress.state,
+        since=progress.since,
+        started=progress.started,
+        attempt=progress.attempt,
+        rev=progress.rev,
+        rulings=progress.rulings,
+        notes=progress.notes,
+        usage=progress.usage,
+        feedback=said,
+    )
+    draft.put("progress", task, fresh)
     return None if kept else f"`{task}` will start from a clean base."
 
 
-def carry_on(draft: Draft, task: str) -> str:
+def recheck(draft: Draft, task: str) -> str:
     """Check a stuck task's worktree as it stands, since the operator has mended it."""
     progress = draft.run.progress[task]
-    rung = "operator" if progress.rung == "agent" else progress.rung
+    rung = RUNG_OPERATOR if progress.rung == RUNG_AGENT else progress.rung
     draft.move(task, "retry", carry_on=True, reworks=0, conflicts=0, rung=rung)
     return f"`{task}` is checked as its worktree stands."
 
@@ -71,7 +82,7 @@ def skip(draft: Draft, request: Skip) -> str:
     dependents = unfinished_dependents(draft.run, task)
     for id in [task, *dependents] if request.cascade else [task]:
         merge_queue.withdraw(draft, id)
-        verification.leave_flight(draft, id)
+        verification.suspend_work(draft, id)
         draft.move(
             id, "skip", "by the operator" if id == task else f"with {task}", questions=(), plan_request=""
         )
@@ -132,8 +143,12 @@ def resume(draft: Draft, request: Resume) -> str:
 
 def unpause(draft: Draft) -> None:
     draft.set_head(paused=False)
-    if draft.run.head.started and draft.run.head.tip is None and not draft.jobs_in(jobs.QUEUE, jobs.Open):
-        draft.ask(jobs.QUEUE, jobs.Open())
+    if (
+        draft.run.head.started
+        and draft.run.head.tip is None
+        and not draft.jobs_in(lanes.INTEGRATION, jobs.Open)
+    ):
+        draft.add_job(lanes.INTEGRATION, jobs.Open())
 
 
 def abort(draft: Draft, request: str) -> None:
@@ -149,4 +164,4 @@ def abort(draft: Draft, request: str) -> None:
         decision.id: None for decision in draft.run.decisions.values() if decision.id in draft.run.tasks
     }
     draft.set_head(aborted=True)
-    draft.ask(jobs.QUEUE, jobs.Tidy(), request, after=tuple(draft.run.jobs))
+    draft.add_job(lanes.INTEGRATION, jobs.Tidy(), request, after=tuple(draft.run.jobs))

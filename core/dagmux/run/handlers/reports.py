@@ -6,7 +6,7 @@ import signal
 from dagmux.base.text import one_line, tail
 from dagmux.errors import Refused
 from dagmux.plan.model import STUCK, UNDER_WAY
-from dagmux.run import jobs, reports
+from dagmux.run import jobs, lanes, log, reports
 from dagmux.run.draft import Draft
 from dagmux.run.events import Reported
 from dagmux.run.rules import gsd_markers, rate_limits, splits, supervision, verification, workers
@@ -53,7 +53,7 @@ def _about_task(draft: Draft, worker: Worker, event: Reported) -> str:
             if len(progress.notes) >= MAX_NOTES:
                 raise Refused(f"A task keeps at most {MAX_NOTES} notes.")
             draft.set_progress(task, notes=(*progress.notes, text))
-            draft.log("note", one_line(text), task)
+            draft.log(log.Note(), task, one_line(text))
             return "Noted."
         case reports.Done() as done:
             return _done(draft, worker, done)
@@ -69,7 +69,7 @@ def _about_task(draft: Draft, worker: Worker, event: Reported) -> str:
             return "Asked. The answer will reach you as a message."
         case reports.Plan(text):
             if progress.state == "plan_ready":
-                workers.tell(
+                workers.send_message(
                     draft, worker.id, "notice", "A newer plan replaces it.", progress.plan_request, False
                 )
             else:
@@ -85,7 +85,7 @@ def _about_task(draft: Draft, worker: Worker, event: Reported) -> str:
 def _done(draft: Draft, worker: Worker, done: reports.Done) -> str:
     task, progress = worker.task, draft.run.progress[worker.task]
     unread = [m for m in draft.run.messages.values() if m.worker == worker.id and m.kind == "assignment"]
-    if unread or draft.jobs_in(worker.id, jobs.CatchUp):
+    if unread or draft.jobs_in(lanes.WorkerLane(worker.id), jobs.CatchUp):
         raise Refused("There is more for you to do first.", "`dagmux worker next` prints it.")
     if progress.state in ("running", "review"):
         verification.finish(draft, task, done.summary, done.checkpoint)
@@ -106,7 +106,7 @@ def _received(draft: Draft, worker: str, id: str) -> str:
     if message and message.worker == worker:
         draft.put("messages", id, None)
         draft.touched[message.task] = None
-        draft.log("delivered", f"{message.kind} delivered", message.task, id=id)
+        draft.log(log.MessageDelivered(id), message.task, message.kind)
     return ""
 
 
@@ -116,8 +116,8 @@ def _exited(draft: Draft, worker: Worker, exit: reports.Exited, output: str) -> 
     task, progress, how = worker.task, draft.run.progress[worker.task], _how(exit.code)
     at_work = rate_limits.is_at_work(draft, worker)
     if at_work and worker.activity == "limited" and exit.code != 0:
-        draft.log("notice", f"its program {how}, and starts again after the rate limit", task)
-        rate_limits.outlast(draft, worker)
+        draft.log(log.Notice(), task, f"its program {how}, and starts again after the rate limit")
+        rate_limits.wait_without_program(draft, worker)
         return
     workers.set_activity(draft, worker.id, "dead", how, resumes_at=None)
     resumable = worker.interactive and exit.code and (exit.code < 0 or worker.conversation)
@@ -128,11 +128,13 @@ def _exited(draft: Draft, worker: Worker, exit: reports.Exited, output: str) -> 
     if not at_work:
         if exit.code and not worker.interactive and progress.state in ("checking", "review"):
             verification.fail(draft, task, failure)
-    elif draft.jobs_in(worker.id, jobs.CatchUp):
+    elif draft.jobs_in(lanes.WorkerLane(worker.id), jobs.CatchUp):
         pass  # It is started again with the feedback that follows.
     elif (exit.code is None or resumable) and worker.restarts < draft.run.config.max_restarts:
         cap = draft.run.config.max_restarts
-        draft.log("warning", f"its program {how}; starting it again ({worker.restarts + 1} of {cap})", task)
+        draft.log(
+            log.Trouble(), task, f"its program {how}; starting it again ({worker.restarts + 1} of {cap})"
+        )
         draft.set_worker(worker.id, restarts=worker.restarts + 1)
         workers.launch(draft, worker.id)
     elif worker.checker:
@@ -141,7 +143,7 @@ def _exited(draft: Draft, worker: Worker, exit: reports.Exited, output: str) -> 
         workers.launch(draft, worker.id)
     elif exit.code != 0 or worker.interactive:
         verification.fail(draft, task, failure if exit.code != 0 else f"It never reported done. {failure}")
-    elif worker.agent and (progress.questions or gsd_markers.obey(draft, worker, output)):
+    elif worker.agent and (progress.questions or gsd_markers.apply(draft, worker, output)):
         pass  # The answer starts it again.
     else:
         verification.finish(draft, task)

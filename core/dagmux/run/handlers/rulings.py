@@ -1,29 +1,33 @@
 """The operator's yes, no or answer to a decision."""
 
 from dagmux.errors import Refused
+from dagmux.run import causes, log
 from dagmux.run.draft import Draft
 from dagmux.run.events import Asked
 from dagmux.run.handlers import landing, operator_commands
+from dagmux.run.kinds import MessageKind
 from dagmux.run.query.availability import attended_worker
 from dagmux.run.query.scheduling import budgets_spent
 from dagmux.run.requests import Answer, Approve, Land, Reject, Reply, Retry
 from dagmux.run.rules import judge_overrides, rate_limits, splits, verification, workers
 from dagmux.run.state import Decision
 
+VERDICTS: dict[type, log.Verdict] = {Approve: "yes", Reject: "no", Answer: "answer"}
+
 
 def rule(draft: Draft, event: Asked, ruling: Approve | Reject | Answer) -> str | None:
     decision = draft.run.decisions[ruling.id]
     id, kind = decision.id, decision.kind
-    verdict = {Approve: "yes", Reject: "no", Answer: "answer"}[type(ruling)]
+    verdict = VERDICTS[type(ruling)]
     if kind == "review" and verdict == "yes" and event.facts.moved:
         verification.check(draft, id)
         words = "has changed since its checks, so it is checked again and comes back for review"
-        draft.log("notice", words, id)
+        draft.log(log.Notice(), id, words)
         draft.replies[event.id] = Reply(f"Not approved: `{id}` {words}.", Refused.exit_code)
         return None
 
     draft.put("decisions", id, None)
-    draft.log("decided", f"{kind}: {verdict}", decision.task, id=id, kind=kind, verdict=verdict)
+    draft.log(log.DecisionClosed(id, kind, verdict), decision.task)
     if id in draft.run.progress:
         progress = draft.run.progress[id]
         draft.set_progress(id, rulings=(*progress.rulings, ruling.text) if ruling.text else progress.rulings)
@@ -37,7 +41,7 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
     if ruling.winners:
         return judge_overrides.overrule(draft, id, ruling.winners)
     match decision.kind:
-        case "start" if decision.cause == "budget":
+        case "start" if isinstance(decision.why, causes.Budget):
             draft.set_head(budgets=budgets_spent(draft.run) + 1)
             return "Dispatch goes on, until the next multiple of the budget."
         case "start":
@@ -55,9 +59,9 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
         case "question":
             _answer(draft, id, text or "Approved.", True)
         case "failure":
-            return operator_commands.carry_on(draft, id)
+            return operator_commands.recheck(draft, id)
         case "attention":
-            return _attend(draft, decision, True, text)
+            return _rule_on_attention(draft, decision, True, text)
     return f"Approved `{id}`."
 
 
@@ -80,17 +84,17 @@ def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer)
         case "failure":
             return operator_commands.retry(draft, event.id, Retry(id, text=text))
         case "attention":
-            return _attend(draft, decision, False, text)
+            return _rule_on_attention(draft, decision, False, text)
     return f"Rejected `{id}`."
 
 
 def _rule_on_plan(draft: Draft, task: str, approved: bool, text: str) -> None:
     progress = draft.run.progress[task]
-    attempt = progress.attempt + (not approved)
+    attempt = progress.attempt if approved else progress.attempt + 1
     feedback = (*progress.feedback, text.strip())
     draft.move(task, "send back", plan_approved=approved, plan_request="", attempt=attempt, feedback=feedback)
     if not approved:
-        draft.log("sent_back", "its plan is sent back", task, cause="plan")
+        draft.log(log.SentBack("plan"), task)
     verification.restart_clock(draft, task)
     _reply(draft, task, "plan", text.strip(), progress.plan_request, approved)
 
@@ -106,39 +110,39 @@ def _answer(draft: Draft, task: str, text: str, ok: bool) -> None:
         verification.conclude(draft, task)
 
 
-def _reply(draft: Draft, task: str, kind: str, text: str, request: str, ok: bool) -> None:
+def _reply(draft: Draft, task: str, kind: MessageKind, text: str, request: str, ok: bool) -> None:
     progress = draft.run.progress[task]
-    send = workers.put_to_work if progress.state == "running" else workers.tell
+    send = workers.send_work if progress.state == "running" else workers.send_message
     send(draft, progress.worker or "", kind, text, request, ok)
 
 
-def _attend(draft: Draft, decision: Decision, yes: bool, text: str) -> str:
+def _rule_on_attention(draft: Draft, decision: Decision, yes: bool, text: str) -> str:
     id = decision.id
     worker = attended_worker(draft.run, id)
-    match decision.cause, yes:
-        case "permission", _:
-            workers.tell(draft, worker.id, "permission", text, worker.permission, yes)
+    match decision.why, yes:
+        case causes.Permission(), _:
+            workers.send_message(draft, worker.id, "permission", text, worker.permission, yes)
             workers.set_activity(draft, worker.id, "working")
             return f"{'Allowed' if yes else 'Denied'}: {worker.detail}"
-        case "parked", True:
+        case causes.Parked(), True:
             draft.set_progress(id, parked="")
             draft.set_head(green=None)
             return f"`{id}` is back in the merge queue."
-        case "parked", False:
+        case causes.Parked(), False:
             verification.send_back(draft, id, "review", f"{decision.detail}\n\nThe operator says:\n{text}")
             return f"`{id}` goes back to its worker."
-        case "idle", True if worker.checker:
+        case causes.Idle(), True if worker.checker:
             verification.verdict(draft, id, None, "The checker stopped without a verdict.")
             return f"`{id}` comes to you for review."
-        case "idle", True:
+        case causes.Idle(), True:
             verification.finish(draft, id, text)
             return f"`{id}` is taken as done, and is checked."
-        case "limited", True:
+        case causes.Limited(), True:
             rate_limits.try_again(draft, worker)
             return f"`{id}` tries again."
     verification.restart_clock(draft, id)
-    if decision.cause in ("silent", "undelivered", "limited"):
+    if isinstance(decision.why, causes.Silent | causes.Undelivered | causes.Limited):
         draft.set_worker(worker.id, dismissed=draft.now)
     if text:
-        workers.put_to_work(draft, worker.id, "message", text)
+        workers.send_work(draft, worker.id, "message", text)
     return f"`{id}` goes on."

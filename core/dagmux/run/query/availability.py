@@ -6,7 +6,7 @@ from dagmux.base.text import listing
 from dagmux.errors import DagmuxError, Invalid, Refused, Usage
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import FINISHED_STATES, UNDER_WAY
-from dagmux.run import jobs, lifecycle, requests
+from dagmux.run import causes, jobs, lifecycle, requests
 from dagmux.run.query import judges, split_preview
 from dagmux.run.requests import Answer, AnyRequest, Approve, Reject
 from dagmux.run.state import Decision, Run, Worker
@@ -33,6 +33,9 @@ def require(run: Run, request: AnyRequest) -> None:
     """Raise the refusal of `request`, if it has one. A text that is needed and empty is refused too."""
     if run.head.aborted and not isinstance(request, requests.Land | requests.Sync | requests.Clean):
         raise Refused(f"`{run.name}` was aborted.", "`land` and `clean` still work; `run` starts a new run.")
+    if run.is_set_aside:
+        _while_set_aside(run, request)
+        return
     match request:
         case requests.Start(setup) if setup.source != run.setup.source:
             raise Refused(f"Another run has just taken the name `{run.name}`.", "Run the command again.")
@@ -85,6 +88,17 @@ def attended_worker(run: Run, task: str) -> Worker:
     return run.checker_of(task) or run.workers[run.progress[task].worker or ""]
 
 
+def _while_set_aside(run: Run, request: AnyRequest) -> None:
+    match request:
+        case Approve("start"):
+            _open_decision(run, request)
+        case requests.Resume() | requests.Abort():
+            pass
+        case _:
+            hint = "`dagmux approve start` tries again, and `dagmux abort` ends the run."
+            raise Refused(f"`{run.name}` is set aside after a fault in dagmux.", hint)
+
+
 def _send(run: Run, task: str, text: str) -> None:
     worker, state = run.current_worker(task), run.progress[task].state
     if not text.strip():
@@ -111,7 +125,9 @@ def _retry(run: Run, task: str, *, fresh: bool) -> None:
     if fresh or worker is None or run.progress[task].merge:
         return
     for job in run.jobs.values():
-        if isinstance(job.work, jobs.Clean) or (isinstance(job.work, jobs.Retire) and job.lane == worker.id):
+        if isinstance(job.work, jobs.Clean) or (
+            isinstance(job.work, jobs.Retire) and job.worker == worker.id
+        ):
             raise Refused(f"The worktree of `{task}` is being put away.", "Try again in a moment.")
 
 
@@ -148,7 +164,8 @@ def _land(run: Run, request: requests.Land) -> None:
 def _ruling(run: Run, ruling: Ruling) -> None:
     decision = _open_decision(run, ruling)
     _ruling_on_judge(run, decision, ruling)
-    needs_text = not isinstance(ruling, Approve) and decision.task and decision.cause != "permission"
+    asks_permission = isinstance(decision.why, causes.Permission)
+    needs_text = not isinstance(ruling, Approve) and decision.task and not asks_permission
     if needs_text and not ruling.text.strip():
         raise Usage("The worker needs to hear why.", "Give some text.")
     if isinstance(ruling, Answer) and decision.kind not in ("question", "failure", "attention"):
@@ -156,11 +173,10 @@ def _ruling(run: Run, ruling: Ruling) -> None:
         raise Refused(message, "Use `approve` or `reject`.")
     if isinstance(ruling, Approve) and ruling.winners:
         return
-    if decision.cause in ("permission", "dialog"):
-        if decision.cause == "dialog" or not attended_worker(run, decision.id).permission:
-            hint = f"Use `dagmux attach {decision.id}`."
-            raise Refused("This dialog can only be answered in its pane.", hint)
-    elif isinstance(ruling, Approve):
+    no_hook_waits = asks_permission and not attended_worker(run, decision.id).permission
+    if no_hook_waits or isinstance(decision.why, causes.Dialog):
+        raise Refused("This dialog can only be answered in its pane.", f"Use `dagmux attach {decision.id}`.")
+    if isinstance(ruling, Approve):
         _yes(run, decision)
     else:
         _no(run, decision)
@@ -196,7 +212,7 @@ def _yes(run: Run, decision: Decision) -> None:
 
 def _no(run: Run, decision: Decision) -> None:
     match decision.kind:
-        case "start" if decision.cause == "budget":
+        case "start" if isinstance(decision.why, causes.Budget):
             raise Refused(
                 "No task starts until you approve; those in flight go on.", "`dagmux abort` ends the run."
             )

@@ -4,12 +4,9 @@ import zlib
 from collections.abc import Sequence
 
 from dagmux.plan.model import Task
+from dagmux.run.evidence import RESULT_CHECK as RESULT_CHECK
 from dagmux.run.evidence import CheckResult
 from dagmux.run.state import Progress, Run
-
-RESULT_CHECK = "result"
-"""The check that reads what a task hands in. For a judge, its output is the verdict in words."""
-LOST = "not picked by "
 
 
 def merges(task: Task) -> bool:
@@ -68,7 +65,7 @@ def lacks_winner(run: Run, id: str) -> bool:
     return bool(pick and pick.at_least and not run.progress[id].winners and contenders(run, id))
 
 
-def is_past_asking(task: Task, progress: Progress, failures: Sequence[CheckResult]) -> bool:
+def has_no_verdict_twice(task: Task, progress: Progress, failures: Sequence[CheckResult]) -> bool:
     """Whether a judge has given no usable verdict although it was asked again."""
     return bool(task.pick and progress.reworks and failures[0].name == RESULT_CHECK)
 
@@ -79,4 +76,4 @@ def _among(run: Run, judge: str) -> list[str]:
 
 
 def _has_finished(progress: Progress) -> bool:
-    return progress.state == "merged" or (progress.state == "skipped" and progress.reason.startswith(LOST))
+    return progress.state == "merged" or progress.lost_to is not None

@@ -12,6 +12,7 @@ from dagmux.plan.model import (
 )
 from dagmux.run.query import quotas
 from dagmux.run.state import Run, Usage, Worker
+from dagmux.schedule import waits
 from dagmux.schedule.ready import Board, Scheduler
 
 _built: dict[str, tuple[dict[str, Task], Config, int, Scheduler]] = {}
@@ -33,7 +34,7 @@ def board(run: Run, now: float) -> Board:
     return Board(
         states={id: progress.state for id, progress in run.progress.items()},
         free=max(0, run.head.slots - len(holders)),
-        reserved=frozenset(id for worker in holders if worker.reserved and (id := heir(run, worker))),
+        reserved=frozenset(id for worker in holders if worker.reserved and (id := next_task_of(run, worker))),
         held=_held(run),
         agent_of=partial(agent_for, run),
         room=quotas.room(run, holders, now),
@@ -52,11 +53,11 @@ def agent_for(run: Run, task: Task) -> str | None:
     return fallback if fallback and name in run.head.limits and fallback not in run.head.limits else name
 
 
-def heir(run: Run, worker: Worker) -> str | None:
+def next_task_of(run: Run, worker: Worker) -> str | None:
     """The task that a worker takes next, now that its own has merged."""
     for task in scheduler(run).followers:
         if (
-            _leader(run, task) == worker
+            _inherited_worker(run, task) == worker
             and is_selected(run, task.id)
             and all(run.progress[need].state in LETS_DEPENDENTS_START for need in task.needs)
         ):
@@ -100,20 +101,22 @@ def over_budget(run: Run) -> str:
     return ""
 
 
-def halted(run: Run) -> str:
-    """Why nothing at all may start; empty if something may."""
+def why_halted(run: Run) -> waits.Wait | None:
+    """Why nothing at all may start; None if something may."""
     if run.head.aborted:
-        return "the run was aborted"
+        return waits.Aborted()
+    if run.is_set_aside:
+        return waits.SetAside()
     if run.head.started is None:
-        return "the run has not been started"
+        return waits.NotStarted()
     if run.head.paused:
-        return "the run is paused"
+        return waits.Paused()
     if run.head.tip is None:
-        return "waits for the integration branch"
-    return over_budget(run)
+        return waits.IntegrationBranch()
+    return waits.Budget(used) if (used := over_budget(run)) else None
 
 
-def _leader(run: Run, task: Task) -> Worker | None:
+def _inherited_worker(run: Run, task: Task) -> Worker | None:
     """The worker that a task which has yet to start is attached to."""
     progress, parent = run.progress[task.id], run.progress.get(task.follows or "")
     if progress.state != "pending" or progress.worker or parent is None or parent.state != "merged":
@@ -122,19 +125,19 @@ def _leader(run: Run, task: Task) -> Worker | None:
     return worker if worker and not worker.retired else None
 
 
-def _held(run: Run) -> dict[str, str]:
-    if reason := halted(run):
+def _held(run: Run) -> dict[str, waits.Wait]:
+    if reason := why_halted(run):
         return dict.fromkeys(run.tasks, reason)
-    held = {task.id: "waits for its list of items" for task in scheduler(run).templates}
+    held: dict[str, waits.Wait] = {task.id: waits.ItemList() for task in scheduler(run).templates}
     for task in scheduler(run).followers:
-        worker = _leader(run, task)
-        if worker and (heir(run, worker) != task.id if worker.reserved else _is_busy(run, worker)):
-            held[task.id] = f"runs next in the worker of {worker.task}"
+        worker = _inherited_worker(run, task)
+        if worker and (next_task_of(run, worker) != task.id if worker.reserved else _is_busy(run, worker)):
+            held[task.id] = waits.NextInWorker(worker.task)
     for proposal in run.proposals.values():
         waiting = (task.id for task in run.tasks.values() if proposal.parent in task.needs)
-        held |= dict.fromkeys(waiting, f"waits for the ruling on the split {proposal.piece.id}")
+        held |= dict.fromkeys(waiting, waits.SplitRuling(proposal.piece.id))
     if run.head.selection is not None:
-        held |= {id: "is not selected" for id in run.tasks if not is_selected(run, id)}
+        held |= {id: waits.NotSelected() for id in run.tasks if not is_selected(run, id)}
     return held
 
 

@@ -4,13 +4,14 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from dagmux.base.text import duration, one_line
+from dagmux.agents.activity import Retrying
+from dagmux.base.text import one_line
 from dagmux.locks.survey import LockView
 from dagmux.run.jobs import HoldLocks, Merge, Prepare
 from dagmux.run.query import quotas
-from dagmux.run.query.scheduling import agent_for, board, scheduler, spent
+from dagmux.run.query.scheduling import board, scheduler, spent
 from dagmux.run.state import Decision, Run, Worker
-from dagmux.worker.hookmail import RETRYING
+from dagmux.schedule import waits
 
 ACTIVITIES = {
     "starting": "starting",
@@ -49,35 +50,36 @@ class Status:
 
     def reason(self, task: str) -> str:
         """Why the task waits, or why it failed; empty while it simply works."""
-        run, progress = self.run, self.run.progress[task]
-        if progress.state == "pending":
-            agent = agent_for(run, run.tasks[task])
+        return waits.describe(self.wait(task)) or self.run.progress[task].reason
+
+    def wait(self, task: str) -> waits.Wait | None:
+        """What the task waits for, if anything."""
+        run, state = self.run, self.run.progress[task].state
+        if state == "pending":
             why = scheduler(run).why(task, self._board)
-            if not why.startswith(f"waits for {agent},"):
+            if not isinstance(why, waits.AgentCap):
                 return why
-            if agent in run.head.limits:
-                return f"waits for {agent}, which is rate-limited for {self._until(run.head.limits[agent])}"
-            return f"waits for {self._capped(agent)}"
+            if why.agent in run.head.limits:
+                return waits.AgentRateLimit(why.agent, run.head.limits[why.agent] - self.now)
+            return self._cap_of(why.agent)
         if lock := self.lock_wait(task):
-            return f"waits for lock {lock.name}" + (f", held by {lock.holder}" if lock.holder else "")
+            return waits.Lock(lock.name, lock.holder)
         held = next((lock for lock in self.locks if lock.holder == task and lock.command), None)
-        if held and progress.state == "checking":
-            return f"waits for its `{one_line(held.command, 60)}` to end"
+        if held and state == "checking":
+            return waits.OwnCommand(held.command)
         decision = run.decisions.get(task)
         if decision and decision.kind != "failure":
-            return f"needs you: {decision.summary}"
-        if progress.state == "approved":
-            merging = any(
-                isinstance(job.work, Merge) and task in job.work.commits for job in run.jobs.values()
-            )
-            return "is being merged and gated" if merging else "is in the merge queue"
-        if progress.state == "checking" and (checker := run.checker_of(task)):
+            return waits.Operator(decision.summary)
+        if state == "approved":
+            batches = (job.work for job in run.jobs.values() if isinstance(job.work, Merge))
+            return waits.MergeQueue(merging=any(task in batch.commits for batch in batches))
+        if state == "checking" and (checker := run.checker_of(task)):
             if not checker.launch:
-                return f"waits for its checker {self._capped(checker.agent)}"
-            return "is with the checker" + (f": {why}" if (why := self._running(checker)) else "")
-        if progress.state == "running" and (worker := run.worker_of(task)):
-            return self._running(worker) or progress.reason
-        return progress.reason
+                return waits.CheckerStart(self._cap_of(checker.agent or ""))
+            return waits.Checker(self._wait_of(checker))
+        if state == "running" and (worker := run.worker_of(task)):
+            return self._wait_of(worker)
+        return None
 
     def undelivered(self, task: str) -> int:
         """How many of the task's messages its worker has not confirmed."""
@@ -104,34 +106,31 @@ class Status:
 
     def _with_pending(self, lock: LockView) -> LockView:
         """Tasks whose own `locks` keep them from starting stand in the queue too."""
-        tasks, why = self.run.tasks.values(), scheduler(self.run).why
+        tasks = self.run.tasks.values()
         wanting = (task.id for task in tasks if lock.name in task.locks and task.id not in lock.waiting)
-        held_up = (id for id in wanting if why(id, self._board).startswith(f"waits for lock {lock.name},"))
+        whys = ((id, scheduler(self.run).why(id, self._board)) for id in wanting)
+        held_up = (id for id, why in whys if isinstance(why, waits.Lock) and why.name == lock.name)
         return lock._replace(waiting=(*lock.waiting, *held_up))
 
-    def _running(self, worker: Worker) -> str:
-        if worker.activity == "limited" and worker.detail.startswith(RETRYING):
-            return "rate-limited; retrying by itself"
+    def _wait_of(self, worker: Worker) -> waits.Wait | None:
+        if isinstance(worker.substate, Retrying):
+            return waits.AgentRetry()
         if worker.activity == "limited" and worker.resumes_at:
             cap = self.run.config.agent_config(worker.agent or "").limit_tries
-            tries = f"try {worker.limit_tries + 1} of {cap}"
-            return f"rate-limited; resumes in {self._until(worker.resumes_at)} ({tries})"
+            return waits.RateLimitReset(worker.resumes_at - self.now, worker.limit_tries + 1, cap)
         for job in self.run.jobs.values():
-            if job.lane == worker.id and isinstance(job.work, Prepare):
-                return "its worktree is being set up"
-            if job.lane == worker.id and isinstance(job.work, HoldLocks) and job.work.names:
-                return f"waits for lock {', '.join(job.work.names)}"
+            if isinstance(job.work, Prepare) and job.worker == worker.id:
+                return waits.WorktreeSetUp()
+            if isinstance(job.work, HoldLocks) and job.work.names and job.worker == worker.id:
+                return waits.Lock(", ".join(job.work.names))
         if any(m.worker == worker.id and m.late for m in self.run.messages.values()):
-            return "a message to it is undelivered"
-        return ""
+            return waits.Delivery()
+        return None
 
-    def _capped(self, agent: str | None) -> str:
+    def _cap_of(self, agent: str) -> waits.AgentCap | waits.DailyStarts:
         if moment := quotas.next_start(self.run, agent, self.now):
-            return f"{agent}, which has had its starts for the day; the next is in {self._until(moment)}"
-        return f"{agent}, which is at its cap"
-
-    def _until(self, moment: float) -> str:
-        return duration(moment - self.now)
+            return waits.DailyStarts(agent, moment - self.now)
+        return waits.AgentCap(agent)
 
     def _task(self, id: str) -> dict[str, Any]:
         task, progress, worker = self.run.tasks[id], self.run.progress[id], self.run.worker_of(id)

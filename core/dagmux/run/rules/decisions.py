@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from dagmux.base.columns import counted
 from dagmux.base.text import gist, listing, one_line
 from dagmux.plan.model import STUCK, UNDER_WAY
-from dagmux.run import jobs
+from dagmux.run import causes, jobs, lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.query import split_preview
 from dagmux.run.query.plan_summary import fingerprint
@@ -20,7 +20,7 @@ def refresh_tasks(draft: Draft) -> None:
         id for id, shown in run.decisions.items() if shown.kind == "split" and id not in run.proposals
     ]:
         _show(draft, id, None)
-    if draft.stirred:
+    if draft.needs_dispatch:
         for id, proposal in run.proposals.items():
             _show(draft, id, _split(run, proposal))
     for task in list(draft.touched):
@@ -33,16 +33,16 @@ def refresh_gates(draft: Draft) -> None:
         summary = f"{counted(len(run.tasks), 'task')} on {counted(run.head.slots, 'slot')}"
         start = Decision("start", "start", None, summary, subject=fingerprint(run))
     elif run.state in ("running", "waiting", "paused") and (spent := over_budget(run)):
-        detail = f"Dispatch is paused: {spent}. Approve to allow as much again."
-        start = Decision("start", "start", None, "the budget is reached", detail, cause="budget")
-    landing = any(job.request for job in draft.jobs_in(jobs.QUEUE, jobs.Land, jobs.Publish))
+        start = Decision.caused_by("start", "start", None, causes.Budget(spent))
+    landing = any(job.request for job in draft.jobs_in(lanes.INTEGRATION, jobs.Land, jobs.Publish))
     if run.state == "complete" and not landing and any(progress.merge for progress in run.progress.values()):
         new = sum(
             p.state == "merged" and p.since > run.head.landed_at for p in run.progress.values() if p.merge
         )
         summary = f"land {counted(new, 'merged task') if new else 'the changes'} on {run.setup.base}"
         lacking = run.head.undelivered
-        summary += ", though a contract is not met" * bool(lacking)
+        if lacking:
+            summary += ", though a contract is not met"
         land = Decision("land", "land", None, summary, "\n".join(lacking), subject=run.head.tip or "")
     _show(draft, "start", start)
     _show(draft, "land", land)
@@ -53,32 +53,23 @@ def _show(draft: Draft, id: str, wanted: Decision | None) -> None:
     if wanted is None:
         if shown:
             draft.put("decisions", id, None)
-            draft.log(
-                "decided",
-                f"{shown.kind} no longer needs you",
-                shown.task,
-                id=id,
-                kind=shown.kind,
-                verdict="gone",
-            )
+            draft.log(log.DecisionClosed(id, shown.kind, "gone"), shown.task)
         return
-    if shown and _essence(shown) == _essence(wanted):
+    if shown and _identity(shown) == _identity(wanted):
         if (same := replace(wanted, rev=shown.rev, opened=shown.opened)) != shown:
             draft.put("decisions", id, same)
         return
     if id in draft.run.progress:
         rev = draft.set_progress(id, rev=draft.run.progress[id].rev + 1).rev
     else:
-        rev = draft.serial()
+        rev = draft.next_serial()
     opened = shown.opened if shown and shown.kind == wanted.kind else draft.now
     draft.put("decisions", id, replace(wanted, rev=rev, opened=opened))
-    draft.log(
-        "decision", f"needs you ({wanted.kind}): {wanted.summary}", wanted.task, id=id, kind=wanted.kind
-    )
+    draft.log(log.DecisionOpened(id, wanted.kind), wanted.task, wanted.summary)
 
 
-def _essence(decision: Decision) -> object:
-    return decision.kind, decision.cause, decision.subject, decision.mode
+def _identity(decision: Decision) -> object:
+    return decision.kind, type(decision.why), decision.subject, decision.mode
 
 
 def _split(run: Run, proposal: Proposal) -> Decision:
@@ -109,45 +100,39 @@ def _of_task(draft: Draft, id: str) -> Decision | None:
             id, "review", id, _review(progress), progress.summary, subject=progress.commit or moment
         )
     if progress.state == "approved":
-        return (
-            _attention(id, "parked", one_line(progress.parked), progress.parked) if progress.parked else None
-        )
+        return _attention(id, causes.Parked(progress.parked)) if progress.parked else None
     worker = run.current_worker(id) if progress.state == "running" else run.checker_of(id)
-    if worker and not worker.dismissed and (decision := _of_worker(draft, worker)):
-        return replace(decision, subject=f"{worker.since}:{worker.permission}")
+    if worker and not worker.dismissed and (cause := _needs_attention(draft, worker)):
+        return replace(_attention(id, cause), subject=f"{worker.since}:{worker.permission}")
     if progress.overdue and worker:
-        whose = "its checker is " * worker.checker
-        return _attention(id, "timeout", f"{whose}past its time-out of {run.tasks[id].timeout:g} min")
+        return _attention(id, causes.Timeout(run.tasks[id].timeout or 0, worker.checker))
     return None
 
 
-def _of_worker(draft: Draft, worker: Worker) -> Decision | None:
-    id, detail = worker.task, worker.detail
+def _needs_attention(draft: Draft, worker: Worker) -> causes.Cause | None:
     match worker.activity:
         case "permission":
-            return _attention(id, "permission", one_line(f"asks permission: {detail}"), detail)
+            return causes.Permission(worker.detail)
         case "dialog":
-            return _attention(id, "dialog", one_line(f"at a dialog: {detail}"), detail)
+            return causes.Dialog(worker.detail)
         case "silent":
-            return _attention(id, "silent", f"silent for {draft.run.config.silence_minutes:g} min")
+            return causes.Silent(draft.run.config.silence_minutes)
         case "limited" if worker.resumes_at is None:
-            tries = "1 try" if worker.limit_tries == 1 else f"{worker.limit_tries} tries"
-            return _attention(id, "limited", f"still rate-limited after {tries}", detail)
+            return causes.Limited(worker.limit_tries, worker.detail)
         case "idle" if worker.reminded and supervision.owes_report(draft, worker):
-            return _attention(id, "idle", "idle without a report", detail)
+            return causes.Idle(worker.detail)
         case "idle" if late := [m for m in draft.run.messages.values() if m.worker == worker.id and m.late]:
-            return _attention(id, "undelivered", "a message is undelivered", late[0].text)
+            return causes.Undelivered(late[0].text)
     return None
 
 
-def _attention(task: str, cause: str, summary: str, detail: str = "") -> Decision:
-    return Decision(task, "attention", task, summary, detail, cause)
+def _attention(task: str, cause: causes.Cause) -> Decision:
+    return Decision.caused_by(task, "attention", task, cause)
 
 
 def _review(progress: Progress) -> str:
-    added, removed = (
-        sum(getattr(change, key) for change in progress.changes) for key in ("added", "removed")
-    )
+    added = sum(change.added for change in progress.changes)
+    removed = sum(change.removed for change in progress.changes)
     size = [f"+{added} −{removed}"] if progress.changes else []
     picked = [f"picks {listing(progress.winners)}"] if progress.winners else []
     passed = ["checks pass"] if all(check.passed for check in progress.checks) else []

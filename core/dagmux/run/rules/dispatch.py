@@ -3,10 +3,10 @@
 from dagmux.agents.registry import is_interactive
 from dagmux.base.text import slug
 from dagmux.plan.model import LETS_DEPENDENTS_START
-from dagmux.run import jobs
+from dagmux.run import jobs, lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.query import judges, quotas
-from dagmux.run.query.scheduling import agent_for, board, halted, heir, is_selected, scheduler
+from dagmux.run.query.scheduling import agent_for, board, is_selected, next_task_of, scheduler, why_halted
 from dagmux.run.rules import verification, workers
 from dagmux.run.state import Usage, Worker
 
@@ -14,8 +14,8 @@ from dagmux.run.state import Usage, Worker
 def dispatch(draft: Draft) -> None:
     _release(draft)
     draft.set_head(starts=quotas.shared_starts([draft.run, *draft.others], draft.now))
-    _seat_checkers(draft)
-    if halted(draft.run):
+    _start_checkers(draft)
+    if why_halted(draft.run):
         return
     _read_lists(draft)
     for task in scheduler(draft.run).ready(moment := board(draft.run, draft.now)):
@@ -28,20 +28,20 @@ def _release(draft: Draft) -> None:
         if worker.retired or draft.run.progress[worker.task].state != "merged":
             continue
         proposing = any(proposal.worker == worker.id for proposal in draft.run.proposals.values())
-        if not (proposing or heir(draft.run, worker)):
+        if not (proposing or next_task_of(draft.run, worker)):
             workers.retire(draft, worker.id, remove=not draft.run.config.worktree.keep)
         elif not worker.reserved:
             draft.set_worker(worker.id, reserved=True)
 
 
-def _seat_checkers(draft: Draft) -> None:
+def _start_checkers(draft: Draft) -> None:
     for checker in quotas.waiting_checkers(draft.run):
         if not (
             quotas.lacks_seat(draft.run, checker) or quotas.next_start(draft.run, checker.agent, draft.now)
         ):
             _count_start(draft, checker.agent)
             verification.restart_clock(draft, checker.task)
-            draft.ask(checker.id, jobs.Prepare())
+            draft.add_job(lanes.WorkerLane(checker.id), jobs.Prepare())
             workers.launch(draft, checker.id)
 
 
@@ -54,12 +54,12 @@ def _count_start(draft: Draft, agent: str | None) -> None:
 def _read_lists(draft: Draft) -> None:
     run = draft.run
     for task in scheduler(run).templates:
-        lane = f"({task.id})"
+        lane = lanes.ListLane(task.id)
         ready = all(run.progress[need].state in LETS_DEPENDENTS_START for need in task.needs) and is_selected(
             run, task.id
         )
         if ready and run.progress[task.id].state == "pending" and not draft.jobs_in(lane):
-            draft.ask(lane, jobs.ReadLines(task.id))
+            draft.add_job(lane, jobs.ReadLines(task.id))
 
 
 def _start(draft: Draft, id: str, *, inherits: bool) -> None:
@@ -70,20 +70,20 @@ def _start(draft: Draft, id: str, *, inherits: bool) -> None:
         return
     wanted = task.agent or run.config.agent
     if agent and agent != wanted:
-        draft.log("notice", f"goes to {agent}, since {wanted} is rate-limited", id)
+        draft.log(log.Notice(), id, f"goes to {agent}, since {wanted} is rate-limited")
     _count_start(draft, agent)
 
     kept = run.current_worker(id)
     if kept and kept.agent != agent:
         kept = _change_agent(draft, kept.id, agent)
-    worker = kept or (_inherit(draft, id, agent) if inherits else workers.hire(draft, id, agent))
-    name = f"{worker.id}--{slug(id)}" if inherits else worker.id
+    worker = kept or (_inherit(draft, id, agent) if inherits else workers.create(draft, id, agent))
+    name = _follower_branch(worker.id, id) if inherits else worker.id
     branch = before.branch if kept else f"dagmux/{slug(run.name)}/task/{name}"
     draft.move(id, "start", worker=worker.id, branch=branch, started=before.started or draft.now)
     verification.restart_clock(draft, id)
     # Its brief quotes the signatures that memory is about to get from its dependencies.
-    remembering = () if task.run else tuple(job.id for job in draft.jobs_in(jobs.MEMORY))
-    draft.ask(worker.id, jobs.Prepare(), after=remembering if task.needs else ())
+    remembering = () if task.run else tuple(job.id for job in draft.jobs_in(lanes.MEMORY))
+    draft.add_job(lanes.WorkerLane(worker.id), jobs.Prepare(), after=remembering if task.needs else ())
     workers.hold_locks(draft, worker.id)
 
     if before.carry_on or judges.is_settled(run, id):
@@ -91,15 +91,21 @@ def _start(draft: Draft, id: str, *, inherits: bool) -> None:
     elif inherits and worker.alive:
         text = f"Your task has merged. Your next task is `{id}`, on a new branch in the same worktree."
         prompt = task.prompt if len(task.prompt) <= 2000 else task.title
-        workers.put_to_work(draft, worker.id, "assignment", f"{text} Read your brief again.\n\n{prompt}")
+        workers.send_work(draft, worker.id, "assignment", f"{text} Read your brief again.\n\n{prompt}")
     elif worker.alive and worker.interactive:
         latest = f"\n\n{before.feedback[-1]}" if before.feedback else ""
-        workers.put_to_work(draft, worker.id, "rework", f"The operator asks you to try again.{latest}")
+        workers.send_work(draft, worker.id, "rework", f"The operator asks you to try again.{latest}")
     else:
         workers.launch(draft, worker.id)
     if before.plan_request and not before.carry_on:
         draft.move(id, "plan")
         workers.hold_locks(draft, worker.id, release=True)
+
+
+def _follower_branch(worker: str, task: str) -> str:
+    """The last part of the branch name of a task that takes over another task's worker."""
+    # `x--2` is the id and the branch of the second worker of `x`, so a numeric id is set off further.
+    return f"{worker}---{task}" if slug(task).isdecimal() else f"{worker}--{slug(task)}"
 
 
 def _inherit(draft: Draft, task: str, agent: str | None) -> Worker:

@@ -8,11 +8,12 @@ from dagmux.base.text import listing, one_line
 from dagmux.plan.for_each import expand, fan_in
 from dagmux.plan.graph import MAX_TASKS, link, validate
 from dagmux.plan.model import Task
+from dagmux.run import log
 from dagmux.run.draft import Draft
 from dagmux.run.state import Run
 
 
-def unfold(draft: Draft, id: str, items: tuple[str, ...]) -> None:
+def expand_template(draft: Draft, id: str, items: tuple[str, ...]) -> None:
     """Replace a template by one task for each item, unless they are more than its cap."""
     run, template = draft.run, draft.run.tasks[id]
     if template.lines is None:
@@ -20,9 +21,11 @@ def unfold(draft: Draft, id: str, items: tuple[str, ...]) -> None:
     cap = min(template.lines.max_items, MAX_TASKS + 1 - len(run.tasks))
     if len(items) > cap:
         over = listing([one_line(item, 100) for item in items[cap : cap + 20]], 20)
+        if len(items) > cap + 20:
+            over += ", …"
         reason = (
             f"Its list has {len(items):,} items and its cap is {cap:,}, so none has started. Past the cap: "
-            f"{over}{', …' * (len(items) > cap + 20)}\n"
+            f"{over}\n"
             "Raise `max_items` in the plan, `run` it again and retry this; or skip it."
         )
         draft.move(id, "block", reason)
@@ -41,7 +44,7 @@ def unfold(draft: Draft, id: str, items: tuple[str, ...]) -> None:
     if run.head.selection is not None:
         draft.set_head(selection=renamed(run.head.selection))
     text = f"{id} became {listing(made)}" if made else f"{id} has no task, since its list is empty"
-    draft.log("graph", text, None, added=made)
+    draft.log(log.GraphChanged(made), text=text)
 
 
 def replay(run: Run, planned: Sequence[Task]) -> tuple[Task, ...]:

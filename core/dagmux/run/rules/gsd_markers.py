@@ -14,7 +14,7 @@ MARKER = re.compile(
 )
 
 
-def obey(draft: Draft, worker: Worker, words: str) -> bool:
+def apply(draft: Draft, worker: Worker, words: str) -> bool:
     """Act on the last marker in the words of a running task's agent, and say whether there was one."""
     found = list(MARKER.finditer(words))
     progress = draft.run.progress[worker.task]

@@ -2,6 +2,7 @@
 
 from dagmux.base.text import listing
 from dagmux.plan.model import STUCK
+from dagmux.run import log
 from dagmux.run.draft import Draft
 from dagmux.run.rules import verification, workers
 
@@ -12,9 +13,9 @@ def overrule(draft: Draft, judge: str, winners: tuple[str, ...]) -> str:
     if worker := draft.run.current_worker(judge):
         text = "The operator has picked the winner, so your verdict is no longer needed."
         for question in draft.run.progress[judge].questions:
-            workers.tell(draft, worker.id, "notice", text, question.request, False)
+            workers.send_message(draft, worker.id, "notice", text, question.request, False)
     state = draft.set_progress(judge, overruled=winners, parked="", questions=()).state
-    draft.log("notice", f"the operator picked {listing(winners)}", judge)
+    draft.log(log.Notice(), judge, f"the operator picked {listing(winners)}")
     if state in STUCK:
         draft.move(judge, "retry", carry_on=True)
     else:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dagmux.base.text import listing
 from dagmux.run.draft import Draft
-from dagmux.run.query.judges import LOST, entries
+from dagmux.run.query.judges import entries
 
 
 def take_verdict(draft: Draft, judge: str) -> None:
@@ -15,7 +15,8 @@ def take_verdict(draft: Draft, judge: str) -> None:
     verdict = progress.checks[0]
     if not verdict.passed:
         summary = f"No usable verdict. Name the winner with `--winner`: {listing(entries(run, judge), 20)}."
-        summary += " A plain approval lets none go on." * (not pick.at_least)
+        if not pick.at_least:
+            summary += " A plain approval lets none go on."
         flags = ("the judge gave no verdict",)
         draft.set_progress(judge, summary=summary, flags=flags, checkpoint=True, commit=None, changes=())
         return
@@ -23,8 +24,15 @@ def take_verdict(draft: Draft, judge: str) -> None:
     if pick.merge and progress.winners:
         won = run.progress[progress.winners[0]]
         summary = f"{verdict.output}\n\n{won.summary}".strip()
-        work = {key: getattr(won, key) for key in ("base", "commit", "changes", "flags", "notes")}
-        draft.set_progress(judge, summary=summary, **work)
+        draft.set_progress(
+            judge,
+            summary=summary,
+            base=won.base,
+            commit=won.commit,
+            changes=won.changes,
+            flags=won.flags,
+            notes=won.notes,
+        )
 
 
 def drop_losers(draft: Draft, judge: str) -> None:
@@ -33,17 +41,17 @@ def drop_losers(draft: Draft, judge: str) -> None:
     for id in entries(run, judge):
         state = run.progress[id].state
         if id not in winners and state == "merged":
-            draft.move(id, "take out", f"{LOST}{judge}")
+            draft.move(id, "take out", f"not picked by {judge}", lost_to=judge)
         elif id in winners and state == "skipped":
             draft.move(id, "bring back", f"picked by {judge}")
 
 
 def why_unmerged(conflicts: Sequence[str], detail: str) -> str:
     """What a judge is parked with when its winner cannot merge. It names no entry: the judge may read it."""
-    cause = f"conflicts with the integration branch in {listing(conflicts, 30)}"
-    return (
-        f"The winner {cause if conflicts else 'fails the gates'}. Approve with `--winner` to merge another"
-        " entry, or skip this and add a task that mends the winner, which is under refs/dagmux/candidates/."
-        + f"\n\n{detail}"
-        * (not conflicts)
+    remedy = (
+        "Approve with `--winner` to merge another entry, or skip this and add a task that mends the winner,"
+        " which is under refs/dagmux/candidates/."
     )
+    if conflicts:
+        return f"The winner conflicts with the integration branch in {listing(conflicts, 30)}. {remedy}"
+    return f"The winner fails the gates. {remedy}\n\n{detail}"

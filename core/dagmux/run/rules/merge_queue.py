@@ -1,9 +1,9 @@
 """The merge queue: which approved tasks go in together, and what becomes of each."""
 
-from dagmux.base.text import listing, one_line
 from dagmux.plan.territory import covers
-from dagmux.run import jobs
+from dagmux.run import jobs, lanes, log
 from dagmux.run.draft import Draft
+from dagmux.run.evidence import RUNG_AGENT
 from dagmux.run.rules import judging, verification
 from dagmux.run.state import Run
 
@@ -15,7 +15,7 @@ def start_next(draft: Draft) -> None:
     run = draft.run
     progress = {worker.task: run.progress[worker.task] for worker in run.workers.values()}
     waiting = [id for id, task in progress.items() if task.state == "approved" and not task.parked]
-    if not waiting or draft.jobs_in(jobs.QUEUE):
+    if not waiting or draft.jobs_in(lanes.INTEGRATION):
         return
     if run.config.gates and len(waiting) < run.config.merge.batch:
         times = [progress[id].since for id in waiting]
@@ -28,13 +28,13 @@ def start_next(draft: Draft) -> None:
             return
     waiting.sort(key=lambda id: (_rank(run, id), progress[id].since))
     batch = waiting[: run.config.merge.batch]
-    draft.ask(jobs.QUEUE, jobs.Merge({id: progress[id].commit or "" for id in batch}))
+    draft.add_job(lanes.INTEGRATION, jobs.Merge({id: progress[id].commit or "" for id in batch}))
     draft.set_head(untidy=True)
 
 
 def withdraw(draft: Draft, task: str) -> None:
     """Call off the batch that holds the task, so that it cannot merge. The others queue again."""
-    for job in draft.jobs_in(jobs.QUEUE):
+    for job in draft.jobs_in(lanes.INTEGRATION):
         if isinstance(job.work, jobs.Merge) and task in job.work.commits:
             draft.put("jobs", job.id, None)
 
@@ -47,10 +47,9 @@ def published(draft: Draft, built: jobs.Built) -> None:
             rung = progress.rung or result.rung
             draft.move(id, "merge", merge=result.commit, rung=rung)
             if result.detail:
-                draft.log("warning", result.detail, id)
+                draft.log(log.Trouble(), id, result.detail)
             if result.commit:
-                text = f"went in as {result.commit[:8]}" + f", resolved by: {rung}" * (rung != "git")
-                draft.log("merge", text, id, commit=result.commit, rung=rung, paths=result.paths)
+                draft.log(log.Merged(result.commit, rung, result.paths), id)
             judging.drop_losers(draft, id)
         elif result.status == "parked":
             draft.set_progress(id, parked=result.detail)
@@ -58,15 +57,15 @@ def published(draft: Draft, built: jobs.Built) -> None:
             conflicts = result.paths if result.status == "conflict" else ()
             draft.set_progress(id, parked=judging.why_unmerged(conflicts, result.detail))
         elif result.status == "conflict":
-            draft.log("conflict", f"conflicts in {listing(result.paths)}", id, paths=result.paths)
-            draft.set_progress(id, rung="agent")
+            draft.log(log.Conflicted(result.paths), id)
+            draft.set_progress(id, rung=RUNG_AGENT)
             verification.send_back(draft, id, "conflict", result.detail)
         else:
             verification.send_back(draft, id, "gate", result.detail)
     if merged := tuple(
         result.task for result in built.results if result.commit and result.status == "merged"
     ):
-        draft.ask(jobs.MEMORY, jobs.Remember(merged))
+        draft.add_job(lanes.MEMORY, jobs.Remember(merged))
 
 
 def advance(draft: Draft, tip: str) -> None:
@@ -80,10 +79,7 @@ def advance(draft: Draft, tip: str) -> None:
 
 def log_gates(draft: Draft, built: jobs.Built) -> None:
     for gate in built.gate_runs:
-        text = (
-            f"gates {'pass' if gate.passed else 'fail'} on {listing(gate.tasks) or 'the integration branch'}"
-        )
-        draft.log("gate", one_line(text), None, tasks=gate.tasks, passed=gate.passed, seconds=gate.seconds)
+        draft.log(log.GatesRan(gate.tasks, gate.passed, gate.seconds))
 
 
 def _just_begun(state: str, since: float, approvals: list[float]) -> bool:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from dagmux.base.text import listing
 from dagmux.errors import DagmuxError, Refused
 from dagmux.plan.model import Task
-from dagmux.run import reports
+from dagmux.run import log, reports
 from dagmux.run.draft import Draft
 from dagmux.run.query.split_preview import if_rejected, validated
 from dagmux.run.query.split_preview import outcome as outcome
@@ -43,7 +43,7 @@ def propose(
         _reply(draft, proposal, f"The split `{piece.id}` is refused. {error.message}", ok=False)
         return f"Refused: {error.message}"
     draft.put("proposals", piece.id, proposal)
-    draft.stirred = True
+    draft.needs_dispatch = True
     if draft.run.config.splits == "accept":
         return accept(draft, piece.id, changed)
     return "Proposed. The ruling will reach you as a message."
@@ -58,7 +58,7 @@ def accept(draft: Draft, id: str, changed: tuple[str, ...] | None, text: str = "
     draft.put("decisions", id, None)
     draft.set_graph(result.tasks.values())
     draft.set_progress(id, rev=shown.rev if shown else 0)
-    draft.log("graph", f"split off {proposal.parent}, {result.mode}", id, mode=result.mode, added=[id])
+    draft.log(log.GraphChanged((id,), result.mode), id, proposal.parent)
     what_next = {
         "parallel": f"Another worker does it: leave {listing(proposal.piece.files, 20)} alone.",
         "sequential": "It will be your next task, once this one has merged: do not start on it yet.",
@@ -70,7 +70,7 @@ def accept(draft: Draft, id: str, changed: tuple[str, ...] | None, text: str = "
 def reject(draft: Draft, id: str, text: str) -> str:
     proposal = draft.run.proposals[id]
     draft.put("proposals", id, None)
-    draft.stirred = True
+    draft.needs_dispatch = True
     orphaned = if_rejected(draft.run, proposal)
     consequence = "." if orphaned else ", so that work stays in your task."
     if draft.run.config.scope == "strict" and draft.run.tasks[proposal.parent].files:
@@ -79,12 +79,21 @@ def reject(draft: Draft, id: str, text: str) -> str:
     return f"Rejected `{id}`. {orphaned}".strip()
 
 
+def refuse_taken_ids(draft: Draft) -> None:
+    """Refuse each open proposal whose id has since gone to a task, as two decisions cannot share an id."""
+    for id in [id for id in draft.run.proposals if id in draft.run.tasks]:
+        proposal = draft.run.proposals[id]
+        draft.put("proposals", id, None)
+        text = f"The split `{id}` is refused. Duplicate id: there is now a task `{id}`. Give it another id."
+        _reply(draft, proposal, text, ok=False)
+
+
 def _reply(draft: Draft, proposal: Proposal, text: str, ok: bool = True) -> None:
     """The reply goes to the worker that asked, or to the one that has taken over its task."""
     worker = draft.run.workers.get(proposal.worker)
     if worker is None or worker.retired:
         worker = draft.run.current_worker(proposal.parent)
     if worker:
-        workers.tell(draft, worker.id, "split", text.strip(), proposal.request, ok)
+        workers.send_message(draft, worker.id, "split", text.strip(), proposal.request, ok)
     else:
-        draft.log("notice", text.strip(), proposal.parent)
+        draft.log(log.Notice(), proposal.parent, text.strip())

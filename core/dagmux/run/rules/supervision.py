@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
+from dagmux.agents.activity import Activity, Interrupted, Retrying, Unattended, describe
 from dagmux.base.text import one_line
-from dagmux.run import reports
+from dagmux.run import from_v1, lanes, log, reports
 from dagmux.run.draft import Draft
 from dagmux.run.query import quotas
 from dagmux.run.rules import gsd_markers, rate_limits, workers
-from dagmux.run.state import Activity, Message, Usage, Worker
-from dagmux.worker.hookmail import INTERRUPTED, RETRYING, UNATTENDED
+from dagmux.run.state import Message, Usage, Worker
 
 UNDELIVERED_AFTER = 60
 """Seconds after which a message that the worker has not confirmed is shown as undelivered."""
@@ -34,23 +34,18 @@ def observed(draft: Draft, worker: Worker, request: str, report: reports.Observe
         _change(draft, worker, report.activity, report, request if report.relay else "")
     # Last words from before a message that is still unread say nothing of the work that it asks for.
     if report.final and not any(message.kind in NEW_WORK for message in _unread(draft, worker)):
-        gsd_markers.obey(draft, draft.run.workers[worker.id], report.final)
+        gsd_markers.apply(draft, draft.run.workers[worker.id], report.final)
     if report.activity == "idle":
         _remind(draft, draft.run.workers[worker.id])
 
 
 def locked(draft: Draft, worker: Worker, report: reports.Lock) -> None:
-    words = {
-        "waiting": f"waits for lock {report.name}, held by {report.holder}",
-        "holding": f"holds lock {report.name}",
-        "released": f"released lock {report.name}",
-        "killed": f"was killed at lock {report.name}",
-        "deadlock": f"would deadlock at lock {report.name}",
-    }
-    data = {key: getattr(report, key) for key in ("name", "phase", "command", "holder", "waited", "seconds")}
-    draft.log("lock", one_line(f"{words[report.phase]}: {report.command}"), worker.task, **data)
+    event = log.LockChanged(
+        report.name, report.phase, report.command, report.holder, report.waited, report.seconds
+    )
+    draft.log(event, worker.task)
     if worker.interactive and worker.alive and rate_limits.is_at_work(draft, worker):
-        _tell_of_end(draft, worker, report)
+        _report_command_end(draft, worker, report)
 
 
 def owes_report(draft: Draft, worker: Worker) -> bool:
@@ -58,7 +53,7 @@ def owes_report(draft: Draft, worker: Worker) -> bool:
     return (
         rate_limits.is_at_work(draft, worker)
         and not draft.run.progress[worker.task].questions
-        and not draft.jobs_in(worker.id)
+        and not draft.jobs_in(lanes.WorkerLane(worker.id))
         and not any(proposal.worker == worker.id for proposal in draft.run.proposals.values())
         and not _unread(draft, worker)
     )
@@ -69,7 +64,7 @@ def tick(draft: Draft) -> None:
     for worker in list(run.workers.values()):
         progress = run.progress[worker.task]
         if worker.activity == "limited" and worker.resumes_at and worker.resumes_at <= now:
-            rate_limits.fall_due(draft, worker)
+            rate_limits.expire(draft, worker)
         # It may have gone idle while it had a reason to, which has passed since.
         if worker.activity == "idle" and worker.since + IDLE_SECONDS <= now:
             _remind(draft, worker)
@@ -90,19 +85,15 @@ def tick(draft: Draft) -> None:
 
 
 def _change(draft: Draft, worker: Worker, activity: Activity, report: reports.Observed, request: str) -> None:
-    detail = report.detail
+    substate = report.substate or from_v1.substate(activity, report.detail)
+    detail = describe(substate) if substate else report.detail
     if (activity, detail, request) == (worker.activity, worker.detail, worker.permission):
         return
-    if activity == worker.activity == "limited" and not worker.detail.startswith(RETRYING):
+    if activity == worker.activity == "limited" and not isinstance(worker.substate, Retrying):
         return
-    workers.set_activity(draft, worker.id, activity, detail, permission=request)
+    workers.set_activity(draft, worker.id, activity, detail, substate=substate, permission=request)
     if activity != worker.activity and {activity, worker.activity} - {"starting", "working"}:
-        draft.log(
-            "activity",
-            one_line(f"{activity}: {detail}" if detail else activity),
-            worker.task,
-            activity=activity,
-        )
+        draft.log(log.ActivityChanged(activity), worker.task, detail)
     if activity == "limited":
         rate_limits.begin(draft, draft.run.workers[worker.id], report.resets_at)
     elif worker.activity == "limited":
@@ -115,28 +106,28 @@ def _remind(draft: Draft, worker: Worker) -> None:
     """Once; after that it is the operator's turn. One that a person interrupted is theirs at once."""
     if not worker.reminded and owes_report(draft, worker):
         draft.set_worker(worker.id, reminded=True)
-        if worker.detail != INTERRUPTED:
-            workers.tell(draft, worker.id, "notice", CHECKER_REMINDER if worker.checker else REMINDER)
+        if worker.substate != Interrupted():
+            workers.send_message(draft, worker.id, "notice", CHECKER_REMINDER if worker.checker else REMINDER)
 
 
 def _unread(draft: Draft, worker: Worker) -> list[Message]:
     return [m for m in draft.run.messages.values() if m.worker == worker.id and m.kind != "permission"]
 
 
-def _tell_of_end(draft: Draft, worker: Worker, report: reports.Lock) -> None:
+def _report_command_end(draft: Draft, worker: Worker, report: reports.Lock) -> None:
     """An agent's shell tool may have given up on a locked command, and then the agent cannot know."""
-    unattended = worker.activity == "idle" or worker.detail == UNATTENDED
+    unattended = worker.activity == "idle" or worker.substate == Unattended()
     command = f"Your command `{one_line(report.command)}`"
     if report.phase == "released" and unattended:
         text = f"{command} has ended, with exit code {report.exit}. Carry on."
-    elif report.phase == "killed" and worker.detail != INTERRUPTED:
+    elif report.phase == "killed" and worker.substate != Interrupted():
         when = "before it had its lock, so it never ran" if report.waited >= report.seconds else "as it ran"
         text = f"{command} was killed {when}. If your shell tool timed out, run it again with more time."
     else:
         return
     # A command with several locks reports each of them.
     if not any(message.text == text for message in _unread(draft, worker)):
-        workers.tell(draft, worker.id, "notice", text)
+        workers.send_message(draft, worker.id, "notice", text)
 
 
 def _spend(draft: Draft, worker: Worker, told: Usage) -> None:
@@ -155,4 +146,5 @@ def _spend(draft: Draft, worker: Worker, told: Usage) -> None:
     if more.tokens and worker.activity == "working":  # the model has answered, so the limit was over
         draft.set_worker(worker.id, limit_tries=0)
     budget = draft.run.config.budget
-    draft.stirred |= bool(budget.tokens or budget.cost)
+    if budget.tokens or budget.cost:
+        draft.needs_dispatch = True

@@ -1,17 +1,14 @@
 """A task's course from "done" to approved, and the ways back: checks, the checker, rework, failure."""
 
-from typing import Literal
-
 from dagmux.base.columns import counted
 from dagmux.base.text import one_line
 from dagmux.plan.model import UNDER_WAY
-from dagmux.run import jobs, lifecycle
+from dagmux.run import jobs, lanes, lifecycle, log
 from dagmux.run.draft import Draft
-from dagmux.run.evidence import CheckResult
+from dagmux.run.evidence import UNTIL_CHECK, CheckResult
+from dagmux.run.kinds import ReworkCause
 from dagmux.run.query import judges
 from dagmux.run.rules import judging, workers
-
-Cause = Literal["check", "checker", "review", "conflict", "gate"]
 
 
 def restart_clock(draft: Draft, task: str) -> None:
@@ -31,12 +28,12 @@ def finish(draft: Draft, task: str, summary: str = "", checkpoint: bool = False)
 def check(draft: Draft, task: str) -> None:
     worker = draft.run.progress[task].worker or ""
     if request := draft.run.progress[task].plan_request:
-        workers.tell(
+        workers.send_message(
             draft, worker, "notice", "Your work is being checked, so the plan is dropped.", request, False
         )
     draft.move(task, "check", plan_request="")
     workers.hold_locks(draft, worker)
-    draft.ask(worker, jobs.Check())
+    draft.add_job(lanes.WorkerLane(worker), jobs.Check())
 
 
 def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
@@ -55,16 +52,16 @@ def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
     draft.set_worker(before.worker or "", restarts=0, limit_tries=0)
     failures = [result for result in outcome.checks if not result.passed]
     names = ", ".join(one_line(result.name, 60) for result in failures)
-    draft.log("check", f"failed: {names}" if failures else "checks pass", id, passed=not failures)
+    draft.log(log.ChecksEnded(passed=not failures), id, names)
     feedback = "\n\n".join(f"The check `{result.name}` failed:\n{result.output}" for result in failures)
     if task.plan_first and not before.plan_approved and not before.carry_on:
         text = (
             "Your plan has not been approved. Hand it in with `dagmux worker plan FILE` before you implement."
         )
         send_back(draft, id, "check", text)
-    elif [result.name for result in failures] == ["until"]:
+    elif [result.name for result in failures] == [UNTIL_CHECK]:
         _next_round(draft, id, failures[0].output)
-    elif failures and not judges.is_past_asking(task, before, failures):
+    elif failures and not judges.has_no_verdict_twice(task, before, failures):
         send_back(draft, id, "check", feedback)
     else:
         draft.set_progress(id, checkpoint=before.checkpoint or outcome.needs_person)
@@ -72,14 +69,14 @@ def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
         if before.overruled:
             approve(draft, id)
         elif run.review_of(id) == "agent" and not (failures or judges.is_settled(run, id)):
-            _call_checker(draft, id)
+            _create_checker(draft, id)
         else:
             conclude(draft, id)
 
 
 def verdict(draft: Draft, task: str, passed: bool | None, text: str) -> None:
     """The checker's finding. None, where it ended without one, leaves the decision to a person."""
-    _dismiss_checker(draft, task)
+    _retire_checker(draft, task)
     progress = draft.run.progress[task]
     draft.set_progress(task, checks=(*progress.checks, CheckResult("checker", bool(passed), text)))
     if passed is False:
@@ -108,11 +105,11 @@ def approve(draft: Draft, id: str) -> None:
         judging.drop_losers(draft, id)
 
 
-def send_back(draft: Draft, id: str, cause: Cause, feedback: str) -> None:
+def send_back(draft: Draft, id: str, cause: ReworkCause, feedback: str) -> None:
     """Return the task to its worker, or fail it at the cap. The operator's rejections have no cap."""
     run, task, progress = draft.run, draft.run.tasks[id], draft.run.progress[id]
-    reworks = progress.reworks + (cause in ("check", "checker", "gate"))
-    conflicts = progress.conflicts + (cause == "conflict")
+    reworks = progress.reworks + 1 if cause in ("check", "checker", "gate") else progress.reworks
+    conflicts = progress.conflicts + 1 if cause == "conflict" else progress.conflicts
     cap = run.config.max_rework if task.max_rework is None else task.max_rework
     draft.set_progress(id, feedback=(*progress.feedback, feedback))
     if task.run:
@@ -123,25 +120,25 @@ def send_back(draft: Draft, id: str, cause: Cause, feedback: str) -> None:
         fail(draft, id, f"Still in conflict after {conflicts - 1} tries (max_conflicts). {feedback}")
     else:
         draft.move(id, "send back", attempt=progress.attempt + 1, reworks=reworks, conflicts=conflicts)
-        draft.log("sent_back", f"sent back: {one_line(feedback)}", id, cause=cause)
+        draft.log(log.SentBack(cause), id, feedback)
         restart_clock(draft, id)
         if cause in ("conflict", "gate"):
-            draft.ask(progress.worker or "", jobs.CatchUp(feedback))
+            draft.add_job(lanes.WorkerLane(progress.worker or ""), jobs.CatchUp(feedback))
         else:
-            workers.put_to_work(draft, progress.worker or "", "rework", feedback)
+            workers.send_work(draft, progress.worker or "", "rework", feedback)
 
 
 def fail(draft: Draft, task: str, reason: str, move: lifecycle.Move = "fail") -> None:
     """Leave the task to the operator. Its worker keeps its worktree, and its program if that still runs."""
-    leave_flight(draft, task)
+    suspend_work(draft, task)
     draft.move(task, move, reason, carry_on=False)
 
 
-def leave_flight(draft: Draft, task: str) -> None:
+def suspend_work(draft: Draft, task: str) -> None:
     if draft.run.progress[task].state in UNDER_WAY and (worker := draft.run.current_worker(task)):
-        _dismiss_checker(draft, task)
+        _retire_checker(draft, task)
         draft.cancel(worker.id, jobs.Prepare)
-        if draft.jobs_in(worker.id, jobs.Launch):
+        if draft.jobs_in(lanes.WorkerLane(worker.id), jobs.Launch):
             workers.halt(draft, worker.id)
         workers.hold_locks(draft, worker.id, release=True)
 
@@ -153,20 +150,20 @@ def _next_round(draft: Draft, id: str, output: str) -> None:
         fail(draft, id, text, "give up on")
         return
     draft.move(id, "send back", round=progress.round + 1, feedback=(*progress.feedback, text))
-    draft.log("sent_back", f"round {progress.round + 1} of {task.max_rounds}", id, cause="round")
+    draft.log(log.SentBack("round"), id, f"{progress.round + 1} of {task.max_rounds}")
     restart_clock(draft, id)
     workers.launch(draft, progress.worker or "", new_conversation=True)
 
 
-def _call_checker(draft: Draft, task: str) -> None:
+def _create_checker(draft: Draft, task: str) -> None:
     """Dispatch starts it, once its agent's caps allow."""
     run = draft.run
     maker = run.workers[run.progress[task].worker or ""]
-    workers.hire(draft, task, run.config.checker or maker.agent or run.config.agent, checker=True)
+    workers.create(draft, task, run.config.checker or maker.agent or run.config.agent, checker=True)
     draft.set_progress(task, deadline=None, overdue=False)
-    draft.stirred = True
+    draft.needs_dispatch = True
 
 
-def _dismiss_checker(draft: Draft, task: str) -> None:
+def _retire_checker(draft: Draft, task: str) -> None:
     if checker := draft.run.checker_of(task):
         workers.retire(draft, checker.id, remove=True)

@@ -1,20 +1,23 @@
-"""What can be done to a worker: hire it, start its program, tell it something, end it."""
+"""What can be done to a worker: create it, start its program, tell it something, end it."""
 
 import zlib
 from itertools import count
-from typing import Any
+from typing import Unpack
 
+from dagmux.agents.activity import Activity, Substate, describe
 from dagmux.agents.registry import is_interactive
 from dagmux.base.text import one_line, slug
-from dagmux.run import jobs
+from dagmux.run import jobs, lanes, log
+from dagmux.run.changes import ActivityExtras
 from dagmux.run.draft import Draft
+from dagmux.run.kinds import MessageKind
 from dagmux.run.state import Message, Usage, Worker
 
 FIRST_PORT, PORT_BLOCKS = 20_000, 1_200
 """Blocks of ten ports, which end below the range that the kernel hands out."""
 
 
-def hire(draft: Draft, task: str, agent: str | None, *, checker: bool = False) -> Worker:
+def create(draft: Draft, task: str, agent: str | None, *, checker: bool = False) -> Worker:
     """A new worker for the task, with its worktree on the way."""
     run = draft.run
     stem = slug(task) + ("-checker" if checker else "")
@@ -34,28 +37,50 @@ def launch(draft: Draft, worker: str, *, new_conversation: bool = False) -> None
         draft.set_worker(worker, conversation=None, usage=Usage())
     number = draft.run.workers[worker].launch + 1
     set_activity(draft, worker, "starting", launch=number, reminded=False, resumes_at=None)
-    draft.ask(worker, jobs.Launch(number))
+    draft.add_job(lanes.WorkerLane(worker), jobs.Launch(number))
 
 
-def set_activity(draft: Draft, worker: str, activity: str, detail: str = "", **changes: Any) -> None:
+def set_activity(
+    draft: Draft,
+    worker: str,
+    activity: Activity,
+    detail: str = "",
+    *,
+    substate: Substate | None = None,
+    permission: str = "",
+    **changes: Unpack[ActivityExtras],
+) -> None:
     """Record what the worker's program is doing now. What the operator had seen or been asked is past."""
-    fresh = {"activity": activity, "detail": detail, "since": draft.now, "permission": "", "dismissed": None}
-    draft.set_worker(worker, ended=False, **fresh | changes)
+    draft.set_worker(
+        worker,
+        activity=activity,
+        detail=describe(substate) if substate else detail,
+        substate=substate,
+        since=draft.now,
+        permission=permission,
+        dismissed=None,
+        ended=False,
+        **changes,
+    )
 
 
-def tell(draft: Draft, worker: str, kind: Any, text: str, reply_to: str = "", ok: bool = True) -> None:
+def send_message(
+    draft: Draft, worker: str, kind: MessageKind, text: str, reply_to: str = "", ok: bool = True
+) -> None:
     """Put a message on its way."""
     task = draft.run.workers[worker].task
-    id = f"{draft.serial():09}"
+    id = f"{draft.next_serial():09}"
     draft.put("messages", id, Message(id, worker, task, kind, text, draft.now, reply_to, ok))
-    draft.ask(worker, jobs.Deliver(id))
-    draft.log("message", f"{kind}: {one_line(text) or ('yes' if ok else 'no')}", task, id=id, kind=kind)
+    draft.add_job(lanes.WorkerLane(worker), jobs.Deliver(id))
+    draft.log(log.MessageSent(id, kind), task, one_line(text) or ("yes" if ok else "no"))
 
 
-def put_to_work(draft: Draft, worker: str, kind: Any, text: str, reply_to: str = "", ok: bool = True) -> None:
+def send_work(
+    draft: Draft, worker: str, kind: MessageKind, text: str, reply_to: str = "", ok: bool = True
+) -> None:
     """Give the worker something to act on, starting its program if that has ended."""
     hold_locks(draft, worker)
-    tell(draft, worker, kind, text, reply_to, ok)
+    send_message(draft, worker, kind, text, reply_to, ok)
     if not draft.set_worker(worker, reminded=False).alive:
         launch(draft, worker)
 
@@ -67,30 +92,34 @@ def hold_locks(draft: Draft, worker: str, *, release: bool = False) -> None:
     if holder.locks != wanted:
         draft.cancel(worker, jobs.HoldLocks)
         draft.set_worker(worker, locks=wanted)
-        draft.ask(worker, jobs.HoldLocks(wanted))
+        draft.add_job(lanes.WorkerLane(worker), jobs.HoldLocks(wanted))
 
 
 def halt(draft: Draft, worker: str, request: str = "") -> None:
     """End the worker's processes, and call off all that it was about to do."""
     draft.cancel(worker, jobs.Prepare, jobs.HoldLocks, jobs.Launch)
     set_activity(draft, worker, "dead", locks=(), resumes_at=None)
-    draft.ask(worker, jobs.Halt(), request)
+    draft.add_job(lanes.WorkerLane(worker), jobs.Halt(), request)
 
 
 def retire(draft: Draft, worker: str, *, remove: bool, request: str = "") -> None:
     # A `clean` that is under way may be removing a worktree that was retired earlier.
-    cleaning = draft.jobs_in(jobs.QUEUE, jobs.Clean) if draft.run.workers[worker].retired else []
+    cleaning = draft.jobs_in(lanes.INTEGRATION, jobs.Clean) if draft.run.workers[worker].retired else []
     draft.cancel(worker, jobs.Prepare, jobs.HoldLocks, jobs.Launch)
     set_activity(draft, worker, "dead", locks=(), resumes_at=None, retired=True, reserved=False)
-    draft.ask(worker, jobs.Retire(remove), request, after=tuple(job.id for job in cleaning))
-    draft.stirred = True
+    draft.add_job(
+        lanes.WorkerLane(worker), jobs.Retire(remove), request, after=tuple(job.id for job in cleaning)
+    )
+    draft.needs_dispatch = True
 
 
 def drop_messages(draft: Draft, worker: str) -> None:
     for message in [message for message in draft.run.messages.values() if message.worker == worker]:
         draft.put("messages", message.id, None)
         if message.kind not in ("notice", "permission"):
-            draft.log("warning", f"its worker ended without reading: {one_line(message.text)}", message.task)
+            draft.log(
+                log.Trouble(), message.task, f"its worker ended without reading: {one_line(message.text)}"
+            )
 
 
 def free_port(draft: Draft) -> int:

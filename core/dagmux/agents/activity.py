@@ -1,0 +1,47 @@
+"""What an agent's program is doing: its activity, and the sub-states that decide what happens next."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Activity = Literal["starting", "working", "permission", "dialog", "idle", "silent", "limited", "dead"]
+
+
+class _Substate(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Interrupted(_Substate, frozen=True, tag="interrupted"):
+    """The agent is idle because a person stopped it, so it is not reminded to report."""
+
+
+class Unattended(_Substate, frozen=True, tag="unattended"):
+    """The agent's turn ended while its locked command runs, so it must be told when the command ends."""
+
+
+class Retrying(_Substate, frozen=True, tag="retrying"):
+    """The agent is rate-limited and retries by itself, so it needs no message to go on."""
+
+    words: str = ""
+
+
+class AtQuotaDialog(_Substate, frozen=True, tag="quota_dialog"):
+    """The agent is rate-limited at a dialog. dagmux never answers that, and starts the program again."""
+
+    words: str = ""
+
+
+Substate = Interrupted | Unattended | Retrying | AtQuotaDialog
+
+
+def describe(substate: Substate) -> str:
+    """The sub-state as the operator reads it, in a worker's `detail`."""
+    match substate:
+        case Interrupted():
+            return "interrupted"
+        case Unattended():
+            return "a locked command outlasts its turn"
+        case Retrying(words):
+            return f"retrying by itself: {words}"
+        case AtQuotaDialog(words):
+            return f"at its quota dialog: {words}"

@@ -1,0 +1,110 @@
+"""Why a decision is open, where its kind does not say. Each cause's tag is the decision's `cause`."""
+
+from msgspec import Struct
+
+from dagmux.base.text import one_line
+
+
+class _Cause(Struct, frozen=True, omit_defaults=True, tag=str.lower):
+    pass
+
+
+class Permission(_Cause, frozen=True):
+    """The agent asks whether it may use a tool."""
+
+    command: str
+
+
+class Dialog(_Cause, frozen=True):
+    """The agent shows a dialog that only a person in its pane can answer."""
+
+    text: str
+
+
+class Idle(_Cause, frozen=True):
+    """The agent has stopped without a report, although it was reminded."""
+
+    text: str
+
+
+class Silent(_Cause, frozen=True):
+    """The worker has shown no sign of life for `silence_minutes`."""
+
+    minutes: float
+
+
+class Limited(_Cause, frozen=True):
+    """The agent is still rate-limited after all its tries."""
+
+    tries: int
+    text: str
+
+
+class Undelivered(_Cause, frozen=True):
+    """The worker has not confirmed a message."""
+
+    message: str
+
+
+class Timeout(_Cause, frozen=True):
+    """The task, or its checker, is past the task's `timeout`."""
+
+    minutes: float
+    checker: bool = False
+
+
+class Parked(_Cause, frozen=True):
+    """The merge queue cannot take the task, through no fault of the task's."""
+
+    reason: str
+
+
+class Budget(_Cause, frozen=True):
+    """The run has spent its budget."""
+
+    spent: str
+
+
+class Fault(_Cause, frozen=True):
+    """A rule raised an exception, so the engine has set the run aside."""
+
+    error: str
+
+
+Cause = Permission | Dialog | Idle | Silent | Limited | Undelivered | Timeout | Parked | Budget | Fault
+
+
+def name(cause: Cause) -> str:
+    """The cause as `Decision.cause` and the JSON give it."""
+    return str(cause.__struct_config__.tag)
+
+
+def describe(cause: Cause) -> tuple[str, str]:
+    """The summary and the detail of a decision that has this cause."""
+    match cause:
+        case Permission(command):
+            return one_line(f"asks permission: {command}"), command
+        case Dialog(text):
+            return one_line(f"at a dialog: {text}"), text
+        case Idle(text):
+            return "idle without a report", text
+        case Silent(minutes):
+            return f"silent for {minutes:g} min", ""
+        case Limited(tries, text):
+            return f"still rate-limited after {tries} {'try' if tries == 1 else 'tries'}", text
+        case Undelivered(message):
+            return "a message is undelivered", message
+        case Timeout(minutes, checker):
+            late = f"past its time-out of {minutes:g} min"
+            return f"its checker is {late}" if checker else late, ""
+        case Parked(reason):
+            return one_line(reason), reason
+        case Budget(spent):
+            return "the budget is reached", f"Dispatch is paused: {spent}. Approve to allow as much again."
+        case Fault(error):
+            return "set aside after a fault in dagmux", (
+                f"dagmux has a fault: {error}\n\n"
+                "The run stands still. Its workers go on, and their reports wait. "
+                "Approve to try again. If the fault comes back, upgrade dagmux or abort the run; "
+                "all work stays on its branches."
+            )

@@ -1,0 +1,138 @@
+"""The fields that a draft may change in each record, so that mypy checks the name and type of every write.
+
+Each class repeats the fields of its record in `state.py`, and a test holds the two together.
+"""
+
+from typing import Any, TypedDict
+
+from dagmux.agents.activity import Activity, Substate
+from dagmux.config.model import Config
+from dagmux.contracts.model import Contract
+from dagmux.plan.model import Finding
+from dagmux.run.evidence import Change, CheckResult, Collision
+from dagmux.run.kinds import RunState
+from dagmux.run.state import Question, Usage
+
+
+class SetupChanges(TypedDict, total=False):
+    name: str
+    source: str
+    root: str
+    base: str
+    socket: str
+    session: str
+    trees: str
+    config: Config
+    format: str
+    goal: str
+    protected: tuple[str, ...]
+    contracts: tuple[Contract, ...]
+    findings: tuple[Finding, ...]
+    planned: tuple[str, ...]
+    unfolded: dict[str, tuple[str, ...]]
+    slots_reason: str
+    consent: str
+    plan_config: dict[str, Any]
+    flags: dict[str, str]
+    pinned: tuple[str, ...]
+
+
+class HeadChanges(TypedDict, total=False):
+    created: float
+    slots: int
+    state: RunState
+    reason: str
+    started: float | None
+    ended: float | None
+    paused: bool
+    aborted: bool
+    selection: tuple[str, ...] | None
+    tip: str | None
+    green: str | None
+    landed: str | None
+    landed_at: float
+    pull_requests: tuple[str, ...]
+    undelivered: tuple[str, ...]
+    port: int
+    budgets: int
+    limits: dict[str, float]
+    starts: dict[str, tuple[float, ...]]
+    collisions: tuple[Collision, ...]
+    untidy: bool
+    serial: int
+    fault: str
+
+
+class ProgressChanges(TypedDict, total=False):
+    """The fields of `Progress`, but for those that only `Draft.move` sets."""
+
+    started: float | None
+    attempt: int
+    reworks: int
+    conflicts: int
+    round: int
+    rev: int
+    worker: str | None
+    branch: str | None
+    base: str | None
+    commit: str | None
+    checked: str | None
+    reviewed: str | None
+    unresolved: str | None
+    conflicted: tuple[str, ...]
+    summary: str
+    checkpoint: bool
+    plan: str
+    plan_request: str
+    plan_approved: bool
+    questions: tuple[Question, ...]
+    feedback: tuple[str, ...]
+    rulings: tuple[str, ...]
+    notes: tuple[str, ...]
+    checks: tuple[CheckResult, ...]
+    changes: tuple[Change, ...]
+    flags: tuple[str, ...]
+    carry_on: bool
+    parked: str
+    deadline: float | None
+    overdue: bool
+    merge: str | None
+    rung: str
+    winners: tuple[str, ...]
+    overruled: tuple[str, ...]
+    usage: dict[str, Usage]
+
+
+class ActivityExtras(TypedDict, total=False):
+    """The fields of `Worker` that may be changed together with its activity."""
+
+    task: str
+    worktree: str
+    port: int
+    agent: str | None
+    interactive: bool
+    checker: bool
+    pane: str | None
+    launch: int
+    conversation: str | None
+    usage: Usage
+    restarts: int
+    reminded: bool
+    limit_tries: int
+    resumes_at: float | None
+    locks: tuple[str, ...]
+    reserved: bool
+    retired: bool
+    removed: bool
+
+
+class WorkerChanges(ActivityExtras, total=False):
+    """The fields of `Worker`, but for its id."""
+
+    activity: Activity
+    detail: str
+    since: float
+    permission: str
+    dismissed: float | None
+    ended: bool
+    substate: Substate | None

@@ -1,0 +1,10 @@
+"""The closed sets of words that a run's records and its log share."""
+
+from typing import Literal
+
+RunState = Literal["proposed", "running", "paused", "waiting", "deadlocked", "complete", "landed", "aborted"]
+DecisionKind = Literal["start", "plan", "review", "question", "split", "attention", "failure", "land"]
+SplitMode = Literal["parallel", "sequential"]
+MessageKind = Literal["rework", "assignment", "message", "answer", "plan", "split", "permission", "notice"]
+LockPhase = Literal["waiting", "holding", "released", "killed", "deadlock"]
+ReworkCause = Literal["check", "checker", "review", "conflict", "gate", "plan", "round"]

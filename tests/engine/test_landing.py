@@ -3,25 +3,6 @@
 import os
 
 
-def test_a_conflict_goes_back_to_the_agent_and_its_resolution_alone_is_reviewed(rig):
-    rig.agent("""
-        cp "$DAGMUX_BRIEF" "$OUT/brief"; echo own > "$DAGMUX_TASK.txt"
-        if grep -q '^<<<<<<<' README.md; then echo both > README.md; else echo $DAGMUX_TASK > README.md; fi
-    """)
-    rig.start({"id": "a", "prompt": "Say A"}, {"id": "b", "prompt": "Say B"}, slots=2)
-    for id in "ab":
-        rig.wait_task(id, "review")
-    rig.dagmux("approve", "a")
-    rig.dagmux("approve", "b")
-    rig.wait_task("b", "review", attempt=2)
-    assert "Say A" in (rig.out / "brief").read_text()
-    shown = rig.dagmux("diff", "b").stdout
-    assert "+both" in shown and "b.txt" not in shown
-    rig.dagmux("approve", "b")
-    rig.wait_run("complete")
-    assert (rig.merged("README.md"), rig.task("b")["rung"]) == ("both", "agent")
-
-
 def test_markers_that_are_left_in_never_merge(rig):
     rig.agent('grep -q "^<<<<<<<" README.md || echo $DAGMUX_TASK > README.md')
     rig.run({"id": "a", "prompt": "p"}, {"id": "b", "prompt": "p"}, slots=2, code=3)

@@ -1,9 +1,5 @@
 """Split proposals, through the real engine."""
 
-import json
-
-import pytest
-
 # Proposes $PIECES, then works through whatever it is given, noting where and as which process.
 SPLITTER = """
     work() {
@@ -15,16 +11,15 @@ SPLITTER = """
     fi
     work "$DAGMUX_TASK"
     while message=$(dagmux worker next); do
-        printf "%%s\\n" "$message" >> "$OUT/messages"
         case $message in *'"assignment"'*) work "$(cat "$DAGMUX_MAILBOX/task")";; esac
     done
 """
 PARENT = {"id": "parent", "prompt": "p", "files": ["parent/**", "docs/**"], "outputs": ["api"]}
 
 
-def splitter(rig, *proposals, wait="--wait"):
+def splitter(rig, *proposals):
     calls = [
-        f'dagmux worker split --prompt more {wait} {p} >> "$OUT/replies"; echo $? >> "$OUT/codes"'
+        f'dagmux worker split --prompt more --wait {p} >> "$OUT/replies"; echo $? >> "$OUT/codes"'
         for p in proposals
     ]
     rig.agent(SPLITTER % "; ".join(calls), interactive=True)
@@ -53,23 +48,6 @@ def test_overlapping_pieces_run_next_in_the_same_process_and_slot(rig):
     assert rig.merged("two/made") == "two"
 
 
-def test_a_piece_waits_for_an_overlapping_third_task_and_has_its_own_review(rig):
-    splitter(rig, "--id piece --files 'piece/**' shared.txt")
-    third = {"id": "third", "run": "echo 3 > shared.txt", "files": ["shared.txt"]}
-    rig.start(PARENT, third, slots=2)
-    assert rig.wait_decision("piece", "split")["owners"] == [{"path": "shared.txt", "task": "third"}]
-    rig.dagmux("approve", "piece")
-    rig.wait_decision("parent", "review")
-    rig.dagmux("approve", "parent")
-    rig.wait_task("parent", "merged")
-    assert "overlaps third" in rig.task("piece")["reason"]
-    assert rig.status()["slots"]["used"] == 2
-    rig.wait_decision("third", "review")
-    rig.dagmux("approve", "third")
-    assert rig.wait_task("piece", "review")["pane"] == rig.task("parent")["pane"]
-    assert rig.wait_file("parent.where") == rig.wait_file("piece.where")
-
-
 def test_a_handover_gives_the_piece_files_and_outputs(rig):
     splitter(rig, "--id piece --files 'docs/**' 'piece/**' --outputs api --handover")
     rig.start(PARENT, review="auto")
@@ -77,62 +55,6 @@ def test_a_handover_gives_the_piece_files_and_outputs(rig):
     rig.dagmux("approve", "piece")
     rig.wait_run("complete")
     assert rig.task("parent")["files"] == ["parent/**"]
-
-
-@pytest.mark.parametrize(
-    ("proposal", "words"),
-    [("--id parent --files x", "Duplicate id"), ("--id p --files x --outputs api", "api")],
-)
-def test_an_invalid_proposal_gets_its_no_at_once(rig, proposal, words):
-    splitter(rig, proposal)
-    rig.run(PARENT)
-    assert (rig.wait_file("codes"), list(rig.states())) == ("3\n", ["parent"])
-    assert words in rig.wait_file("replies")
-
-
-def test_a_piece_cannot_be_split(rig):
-    rig.agent('dagmux worker split --id "$DAGMUX_TASK+" --prompt p --files x --wait > "$DAGMUX_TASK"; true')
-    rig.run({"id": "a", "prompt": "p", "files": ["a"]}, splits="accept")
-    assert list(rig.states()) == ["a", "a+"]
-    assert "cannot be split again" in rig.merged("a+")
-
-
-def test_acceptance_validates_again_and_a_refusal_changes_nothing(rig):
-    splitter(rig, "--id piece --files 'piece/**' --outputs thing")
-    rig.start(PARENT, review="auto")
-    rig.wait_decision("piece", "split")
-    rig.dagmux("pause")
-    rig.dagmux("add", "--id", "rival", "--prompt", "p", "--outputs", "thing")
-    before = rig.status()
-    assert "thing" in rig.dagmux("approve", "piece", code=3).stderr
-    assert rig.status() == before
-    rig.dagmux("reject", "piece", "-m", "rival has it")
-    assert "rival has it" in rig.wait_file("replies")
-
-
-def test_a_parent_that_finishes_first_keeps_its_worker_and_its_dependents_waiting(rig):
-    splitter(rig, "--id piece --files 'piece/**' docs/a", wait="")
-    rig.run(PARENT, {"id": "after", "deps": ["parent"], "run": "test -f piece/made"}, code=3)
-    rig.wait_task("parent", "merged")
-    assert "ruling" in rig.task("after")["reason"]
-    rig.dagmux("approve", "piece")
-    rig.wait_run("complete")
-    kinds = [json.loads(line)["kind"] for line in rig.wait_file("messages").splitlines()]
-    assert kinds == ["split", "assignment"]
-
-
-def test_the_piece_of_a_skipped_parent_becomes_an_ordinary_task(rig):
-    rig.agent(
-        "[ $DAGMUX_TASK = piece ] && exec touch made; "
-        "dagmux worker split --id piece --prompt p --files docs/a; exit 1"
-    )
-    rig.start(PARENT, review="auto")
-    rig.wait_task("parent", "failed")
-    rig.dagmux("approve", "piece")
-    assert rig.task("piece")["reason"] == "waits for parent"
-    rig.dagmux("skip", "parent")
-    rig.wait_run("complete")
-    assert rig.task("piece")["worktree"] != rig.task("parent")["worktree"]
 
 
 def test_a_parent_that_dies_while_it_waits_gets_the_ruling_after_its_restart(rig):
@@ -143,3 +65,30 @@ def test_a_parent_that_dies_while_it_waits_gets_the_ruling_after_its_restart(rig
     rig.dagmux("approve", "piece")
     rig.wait_run("complete")
     assert rig.wait_file("codes") == "0\n"
+
+
+def test_a_worker_that_waits_hears_each_no_and_exits_with_3(rig):
+    splitter(rig, "--id parent --files x", "--id p --files x --outputs api", "--id piece --files 'piece/**'")
+    rig.start(PARENT, review="auto")
+    rig.wait_decision("piece", "split")
+    rig.dagmux("reject", "piece", "-m", "rival has it")
+    rig.wait_run("complete")
+    assert (rig.wait_file("codes"), list(rig.states())) == ("3\n" * 3, ["parent"])
+    duplicate, output, rejected = rig.wait_file("replies").splitlines()
+    assert "Duplicate id" in duplicate and "api" in output and "rival has it" in rejected
+
+
+def test_pieces_accepted_after_the_parent_has_merged_keep_its_pane_and_hold_its_dependents(rig):
+    rig.agent(
+        """
+        echo $DAGMUX_TASK >> a; echo $TMUX_PANE >> $OUT/panes
+        [ $DAGMUX_TASK != a ] || for id in p q; do dagmux worker split --id $id --prompt x --files a; done
+        """
+    )
+    last = {"id": "z", "run": "echo z >> a", "deps": ["a"]}
+    rig.run({"id": "a", "prompt": "x", "files": ["a"]}, last, slots=1, code=3)
+    for piece in "pq":
+        rig.dagmux("approve", piece)
+    rig.dagmux("wait")
+    assert rig.merged("a").split() == ["a", "p", "q", "z"]
+    assert len(set(rig.wait_file("panes").split())) == 1

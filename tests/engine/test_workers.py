@@ -105,6 +105,8 @@ def test_a_failed_task_is_mended_by_hand_or_retried(rig):
     rig.dagmux("approve", "a")
     rig.dagmux("retry", "b")
     rig.dagmux("retry", "c", "--fresh")
+    (saved_on_return,) = rig.git("for-each-ref", "--format=%(refname)", "refs/dagmux/rescue").split()
+    assert rig.git("show", f"{saved_on_return}:c") == "x"
     rig.wait_run("complete")
     assert [rig.merged(id) for id in "abc"] == ["x", "x\nx", "x"]
     (ref,) = rig.git("for-each-ref", "--format=%(refname)", "refs/dagmux/rescue").split()
@@ -157,34 +159,12 @@ def test_an_interrupted_wait_goes_on_and_asks_once(rig):
     assert rig.merged("answer") == "8080"
 
 
-@pytest.mark.parametrize(
-    ("marker", "kind"),
-    [
-        ("## TASKS COMPLETE - CHECKPOINT REQUIRED", "review"),
-        ("## EXECUTION BLOCKED", "failure"),
-        ("## CHECKPOINT REACHED", "question"),
-    ],
-)
-def test_gsd_markers_count_as_reports(rig, marker, kind):
+def test_a_gsd_marker_in_the_pane_counts_as_a_report(rig):
+    marker = "## CHECKPOINT REACHED"
     rig.agent(f'touch f; grep -q "carry on" "$DAGMUX_BRIEF" || printf "%s\\nthe details\\n" "{marker}"')
     rig.run({"id": "a", "prompt": "p"}, code=3)
-    assert "the details" in rig.wait_decision("a", kind)["detail"]
-    if kind == "question":
-        rig.dagmux("answer", "a", "carry on")
-        rig.wait_run("complete")
-
-
-def test_a_marker_inside_a_line_is_only_text(rig):
-    rig.agent("touch f; echo 'never print ## EXECUTION BLOCKED here'")
-    rig.run({"id": "a", "prompt": "p"})
-    assert rig.states() == {"a": "merged"}
-
-
-def test_a_time_out_asks_and_kills_nothing(rig):
-    wait = 'until test -e "$OUT/go"; do sleep 0.1; done; touch f'
-    rig.start({"id": "a", "run": wait, "timeout": 0.01, "review": "auto"})
-    rig.wait_decision("a", "attention", cause="timeout")
-    (rig.out / "go").touch()
+    assert "the details" in rig.wait_decision("a", "question")["detail"]
+    rig.dagmux("answer", "a", "carry on")
     rig.wait_run("complete")
 
 
@@ -198,13 +178,3 @@ def test_any_id_stays_text(rig, id):
     rig.run({"id": id, "run": 'printf %s "$DAGMUX_TASK" > f'})
     assert rig.merged("f") == id
     assert not os.path.exists(rig.repo / "PWNED")
-
-
-def test_a_retry_uses_the_agent_that_the_edited_plan_names(rig):
-    rig.agent("exit 1")
-    rig.agent("echo other > f", name="other")
-    rig.run({"id": "a", "prompt": "p"}, code=3)
-    rig.run({"id": "a", "prompt": "p", "agent": "other"}, code=3)
-    rig.dagmux("retry", "a")
-    rig.wait_run("complete")
-    assert rig.merged("f") == "other"

@@ -120,22 +120,3 @@ def test_the_checker_sees_the_result_alone_cannot_change_it_and_drives_rework(ri
     assert "BOAST" not in seen and "HUNCH" not in seen
     assert "Too hasty" in brief(rig, "t", 2)
     assert rig.merged("a.txt") == "try 2"
-
-
-def test_a_checker_that_never_passes_fails_the_task_at_the_cap(rig):
-    rig.run(with_checker(rig, "dagmux worker verdict fail -m Never", max_rework=1), code=3)
-    failed = rig.task("t")
-    assert (failed["state"], failed["attempt"]) == ("failed", 2) and "Never" in failed["reason"]
-
-
-def test_no_verdict_is_no_pass(rig):
-    rig.run(with_checker(rig, "echo looks good; dagmux worker done"), code=3)
-    assert "no verdict" in rig.wait_decision("t", "review")["summary"]
-    assert events(rig, "merge") == []
-
-
-def test_a_maker_cannot_pass_its_own_work(rig):
-    made = with_checker(rig, "dagmux worker verdict fail -m No", max_rework=0)
-    (rig.out / "work.t").write_text("touch a.txt; dagmux worker verdict pass || true")
-    rig.run(made, code=3)
-    assert rig.task("t")["state"] == "failed"

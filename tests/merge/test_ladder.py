@@ -106,6 +106,7 @@ def test_the_agent_gets_the_conflict_and_the_others_intent_and_its_resolution_is
     assert "+3" in resolution and "own.txt" not in resolution
     merge_in_turn(rig, "b")
     assert (rungs(rig)["b"], rig.merged("limit.txt"), rig.merged("own.txt")) == ("agent", "3", "own")
+    assert (rig.task("b")["rung"], rig.wait_run("complete")["tasks"][1]["attempt"]) == ("agent", 2)
 
 
 def test_markers_never_merge_and_the_operator_is_the_last_rung(rig):

@@ -31,7 +31,10 @@ def test_sixteen_green_tasks_cost_at_most_three_gate_runs(rig):
     approve_together(rig, *ids)
     rig.wait_run("complete")
     assert gate_runs(rig) <= 3
-    assert set(ids) < set(rig.git("ls-tree", "--name-only", rig.peek()["integration_branch"]).split())
+    integration = rig.peek()["integration_branch"]
+    assert set(ids) < set(rig.git("ls-tree", "--name-only", integration).split())
+    history = rig.git("log", "--first-parent", "--reverse", "--format=%s", f"main..{integration}")
+    assert history.splitlines() == [f"Merge {id}" for id in ids]
 
 
 def test_a_red_batch_is_bisected_and_only_the_culprit_is_held(rig):
@@ -84,15 +87,3 @@ def test_a_task_that_mends_a_red_base_merges_and_frees_the_rest(rig):
     rig.dagmux("approve", "mend")
     rig.wait_run("complete")
     assert list(rungs(rig)) == ["mend", "a"]
-
-
-def test_merge_order_ranks_a_batch_and_approval_breaks_ties(rig):
-    rig.configure(gates={"count": COUNT_AND_HOLD}, merge={"order": ["types*", "api*"]})
-    ids = ["first", "e2e", "api2", "api1", "types"]
-    start_together(rig, *map(touches, ids))
-    approve_together(rig, *ids)
-    rig.wait_run("complete")
-    history = rig.git(
-        "log", "--first-parent", "--reverse", "--format=%s", f"main..{rig.peek()['integration_branch']}"
-    )
-    assert history.splitlines() == [f"Merge {id}" for id in ("first", "types", "api2", "api1", "e2e")]

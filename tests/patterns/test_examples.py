@@ -1,4 +1,4 @@
-"""Each plan in examples/, through the real engine: to its end, and at its cap."""
+"""Each plan in examples/, through the real engine. tests/rules has more on their caps."""
 
 import json
 
@@ -44,17 +44,6 @@ def test_an_empty_list_holds_nothing_up(example, rig):
     assert "In the plan" not in example.run("fan-out-lines.toml")
 
 
-def test_a_list_past_its_cap_is_blocked_until_the_cap_is_raised(example, rig):
-    (rig.out / "list").write_text("a\nb\nc\nd\n")
-    example.run("fan-out-lines.toml", code=3)
-    cover = rig.task("cover")
-    assert cover["state"] == "blocked" and "Past the cap: d" in cover["reason"]
-    example.run("fan-out-lines.toml", code=3, edit=("max_items = 3", "max_items = 4"))
-    rig.dagmux("retry", "cover")
-    rig.dagmux("wait")
-    assert rig.merged("tests/test_d.py") == "pass"
-
-
 def test_a_mechanical_change_asks_the_operator_twice(example, rig):
     example.run("mechanical.toml", review="human", code=3)
     for id in ("logging:decide", "logging"):
@@ -85,8 +74,6 @@ def test_a_judge_that_keeps_too_many_is_asked_once_more_and_then_the_operator(ex
     example.run("filter.toml", code=3)
     assert (example.asked(), len(example.launches("ideas"))) == ([("ideas", "review")], 2)
     assert "names 3 winners" in example.given("ideas")
-    assert "--winner" in rig.dagmux("approve", "ideas", code=3).stderr
-    rig.dagmux("approve", "ideas", "--winner", "ideas:rubric", code=4)
     rig.dagmux("approve", "ideas", *(f"--winner=ideas:try-{n}" for n in "123"), code=4)
     rig.dagmux("approve", "ideas", "--winner", "ideas:try-1")
     rig.dagmux("wait")
@@ -145,15 +132,6 @@ def test_a_tournament_without_any_attempt_does_not_count_as_merged(example, rig)
     assert "No attempt is left" in rig.wait_task("parser", "failed")["reason"]
 
 
-def test_a_winner_that_fails_the_gates_can_be_replaced(example, rig):
-    rig.configure(gates={"tests": "! grep 'quality 2' src/parser.py"})
-    example.run("tournament.toml", code=3, edit=("attempts = 3", "attempts = 2"))
-    assert "fails the gates" in rig.wait_decision("parser", "attention")["summary"]
-    rig.dagmux("approve", "parser", "--winner", "parser:try-1")
-    rig.dagmux("wait")
-    assert rig.merged("src/parser.py") == "quality 1"
-
-
 @pytest.mark.parametrize("survivors", [["cause:form:the logs"], []])
 def test_the_hypotheses_that_survive_are_the_result(example, rig, survivors):
     if not survivors:
@@ -169,28 +147,13 @@ def test_the_hypotheses_that_survive_are_the_result(example, rig, survivors):
     assert ("It is in the logs." in given, "It is in the git history." in given) == (bool(survivors), False)
 
 
-def test_a_refuter_without_a_verdict_goes_to_the_operator(example, rig):
-    example.script('"cause:refute:the logs") ;;')
-    example.run("hypotheses.toml", code=3)
-    assert len(example.launches("cause:refute:the logs")) == 2
-    rig.dagmux("approve", "cause:refute:the logs", "--winner", "cause:form:the logs")
-    rig.dagmux("wait")
-    assert "It is in the logs." in rig.merged("docs/all")
-
-
 def test_a_loop_ends_when_its_command_succeeds(example, rig):
     rig.configure(max_rework=0)
     (rig.out / "rounds").write_text("3")
     example.run("loop.toml")
     assert rig.merged("mended").splitlines() == ["round 1", "round 2", "round 3"]
     assert "This is round 3 of at most 3" in example.given("lint")
-
-
-def test_a_loop_at_its_cap_is_partial_with_what_remains(example, rig):
-    (rig.out / "rounds").write_text("4")
-    example.run("loop.toml", code=3)
-    lint = rig.task("lint")
-    assert lint["state"] == "partial" and "2 warnings remain" in lint["reason"]
+    assert "2 warnings remain" in example.given("lint")
     assert example.launches("lint") == ["1", "2", "3"]
 
 

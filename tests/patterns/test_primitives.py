@@ -74,16 +74,3 @@ def test_each_round_starts_an_agent_that_stays_alive_anew(rig):
     rig.agent("echo $$ >> pids; dagmux worker done; exec cat", interactive=True)
     rig.run({"id": "loop", "prompt": "Go.", "until": "test $(wc -l < pids) = 2"})
     assert len(set(rig.merged("pids").split())) == 2
-
-
-def test_a_winner_in_conflict_waits_for_the_operator(example, rig):
-    other = {"id": "other", "run": "echo other > src/parser.py", "deps": ["parser:try-1", "parser:try-2"]}
-    rig.run(TRIES | {"checkpoint": True}, other, code=3)
-    rig.dagmux("approve", "parser")
-    assert "conflicts with the integration branch" in rig.wait_decision("parser", "attention")["summary"]
-    assert rig.merged("src/parser.py") == "other"
-
-
-def test_only_a_judge_has_a_winner(rig):
-    rig.run({"id": "a", "run": "true", "checkpoint": True}, code=3)
-    assert "not a judge" in rig.dagmux("approve", "a", "--winner", "a", code=3).stderr

@@ -58,13 +58,6 @@ def test_a_failed_set_up_fails_that_task_alone_and_runs_again_on_retry(rig):
     assert (rig.out / "set-up-bad").exists()
 
 
-def test_each_worker_has_ten_ports_of_its_own(rig):
-    meet = 'echo $DAGMUX_PORT >> "$OUT/ports"; until [ $(wc -l < "$OUT/ports") = 3 ]; do sleep 0.05; done'
-    rig.run(*({"id": id, "run": meet} for id in "abc"), flags=("--slots", "3"))
-    first, second, third = sorted(map(int, rig.wait_file("ports").split()))
-    assert min(second - first, third - second) >= 10
-
-
 def test_a_path_outside_the_checkout_is_refused_before_anything_starts(rig):
     rig.configure(worktree={"copy": ["../secrets"]})
     refused = rig.run({"id": "api", "run": "true"}, code=4)

@@ -1,13 +1,26 @@
 """What the commands that are called most often cost, beside a bare start of the same Python."""
 
+import resource
 import statistics
 import subprocess
 import sys
 
 from benchmarks._common import repository, row, seconds
+from tests.support.rig import Rig
 
 ROUNDS = 30
 EVENT = b'{"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Bash"}'
+MAIN = "from dagmux_cli.__main__ import main; main()"
+WITHOUT_FREEZE = f"import gc; gc.freeze = lambda: None; {MAIN}"
+
+
+def status_cpu_ms(rig: Rig, code: str) -> float:
+    """The processor time of one `dagmux status` that is started by `code`."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = [sys.executable, "-c", code, "status"]
+    subprocess.run(command, env=rig.env, cwd=rig.repo, capture_output=True, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
 def main() -> None:
@@ -26,11 +39,14 @@ def main() -> None:
             for name, (command, env) in cases.items():
                 options = {"env": env, "cwd": rig.repo, "input": EVENT, "capture_output": True, "check": True}
                 times[name].append(1000 * seconds(lambda c=command, o=options: subprocess.run(c, **o)))
+        pairs = [(status_cpu_ms(rig, MAIN), status_cpu_ms(rig, WITHOUT_FREEZE)) for _ in range(ROUNDS)]
     bare = statistics.median(times.pop("python"))
     for name, each in times.items():
         row(
             name, statistics.median(each), bare, "ms", "`python -c pass`", "10x" if "status" in name else "4x"
         )
+    frozen, unfrozen = map(statistics.median, zip(*pairs, strict=True))
+    row("dagmux status, processor time", frozen, unfrozen, "ms", "no `gc.freeze` at exit", "under 0.95x")
 
 
 if __name__ == "__main__":

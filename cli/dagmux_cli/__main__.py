@@ -17,9 +17,9 @@ def main() -> None:
     import atexit
     import gc
 
-    atexit.register(gc.freeze)  # Spares a last search for garbage in a process that is ending anyway.
-    if not sys.argv[1:]:
-        gc.disable()  # The cockpit switches it on again after its first frame.
+    # Python searches all its objects for garbage as it exits. Freezing them first spares a short command
+    # about a twelfth of its work; benchmarks/startup.py measures that.
+    atexit.register(gc.freeze)
 
     from dagmux_cli.app import dagmux
 

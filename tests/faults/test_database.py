@@ -1,52 +1,29 @@
 """The database: every version that was released opens, and a newer or damaged one is refused."""
 
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from dagmux.storage.database import TYPES, VERSION, Store, encode
+from dagmux.storage.database import VERSION, Store
+from tests.storage.samples import RELEASED, execute, printed, restricted, sample
 
 
-def execute(database, script):
-    with closing(sqlite3.connect(database)) as db:
-        db.executescript(f"BEGIN; {script}; COMMIT;")
-
-
-def sample(repo, version=VERSION):
-    database = repo / ".git/dagmux/state.db"
-    database.parent.mkdir(parents=True)
-    execute(database, (Path(__file__).parent / f"databases/v{version}.sql").read_text(encoding="utf-8"))
-    return database
-
-
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_a_sample_of_each_version_opens(rig, version):
-    sample(rig.repo, version)
-    status = rig.status()
-    states = {task["id"]: task["state"] for task in status["tasks"]}
-    assert {
-        "types": "merged",
-        "説明": "review",
-        "slow": "approved",
-        "lint": "failed",
-    }.items() <= states.items()
-    assert {d["kind"] for d in status["decisions"]} >= {"split", "question", "plan", "review", "failure"}
-    assert "Ids are strings." in rig.dagmux("events").stdout
+@pytest.mark.parametrize("migrated", [False, True])
+@pytest.mark.parametrize("version", RELEASED)
+def test_a_sample_of_each_version_reads_as_its_release_printed_it(rig, version, migrated):
+    database = sample(rig.repo, version)
+    if migrated:
+        Store(database, create=True).close()
+    for run, then in printed(version).items():
+        lines = rig.dagmux("events", "--json", "--run", run).stdout.splitlines()
+        now = {"status": rig.status("--run", run), "events": [json.loads(line) for line in lines]}
+        for shown in (now, then):
+            for task in shown["status"]["tasks"]:
+                if task["id"] == "limited":
+                    del task["reason"]  # It counts down to the end of the rate limit.
+        assert restricted(now, then) == then
     assert "types" in rig.dagmux("report").stdout
-
-
-def test_no_stored_field_is_dropped_without_a_new_version(tmp_path):
-    database = sample(tmp_path)
-    with closing(Store(database)) as store, closing(sqlite3.connect(database)) as db:
-        run = store.load("auth")
-        rows = db.execute("SELECT kind, key, body FROM items WHERE body NOT NULL").fetchall()
-    assert {kind for kind, _, _ in rows} == TYPES.keys()
-    for kind, key, body in rows:
-        value = getattr(run, kind)[key] if key else getattr(run, kind)
-        assert json.loads(body).keys() <= json.loads(encode(value)).keys()
 
 
 def test_a_newer_database_is_refused_and_left_as_it_is(rig):

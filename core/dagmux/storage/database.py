@@ -4,58 +4,42 @@ Each task, worker, decision and job is a row of its own, so an event costs what 
 reader fetches only the rows that are newer than what it has.
 """
 
-import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from dagmux.errors import DagmuxError
 from dagmux.run.state import Entry, Head, Run, Setup
+from dagmux.storage import rows
+from dagmux.storage.rows import SINGLES, TYPES, VERSION, encode
 
-VERSION = 1
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE items (run TEXT, kind TEXT, key TEXT, rev INTEGER NOT NULL, body BLOB, UNIQUE (run, kind, key));
-CREATE INDEX items_by_rev ON items (rev);
-CREATE INDEX items_by_kind ON items (kind);
-CREATE TABLE events (seq INTEGER PRIMARY KEY, run TEXT NOT NULL, body BLOB NOT NULL);
-CREATE INDEX events_by_run ON events (run, seq);
-CREATE TABLE requests (id TEXT PRIMARY KEY, reply BLOB);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
-# A row whose body is NULL has been deleted; it stays so that a reader learns of that.
+__all__ = ["VERSION", "Store", "StoreError", "encode"]
+
+# A row whose body is NULL has been deleted. The row stays so that a reader learns of the deletion.
 PUT = """
 INSERT INTO items VALUES (?, ?, ?, ?, ?)
 ON CONFLICT (run, kind, key) DO UPDATE SET rev = excluded.rev, body = excluded.body
 """
-
-SINGLES = {"setup": Setup, "head": Head}
-TABLES = {name: get_args(kind)[1] for name, kind in get_type_hints(Run).items() if name not in SINGLES}
-TYPES = SINGLES | TABLES
 
 
 class StoreError(DagmuxError):
     """The database could not be read or written."""
 
 
-def encode(value: object) -> bytes:
-    """`value` as JSON. The bytes of a file name that are not UTF-8 become question marks."""
-    try:
-        return msgspec.json.encode(value)
-    except UnicodeEncodeError:
-        return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).encode(errors="replace")
+class Damaged(StoreError):
+    """The file, or a row in it, is not what dagmux wrote."""
 
 
 class Store:
-    """One connection, for one thread at a time."""
+    """One connection, for one thread at a time. It reads every released version of the database."""
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
+        """With `create`, the file is made or migrated. Only the holder of the engine's lock passes it."""
         self.path = path
         self._seen: dict[str, tuple[int, Run]] = {}
         with self._errors():
@@ -67,43 +51,38 @@ class Store:
                 isolation_level=None,
                 check_same_thread=False,
             )
-            self.version: int = self._db.execute("PRAGMA user_version").fetchone()[0]
-            if self.version > VERSION:
-                raise StoreError(
-                    f"{path} is of version {self.version}, and this dagmux reads up to version {VERSION}.",
-                    "Upgrade dagmux. Nothing was changed.",
-                )
-            if create and not self.version:
+            self.version = self._read_version()
+            """The file's version at the latest read; 0 while it has no tables."""
+            if create and self.version == 0:
                 self._db.execute("PRAGMA journal_mode = WAL")
-                self._db.executescript(SCHEMA)
+                self._db.executescript(rows.SCHEMA)
+            elif create and self.version == 1:
+                self._migrate()
+            if create:
                 self.version = VERSION
 
     def close(self) -> None:
         self._db.close()
 
     def heads(self) -> dict[str, Head]:
-        """Every run's head by name, oldest first."""
-        with self._errors():
-            rows = self._db.execute("SELECT run, body FROM items WHERE kind = 'head' ORDER BY rowid")
-            return {name: msgspec.json.decode(body, type=Head) for name, body in rows}
+        """Return every run's head by name, oldest first."""
+        return self._of_every_run("head")
 
     def setups(self) -> dict[str, Setup]:
-        """Every run's set-up by name, oldest first."""
-        with self._errors():
-            rows = self._db.execute("SELECT run, body FROM items WHERE kind = 'setup' ORDER BY rowid")
-            return {name: msgspec.json.decode(body, type=Setup) for name, body in rows}
+        """Return every run's set-up by name, oldest first."""
+        return self._of_every_run("setup")
 
     def load(self, name: str) -> Run:
-        """The run as it stands. Whatever has not changed since the last call is the same object."""
+        """Return the run as it stands. Whatever has not changed since the last call is the same object."""
         seen, run = self._seen.get(name, (0, None))
         parts: dict[str, Any] = {}
-        with self._errors():
+        with self._reading() as decode:
             query = "SELECT kind, key, rev, body FROM items INDEXED BY items_by_rev WHERE run = ? AND rev > ?"
             for kind, key, rev, body in self._db.execute(f"{query} ORDER BY rowid", (name, seen)):
                 if kind not in TYPES:
                     raise self._damaged("a row is of no known kind")
                 seen = max(seen, rev)
-                value = body and msgspec.json.decode(body, type=TYPES[kind])
+                value = body and decode(kind, body)
                 if kind in SINGLES:
                     parts[kind] = value
                     continue
@@ -119,15 +98,19 @@ class Store:
             run = Run(**parts)
         elif parts:
             run = replace(run, **parts)
+        if parts and self.version == 1:
+            from dagmux.storage.version_1 import with_gate_1_kept
+
+            run = with_gate_1_kept(run)
         self._seen[name] = (seen, run)
         return run
 
     def events(self, name: str, after: int = 0) -> list[Entry]:
-        """The run's log, from after the entry numbered `after`."""
-        with self._errors():
+        """Return the run's log, from after the entry numbered `after`."""
+        with self._reading():
             query = "SELECT seq, body FROM events WHERE run = ? AND seq > ? ORDER BY seq"
-            rows = self._db.execute(query, (name, after))
-            return [replace(msgspec.json.decode(body, type=Entry), seq=seq) for seq, body in rows]
+            found = self._db.execute(query, (name, after))
+            return [replace(msgspec.json.decode(body, type=Entry), seq=seq) for seq, body in found]
 
     def has_jobs(self, name: str) -> bool:
         with self._errors():
@@ -135,7 +118,7 @@ class Store:
             return self._db.execute(query, (name,)).fetchone() is not None
 
     def handled(self, request: str) -> tuple[bool, bytes | None]:
-        """Whether a request has been counted, and its reply if that is ready."""
+        """Say whether a request has been counted, and return its reply if that is ready."""
         with self._errors():
             row = self._db.execute("SELECT reply FROM requests WHERE id = ?", (request,)).fetchone()
         return (True, row[0]) if row else (False, None)
@@ -158,6 +141,53 @@ class Store:
             self._db.executemany("INSERT INTO events (run, body) VALUES (?, ?)", log)
             self._db.executemany("INSERT OR REPLACE INTO requests VALUES (?, ?)", replies.items())
 
+    def _of_every_run(self, kind: str) -> dict[str, Any]:
+        with self._reading() as decode:
+            found = self._db.execute("SELECT run, body FROM items WHERE kind = ? ORDER BY rowid", (kind,))
+            return {name: decode(kind, body) for name, body in found}
+
+    def _read_version(self) -> int:
+        version: int = self._db.execute("PRAGMA user_version").fetchone()[0]
+        if version > VERSION:
+            raise StoreError(
+                f"{self.path} is of version {version}, and this dagmux reads up to version {VERSION}.",
+                "Upgrade dagmux. Nothing was changed.",
+            )
+        return version
+
+    def _migrate(self) -> None:
+        from dagmux.storage.migration import migrate
+
+        proposed = []
+        for name, head in self.heads().items():
+            if head.state == "proposed":
+                with suppress(Damaged):
+                    proposed.append(self.load(name))
+        try:
+            migrate(self._db, self.path, proposed)
+        except OSError as error:
+            hint = "Check that the disk has room and the folder is yours. The database was left as it is."
+            raise StoreError(
+                f"No copy of {self.path} can be kept before its upgrade: {error}.", hint
+            ) from error
+
+    @contextmanager
+    def _reading(self) -> Iterator[Callable[[str, bytes], Any]]:
+        """Yield the decoder for the rows that are read in this block.
+
+        The engine may migrate the file at any moment, so the version and the rows are read in one
+        transaction.
+        """
+        with self._errors(), self._db:
+            self._db.execute("BEGIN")
+            self.version = self._read_version()
+            if self.version == 1:
+                from dagmux.storage import version_1
+
+                yield version_1.decode
+            else:
+                yield rows.decode
+
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
@@ -168,8 +198,8 @@ class Store:
         except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
             raise self._damaged(str(error)) from error
 
-    def _damaged(self, cause: str) -> StoreError:
-        return StoreError(
+    def _damaged(self, cause: str) -> Damaged:
+        return Damaged(
             f"{self.path} is damaged: {cause}.",
             "The work is still there: `git for-each-ref refs/heads/dagmux refs/dagmux` and "
             f"`git worktree list` show it. Move {self.path.name}* away to start afresh.",

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from dagmux.base.columns import cells, padded, shortened
 from dagmux.base.text import duration
-from dagmux.schedule.play import Span, makespan
+from dagmux.schedule.forecast import Span, makespan
 from dagmux_cli.terminal import styled
 
 MOST_ROWS = 60

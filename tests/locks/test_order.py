@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dagmux.worker.lockorder import Order, Ticket
+from dagmux.worker.locks.order import Order, Ticket
 
 NAMES = st.sets(st.sampled_from("abc"), min_size=1, max_size=2)
 STEPS = st.lists(

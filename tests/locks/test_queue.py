@@ -188,7 +188,7 @@ def test_taking_a_lock_imports_nothing_heavy(yard):
     python, *rest = entry.command("lock")
     result = yard.run("api", python, "-X", "importtime", *rest, "db", "--", "true")
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "dagmux.worker.lockqueue" in imported
+    assert "dagmux.worker.locks.queue" in imported
     assert not imported & {
         "json",
         "enum",

@@ -11,7 +11,7 @@ from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Task
 from dagmux.plan.territory import overlap
 from dagmux.run import events, jobs, reports, requests
 from dagmux.run.evidence import CheckResult
-from dagmux.run.query.quotas import lacks_seat
+from dagmux.run.query.quotas import lacks_slot
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Run, Setup
 from dagmux.run.step import new_run, step
@@ -287,7 +287,7 @@ class World(RuleBasedStateMachine):
                 assert jobs.QUEUE in lanes
             else:
                 acting = [w for w in own if w.checker == (progress.state == "checking")]
-                due = any(w.alive or w.resumes_at or (w.checker and lacks_seat(run, w)) for w in acting)
+                due = any(w.alive or w.resumes_at or (w.checker and lacks_slot(run, w)) for w in acting)
                 assert due or lanes & {w.id for w in own}
 
     def territories_are_apart(self):

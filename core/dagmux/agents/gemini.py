@@ -102,7 +102,7 @@ def home(env: Mapping[str, str]) -> Path:
 
 
 def trust_rules(env: Mapping[str, str]) -> dict[str, str]:
-    """The user's rulings on folders; none where they cannot be read, which makes Gemini CLI ask."""
+    """The folders that the user trusts or not. Where they cannot be read, Gemini CLI asks."""
     file = Path(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or home(env) / "trustedFolders.json")
     return _read(file, dict[str, str], {})
 

@@ -27,7 +27,7 @@ def reset_time(words: str, now: float) -> float | None:
     present = datetime.fromtimestamp(now, _zone(clock["zone"]))
     hour = int(clock["hour"])
     if clock["half"]:
-        hour = hour % 12 + 12 * (clock["half"].lower() == "pm")
+        hour = hour % 12 + (12 if clock["half"].lower() == "pm" else 0)
     try:
         moment = present.replace(hour=hour, minute=int(clock["minute"] or 0), second=0, microsecond=0)
         if clock["month"]:

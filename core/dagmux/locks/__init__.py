@@ -1,1 +1,1 @@
-"""Locks as the engine and the screens see them. The code that takes them is in `dagmux.worker.lock*`."""
+"""Locks as the engine and the screens see them. The code that takes them is in `dagmux.worker.locks`."""

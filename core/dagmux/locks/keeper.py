@@ -1,4 +1,4 @@
-"""Starts and ends the process that holds a task's own `locks` (`dagmux.worker.lockkeeper`)."""
+"""Starts and ends the process that holds a task's own `locks` (`dagmux.worker.locks.keeper`)."""
 
 import fcntl
 import json
@@ -13,7 +13,7 @@ from dagmux.base import atomic
 from dagmux.base.text import listing, tail
 from dagmux.errors import DagmuxError
 from dagmux.worker import entry
-from dagmux.worker.lockqueue import tickets
+from dagmux.worker.locks.queue import tickets
 
 ORDERS = "keeper"
 RELEASE_SECONDS = 5

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.base.text import one_line
-from dagmux.worker.lockorder import Order
-from dagmux.worker.lockqueue import tickets
+from dagmux.worker.locks.order import Order
+from dagmux.worker.locks.queue import tickets
 
 
 class LockView(NamedTuple):

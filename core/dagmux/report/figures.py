@@ -78,10 +78,10 @@ class Report(Struct, frozen=True):
 
 
 def measure(run: Run, entries: Sequence[Entry], now: float) -> Report:
-    lives = spans(run, entries, now)
-    every = [span for life in lives.values() for span in life]
+    histories = spans(run, entries, now)
+    every = [span for history in histories.values() for span in history]
     origin = min((span.start for span in every), default=now)
-    tasks = [_task(run, id, life, origin) for id, life in lives.items()]
+    tasks = [_task(run, id, history, origin) for id, history in histories.items()]
 
     moves = [(entry.task, entry.data["state"]) for entry in entries if entry.kind == "task"]
     returns = [entry for entry in entries if entry.kind == "sent_back" and entry.data["cause"] != "round"]
@@ -123,24 +123,24 @@ def measure(run: Run, entries: Sequence[Entry], now: float) -> Report:
     )
 
 
-def _task(run: Run, id: str, life: Sequence[Span], origin: float) -> TaskFigures:
+def _task(run: Run, id: str, history: Sequence[Span], origin: float) -> TaskFigures:
     task, progress = run.tasks[id], run.progress[id]
     return TaskFigures(
         id=id,
         title=task.title,
         state=progress.state,
         deps=task.needs,
-        attempts=progress.attempt if any(span.kind in BUSY for span in life) else 0,
+        attempts=progress.attempt if any(span.kind in BUSY for span in history) else 0,
         rung=progress.rung or None,
         tokens=progress.spent.tokens,
         cost=progress.spent.cost,
-        seconds={kind: _sum(life, kind) for kind in BUSY + WAITS},
-        spans=[Stretch(round(s.start - origin, 3), round(s.end - origin, 3), s.kind) for s in life],
+        seconds={kind: _sum(history, kind) for kind in BUSY + WAITS},
+        spans=[Stretch(round(s.start - origin, 3), round(s.end - origin, 3), s.kind) for s in history],
     )
 
 
-def _sum(life: Iterable[Span], kind: SpanKind) -> float:
-    return round(sum(span.seconds for span in life if span.kind == kind), 3)
+def _sum(history: Iterable[Span], kind: SpanKind) -> float:
+    return round(sum(span.seconds for span in history if span.kind == kind), 3)
 
 
 def _covered(overlapping: Iterable[Span]) -> float:

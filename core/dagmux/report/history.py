@@ -24,7 +24,7 @@ _BY_STATE: dict[str, SpanKind] = {
 
 
 class Span(NamedTuple):
-    """A stretch of one task's life, in seconds since the epoch."""
+    """A stretch of one task's history, in seconds since the epoch."""
 
     start: float
     end: float
@@ -55,71 +55,75 @@ class Contest(NamedTuple):
 
 
 def spans(run: Run, entries: Sequence[Entry], now: float) -> dict[str, list[Span]]:
-    """Each task's life so far, in order and without overlaps. Waiting for a dependency is a gap."""
-    return {id: life.spans for id, life in _play(run, entries, now).items()}
+    """Each task's history so far, in order and without overlaps. Waiting for a dependency is a gap."""
+    return {id: history.spans for id, history in _replay(run, entries, now).items()}
 
 
-def _play(run: Run, entries: Sequence[Entry], now: float) -> dict[str, "_Life"]:
+def _replay(run: Run, entries: Sequence[Entry], now: float) -> dict[str, "_TaskHistory"]:
     if run.state in FINISHED and entries:
         now = min(now, run.head.ended or entries[-1].time)
-    lives = {id: _Life(set(task.needs), task.locks) for id, task in run.tasks.items()}
-    lockers = [life for life in lives.values() if life.locks]
+    histories = {id: _TaskHistory(set(task.needs), task.locks) for id, task in run.tasks.items()}
+    lockers = [history for history in histories.values() if history.locks]
     holders: Counter[str] = Counter()
-    waiting_for: dict[str, list[_Life]] = {id: [] for id in lives}
-    for life in lives.values():
-        life.needs &= lives.keys()
-        for need in life.needs:
-            waiting_for[need].append(life)
+    waiting_for: dict[str, list[_TaskHistory]] = {id: [] for id in histories}
+    for history in histories.values():
+        history.needs &= histories.keys()
+        for need in history.needs:
+            waiting_for[need].append(history)
     for entry in entries:
-        for id in lives.keys() & entry.data.get("added", ()):
-            lives[id].exists = False
+        for id in histories.keys() & entry.data.get("added", ()):
+            histories[id].exists = False
     moved = {entry.task for entry in entries if entry.kind == "task"}
-    for id in lives.keys() - moved:
-        lives[id].state = run.progress[id].state
+    for id in histories.keys() - moved:
+        histories[id].state = run.progress[id].state
 
     dispatching = False
     for entry in entries:
-        touched: Iterable[_Life] = ()
+        touched: Iterable[_TaskHistory] = ()
         if entry.kind == "run":
             was, dispatching = dispatching, entry.data.get("state") not in ("proposed", "paused", "aborted")
-            touched = lives.values() if was != dispatching else ()
+            touched = histories.values() if was != dispatching else ()
         elif entry.kind == "graph":
-            touched = [lives[id] for id in lives.keys() & entry.data.get("added", ())]
-            for life in touched:
-                life.exists = True
-        elif entry.task in lives:
-            life = lives[entry.task]
-            held = life.state in LOCKING
-            life.hear(entry, min(entry.time, now))
-            touched = [life, *waiting_for[entry.task]] if entry.kind == "task" else [life]
-            if life.locks and held != (life.state in LOCKING):
-                holders.update(dict.fromkeys(life.locks, -1 if held else 1))
+            touched = [histories[id] for id in histories.keys() & entry.data.get("added", ())]
+            for history in touched:
+                history.exists = True
+        elif entry.task in histories:
+            history = histories[entry.task]
+            held = history.state in LOCKING
+            history.apply(entry, min(entry.time, now))
+            touched = [history, *waiting_for[entry.task]] if entry.kind == "task" else [history]
+            if history.locks and held != (history.state in LOCKING):
+                holders.update(dict.fromkeys(history.locks, -1 if held else 1))
                 touched = [*touched, *(other for other in lockers if other.state == "pending")]
-        for life in touched:
-            life.turn(life.kind_now(lives, dispatching, holders), min(entry.time, now))
-    for life in lives.values():
-        life.turn(None, now)
-        life.count(now)
-    return lives
+        for history in touched:
+            history.switch_to(history.kind_now(histories, dispatching, holders), min(entry.time, now))
+    for history in histories.values():
+        history.switch_to(None, now)
+        history.count(now)
+    return histories
 
 
 def lock_totals(run: Run, entries: Sequence[Entry], now: float) -> list[LockTotal]:
     """Every lock that a command or a task has used, the one most waited for first."""
     totals: dict[str, LockTotal] = {}
 
-    def add(name: str, taken: int, waited: float, held: float) -> None:
+    def add(name: str, taken: int = 0, waited: float = 0, held: float = 0) -> None:
         known = totals.get(name) or LockTotal(name, 0, 0, 0)
         totals[name] = LockTotal(name, known.taken + taken, known.waited + waited, known.held + held)
 
     for data in (entry.data for entry in entries if entry.kind == "lock"):
-        waited, is_taken = data.get("waited", 0), data["phase"] == "holding"
-        # A command's `seconds` run from when it asked, so they include its wait.
-        held = max(0, data.get("seconds", 0) - waited) * (data["phase"] in ("released", "killed"))
-        add(data["name"], is_taken, waited * is_taken, held)
+        waited = data.get("waited", 0)
+        if data["phase"] == "holding":
+            add(data["name"], taken=1, waited=waited)
+        elif data["phase"] in ("released", "killed"):
+            # A command's `seconds` run from when it asked, so they include its wait.
+            add(data["name"], held=max(0, data.get("seconds", 0) - waited))
+        else:
+            add(data["name"])
     if any(task.locks for task in run.tasks.values()):
-        for life in _play(run, entries, now).values():
-            for name in life.locks if life.taken or life.kept_out else ():
-                add(name, life.taken, life.kept_out, life.held)
+        for history in _replay(run, entries, now).values():
+            for name in history.locks if history.taken or history.lock_wait else ():
+                add(name, history.taken, history.lock_wait, history.held)
     return sorted(totals.values(), key=lambda total: (-total.waited, total.name))
 
 
@@ -144,7 +148,7 @@ def contested_files(run: Run, entries: Iterable[Entry]) -> list[Contest]:
 
 
 @dataclass
-class _Life:
+class _TaskHistory:
     """One task, as the log is played back."""
 
     needs: set[str]
@@ -153,27 +157,29 @@ class _Life:
     state: str = "pending"
     limited: bool = False
     asking: set[str] = field(default_factory=set)
-    """Its open decisions, the pieces that it has proposed among them."""
+    """The task's open decisions, which include the pieces that it has proposed."""
     queued_for: set[str] = field(default_factory=set)
     kind: SpanKind | None = None
     since: float = 0
     spans: list[Span] = field(default_factory=list)
     taken: int = 0
     held: float = 0
-    kept_out: float = 0
+    lock_wait: float = 0
     """How often it took its own `locks`, how long it held them, and how long they kept it from starting."""
     counted: float = 0
 
     def count(self, time: float) -> None:
-        self.held += max(0, time - self.counted) * (self.state in LOCKING)
+        if self.state in LOCKING:
+            self.held += max(0, time - self.counted)
         self.counted = time
 
-    def hear(self, entry: Entry, time: float) -> None:
+    def apply(self, entry: Entry, time: float) -> None:
         if entry.kind == "task":
             if self.state == "pending":
-                self.turn(None, time)
+                self.switch_to(None, time)
             self.count(time)
-            self.taken += self.state not in LOCKING and entry.data["state"] in LOCKING
+            if self.state not in LOCKING and entry.data["state"] in LOCKING:
+                self.taken += 1
             self.state, self.limited = entry.data["state"], False
             self.queued_for.clear()
         elif entry.kind == "activity":
@@ -188,15 +194,17 @@ class _Life:
             self.asking.discard(entry.data["id"])
 
     def kind_now(
-        self, lives: dict[str, "_Life"], dispatching: bool, holders: Counter[str]
+        self, histories: dict[str, "_TaskHistory"], dispatching: bool, holders: Counter[str]
     ) -> SpanKind | None:
         if self.state == "pending":
             ready = (
                 dispatching
                 and self.exists
-                and all(lives[n].state in LETS_DEPENDENTS_START for n in self.needs)
+                and all(histories[n].state in LETS_DEPENDENTS_START for n in self.needs)
             )
-            return None if not ready else "lock" if any(holders[name] > 0 for name in self.locks) else "slot"
+            if not ready:
+                return None
+            return "lock" if any(holders[name] > 0 for name in self.locks) else "slot"
         if self.state in FINISHED_STATES:
             return None
         if self.limited:
@@ -205,13 +213,13 @@ class _Life:
             return "lock"
         return "operator" if self.asking and self.state != "checking" else _BY_STATE[self.state]
 
-    def turn(self, kind: SpanKind | None, time: float) -> None:
+    def switch_to(self, kind: SpanKind | None, time: float) -> None:
         """End the present span, unless it goes on as `kind`. The clock may have been set back."""
         if kind == self.kind:
             return
         time = max(time, self.since)
         if (self.kind, self.state) == ("lock", "pending"):
-            self.kept_out += time - self.since
+            self.lock_wait += time - self.since
         if self.kind and time > self.since:
             last = self.spans[-1] if self.spans else None
             goes_on = last and (last.end, last.kind) == (self.since, self.kind)

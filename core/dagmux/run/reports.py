@@ -75,7 +75,7 @@ class Observed(Report, frozen=True):
     final: str = ""
     """The agent's last words in a turn, which may hold one of GSD's markers."""
     substate: Substate | None = None
-    """What more is known of the activity. It takes the place of `detail`."""
+    """The finer state of the activity. It takes the place of `detail`."""
 
 
 class Lock(Report, frozen=True):

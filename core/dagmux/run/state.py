@@ -73,7 +73,7 @@ class Progress(Record, frozen=True):
     checked: str | None = None
     """The worktree's content after the checks, as a git tree."""
     reviewed: str | None = None
-    """What the operator last ruled on, for "changes since my last review"."""
+    """The commit that the operator last decided on, for "changes since my last review"."""
     unresolved: str | None = None
     """The tree with conflict markers that the worker was given; the review shows what became of it."""
     conflicted: tuple[str, ...] = ()
@@ -85,31 +85,31 @@ class Progress(Record, frozen=True):
     plan_approved: bool = False
     questions: tuple[Question, ...] = ()
     feedback: tuple[str, ...] = ()
-    """Everything that it was sent back with, and the operator's answers."""
+    """Everything that the task was sent back with, and the operator's answers."""
     rulings: tuple[str, ...] = ()
-    """The operator's own words among those, which are worth remembering."""
+    """The parts of `feedback` that the operator wrote, which are worth remembering."""
     notes: tuple[str, ...] = ()
     checks: tuple[CheckResult, ...] = ()
     changes: tuple[Change, ...] = ()
     flags: tuple[str, ...] = ()
-    """What a reviewer should look at: changes out of scope, deletions, no change at all."""
+    """Warnings for the reviewer: changes out of scope, deletions, no change at all."""
     carry_on: bool = False
-    """When its slot is free it goes straight to its checks, since it was mended by hand."""
+    """The task was mended by hand, so it goes straight to its checks when a slot is free."""
     parked: str = ""
-    """Why the merge queue has set it aside, through no fault of its own."""
+    """Why the merge queue has set the task aside, through no fault of its own."""
     deadline: float | None = None
-    """When its `timeout` runs out."""
+    """When the task's `timeout` runs out."""
     overdue: bool = False
     merge: str | None = None
-    """The commit that took it into the integration branch."""
+    """The commit that took the task into the integration branch."""
     rung: str = ""
-    """What resolved its merge: git, mergiraf, structural, regenerate, agent or operator."""
+    """The step that resolved the task's merge: git, mergiraf, structural, regenerate, agent or operator."""
     winners: tuple[str, ...] = ()
     """The tasks that this judge picked."""
     overruled: tuple[str, ...] = ()
     """The winners that the operator has named, until its check has recorded them."""
     usage: dict[str, Usage] = {}
-    """What each agent spent on it."""
+    """The tokens and cost that each agent spent on the task."""
     lost_to: str | None = None
     """The judge that did not pick this task, which is skipped for that reason."""
 
@@ -148,16 +148,16 @@ class Worker(Record, frozen=True):
     limit_tries: int = 0
     resumes_at: float | None = None
     ended: bool = False
-    """Its program exited at a rate limit, and starts again when that is over."""
+    """The worker's program exited at a rate limit, and starts again when the limit is over."""
     locks: tuple[str, ...] = ()
-    """The task's own locks, held for it."""
+    """The task's own locks, which this worker holds."""
     reserved: bool = False
-    """Its task has merged, and it keeps its slot for a piece or an open proposal."""
+    """The task has merged, and the worker keeps its slot for a piece or an open proposal."""
     retired: bool = False
     removed: bool = False
-    """Its worktree is gone."""
+    """The worker's worktree is gone."""
     substate: Substate | None = None
-    """What more is known of the activity. Where there is a sub-state, `detail` is its wording."""
+    """The finer state of the activity. Where there is a sub-state, `detail` is its wording."""
 
     @property
     def alive(self) -> bool:
@@ -177,7 +177,7 @@ class Message(Record, frozen=True):
     ok: bool = True
     """Whether a reply is a yes."""
     late: bool = False
-    """It has waited long enough to count as undelivered."""
+    """The message has waited long enough to count as undelivered."""
 
 
 class Proposal(Record, frozen=True):
@@ -189,7 +189,7 @@ class Proposal(Record, frozen=True):
     request: str
     handover: bool = False
     changed: tuple[str, ...] = ()
-    """What the parent had really changed when it was last looked at."""
+    """The paths that the parent had changed when it was last looked at."""
 
 
 class Overlap(Record, frozen=True):
@@ -209,7 +209,7 @@ class Decision(Record, frozen=True):
     """The name of `why`. For `attention`: permission, dialog, idle, silent, limited, undelivered, timeout
     or parked. For `start`: budget or fault, where the run has stopped at one."""
     subject: str = ""
-    """What a yes binds to, such as a commit. A new subject is a new `rev`."""
+    """The thing that an approval binds to, such as a commit. A new subject is a new `rev`."""
     mode: SplitMode | None = None
     overlap: tuple[Overlap, ...] = ()
     rev: int = 1
@@ -277,7 +277,7 @@ class Head(Record, frozen=True):
     landed_at: float = 0
     pull_requests: tuple[str, ...] = ()
     undelivered: tuple[str, ...] = ()
-    """What the contracts require and the integration branch still lacks."""
+    """The deliverables that the contracts require and the integration branch still lacks."""
     port: int = 0
     """The first of the gates' ten ports."""
     budgets: int = 1
@@ -301,9 +301,9 @@ class Run(Record, frozen=True):
     tasks: dict[str, Task] = {}
     progress: dict[str, Progress] = {}
     workers: dict[str, Worker] = {}
-    """Those that still have a worktree."""
+    """The workers that still have a worktree."""
     former: dict[str, Worker] = {}
-    """Those that are gone, for their logs and conversation ids."""
+    """The workers that are gone, kept for their logs and conversation ids."""
     decisions: dict[str, Decision] = {}
     proposals: dict[str, Proposal] = {}
     messages: dict[str, Message] = {}

@@ -195,8 +195,8 @@ def _state(draft: Draft) -> tuple[RunState, str]:
     if run.jobs and head.state not in ("deadlocked", "paused") and not _only_delivering(run):
         return "running", ""
     asked = {decision.task for decision in run.decisions.values()}
-    # Where a checker waits for a seat, the tasks that hold its agent's seats say what the state is.
-    asked |= {checker.task for checker in quotas.waiting_checkers(run) if quotas.lacks_seat(run, checker)}
+    # Where a checker waits for a slot, the tasks that hold its agent's slots say what the state is.
+    asked |= {checker.task for checker in quotas.waiting_checkers(run) if quotas.lacks_slot(run, checker)}
     if any(not worker.reserved and worker.task not in asked for worker in holders):
         return "running", ""
     if run.proposals or any(not worker.reserved for worker in holders):

@@ -5,13 +5,13 @@ from itertools import islice
 
 from dagmux.plan.graph import dependents, topological, waves
 from dagmux.plan.model import Task
-from dagmux.schedule.play import Stage, makespan
+from dagmux.schedule.forecast import Forecaster, makespan
 
 TYPICAL_MINUTES = 5.0
 """The median of real agents' tasks, for plans that estimate nothing."""
 MOST_REFINED = 32
 """In a larger plan one task's place hardly matters, and the search would be felt."""
-_MOST_PLAYS = 60
+_MAX_SIMULATIONS = 60
 
 
 def estimates(tasks: Sequence[Task]) -> dict[str, float]:
@@ -41,17 +41,17 @@ def critical_path(tasks: Sequence[Task], longest: dict[str, float]) -> tuple[str
     return tuple(path)
 
 
-def refined(queue: list[Task], stage: Stage, slots: int, bound: float) -> list[Task]:
+def refined(queue: list[Task], forecaster: Forecaster, slots: int, bound: float) -> list[Task]:
     """`queue`, or an order close to it that ends sooner.
 
     A chain's length takes no account of the tasks that wait for a slot or a territory, and on a few real
     plans it would lose even to wave barriers.
     """
-    best, plays = makespan(stage.play(queue, slots)), _MOST_PLAYS
+    best, simulations = makespan(forecaster.schedule(queue, slots)), _MAX_SIMULATIONS
     while best > bound + 1e-6:
-        for order in islice(_neighbours(queue, stage, slots), plays):
-            plays -= 1
-            if (minutes := makespan(stage.play(order, slots))) < best - 1e-6:
+        for order in islice(_neighbours(queue, forecaster, slots), simulations):
+            simulations -= 1
+            if (minutes := makespan(forecaster.schedule(order, slots))) < best - 1e-6:
                 queue, best = order, minutes
                 break
         else:
@@ -59,9 +59,9 @@ def refined(queue: list[Task], stage: Stage, slots: int, bound: float) -> list[T
     return queue
 
 
-def _neighbours(queue: list[Task], stage: Stage, slots: int) -> Iterator[list[Task]]:
+def _neighbours(queue: list[Task], forecaster: Forecaster, slots: int) -> Iterator[list[Task]]:
     """Each order in which a task that was kept waiting goes ahead of one that started in the meantime."""
-    spans = {span.id: span for span in stage.play(queue, slots)}
+    spans = {span.id: span for span in forecaster.schedule(queue, slots)}
     if len(spans) < len(queue):
         return
     for late, task in enumerate(queue):

@@ -18,7 +18,7 @@ from dagmux.plan.model import (
 )
 from dagmux.schedule import waits
 from dagmux.schedule.claims import Claims, Territories
-from dagmux.schedule.play import Stage
+from dagmux.schedule.forecast import Forecaster
 from dagmux.schedule.priority import MOST_REFINED, chains, critical_path, estimates, refined
 
 
@@ -84,8 +84,8 @@ class Scheduler:
         queue = sorted(self.tasks.values(), key=lambda task: -self._chains[task.id])
         todo = [task for task in queue if not task.done]
         if slots and len(todo) <= MOST_REFINED and any(task.minutes for task in todo):
-            stage = Stage(self.minutes, self.territories)
-            todo = refined(todo, stage, slots, self.lower_bound(slots))
+            forecaster = Forecaster(self.minutes, self.territories)
+            todo = refined(todo, forecaster, slots, self.lower_bound(slots))
         return tuple(task.id for task in [*todo, *(task for task in queue if task.done)])
 
     def lower_bound(self, slots: int) -> float:

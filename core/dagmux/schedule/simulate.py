@@ -1,6 +1,6 @@
 """Predictions from the engine's own scheduler: a schedule, a slot count, and the time that is left.
 
-Only the tasks' own minutes are played. Checks, merges and the wait for a person come on top.
+Only the tasks' own minutes count. Checks, merges and the wait for a person come on top.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ from dagmux.plan.model import (
     Task,
     TaskState,
 )
-from dagmux.schedule.play import Span, Stage, makespan
+from dagmux.schedule.forecast import Forecaster, Span, makespan
 from dagmux.schedule.priority import estimates
 from dagmux.schedule.ready import Scheduler, first_state
 
@@ -50,13 +50,13 @@ class Proposal(Struct, frozen=True):
 
 
 class Simulator:
-    """One graph, played at any number of slots."""
+    """One graph, simulated at any number of slots."""
 
     def __init__(self, tasks: Sequence[Task], config: Config) -> None:
         tasks = [replace(task, done=True) if task.skip else task for task in tasks]
         self.scheduler = Scheduler(tasks, shared=config.merge.shared, exclusive=config.overlap == "exclusive")
         self.serial = round(sum(self.scheduler.minutes.values()), 9)
-        self.stage = Stage(
+        self.forecaster = Forecaster(
             self.scheduler.minutes,
             self.scheduler.territories,
             lambda task: None if task.run else task.agent or config.agent,
@@ -71,7 +71,7 @@ class Simulator:
 
     def schedule(self, slots: int) -> list[Span]:
         if slots not in self._schedules:
-            self._schedules[slots] = self.stage.play(self.queue(slots), slots)
+            self._schedules[slots] = self.forecaster.schedule(self.queue(slots), slots)
         return self._schedules[slots]
 
     def minutes(self, slots: int) -> float:
@@ -94,7 +94,9 @@ class Simulator:
         depth = waves(queue)
         for task in queue:
             batches.setdefault(depth[task.id], []).append(task)
-        barriers = round(sum(makespan(self.stage.play(batch, slots)) for batch in batches.values()), 9)
+        barriers = round(
+            sum(makespan(self.forecaster.schedule(batch, slots)) for batch in batches.values()), 9
+        )
         bound = round(self.scheduler.lower_bound(slots), 9)
         return Simulation(slots, self.serial, barriers, self.minutes(slots), bound, self.schedule(slots))
 
@@ -167,4 +169,4 @@ def remaining_minutes(
     queue = [task for id in simulator.scheduler.order if not (task := simulator.scheduler.tasks[id]).done]
     running = [task for task in queue if states.get(task.id) in UNDER_WAY]
     waiting = [task for task in queue if states.get(task.id) not in UNDER_WAY]
-    return makespan(simulator.stage.play(waiting, max(slots, 1), running))
+    return makespan(simulator.forecaster.schedule(waiting, max(slots, 1), running))

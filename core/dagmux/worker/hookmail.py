@@ -105,7 +105,7 @@ def noted(mailbox: str, name: str) -> str:
 
 
 def runs_locked_command(mailbox: str) -> bool:
-    from dagmux.worker.lockqueue import tickets
+    from dagmux.worker.locks.queue import tickets
 
     own = os.path.realpath(mailbox)
     return any(t.mailbox == own and not t.keeper for t in tickets(os.environ.get("DAGMUX_LOCKS", "")))

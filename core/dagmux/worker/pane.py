@@ -19,7 +19,8 @@ REPORT_TRIES = 600
 def orders(worktree: str, interactive: bool, argv: "list[str]", env: "dict[str, str]") -> bytes:
     """The content of the file that `main` reads."""
     variables = [f"{name}={value}" for name, value in env.items()]
-    return b"\0".join(map(os.fsencode, [worktree, "i" * interactive, str(len(argv)), *argv, *variables]))
+    mode = "i" if interactive else ""
+    return b"\0".join(map(os.fsencode, [worktree, mode, str(len(argv)), *argv, *variables]))
 
 
 def main(arguments: "list[str]") -> int:

@@ -129,7 +129,7 @@ def _exited(draft: Draft, worker: Worker, exit: reports.Exited, output: str) -> 
         if exit.code and not worker.interactive and progress.state in ("checking", "review"):
             verification.fail(draft, task, failure)
     elif draft.jobs_in(lanes.WorkerLane(worker.id), jobs.CatchUp):
-        pass  # It is started again with the feedback that follows.
+        pass  # The program is started again with the feedback that follows.
     elif (exit.code is None or resumable) and worker.restarts < draft.run.config.max_restarts:
         cap = draft.run.config.max_restarts
         draft.log(

@@ -155,7 +155,7 @@ def _abort(run: Run) -> None:
 def _land(run: Run, request: requests.Land) -> None:
     if request.per_task and not request.pr:
         raise Usage("--per-task goes with --pr.")
-    # What was landed and then reverted leaves no merged task, and still something to land.
+    # Work that was landed and then reverted leaves no merged task, and still something to land.
     has_work = run.head.landed or any(p.state == "merged" or p.merge for p in run.progress.values())
     if run.head.tip is None or not has_work:
         raise Refused("Nothing has been merged yet, so there is nothing to land.")

@@ -45,7 +45,7 @@ def waiting_checkers(run: Run) -> list[Worker]:
     return [checker for checker in _checkers(run) if not checker.launch]
 
 
-def lacks_seat(run: Run, checker: Worker) -> bool:
+def lacks_slot(run: Run, checker: Worker) -> bool:
     """Whether the checker's agent is at its `max_slots`. A maker that awaits a ruling is not at work."""
     cap = run.config.agent_config(checker.agent or "").max_slots
     makers = (worker for worker in run.slot_holders() if run.progress[worker.task].state == "running")

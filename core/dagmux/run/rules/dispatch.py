@@ -37,7 +37,7 @@ def _release(draft: Draft) -> None:
 def _start_checkers(draft: Draft) -> None:
     for checker in quotas.waiting_checkers(draft.run):
         if not (
-            quotas.lacks_seat(draft.run, checker) or quotas.next_start(draft.run, checker.agent, draft.now)
+            quotas.lacks_slot(draft.run, checker) or quotas.next_start(draft.run, checker.agent, draft.now)
         ):
             _count_start(draft, checker.agent)
             verification.restart_clock(draft, checker.task)
@@ -81,7 +81,7 @@ def _start(draft: Draft, id: str, *, inherits: bool) -> None:
     branch = before.branch if kept else f"dagmux/{slug(run.name)}/task/{name}"
     draft.move(id, "start", worker=worker.id, branch=branch, started=before.started or draft.now)
     verification.restart_clock(draft, id)
-    # Its brief quotes the signatures that memory is about to get from its dependencies.
+    # The task's brief quotes the signatures that memory is about to get from its dependencies.
     remembering = () if task.run else tuple(job.id for job in draft.jobs_in(lanes.MEMORY))
     draft.add_job(lanes.WorkerLane(worker.id), jobs.Prepare(), after=remembering if task.needs else ())
     workers.hold_locks(draft, worker.id)

@@ -60,7 +60,7 @@ def _with_items(tasks: Sequence[Task], template: Task, items: Sequence[str]) -> 
     made = expand(template, items)
     spliced = [new for task in tasks for new in (made if task.id == template.id else [task])]
     if not made:
-        # What waited for an empty list still comes after all that the list waited for.
+        # A task that waited for an empty list still comes after all that the list waited for.
         spliced = [
             replace(task, implied=(*task.implied, *template.needs)) if template.id in task.needs else task
             for task in spliced

@@ -65,7 +65,7 @@ def tick(draft: Draft) -> None:
         progress = run.progress[worker.task]
         if worker.activity == "limited" and worker.resumes_at and worker.resumes_at <= now:
             rate_limits.expire(draft, worker)
-        # It may have gone idle while it had a reason to, which has passed since.
+        # The worker may have gone idle for a reason that has passed since.
         if worker.activity == "idle" and worker.since + IDLE_SECONDS <= now:
             _remind(draft, worker)
         if worker.dismissed and worker.dismissed + run.config.silence_minutes * 60 <= now:
@@ -75,7 +75,7 @@ def tick(draft: Draft) -> None:
             draft.set_progress(worker.task, overdue=True)
     for message in list(run.messages.values()):
         if message.kind == "permission" and message.sent + UNDELIVERED_AFTER <= now:
-            draft.put("messages", message.id, None)  # its dialog was answered in the pane
+            draft.put("messages", message.id, None)  # The dialog was answered in the pane.
         elif not message.late and message.sent + UNDELIVERED_AFTER <= now:
             draft.put("messages", message.id, replace(message, late=True))
             draft.touched[message.task] = None
@@ -143,7 +143,7 @@ def _spend(draft: Draft, worker: Worker, told: Usage) -> None:
     usage, agent = draft.run.progress[worker.task].usage, worker.agent or ""
     draft.set_worker(worker.id, usage=known + more)
     draft.set_progress(worker.task, usage=usage | {agent: usage.get(agent, Usage()) + more})
-    if more.tokens and worker.activity == "working":  # the model has answered, so the limit was over
+    if more.tokens and worker.activity == "working":  # The model has answered, so the limit is over.
         draft.set_worker(worker.id, limit_tries=0)
     budget = draft.run.config.budget
     if budget.tokens or budget.cost:

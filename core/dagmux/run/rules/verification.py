@@ -1,4 +1,4 @@
-"""A task's course from "done" to approved, and the ways back: checks, the checker, rework, failure."""
+"""A task's way from "done" to approved, and the ways back: checks, the checker, rework, failure."""
 
 from dagmux.base.columns import counted
 from dagmux.base.text import one_line

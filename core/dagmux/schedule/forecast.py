@@ -1,4 +1,4 @@
-"""Playing a graph forward on its estimates, by the same rule that admits real tasks."""
+"""When each task would run on its estimate, by the same rule that admits real tasks."""
 
 from bisect import bisect_left, insort
 from collections.abc import Mapping, Sequence
@@ -18,15 +18,15 @@ class Span(NamedTuple):
     end: float
 
 
-class Stage(NamedTuple):
-    """All that stays the same from one play to the next."""
+class Forecaster(NamedTuple):
+    """The inputs that all simulations of one graph share."""
 
     minutes: Mapping[str, float]
     territories: Territories
     agent_of: AgentOf | None = None
     caps: Mapping[str, int] = {}
 
-    def play(self, queue: Sequence[Task], slots: int, running: Sequence[Task] = ()) -> list[Span]:
+    def schedule(self, queue: Sequence[Task], slots: int, running: Sequence[Task] = ()) -> list[Span]:
         """The schedule of `queue`, most urgent first, beside the tasks that are `running` already.
 
         A dependency on a task in neither counts as met.
@@ -39,7 +39,7 @@ class Stage(NamedTuple):
         claims, room = Claims(self.territories), dict(self.caps)
         for task in running:
             claims.take(task)
-            self._seat(task, room, -1)
+            self._change_room(task, room, -1)
 
         spans: list[Span] = []
         ends: list[tuple[float, int]] = []
@@ -60,13 +60,13 @@ class Stage(NamedTuple):
             while ends and ends[0][0] == now:
                 task = tasks[heappop(ends)[1]]
                 claims.release(task)
-                self._seat(task, room, +1)
+                self._change_room(task, room, +1)
                 for later in map(rank.__getitem__, waiting[task.id]):
                     unmet[later] -= 1
                     if not unmet[later] and later >= len(running):
                         insort(able, later)
 
-    def _seat(self, task: Task, room: dict[str, int], change: int) -> None:
+    def _change_room(self, task: Task, room: dict[str, int], change: int) -> None:
         if self.agent_of and (agent := self.agent_of(task)) is not None and agent in room:
             room[agent] += change
 

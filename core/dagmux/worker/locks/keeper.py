@@ -1,14 +1,15 @@
 """Holds a task's own `locks`, so that they outlast the engine.
 
-Its orders are a file in the worker's mailbox, on which it inherits a `flock`. It ends when that file goes.
+The locks to hold are named in a file in the worker's mailbox, on which this process inherits a `flock`.
+The process ends when that file goes.
 """
 
 import json
 import os
 import time
 
-from dagmux.worker.lockorder import Ticket
-from dagmux.worker.lockqueue import Place
+from dagmux.worker.locks.order import Ticket
+from dagmux.worker.locks.queue import Place
 
 POLL_SECONDS = 0.05
 
@@ -16,7 +17,7 @@ POLL_SECONDS = 0.05
 def main(arguments: list[str]) -> int:
     path, descriptor = arguments[0], int(arguments[1])
     mine = os.fstat(descriptor)
-    orders = json.loads(os.pread(descriptor, mine.st_size, 0))
+    wanted = json.loads(os.pread(descriptor, mine.st_size, 0))
 
     def is_wanted() -> bool:
         try:
@@ -25,10 +26,10 @@ def main(arguments: list[str]) -> int:
             return False
 
     place = Place(
-        orders["locks"], Ticket(orders["names"], orders["task"], mailbox=os.path.dirname(path), keeper=True)
+        wanted["locks"], Ticket(wanted["names"], wanted["task"], mailbox=os.path.dirname(path), keeper=True)
     )
     if os.fork():
-        os._exit(0)  # the engine has its answer, and no child to look after
+        os._exit(0)  # The caller learns that the ticket is issued, and has no child to reap.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     if all(is_wanted() for _ in place.wait()):
         while is_wanted():

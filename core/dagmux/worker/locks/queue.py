@@ -15,7 +15,7 @@ import os
 import time
 
 from dagmux.base import atomic
-from dagmux.worker.lockorder import Order, Ticket
+from dagmux.worker.locks.order import Order, Ticket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def _read(path: str) -> Ticket | None:
                 ticket = Ticket(**marshal.load(file))
                 ticket.held = marshal.load(file)
     except (FileNotFoundError, EOFError):
-        pass  # gone, still being written, or not granted yet
+        pass  # The ticket is gone, is still being written, or is not granted yet.
     return ticket
 
 
@@ -95,7 +95,7 @@ class Place:
             others = [each for each in tickets(self.folder) if each.id != self.ticket.id]
             order = Order(sorted([*others, self.ticket], key=lambda each: each.id))
             if circle := order.circle(self.ticket):
-                self.leave()  # under the guard, so that one party alone gives way
+                self.leave()  # The guard is still held, so only one party gives way.
                 raise Deadlock(circle)
             blockers = order.blockers(self.ticket)
             if not blockers:

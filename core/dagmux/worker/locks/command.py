@@ -4,13 +4,16 @@ import os
 import time
 
 from dagmux.base import atomic
-from dagmux.worker import lockqueue, mail
-from dagmux.worker.lockchild import KILLED, Supervisor, become, finish, say
-from dagmux.worker.lockorder import Order, Ticket
+from dagmux.worker import mail
+from dagmux.worker.locks import queue
+from dagmux.worker.locks.child import KILLED, Supervisor, become, finish, say
+from dagmux.worker.locks.order import Order, Ticket
 
 USAGE = "dagmux lock NAME... -- COMMAND..."
-HELD = "DAGMUX_LOCKS_HELD"  # the tickets of the locked commands that started this process
-REMINDER_SECONDS = 30  # some agents kill a command that stays silent
+HELD = "DAGMUX_LOCKS_HELD"
+"""This variable lists the tickets of the locked commands that started this process."""
+REMINDER_SECONDS = 30
+"""A waiting command speaks this often, because some agents kill a command that stays silent."""
 
 
 def main(arguments: list[str]) -> int:
@@ -26,10 +29,10 @@ def main(arguments: list[str]) -> int:
     ticket = _ticket(names, command)
     try:
         if ticket.inside:
-            outer = [each for each in lockqueue.tickets(folder) if not each.keeper]
+            outer = [each for each in queue.tickets(folder) if not each.keeper]
             if not Order(outer).lacking(ticket):
                 return become(command, os.environ)
-        return finish(_run(lockqueue.Place(folder, ticket), command))
+        return finish(_run(queue.Place(folder, ticket), command))
     except OSError as error:
         say(f"cannot take {_locks(ticket.names)}: {error}\nThis command must be able to write in {folder}.")
         return 1
@@ -56,16 +59,16 @@ def _current_task(mailbox: str) -> str:
         return ""
 
 
-def _run(place: lockqueue.Place, command: list[str]) -> int:
+def _run(place: queue.Place, command: list[str]) -> int:
     ticket = place.ticket
 
     def end(phase: str, code: int) -> int:
-        place.leave()  # first, so that whoever reads the report finds the lock free
+        place.leave()  # Whoever reads the report must find the lock free.
         _report(ticket, phase, exit=code if code >= 0 else 128 - code)
         return code
 
     def if_killed() -> None:
-        ticket.held = next((t.held for t in lockqueue.tickets(place.folder) if t.id == ticket.id), 0)
+        ticket.held = next((t.held for t in queue.tickets(place.folder) if t.id == ticket.id), 0)
         end("killed", KILLED)
 
     supervisor = Supervisor(if_killed)
@@ -76,7 +79,7 @@ def _run(place: lockqueue.Place, command: list[str]) -> int:
             _report(ticket, "holding")
             code = supervisor.run(command, {**os.environ, HELD: " ".join([*ticket.inside, ticket.id])})
             phase = "killed" if supervisor.interrupted else "released"
-    except lockqueue.Deadlock as deadlock:
+    except queue.Deadlock as deadlock:
         say(_explain(deadlock.circle))
         phase, code = "deadlock", 3
     finally:
@@ -84,7 +87,7 @@ def _run(place: lockqueue.Place, command: list[str]) -> int:
     return end(phase, code)
 
 
-def _wait(place: lockqueue.Place, supervisor: Supervisor) -> int:
+def _wait(place: queue.Place, supervisor: Supervisor) -> int:
     """Wait for the locks, saying for whom. Return the signal that cut the wait short, or 0."""
     ticket, told, told_at = place.ticket, "", 0.0
     for blockers in place.wait():
@@ -124,7 +127,7 @@ def _report(ticket: Ticket, phase: str, **details: object) -> None:
             path = os.path.join(ticket.mailbox, "requests", mail.new_id())
             atomic.write(path, _json({**report, "name": name}))
     except OSError:
-        return  # a retired worker has no mailbox, and the lock works without one
+        return  # A retired worker has no mailbox, and the lock works without one.
 
 
 def _json(report: dict[str, object]) -> bytes:
@@ -156,7 +159,8 @@ def _who(ticket: Ticket, asker: Ticket) -> str:
 
 
 def _locks(names: list[str]) -> str:
-    return _printable(f"lock{'s' * (len(names) > 1)} {', '.join(names)}")
+    noun = "locks" if len(names) > 1 else "lock"
+    return _printable(f"{noun} {', '.join(names)}")
 
 
 def _printable(text: str) -> str:

@@ -1,8 +1,8 @@
 """Runs a command so that it seems to be this process, and cannot outlive it.
 
 The command shares this process's streams and process group, gets the signals sent here, and its end is
-repeated here. SIGKILL cannot be passed on, so a second process, the minder, waits on a pipe for this one to
-vanish. It has inherited the lock, and lets go only after it has killed the command.
+repeated here. SIGKILL cannot be passed on, so a second process, the watchdog, waits on a pipe for this one
+to vanish. It has inherited the lock, and lets go only after it has killed the command.
 """
 
 import os
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import signal
     from collections.abc import Callable, Mapping, Sequence
 else:
-    import _signal as signal  # the same calls, without the enums that are slow to import
+    import _signal as signal  # This module has the same calls, and imports faster.
 
 KILLED = -signal.SIGKILL
 ENDING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
@@ -57,7 +57,7 @@ def finish(code: int) -> int:
         return code
     import resource
 
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the command's core file is the one worth having
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Only the command should leave a core file.
     if code != KILLED:
         signal.signal(-code, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [-code])
@@ -66,7 +66,7 @@ def finish(code: int) -> int:
 
 
 class Supervisor:
-    """Collects signals from the moment it is made. `if_killed` runs in the minder after a SIGKILL."""
+    """Collects signals from the moment it is made. `if_killed` runs in the watchdog after a SIGKILL."""
 
     def __init__(self, if_killed: "Callable[[], None]") -> None:
         self.interrupted = False
@@ -75,13 +75,13 @@ class Supervisor:
         self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*self._signals, signal.SIGCHLD})
         for each in self._signals:
             signal.signal(each, signal.SIG_DFL)
-        signal.signal(signal.SIGCHLD, lambda *_: None)  # macOS drops one that has no handler
+        signal.signal(signal.SIGCHLD, lambda *_: None)  # macOS drops a SIGCHLD that has no handler.
         reading, self._lifeline = os.pipe()
-        self._minder = os.fork()
-        if not self._minder:
+        self._watchdog = os.fork()
+        if not self._watchdog:
             try:
                 os.close(self._lifeline)
-                _mind(reading)
+                _kill_when_orphaned(reading)
                 if_killed()
             finally:
                 os._exit(0)
@@ -112,9 +112,9 @@ class Supervisor:
         return os.waitstatus_to_exitcode(ended[1])
 
     def dismiss(self) -> None:
-        """Send the minder away."""
-        os.kill(self._minder, signal.SIGKILL)
-        os.waitpid(self._minder, 0)
+        """End the watchdog process."""
+        os.kill(self._watchdog, signal.SIGKILL)
+        os.waitpid(self._watchdog, 0)
 
 
 def _next_signal(signals: "set[signal.Signals]") -> tuple[int, bool]:
@@ -132,14 +132,14 @@ def _next_signal(signals: "set[signal.Signals]") -> tuple[int, bool]:
         return number, False
 
 
-def _mind(lifeline: int) -> None:
+def _kill_when_orphaned(lifeline: int) -> None:
     """Block until the supervisor is gone, then kill the command, if one was started, and its descendants."""
     os.setsid()
     with open(lifeline, "rb") as pipe:
         found = {int(pid) for pid in pipe.read().split()}
     doomed: set[int] = set()
     try:
-        while found:  # each generation is stopped first, so that none can fork its way out
+        while found:  # Each generation is stopped first, so that none can escape by a fork.
             _signal_all(found, signal.SIGSTOP)
             doomed |= found
             found = {pid for pid, parent in _parents().items() if parent in doomed} - doomed
@@ -163,7 +163,7 @@ def _parents() -> dict[int, int]:
         table = subprocess.run(["/bin/ps", "-Ao", "pid=,ppid="], capture_output=True, check=False).stdout
         return {int(pid): int(parent) for pid, parent in map(bytes.split, table.splitlines())}
     if os.readlink("/proc/self") != str(os.getpid()):
-        return {}  # a sandbox that shows another namespace's pids
+        return {}  # In some sandboxes /proc shows another namespace's pids.
     parents = {}
     for pid in filter(str.isdigit, os.listdir("/proc")):
         try:

@@ -1,4 +1,4 @@
-"""Who may take a lock next. Pure: `lockqueue` keeps the tickets.
+"""Who may take a lock next. Pure: `queue` keeps the tickets.
 
 Each request for one or more locks is a ticket, and tickets are served in the order of arrival. A ticket
 is *nested* in the holders on whose behalf it asks: the locked commands that started it, and the keeper of

@@ -8,8 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from dagmux.engine.watch import CAPTURES, Watcher
-from dagmux.engine.watchpane import SETTLE_SECONDS
+from dagmux.engine.monitors.workers import watched
+from dagmux.host.local.terminal.pane import SETTLE_SECONDS
+from dagmux.host.local.terminal.watcher import CAPTURES, Watcher
+from dagmux.host.local.worktree import Site
 from dagmux.locks import shims
 from dagmux.plan.model import Task
 from dagmux.repo import Repo
@@ -62,13 +64,14 @@ def _watch(folder: Path) -> None:
             server.capture(pane)
         naive = _cpu() - started
 
-        watcher = Watcher(Repo(folder, folder, folder), lambda *_: None)
+        site = Site(Repo(folder, folder, folder), run.name, folder, run.socket, run.session, folder / "lock")
+        watcher = Watcher(site, lambda _: None)
         time.sleep(SETTLE_SECONDS + 1)
         for _ in range(WORKERS // CAPTURES + 2):  # until every screen has been read once
-            watcher.look([run])
+            watcher.look(run.config, watched(run))
         started = _cpu()
         for _ in range(LOOKS):
-            watcher.look([run])
+            watcher.look(run.config, watched(run))
             time.sleep(1)
         share = (_cpu() - started) / LOOKS
         print(

@@ -12,7 +12,7 @@ from dagmux.agents.resets import reset_time
 from dagmux.agents.screen import Screen
 from dagmux.agents.transcript import Transcript
 from dagmux.config.model import Config
-from dagmux.engine.watchtyping import is_empty_prompt
+from dagmux.host.local.terminal.keystrokes import is_empty_prompt
 
 RULE = "─" * 40
 CLAUDE = f"❯ an old prompt\n{{}}\n{RULE}\n❯\xa0{{}}\n{RULE}\n  manual mode on"

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from dagmux.config.model import AlertsConfig, Config
-from dagmux.engine import alerts
-from dagmux.engine.alerts import announce
+from dagmux.engine.monitors import alerts
+from dagmux.engine.monitors.alerts import announce
 from dagmux.errors import DagmuxError
 from dagmux.run.state import Decision, Entry, Head, Run, Setup
 from dagmux.tmux.server import Server
@@ -18,7 +18,7 @@ from tests.support.locks import is_alive, script
 from tests.support.rig import until
 
 NAME = "#{pid} %Y auth;"
-ENTRY = Entry(1.5, "decision", "-api <b>needs</b> \\n a \x1b[1mreview", "api", {"id": "api"})
+ENTRY = Entry(1.5, "decision", "-api <b>needs</b> \n a \x1b[1mreview", "api", {"id": "api"})
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from dagmux.config.model import Config
-from dagmux.engine import verdicts
 from dagmux.engine.briefs import text
+from dagmux.engine.results import verdicts
 from dagmux.errors import Invalid
 from dagmux.formats.native.writer import dump_plan
 from dagmux.plan.check import findings

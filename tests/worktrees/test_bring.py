@@ -3,8 +3,8 @@ import os
 import pytest
 
 from dagmux.config.model import WorktreeConfig
-from dagmux.engine.provision import bring
 from dagmux.errors import Invalid
+from dagmux.host.local.copying import bring
 from tests.support.checkouts import commit, git, put, repository, worktree
 
 

@@ -3,9 +3,10 @@ import shutil
 import pytest
 
 from dagmux.config.model import WorktreeConfig
-from dagmux.engine.provision import bring, keep_submodule_commits, populate
 from dagmux.errors import DagmuxError
 from dagmux.git.command import Git
+from dagmux.host.local.copying import bring
+from dagmux.host.local.submodules import keep_submodule_commits, populate
 from tests.support.checkouts import commit, git, put, repository, worktree
 
 LIB = "vendor/my lib"

@@ -6,11 +6,7 @@ import sys
 import threading
 from contextlib import suppress
 
-WORKER_MARKS = ("DAGMUX_MAILBOX", "DAGMUX_LAUNCH", "DAGMUX_JOB", "DAGMUX_GATES")
-"""The variables by which the engine finds the processes that it may end.
-
-It is started without them: a worker's `dagmux wait` may start it, and it is not that worker's own.
-"""
+from dagmux.base.marks import WORKER_MARKS
 
 _standby: list[subprocess.Popen[bytes]] = []
 

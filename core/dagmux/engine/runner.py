@@ -3,82 +3,99 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from dagmux.engine import (
-    batch,
-    checks,
-    cleanup,
-    integration,
-    landing,
-    launch,
-    processes,
-    remember,
-    results,
-    spares,
-    workspace,
-)
-from dagmux.engine.context import Cancelled, Context
+from dagmux.engine.hosts import Hosts
+from dagmux.engine.integrate import batch, branch, landing
+from dagmux.engine.job import RunJob, WorkerJob, worker_spec
+from dagmux.engine.jobs import checks, cleanup, memory, workers
+from dagmux.engine.results import files
 from dagmux.errors import DagmuxError
+from dagmux.host.model import Cancelled
 from dagmux.repo import Repo
 from dagmux.run import jobs
+from dagmux.run.lanes import Lane
 from dagmux.run.state import Run
 from dagmux.storage.database import encode
 
-EFFECTS: dict[type[jobs.Work], Callable[[Context, Any], jobs.Outcome]] = {
-    jobs.Prepare: workspace.prepare,
-    jobs.Stock: spares.stock,
-    jobs.HoldLocks: launch.hold_locks,
-    jobs.Launch: launch.launch,
-    jobs.Deliver: launch.deliver,
-    jobs.Halt: launch.halt,
+WORKER_JOBS: dict[type[jobs.Work], Callable[[WorkerJob, Any], jobs.Outcome]] = {
+    jobs.Prepare: workers.prepare,
+    jobs.HoldLocks: workers.hold_locks,
+    jobs.Launch: workers.launch,
+    jobs.Deliver: workers.deliver,
+    jobs.Halt: workers.halt,
     jobs.Check: checks.check,
     jobs.CatchUp: checks.catch_up,
     jobs.Retire: cleanup.retire,
+}
+RUN_JOBS: dict[type[jobs.Work], Callable[[RunJob, Any], jobs.Outcome]] = {
+    jobs.Stock: workers.add_spare,
     jobs.Clean: cleanup.clean,
     jobs.Tidy: cleanup.tidy,
-    jobs.Open: integration.open_branch,
-    jobs.Publish: integration.publish,
+    jobs.Open: branch.open_branch,
+    jobs.Publish: branch.publish,
     jobs.Merge: batch.merge,
     jobs.Sync: landing.sync,
     jobs.Revert: landing.revert,
     jobs.Land: landing.land,
-    jobs.ReadLines: results.read_lines,
-    jobs.Remember: remember.remember,
+    jobs.ReadLines: files.read_lines,
+    jobs.Remember: memory.remember,
 }
 
 
 class Runner:
     """Used by the engine's loop alone. `ended` is called on the job's thread."""
 
-    def __init__(self, repo: Repo, ended: Callable[[str, jobs.Job, jobs.Outcome], None]) -> None:
+    def __init__(
+        self, repo: Repo, hosts: Hosts, ended: Callable[[str, jobs.Job, jobs.Outcome], None]
+    ) -> None:
         self._repo = repo
+        self._hosts = hosts
         self._ended = ended
-        self._busy: dict[str, dict[str, tuple[str, Context]]] = {}
+        self._running: dict[str, dict[Lane, RunJob]] = {}
+        self._recoveries: dict[str, threading.Thread] = {}
 
-    def align(self, run: Run) -> None:
+    def recover(self, run: Run) -> None:
+        """Clear away what an earlier engine's jobs left. The run's jobs wait for that; nothing else does."""
+        job = RunJob(self._repo, run, self._hosts[run.name])
+        self._recoveries[run.name] = _in_thread(_recover, job)
+
+    def start_and_cancel(self, run: Run) -> None:
         """Start the first job of each free lane, and call off those that the run no longer holds."""
-        busy = self._busy.setdefault(run.name, {})
-        for id, context in busy.values():
-            if id not in run.jobs and not context.cancelled.is_set():
-                context.cancelled.set()
-                threading.Thread(target=processes.end, args=("DAGMUX_JOB", context.mark), daemon=True).start()
-        seen = set(busy)
+        running = self._running.setdefault(run.name, {})
+        for given in running.values():
+            if given.id not in run.jobs and not given.cancelled.is_set():
+                given.cancelled.set()
+                _in_thread(_cancel, given)
+        if run.is_set_aside:
+            return
+        taken = set(running)
         for job in run.jobs.values():
-            if job.lane not in seen and not any(id in run.jobs for id in job.after):
-                context = Context(self._repo, run, job.lane, job.id)
-                busy[job.lane] = (job.id, context)
-                threading.Thread(target=self._carry_out, args=(context, job), daemon=True).start()
-            seen.add(job.lane)
+            if (lane := job.in_lane) not in taken and not any(id in run.jobs for id in job.after):
+                running[lane] = self._equip(run, job)
+                _in_thread(self._carry_out, running[lane], job)
+            taken.add(lane)
 
-    def free(self, run: str, lane: str) -> None:
-        del self._busy[run][lane]
+    def free(self, run: str, job: jobs.Job) -> None:
+        del self._running[run][job.in_lane]
 
-    def _carry_out(self, context: Context, job: jobs.Job) -> None:
+    def _equip(self, run: Run, job: jobs.Job) -> RunJob:
+        if job.worker and job.worker in run.workers:
+            return WorkerJob(self._repo, run, self._hosts[run.name], job.worker, job.id)
+        return RunJob(self._repo, run, self._hosts[run.name], job.id)
+
+    def _carry_out(self, given: RunJob, job: jobs.Job) -> None:
         try:
-            outcome = EFFECTS[type(job.work)](context, job.work)
+            if recovery := self._recoveries.get(given.run.name):
+                recovery.join()
+                given.raise_if_cancelled()
+            if isinstance(given, WorkerJob):
+                outcome = WORKER_JOBS[type(job.work)](given, job.work)
+            else:
+                outcome = RUN_JOBS[type(job.work)](given, job.work)
         except Cancelled:
             outcome = jobs.Outcome()
         except DagmuxError as error:
@@ -89,4 +106,26 @@ class Runner:
             logging.exception("%s failed", job)
             outcome = jobs.Failed(f"dagmux has a fault: {error!r}.", hint=f"See {self._repo.engine_log}.")
         # File names need not be UTF-8, and what enters the run must be storable.
-        self._ended(context.run.name, job, msgspec.json.decode(encode(outcome), type=type(outcome)))
+        self._ended(given.run.name, job, msgspec.json.decode(encode(outcome), type=type(outcome)))
+
+
+def _recover(job: RunJob) -> None:
+    run, hosts = job.run, job.hosts
+    try:
+        if hosts.gates is not hosts.workers:
+            hosts.gates.recover(tuple(run.jobs), ())
+        hosts.workers.recover(tuple(run.jobs), tuple(worker_spec(run, w) for w in run.workers.values()))
+    except (DagmuxError, OSError) as error:
+        logging.warning("What an earlier engine left of `%s` could not be cleared: %s", run.name, error)
+
+
+def _cancel(job: RunJob) -> None:
+    for host in [job.host] if isinstance(job, WorkerJob) else job.hosts.each():
+        with suppress(DagmuxError):  # A host that cannot be reached has ended its calls with the link.
+            host.cancel(job.id)
+
+
+def _in_thread(function: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread

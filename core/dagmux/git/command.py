@@ -1,10 +1,12 @@
 """Running one git command. Only GitPython's command wrapper is used: its objects are not thread-safe."""
 
 import os
+import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from dagmux.base.text import tail
 from dagmux.errors import DagmuxError
@@ -43,7 +45,7 @@ class Git:
     def at(self, cwd: Path) -> "Git":
         return Git(cwd, self.env)
 
-    def run(self, *args: str, env: Mapping[str, str] | None = None) -> Output:
+    def run(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> Output:
         """Run a command whose failure is an answer. `env` adds to the environment."""
         import git
 
@@ -61,16 +63,18 @@ class Git:
         unset = [f"-u{name}" for name in os.environ if name not in variables]
         command = [*(["env", *unset] if unset else []), "git", *SETTINGS, *args]
         for attempt in range(1, LOCK_TRIES + 1):
-            output = Output(
-                *git.Git(self.cwd).execute(
-                    command,
-                    env=variables,
-                    with_extended_output=True,
-                    with_exceptions=False,
-                    stdout_as_string=False,
-                    strip_newline_in_stdout=False,
+            with _as_file(stdin) as given:
+                output = Output(
+                    *git.Git(self.cwd).execute(
+                        command,
+                        istream=given,
+                        env=variables,
+                        with_extended_output=True,
+                        with_exceptions=False,
+                        stdout_as_string=False,
+                        strip_newline_in_stdout=False,
+                    )
                 )
-            )
             if output.code == 0 or ".lock': File exists" not in output.stderr:
                 break
             time.sleep(0.03 * attempt)
@@ -108,3 +112,14 @@ class Git:
         """The file at `path` in a commit or tree, if there is one."""
         output = self.run("cat-file", "blob", f"{revision}:{path}")
         return None if output.code else output.stdout
+
+
+@contextmanager
+def _as_file(content: bytes | None) -> Iterator[BinaryIO | None]:
+    if content is None:
+        yield None
+        return
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.seek(0)
+        yield file

@@ -7,11 +7,20 @@ from pathlib import Path
 
 import psutil
 
+from dagmux.base.text import slug
+
 MIN_AGE = 1
 """A younger lock is left alone, since a program that is not called git may hold it."""
 WAIT_SECONDS = 3
 NEVER_LOCK = frozenset({"cat-file", "fsmonitor--daemon", "credential-cache--daemon", "daemon"})
 """Commands that editors keep running all day."""
+
+
+def ref_locks(common: Path, run: str) -> list[Path]:
+    """The lock files that would keep a run's refs from moving."""
+    refs, name = common / "refs", slug(run)
+    own = [*refs.glob(f"heads/dagmux/{name}/**/*.lock"), *refs.glob(f"dagmux/*/{name}/*.lock")]
+    return [*own, common / "packed-refs.lock", *common.glob("reftable/*.lock")]
 
 
 def remove(locks: Iterable[Path]) -> None:

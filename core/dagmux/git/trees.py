@@ -3,19 +3,16 @@
 import os
 import shutil
 import tempfile
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.git.command import Git, GitError
+from dagmux.git.settings import signs_commits
 
 LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
-SIGNING_SECONDS = 2
-"""How long git's answer on signing is kept, which spares a burst of merges one process each."""
 
 
 class Difference(NamedTuple):
@@ -104,7 +101,10 @@ def merge_trees(git: Git, ours: str, theirs: str, options: Sequence[str] = ()) -
     fields = [field for field in output.text.split("\0") if field]
     if not fields or output.code > 1:
         raise GitError(f"git merge-tree failed: {output.stderr}")
-    return Merged(fields[0], tuple(dict.fromkeys(fields[1:] or ["(a directory)"] * output.code)))
+    conflicts = tuple(dict.fromkeys(fields[1:]))
+    if output.code and not conflicts:
+        conflicts = ("(a directory)",)
+    return Merged(fields[0], conflicts)
 
 
 def with_files(git: Git, tree: str, files: Mapping[str, bytes]) -> str:
@@ -121,11 +121,7 @@ def with_files(git: Git, tree: str, files: Mapping[str, bytes]) -> str:
 
 def commit_tree(git: Git, tree: str, message: str, *parents: str, sign: bool = True) -> str:
     """Signed where the user's commits are: `commit-tree` itself does not read `commit.gpgSign`."""
-    signed = sign and _signs(git.cwd, tuple((git.env or os.environ).items()), time.time() // SIGNING_SECONDS)
-    options = [word for id in parents for word in ("-p", id)] + ["--gpg-sign"] * signed
+    options = [word for id in parents for word in ("-p", id)]
+    if sign and signs_commits(git):
+        options.append("--gpg-sign")
     return git.out("commit-tree", *options, "-m", message, tree)
-
-
-@lru_cache(maxsize=4)
-def _signs(folder: Path, env: tuple[tuple[str, str], ...], _period: float) -> bool:
-    return Git(folder, dict(env)).run("config", "--type=bool", "commit.gpgSign").text == "true"

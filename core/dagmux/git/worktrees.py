@@ -111,7 +111,7 @@ def state(git: Git, *, ignored: bool = False, refresh: bool = False) -> State:
         "status",
         *options,
         "--ignore-submodules=none",
-        *["--ignored=matching"] * ignored,
+        "--ignored=matching" if ignored else "--ignored=no",
         env={"GIT_OPTIONAL_LOCKS": str(int(refresh))},
     )
     headers = dict(row[2:].split(" ", 1) for row in rows if row[0] == "#")

@@ -10,11 +10,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# The openings of a worker's `detail` that decide what happens next.
-INTERRUPTED = "interrupted"  # by a person, so it is not reminded
-UNATTENDED = "a locked command outlasts its turn"  # it must be told when that ends
-RETRYING = "retrying by itself"  # so it needs no word to go on after the limit
-
 ROOM = 8000
 """The characters that one hook may say. Claude Code cuts at 10,000."""
 RULING_SECONDS = 23 * 3600

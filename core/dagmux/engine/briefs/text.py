@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.base.text import listing
-from dagmux.plan.model import SATISFIED, Task
+from dagmux.plan.model import FINISHED_STATES, Task
 from dagmux.run.query.judges import below
 from dagmux.run.state import Run
 
@@ -118,7 +118,7 @@ def _result(task: Task, extras: Extras) -> str:
     if pick := task.pick:
         count = str(pick.keep) if pick.at_least == pick.keep else f"{pick.at_least} to {pick.keep}"
         shape = '`{"winners": ["A"], "reason": "..."}`'
-        order = ", best first" * (pick.keep > 1)
+        order = ", best first" if pick.keep > 1 else ""
         return f"{text} It is JSON like {shape}, where `winners` names {count} of the entries{order}."
     return text
 
@@ -171,7 +171,9 @@ def _contracts(run: Run, task: Task) -> str:
     from dagmux.contracts.brief import describe
 
     others = [
-        other for id, other in run.tasks.items() if id != task.id and run.progress[id].state not in SATISFIED
+        other
+        for id, other in run.tasks.items()
+        if id != task.id and run.progress[id].state not in FINISHED_STATES
     ]
     return describe(run.setup.contracts, task, others)
 

@@ -1,0 +1,37 @@
+"""Gathering what a brief needs from outside the run: memory, other tasks' results, the messages so far."""
+
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from dagmux.engine.briefs import text
+from dagmux.engine.job import WorkerJob
+from dagmux.engine.results import files
+from dagmux.errors import DagmuxError
+from dagmux.host.model import RESULT, Brief
+
+
+def brief(job: WorkerJob) -> Brief:
+    """The worker's brief. The inputs that it names are put on the host first."""
+    run, task = job.run, job.task
+    inputs = files.hand_over(job)
+    if job.worker.checker:
+        return Brief(text.for_checker(run, task.id, inputs))
+    messages = [
+        message.text
+        for message in job.host.messages(job.spec)
+        if message.task == task.id and message.kind in ("message", "split")
+    ]
+    extras = text.Extras(inputs, RESULT if task.result else "", messages, *_remembered(job))
+    entries = tuple(PurePosixPath(path).name for path in inputs[task.id]) if task.pick else None
+    return Brief(text.for_maker(run, task.id, job.worker.interactive, extras), entries)
+
+
+def _remembered(job: WorkerJob) -> tuple[list[str], dict[str, list[str]]]:
+    # A judge, or a worker that is to think from one source alone, must not be swayed by what others wrote.
+    if job.repo.memory.exists() and not (job.task.run or job.task.pick or job.task.isolated):
+        from dagmux.memory import Memory
+
+        with suppress(DagmuxError), Memory(job.repo.memory) as memory:
+            recalled = memory.recall(job.task, job.run.config.memory.brief_bytes, job.run.name)
+            return recalled, memory.signatures(job.run.name, job.task.needs)
+    return [], {}

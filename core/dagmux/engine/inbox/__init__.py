@@ -1,0 +1,1 @@
+"""Turning the operator's requests and the workers' reports into steps."""

@@ -1,0 +1,67 @@
+"""What a step needs to know of a worker's files or screen. Each lookup blocks, so it runs off the loop."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from dagmux.base.text import plain
+from dagmux.engine.job import RunHosts, WorkerJob
+from dagmux.errors import DagmuxError
+from dagmux.git.trees import differences
+from dagmux.repo import Repo
+from dagmux.run import reports
+from dagmux.run.events import Facts
+from dagmux.run.state import Decision, Run
+
+Lookup = Callable[[], Facts]
+
+
+def for_approval(repo: Repo, run: Run, hosts: RunHosts, decision: Decision) -> Lookup | None:
+    if decision.kind == "split":
+        proposal = run.proposals[decision.id]
+        if proposal.worker in run.workers and run.workers[proposal.worker].task == proposal.parent:
+            return partial(_changed_files, _job(repo, run, hosts, proposal.worker))
+    if decision.kind == "review" and not run.tasks[decision.id].result:
+        worker = run.progress[decision.id].worker
+        if worker and worker in run.workers:
+            return partial(_has_moved, _job(repo, run, hosts, worker))
+    return None
+
+
+def for_report(
+    repo: Repo, run: Run, hosts: RunHosts, worker: str, report: reports.AnyReport
+) -> Lookup | None:
+    if worker not in run.workers:
+        return None
+    if isinstance(report, reports.Split):
+        return partial(_changed_files, _job(repo, run, hosts, worker))
+    # A command that succeeds has no last words to read, and a program that was lost has left none.
+    if isinstance(report, reports.Exited) and (
+        report.code or (report.code == 0 and run.workers[worker].agent)
+    ):
+        return partial(_last_output, _job(repo, run, hosts, worker))
+    return None
+
+
+def _job(repo: Repo, run: Run, hosts: RunHosts, worker: str) -> WorkerJob:
+    return WorkerJob(repo, run, hosts, worker, f"lookup-{worker}")
+
+
+def _changed_files(job: WorkerJob) -> Facts:
+    with suppress(DagmuxError):
+        found = differences(job.git, job.progress.base or "", job.host.content(job.spec))
+        return Facts(changed=tuple(plain(one.path) for one in found))
+    return Facts()
+
+
+def _has_moved(job: WorkerJob) -> Facts:
+    """A worktree that is gone has not moved: the commit that was shown is still there to merge."""
+    with suppress(DagmuxError):
+        return Facts(moved=job.host.content(job.spec) != job.progress.checked)
+    return Facts()
+
+
+def _last_output(job: WorkerJob) -> Facts:
+    with suppress(DagmuxError):
+        return Facts(output=job.host.last_output(job.spec))
+    return Facts()

@@ -1,0 +1,1 @@
+"""The jobs that read or move the integration branch: merges, gates and landing."""

@@ -1,0 +1,92 @@
+"""What a job is given: the run as it stood when the job began, git on the repository, and a host."""
+
+import threading
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from dagmux.git.command import Git
+from dagmux.git.settings import with_identity
+from dagmux.host.model import Cancelled, JobSpec, WorkerSpec
+from dagmux.host.protocol import Host
+from dagmux.repo import Repo
+from dagmux.run.state import Run, Worker
+from dagmux.storage import environment
+
+
+class RunHosts(NamedTuple):
+    workers: Host
+    gates: Host
+
+    def each(self) -> list[Host]:
+        return [self.workers] if self.workers is self.gates else [self.workers, self.gates]
+
+
+class RunJob:
+    """A job of the run as a whole, such as a merge."""
+
+    def __init__(self, repo: Repo, run: Run, hosts: RunHosts, id: str = "") -> None:
+        self.repo = repo
+        self.run = run
+        self.hosts = hosts
+        self.id = id
+        self.paths = repo.run(run.name)
+        self.root = Path(run.setup.root)
+        self.cancelled = threading.Event()
+
+    def raise_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled
+
+    @cached_property
+    def git(self) -> Git:
+        """git on the repository itself, in no checkout."""
+        return with_identity(self.repo.common, environment.load(self.paths.env))
+
+    @property
+    def run_spec(self) -> JobSpec:
+        head = self.run.head
+        return JobSpec(job=self.id, config=self.run.config, tip=head.tip or "", port=head.port)
+
+
+class WorkerJob(RunJob):
+    """A job of one worker. It reaches the worker's files and processes only through `host`."""
+
+    def __init__(self, repo: Repo, run: Run, hosts: RunHosts, worker: str, id: str = "") -> None:
+        super().__init__(repo, run, hosts, id)
+        self.host = hosts.workers
+        self.worker = run.workers[worker]
+        self.task = run.tasks[self.worker.task]
+        self.progress = run.progress[self.worker.task]
+
+    @cached_property
+    def spec(self) -> WorkerSpec:
+        return worker_spec(self.run, self.worker, self.id)
+
+
+def worker_spec(run: Run, worker: Worker, job: str = "") -> WorkerSpec:
+    task, progress = run.tasks[worker.task], run.progress[worker.task]
+    # Only a task that follows another can share its worker, so the others need no search.
+    served = run.progress.values() if task.follows else [progress]
+    return WorkerSpec(
+        job=job,
+        config=run.config,
+        tip=run.head.tip or "",
+        port=worker.port,
+        id=worker.id,
+        task=task.id,
+        agent=worker.agent,
+        interactive=worker.interactive,
+        checker=worker.checker,
+        pane=worker.pane,
+        conversation=worker.conversation,
+        locks=worker.locks,
+        attempt=progress.attempt,
+        round=progress.round,
+        result_name="" if worker.checker else Path(task.result).name,
+        has_checks=bool(task.verify),
+        branch=None if worker.checker else progress.branch,
+        base=progress.base,
+        commit=progress.commit,
+        merged=tuple(p.commit for p in served if p.commit and p.worker == worker.id and p.state == "merged"),
+    )

@@ -1,0 +1,1 @@
+"""The jobs of one worker, and the clean-up after them."""

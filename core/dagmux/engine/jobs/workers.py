@@ -1,0 +1,44 @@
+"""The jobs that get a worker going: its worktree, its locks, its program and its messages."""
+
+from dagmux.engine.briefs import gather
+from dagmux.engine.job import RunJob, WorkerJob
+from dagmux.host.model import Program
+from dagmux.run import jobs
+
+CHANGES_THE_BRIEF = ("rework", "assignment", "plan")
+
+
+def prepare(job: WorkerJob, _: jobs.Prepare) -> jobs.Prepared:
+    prepared = job.host.prepare(job.spec)
+    return jobs.Prepared(base=prepared.base, is_large=prepared.is_large)
+
+
+def add_spare(job: RunJob, _: jobs.Stock) -> jobs.Outcome:
+    pending = sum(progress.state == "pending" for progress in job.run.progress.values())
+    job.hosts.workers.add_spare(job.run_spec, min(pending, job.run.head.slots))
+    return jobs.Outcome()
+
+
+def hold_locks(job: WorkerJob, work: jobs.HoldLocks) -> jobs.Outcome:
+    job.host.hold_locks(job.spec, work.names)
+    return jobs.Outcome()
+
+
+def launch(job: WorkerJob, work: jobs.Launch) -> jobs.Launched:
+    worker, task = job.worker, job.task
+    # A task's model is for the task's own agent, and so neither for its checker nor for a fallback.
+    is_own_agent = not worker.checker and worker.agent == (task.agent or job.run.config.agent)
+    program = Program(work.launch, gather.brief(job), task.run, task.model if is_own_agent else None)
+    launched = job.host.launch(job.spec, program)
+    return jobs.Launched(pane=launched.pane, reports_start=launched.reports_start)
+
+
+def deliver(job: WorkerJob, work: jobs.Deliver) -> jobs.Outcome:
+    if message := job.run.messages.get(work.message):
+        job.host.deliver(job.spec, message, gather.brief(job) if message.kind in CHANGES_THE_BRIEF else None)
+    return jobs.Outcome()
+
+
+def halt(job: WorkerJob, _: jobs.Halt) -> jobs.Outcome:
+    job.host.halt(job.spec)
+    return jobs.Outcome()

@@ -1,0 +1,1 @@
+"""The chores that run beside the loop: watching workers, snapshots, collisions and alerts."""

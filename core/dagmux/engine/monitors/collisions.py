@@ -1,0 +1,128 @@
+"""Snapshots of running workers, and the collisions that they foretell.
+
+A snapshot costs a pass over the worktree, and a comparison a merge, so each has a time budget: with many
+or large worktrees they come less often. The longest wait goes first, so that none is put off for ever.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+from dagmux.base.text import plain
+from dagmux.engine.integrate import conflicts
+from dagmux.engine.job import RunJob, WorkerJob
+from dagmux.engine.monitors.time_budget import TimeBudget
+from dagmux.errors import DagmuxError
+from dagmux.git.trees import differences
+from dagmux.host.model import Snapshot
+from dagmux.plan.model import HOLDS_TERRITORY, STUCK, UNDER_WAY
+from dagmux.run.evidence import Collision
+from dagmux.run.state import Run, Worker
+
+FIRST_SECONDS = 2
+"""A worker's first snapshot comes this soon; the interval then doubles, up to `snapshot_seconds`."""
+PATIENCE_SECONDS = 2
+"""How long the other workers wait for one snapshot. A slower one goes on beside theirs."""
+
+
+class Edits(NamedTuple):
+    task: str
+    snapshot: Snapshot
+    paths: frozenset[str]
+
+
+@dataclass
+class Tracked:
+    """What is known of one worker's worktree."""
+
+    last_began: float
+    interval: float = FIRST_SECONDS
+    edits: Edits | None = None
+    taking: threading.Thread | None = None
+
+
+class Compared(NamedTuple):
+    at: float
+    commits: tuple[str, str] | None = None
+    conflicts: tuple[str, ...] = ()
+
+
+class CollisionFinder:
+    def __init__(self, collided: Callable[[str, tuple[Collision, ...]], None]) -> None:
+        self._collided = collided
+        self._tracked: dict[tuple[str, str], Tracked] = {}
+        self._compared: dict[tuple[str, str, str], Compared] = {}
+        self._snapshots, self._comparisons = TimeBudget(), TimeBudget()
+
+    def look(self, runs: Sequence[RunJob]) -> None:
+        if runs:
+            named = {job.run.name: job for job in runs}
+            pause = min(job.run.config.worktree.snapshot_seconds for job in runs)
+            self._take_snapshots(named, pause)
+            self._compare(named, pause)
+
+    def _take_snapshots(self, runs: dict[str, RunJob], pause: float) -> None:
+        now, before, due = time.monotonic(), self._tracked, []
+        self._tracked = {}
+        for name, job in runs.items():
+            busy = {other.worker for other in job.run.jobs.values()}
+            for worker in (worker for worker in job.run.workers.values() if _is_at_work(job.run, worker)):
+                tracked = self._tracked[name, worker.id] = before.get((name, worker.id)) or Tracked(now)
+                tracked.interval = min(tracked.interval, job.run.config.worktree.snapshot_seconds)
+                is_free = worker.id not in busy and not (tracked.taking and tracked.taking.is_alive())
+                if is_free and tracked.last_began + tracked.interval <= now:
+                    due.append((tracked, job, worker.id))
+        for tracked, job, id in self._snapshots.turns(sorted(due, key=lambda one: one[0].last_began), pause):
+            tracked.last_began, tracked.interval = now, 2 * tracked.interval
+            own = WorkerJob(job.repo, job.run, job.hosts, id)
+            tracked.taking = threading.Thread(target=_snapshot, args=(own, tracked), daemon=True)
+            tracked.taking.start()
+            tracked.taking.join(PATIENCE_SECONDS)
+
+    def _compare(self, runs: dict[str, RunJob], pause: float) -> None:
+        now = time.monotonic()
+        pairs = {(name, *ids): two for name, job in runs.items() for ids, two in self._pairs(job.run).items()}
+        known = self._compared = {key: self._compared.get(key) or Compared(now) for key in pairs}
+        due = (key for key, commits in pairs.items() if known[key].commits != commits)
+        for key in self._comparisons.turns(sorted(due, key=lambda key: known[key].at), pause):
+            known[key] = known[key]._replace(at=now)
+            with suppress(DagmuxError):
+                known[key] = Compared(now, pairs[key], conflicts.predict(runs[key[0]], *pairs[key]))
+        found: dict[str, list[Collision]] = {name: [] for name in runs}
+        for (name, a, b), compared in sorted(known.items()):
+            if compared.conflicts:
+                found[name].append(Collision((a, b), tuple(map(plain, compared.conflicts))))
+        for name, collisions in found.items():
+            if tuple(collisions) != runs[name].run.head.collisions:
+                self._collided(name, tuple(collisions))
+
+    def _pairs(self, run: Run) -> dict[tuple[str, str], tuple[str, str]]:
+        """The snapshots of every two tasks that have changed the same path."""
+        editors: dict[str, list[Edits]] = {}
+        for (name, _), tracked in self._tracked.items():
+            edits = tracked.edits
+            if name == run.name and edits and run.progress[edits.task].state in HOLDS_TERRITORY:
+                for path in () if run.tasks[edits.task].candidate else edits.paths:
+                    editors.setdefault(path, []).append(edits)
+        return {
+            (a.task, b.task): (a.snapshot.commit, b.snapshot.commit)
+            for some in editors.values()
+            for a, b in combinations(some, 2)
+        }
+
+
+def _snapshot(job: WorkerJob, tracked: Tracked) -> None:
+    with suppress(DagmuxError, OSError):  # The worktree may be going; its task's own jobs report faults.
+        previous = tracked.edits.snapshot if tracked.edits else None
+        snapshot, base = job.host.snapshot(job.spec, previous), job.progress.base
+        if snapshot and snapshot != previous:
+            changed = differences(job.git, base, snapshot.commit) if base and base != snapshot.commit else []
+            tracked.edits = Edits(job.task.id, snapshot, frozenset(one.path for one in changed))
+
+
+def _is_at_work(run: Run, worker: Worker) -> bool:
+    return not (worker.checker or worker.retired) and run.progress[worker.task].state in UNDER_WAY | STUCK

@@ -1,0 +1,116 @@
+"""The threads of the chores. Each run watches its workers on its own, so a slow host holds up no other."""
+
+import logging
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+
+from dagmux.engine.hosts import Hosts
+from dagmux.engine.job import RunJob
+from dagmux.engine.monitors import workers
+from dagmux.engine.monitors.collisions import CollisionFinder
+from dagmux.engine.monitors.news import is_news
+from dagmux.errors import DagmuxError
+from dagmux.host.model import Unreachable
+from dagmux.repo import Repo
+from dagmux.run import events, log
+from dagmux.run.draft import Draft
+from dagmux.run.state import FINISHED, Entry, Run
+from dagmux.storage import environment
+
+INTERVAL_SECONDS = 1
+
+
+class Chore:
+    """Calls `work` once in each interval, and sooner when it is woken, until it is stopped."""
+
+    def __init__(self, work: Callable[[], None], first_after: float = 0) -> None:
+        self._woken = threading.Event()
+        self._stopped = False
+        threading.Thread(target=self._repeat, args=(work, first_after), daemon=True).start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def _repeat(self, work: Callable[[], None], first_after: float) -> None:
+        last_error = ""
+        self._woken.wait(first_after)
+        while not self._stopped:
+            self._woken.clear()
+            try:
+                with suppress(Unreachable):
+                    work()
+            except Exception as error:
+                if repr(error) != last_error:
+                    logging.exception("%s failed", work)
+                last_error = repr(error)
+            self._woken.wait(INTERVAL_SECONDS)
+
+
+class Monitors:
+    def __init__(
+        self, repo: Repo, runs: Mapping[str, Run], hosts: Hosts, emit: Callable[[str, events.Event], None]
+    ) -> None:
+        self._repo = repo
+        self._runs = runs
+        self._hosts = hosts
+        self._emit = emit
+        self._liveness: dict[str, Chore] = {}
+        self._panes: dict[str, Chore] = {}
+        self._alerts = ThreadPoolExecutor(1)
+        self._collisions = CollisionFinder(lambda run, found: emit(run, events.Collided(found)))
+        Chore(self._find_collisions)
+
+    def start_or_stop(self, run: Run) -> None:
+        """Watch a run's workers for as long as the run is live."""
+        name, is_wanted = run.name, run.state not in FINISHED and not run.is_set_aside
+        if is_wanted and name not in self._panes:
+            self._liveness[name] = Chore(partial(self._check_liveness, name))
+            # Start-up has better uses for the processor than the imports of the first look.
+            self._panes[name] = Chore(partial(self._watch_panes, name), first_after=INTERVAL_SECONDS)
+        elif not is_wanted and name in self._panes:
+            self._liveness.pop(name).stop()
+            self._panes.pop(name).stop()
+
+    def note_step(self, draft: Draft) -> None:
+        """Look at the panes or raise an alert, where a stored step calls for that."""
+        run = draft.run
+        has_new_activity = any(isinstance(entry.event, log.ActivityChanged) for entry in draft.entries)
+        if run.name in self._panes and (run.messages or has_new_activity):
+            self._panes[run.name].wake()
+        opened = [entry for entry in draft.entries if is_news(entry)]
+        if opened or any(table == "decisions" for table, _ in draft.changed):
+            # The environment is read now, since a run that has ended soon gives it up.
+            self._alerts.submit(self._announce, run, opened, environment.load(self._repo.run(run.name).env))
+
+    def finish(self) -> None:
+        self._alerts.shutdown()
+
+    def _check_liveness(self, name: str) -> None:
+        for event in workers.lost_programs(self._runs[name], self._hosts[name].workers):
+            self._emit(name, event)
+
+    def _watch_panes(self, name: str) -> None:
+        for module in ("dagmux.memory", "dagmux.engine.monitors.alerts"):
+            import_module(module)  # The first merge should not wait for these.
+        workers.watch(self._runs[name], self._hosts[name].workers)
+
+    def _find_collisions(self) -> None:
+        live = [self._runs[name] for name in list(self._panes)]
+        self._collisions.look([RunJob(self._repo, run, self._hosts[run.name]) for run in live])
+
+    def _announce(self, run: Run, opened: Sequence[Entry], env: dict[str, str]) -> None:
+        from dagmux.engine.monitors.alerts import announce
+
+        try:
+            announce(run, opened, env)
+        except DagmuxError as error:
+            self._emit(run.name, events.Warned(error.message))
+        except Exception:
+            logging.exception("An alert failed")

@@ -1,0 +1,44 @@
+"""Asking a run's host what has become of its workers."""
+
+from dagmux.host.model import Watched
+from dagmux.host.protocol import Host
+from dagmux.run import events, jobs, reports
+from dagmux.run.state import Run
+
+
+def lost_programs(run: Run, host: Host) -> list[events.Reported]:
+    """An exit for each program that is gone and has left no report of its end."""
+    host.collect_reports(tuple(run.workers))
+    starting = {job.worker for job in run.jobs.values() if isinstance(job.work, jobs.Launch)}
+    launches = {w.id: w.launch for w in run.workers.values() if w.alive and w.id not in starting}
+    found = host.liveness(launches) if launches else {}
+    return [
+        events.Reported("", id, reports.Exited(n)) for id, n in launches.items() if found.get(id) == "gone"
+    ]
+
+
+def watch(run: Run, host: Host) -> None:
+    if workers := watched(run):
+        host.watch(run.config, workers)
+
+
+def watched(run: Run) -> tuple[Watched, ...]:
+    addressed = {message.worker for message in run.messages.values() if message.kind != "permission"}
+    return tuple(
+        Watched(
+            id=worker.id,
+            launch=worker.launch,
+            agent=worker.agent,
+            interactive=worker.interactive,
+            activity=worker.activity,
+            detail=worker.detail,
+            substate=worker.substate,
+            since=worker.since,
+            permission=worker.permission,
+            conversation=worker.conversation,
+            task_since=run.progress[worker.task].since,
+            has_mail=worker.id in addressed,
+        )
+        for worker in run.workers.values()
+        if worker.alive and worker.pane
+    )

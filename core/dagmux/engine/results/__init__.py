@@ -1,0 +1,1 @@
+"""Results that pass between tasks as files, and judges' verdicts."""

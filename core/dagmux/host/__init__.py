@@ -1,0 +1,1 @@
+"""The machines on which workers run. `protocol.Host` is all that the engine knows of one."""

@@ -1,0 +1,1 @@
+"""The host on which this process runs: worktrees, processes, panes and mailboxes."""

@@ -1,0 +1,66 @@
+"""Running one of the operator's commands: a set-up step, a check or a gate."""
+
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dagmux.base.text import tail
+from dagmux.git.command import GitError
+from dagmux.host.local import processes
+from dagmux.host.local.worktree import Worktree
+from dagmux.run.evidence import CheckResult
+
+KEPT_BYTES = 16_000
+
+
+@contextmanager
+def time_limit(tree: Worktree, what: str) -> Iterator[None]:
+    """End the job's git commands once `command_minutes` have passed."""
+    minutes, began = tree.config.command_minutes, time.monotonic()
+    timer = threading.Timer(minutes * 60, processes.end, ("DAGMUX_JOB", tree.job_mark))
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    except GitError as error:
+        if time.monotonic() - began >= minutes * 60:
+            raise GitError(f"{what} was ended after {minutes:g} min (command_minutes). {error}") from None
+        raise
+    finally:
+        timer.cancel()
+
+
+def run_command(tree: Worktree, command: str) -> CheckResult:
+    """A command that cannot run, or outlasts `command_minutes`, has failed."""
+    tree.raise_if_cancelled()
+    minutes = tree.config.command_minutes
+    env = tree.env() | {"DAGMUX_JOB": tree.job_mark}
+    # The output goes to a file, since a daemon that the command leaves behind would hold a pipe open.
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(
+            ["/bin/sh", "-c", command],
+            cwd=tree.path,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        waiter = threading.Thread(target=process.wait, daemon=True)
+        waiter.start()
+        deadline = time.monotonic() + minutes * 60
+        while waiter.is_alive() and not tree.cancelled.is_set() and time.monotonic() < deadline:
+            waiter.join(0.2)
+        if unfinished := waiter.is_alive():
+            processes.end("DAGMUX_JOB", tree.job_mark)
+            process.kill()
+        tree.raise_if_cancelled()
+        output.seek(max(0, output.seek(0, 2) - KEPT_BYTES))
+        said = tail(output.read().decode(errors="replace"))
+    if unfinished:
+        return CheckResult(command, False, f"{said}\nEnded after {minutes:g} min (command_minutes).".strip())
+    ending = f"\nExit code {process.returncode}." if process.returncode else ""
+    return CheckResult(command, process.returncode == 0, f"{said}{ending}".strip())

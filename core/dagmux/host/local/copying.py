@@ -1,0 +1,135 @@
+"""Copies and links the operator's untracked files into a new worktree."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from dagmux.base.files import read_text
+from dagmux.config.model import WorktreeConfig
+from dagmux.config.paths import check_paths
+from dagmux.errors import DagmuxError
+from dagmux.git.command import Git
+
+INCLUDE = ".worktreeinclude"
+
+
+def bring(root: Path, worktree: Path, config: WorktreeConfig) -> list[str]:
+    """Link and copy files from the checkout at `root`, and return their paths, to be kept out of commits.
+
+    Nothing that is there is replaced, and a repeated call returns the same paths. A folder stands for its
+    content only where git ignores all of it, so that a file which a task adds to it is never left out.
+    """
+    check_paths(config)
+    copier = _Copier(root, worktree)
+    try:
+        linked = [path for path in _find(root, config.link) if copier.link(path)]
+        wanted = [*_find(root, config.copy), *copier.included()]
+        copied = [part for path in wanted for part in copier.copy(path)]
+    except OSError as error:
+        hint = f"Check `[worktree]` in dagmux.toml, and {INCLUDE}."
+        raise DagmuxError(f"Could not bring a file into the worktree: {error}", hint) from None
+    return sorted({*linked, *copied})
+
+
+def _find(root: Path, patterns: Iterable[str]) -> Iterator[str]:
+    """The existing paths that the patterns name. As in a task's `files`, only `*` and `**` are wild."""
+    for pattern in patterns:
+        path = PurePosixPath(pattern)
+        found = [str(path)]
+        if "*" in pattern:
+            from wcmatch import glob
+
+            escaped = "*".join(map(glob.escape, str(path).split("*")))
+            found = sorted(glob.glob(escaped, root_dir=root, flags=glob.GLOBSTAR | glob.DOTGLOB))
+        yield from (each.rstrip("/") for each in found if (root / each).exists())
+
+
+def _folders(path: str) -> list[str]:
+    """The folders above `path`, outermost first."""
+    parts = path.split("/")
+    return ["/".join(parts[:end]) for end in range(1, len(parts))]
+
+
+class _Copier:
+    """Asks git only once there is something to bring."""
+
+    def __init__(self, root: Path, worktree: Path) -> None:
+        self.root = root
+        self.worktree = worktree
+
+    @cached_property
+    def tracked(self) -> set[str]:
+        """What either checkout tracks, and the folders above it."""
+        listing = ("ls-files", "-z", "--recurse-submodules")
+        files = {path for folder in (self.root, self.worktree) for path in Git(folder).fields(*listing)}
+        return files.union(*map(_folders, files))
+
+    @cached_property
+    def ignored(self) -> set[str]:
+        """The files and folders that a rule of git's names, without what lies in those folders."""
+        options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules", "--untracked-files=normal")
+        lines = Git(self.root).fields("status", *options, "--ignored=matching")
+        return {line[3:].rstrip("/") for line in lines if line.startswith("!!")}
+
+    def is_ignored(self, path: str) -> bool:
+        return not self.ignored.isdisjoint([*_folders(path), path])
+
+    def included(self) -> list[str]:
+        """What `.worktreeinclude` matches and git ignores, as other tools read that file."""
+        if not (self.root / INCLUDE).exists():
+            return []
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as patterns:
+            print(read_text(self.root / INCLUDE), file=patterns, flush=True)
+            listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns.name}")
+            matched = Git(self.root).fields(*listing, "--directory") + Git(self.root).fields(*listing)
+        paths = {path.rstrip("/") for path in matched if self.is_ignored(path.rstrip("/"))}
+        return sorted(path for path in paths if paths.isdisjoint(_folders(path)))
+
+    def link(self, path: str) -> bool:
+        source, target = self.root / path, self.worktree / path
+        if path in self.tracked or not self._is_reachable(path):
+            return False
+        if not os.path.lexists(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.symlink_to(source)
+        return target.is_symlink() and target.readlink() == source
+
+    def copy(self, path: str) -> Iterator[str]:
+        source, target = self.root / path, self.worktree / path
+        if not self._is_reachable(path):
+            return
+        is_folder = source.is_dir() and not source.is_symlink()
+        if is_folder and (path in self.tracked or not self.is_ignored(path)):
+            for name in sorted(os.listdir(source)):
+                yield from self.copy(f"{path}/{name}")
+        elif path not in self.tracked and (source.is_dir() or source.is_file()):
+            if not os.path.lexists(target):
+                self._put(source, target)
+            yield path
+
+    def _is_reachable(self, path: str) -> bool:
+        """Whether writing at `path` stays in the worktree: a link above it could lead anywhere."""
+        above = [self.worktree / folder for folder in _folders(path)]
+        return ".git" not in path.split("/") and not any(
+            each.is_symlink() or each.is_file() for each in above
+        )
+
+    def _put(self, source: Path, target: Path) -> None:
+        """Copy aside and then rename, so that an interrupted copy is never taken for a whole one."""
+        with tempfile.TemporaryDirectory(prefix=".copying-", dir=self.worktree.parent) as aside:
+            draft = Path(aside, "draft")
+            if source.is_dir():
+                shutil.copytree(source, draft, symlinks=True, copy_function=_copy_if_regular)
+            else:
+                shutil.copy2(source, draft)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft.rename(target)
+
+
+def _copy_if_regular(source: str, target: str) -> None:
+    """Leave out the sockets and pipes that running servers keep among their caches."""
+    if os.path.isfile(source):
+        shutil.copy2(source, target)

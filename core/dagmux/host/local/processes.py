@@ -1,0 +1,102 @@
+"""Finding and ending the processes of one worker or job, and nobody else's.
+
+They are known by a variable in their environment, which survives `setsid` and a dead parent, and
+by descent from a process that has it, which survives a cleared environment.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from dagmux.base import atomic
+from dagmux.base.marks import WORKER_MARKS
+
+GRACE_SECONDS = 3
+"""How long a process has between SIGTERM and SIGKILL."""
+SWEEPS = 5
+"""How often the search is repeated, for children that were born while their parents died."""
+CACHE_SECONDS = 10
+
+_cache: dict[int, tuple[float, dict[str, str]]] = {}
+_scanning = threading.Lock()
+
+
+def is_running(private: Path, mailbox: Path, launch: int) -> bool:
+    """Whether a launch's wrapper lives, or its program has outlived the wrapper."""
+    if atomic.is_held(str(private / "alive")):
+        return True
+    try:
+        return _marks(int((private / f"started-{launch}").read_bytes())).get("DAGMUX_MAILBOX") == str(mailbox)
+    except (OSError, ValueError):
+        return False
+
+
+def end(name: str, value: str, also: str | None = None) -> None:
+    """End the processes whose variable `name` is `value`, and that have `also` set, gently first."""
+    for _ in range(SWEEPS):
+        found = _with_descendants(_marked(name, value, also))
+        if not found:
+            return
+        _signal(found, "terminate")
+        deadline = time.monotonic() + GRACE_SECONDS
+        while (found := [process for process in found if _lives(process)]) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        _signal(found, "kill")
+
+
+def _marked(name: str, value: str, also: str | None) -> list[int]:
+    """Reading every environment for every task would cost more than the task, so settled ones are cached."""
+    with _scanning:
+        now, pids = time.time(), psutil.pids()
+        for pid in _cache.keys() - set(pids):
+            del _cache[pid]
+        found = []
+        for pid in pids:
+            read_at, marks = _cache.get(pid, (0.0, {}))
+            if now - read_at > CACHE_SECONDS or marks.get(name) == value:
+                marks = _marks(pid)
+                with suppress(psutil.Error):
+                    if marks or now - psutil.Process(pid).create_time() > 2:  # A young one may yet `exec`.
+                        _cache[pid] = (now, marks)
+            if marks.get(name) == value and (also is None or also in marks) and pid != os.getpid():
+                found.append(pid)
+        return found
+
+
+def _marks(pid: int) -> dict[str, str]:
+    try:
+        env = psutil.Process(pid).environ()
+    except (psutil.Error, OSError):
+        return {}
+    return {name: env[name] for name in WORKER_MARKS if name in env}
+
+
+def _with_descendants(pids: list[int]) -> list[psutil.Process]:
+    if not pids:
+        return []
+    children: dict[int, list[int]] = {}
+    processes = {process.pid: process for process in psutil.process_iter(["ppid"])}
+    for pid, process in processes.items():
+        children.setdefault(process.info["ppid"], []).append(pid)
+    found = list(pids)
+    for pid in found:
+        found += [child for child in children.get(pid, ()) if child not in found]
+    return [processes[pid] for pid in found if pid in processes and _lives(processes[pid])]
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _signal(processes: Iterable[psutil.Process], how: str) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            getattr(process, how)()

@@ -1,0 +1,142 @@
+"""Starting a worker's program in its pane, and ending it."""
+
+import threading
+import time
+from contextlib import suppress
+
+from dagmux.agents.adapter import Command, Start
+from dagmux.agents.registry import adapter, require
+from dagmux.base import atomic
+from dagmux.base.text import one_line, tail
+from dagmux.errors import DagmuxError
+from dagmux.host.local import exchange, locking, preparation, processes, recovery
+from dagmux.host.local.worktree import WorkerTree
+from dagmux.host.model import Launched, Program
+from dagmux.locks import keeper
+from dagmux.run.state import Message
+from dagmux.tmux.server import TmuxError
+from dagmux.worker import entry, mail, pane
+
+START_SECONDS = 60
+"""How long a new pane may take to pick up its orders."""
+FIRST_WINDOW = 'printf "%s\\n" "$0"; exec cat >/dev/null'
+
+_opening_session = threading.Lock()
+
+
+def launch(tree: WorkerTree, program: Program) -> Launched:
+    spec, site, number = tree.spec, tree.site, program.launch
+    orders, started = tree.private / f"orders-{number}", tree.private / f"started-{number}"
+    has_hooks = bool(spec.agent and adapter(spec.agent, tree.config).has_hooks)
+    is_repeat = number > 1 or orders.exists() or started.exists()
+    # Withdrawing the orders decides it: either a wrapper has taken them, or none ever will.
+    orders.unlink(missing_ok=True)
+    known = site.tmux.panes(site.session).get(spec.id) if is_repeat else None
+    if started.exists():
+        return Launched(known.id if known else "", has_hooks)
+    if is_repeat:
+        _end_program(tree)
+    if not tree.path.exists():
+        preparation.prepare(tree)
+    locking.hold_again(tree)
+
+    exchange.write_brief(tree, program.brief)
+    for message in mail.messages(str(tree.mailbox)):  # The brief holds what they say.
+        mail.take(str(tree.mailbox), message["id"])
+    env = tree.env() | {"DAGMUX_LAUNCH": str(number)}
+    command = _command(tree, program, env)
+    env = {name: value for name, value in env.items() if name.encode() not in pane.PANE_VARIABLES}
+    tree.raise_if_cancelled()
+    atomic.write(
+        str(orders), pane.orders(str(tree.path), spec.interactive, [*command.argv], env | command.env)
+    )
+    try:
+        wrapper = [*entry.command("pane"), str(tree.private), str(number)]
+        id = _respawn(tree, known.id, wrapper) if known else _open_window(tree, wrapper)
+        if atomic.poll(lambda: {} if started.exists() else None, START_SECONDS) is None:
+            raise DagmuxError(f"The pane did not start within {START_SECONDS} s:\n{last_output(tree, id)}")
+    finally:
+        orders.unlink(missing_ok=True)
+    return Launched(id, has_hooks)
+
+
+def halt(tree: WorkerTree) -> None:
+    _end_program(tree)
+    keeper.release(tree.mailbox)
+
+
+def last_output(tree: WorkerTree, pane_id: str | None) -> str:
+    """The end of what the worker's program printed: from its pane, or else from the log, which may lag."""
+    with suppress(TmuxError):
+        if pane_id:
+            lines = tree.site.tmux.capture(pane_id, history=100, join=True)
+            # tmux before 3.3 adds a line of its own to a pane whose program has ended.
+            return "\n".join(line.rstrip() for line in lines if not line.startswith("Pane is dead")).strip()
+    with suppress(OSError), tree.paths.log(tree.spec.id).open("rb") as log:
+        log.seek(max(0, log.seek(0, 2) - 8000))
+        return tail(log.read().decode(errors="replace"))
+    return ""
+
+
+def close_window(tree: WorkerTree) -> None:
+    site, spec = tree.site, tree.spec
+    if spec.pane:
+        site.tmux.close_pane(spec.pane, spec.id)
+    elif found := site.tmux.panes(site.session).get(spec.id):
+        site.tmux.close_pane(found.id, spec.id)
+
+
+def _end_program(tree: WorkerTree) -> None:
+    """What set-up left running is not the program's, and stays until the worker is retired."""
+    processes.end("DAGMUX_MAILBOX", str(tree.mailbox), also="DAGMUX_LAUNCH")
+    alive = str(tree.private / "alive")
+    atomic.poll(lambda: None if atomic.is_held(alive) else {}, processes.GRACE_SECONDS)
+    recovery.remove_git_locks(tree.site, [tree.spec.id])
+
+
+def _command(tree: WorkerTree, program: Program, env: dict[str, str]) -> Command:
+    spec = tree.spec
+    if spec.agent is None:
+        return Command(("/bin/sh", "-c", program.command))
+    require(spec.agent, tree.config, tree.caller_env)
+    prompt = f"Read your brief in {tree.brief} and carry it out."
+    if spec.conversation:
+        prompt = (
+            f"You were started again. Read your brief in {tree.brief}, which may have changed, and carry on."
+        )
+    start = Start(
+        prompt=prompt,
+        brief=tree.brief,
+        worktree=tree.path,
+        mailbox=tree.mailbox,
+        private=tree.private,
+        bin=tree.paths.bin,
+        locks=tree.site.repo.locks,
+        common=tree.site.repo.common,
+        env=env,
+        model=program.model,
+        conversation=spec.conversation,
+    )
+    command = adapter(spec.agent, tree.config).command(start)
+    if command.follow_up:
+        id = f"000000000-launch-{program.launch}"
+        exchange.put_in_inbox(tree, Message(id, spec.id, spec.task, "notice", prompt, time.time()))
+    return command
+
+
+def _respawn(tree: WorkerTree, pane_id: str, wrapper: list[str]) -> str:
+    tree.site.tmux.respawn(pane_id, wrapper, tree.paths.log(tree.spec.id))
+    return pane_id
+
+
+def _open_window(tree: WorkerTree, wrapper: list[str]) -> str:
+    site, worker = tree.site, tree.spec.id
+    arguments = (site.session, worker, wrapper, tree.paths.log(worker))
+    try:
+        return site.tmux.open_window(*arguments)
+    except TmuxError:
+        # This is the run's first window, or its session has gone with the server.
+        with _opening_session:
+            words = f"The workers of the run {one_line(site.run)} are the other windows of this session."
+            site.tmux.open_session(site.session, ["/bin/sh", "-c", FIRST_WINDOW, words])
+        return site.tmux.open_window(*arguments)

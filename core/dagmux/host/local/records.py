@@ -1,0 +1,86 @@
+"""The notes kept beside a worktree: how far it is prepared, and which of its files are not work.
+
+Workers that an earlier release started have these files too, so their names and keys stay.
+"""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict, cast
+
+from dagmux.base import atomic
+from dagmux.host.local.worktree import WorkerTree
+
+RECORD, GENERATED = "worktree.json", "litter.json"
+
+
+class Record(TypedDict):
+    branch: str | None
+    base: str
+    brought: NotRequired[list[str]]
+    """The paths that were copied or linked from the checkout. It is there once set-up has succeeded."""
+    supplied: NotRequired[list[str]]
+    """The ignored paths that were there after set-up."""
+
+
+def read(tree: WorkerTree) -> Record | None:
+    """What `preparation.prepare` noted about the worktree; None only where it cannot hold work yet."""
+    if known := _read(tree, RECORD):
+        return cast(Record, known)
+    if tree.spec.pane:  # The note is lost, but a program has run there.
+        return Record(branch=tree.spec.branch, base=tree.spec.base or tree.spec.tip)
+    return None
+
+
+def save(tree: WorkerTree, record: Record) -> Record:
+    atomic.write(str(tree.private / RECORD), json.dumps(record).encode())
+    return record
+
+
+def brought(tree: WorkerTree) -> list[str]:
+    record = read(tree)
+    return record.get("brought", []) if record else []
+
+
+def supplied(tree: WorkerTree) -> list[str]:
+    record = read(tree)
+    return record.get("supplied", []) if record else []
+
+
+def note_generated(tree: WorkerTree) -> None:
+    """Remember the untracked files as made by set-up or a check. They are not work, until they change."""
+    untracked = tree.git.fields("ls-files", "-z", "--others", "--exclude-standard")
+    if stamps := _stamps(tree, (*generated(tree), *untracked)):
+        atomic.write(str(tree.private / GENERATED), json.dumps(stamps).encode())
+
+
+def generated(tree: WorkerTree) -> list[str]:
+    """The paths that set-up or a check made, and that the worker has not changed, staged or committed."""
+    stamps = _read(tree, GENERATED)
+    paths = [path for path, stamp in stamps.items() if stamp and _stamp(tree.path / path) == stamp]
+    if not paths:
+        return []
+    tracked = set(tree.git.fields("ls-files", "-z"))
+    return [path for path in paths if path not in tracked]
+
+
+def not_work(tree: WorkerTree) -> list[str]:
+    """The paths in the worktree that are to stay out of commits."""
+    return [*brought(tree), *generated(tree)]
+
+
+def _read(tree: WorkerTree, name: str) -> dict[str, Any]:
+    return atomic.read(str(tree.private / name)) or {}
+
+
+def _stamps(tree: WorkerTree, paths: Iterable[str]) -> dict[str, list[int]]:
+    return {path: _stamp(tree.path / path) for path in paths}
+
+
+def _stamp(path: Path) -> list[int]:
+    with suppress(OSError):
+        status = os.lstat(path)
+        return [status.st_mtime_ns, status.st_size]
+    return []

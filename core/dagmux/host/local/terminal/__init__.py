@@ -1,0 +1,1 @@
+"""Reading an agent's state off its pane, and typing to it."""

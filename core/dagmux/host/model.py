@@ -1,0 +1,145 @@
+"""What the engine and a host tell each other.
+
+No value holds a path of either machine, so each can cross a pipe as it is. File names are relative
+to the repository's root.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from dagmux.agents.activity import Activity, Substate
+from dagmux.config.model import Config
+from dagmux.errors import DagmuxError
+from dagmux.run.reports import AnyReport
+
+Liveness = Literal["running", "gone", "unreachable"]
+"""Only `gone` restarts a worker. It means that the program has ended, and that no report of it waits."""
+
+INPUTS = "\0inputs"
+RESULT = "\0result"
+"""In a brief, these stand for the worker's folder of inputs and its result file. The host fills them in."""
+ENTRIES = "entries"
+"""The folder among a judge's inputs that holds what it chooses from."""
+
+
+class Cancelled(Exception):
+    """The job has been called off, and nobody waits for its outcome."""
+
+
+class SetupFailed(DagmuxError):
+    """A `[worktree] setup` command failed."""
+
+
+class Unreachable(DagmuxError):
+    """The host does not answer. Its workers may well be running."""
+
+
+class JobSpec(Struct, frozen=True, kw_only=True, tag=True):
+    """On whose behalf a call is made. By itself it stands for the run, whose worktree is the gates'."""
+
+    job: str
+    """The id by which `Host.cancel` calls it off; empty for a call that belongs to no job."""
+    config: Config
+    tip: str
+    """The integration branch's commit."""
+    port: int
+
+
+class WorkerSpec(JobSpec, frozen=True, kw_only=True):
+    """A worker and its task, as they stood when the job began."""
+
+    id: str
+    task: str
+    agent: str | None
+    interactive: bool
+    checker: bool
+    pane: str | None
+    conversation: str | None
+    locks: tuple[str, ...]
+    attempt: int
+    round: int
+    result_name: str
+    """The name of the file that it hands in, if it hands one in."""
+    has_checks: bool
+    branch: str | None
+    """None for a checker, whose worktree is detached."""
+    base: str | None
+    commit: str | None
+    """The commit that was last checked."""
+    merged: tuple[str, ...]
+    """The checked commits of those of its tasks that have merged."""
+
+
+class Prepared(Struct, frozen=True):
+    base: str
+    is_large: bool
+    """Whether a checkout takes long enough for spare worktrees to pay."""
+
+
+class Brief(Struct, frozen=True):
+    text: str
+    entries: tuple[str, ...] | None = None
+    """For a judge, the names of its entries. Any other file in their folder is removed."""
+
+
+class Program(Struct, frozen=True):
+    """One launch of a worker's agent or command."""
+
+    launch: int
+    brief: Brief
+    command: str
+    """The shell command of a task that has no agent."""
+    model: str | None
+
+
+class Launched(Struct, frozen=True):
+    pane: str
+    reports_start: bool
+
+
+class Committed(Struct, frozen=True):
+    commit: str
+    tree: str
+    parents: tuple[str, ...]
+
+
+class CaughtUp(Struct, frozen=True):
+    conflicted: tuple[str, ...]
+    tree: str | None
+    """The worktree's content with its conflict markers, where there are any."""
+
+
+class Snapshot(Struct, frozen=True):
+    commit: str
+    content: str
+    """A token that is the same for as long as the worktree is."""
+
+
+class Watched(Struct, frozen=True, kw_only=True):
+    """What the engine believes of a live worker, which the host compares with its pane."""
+
+    id: str
+    launch: int
+    agent: str | None
+    interactive: bool
+    activity: Activity
+    detail: str
+    substate: Substate | None
+    since: float
+    permission: str
+    conversation: str | None
+    task_since: float
+    """When its task entered its present state."""
+    has_mail: bool
+
+
+class Incoming(Struct, frozen=True):
+    """One item of a host's stream of reports."""
+
+    worker: str
+    id: str
+    """Empty for what the host saw by itself, which gets no answer."""
+    report: AnyReport | None = None
+    fault: str = ""
+    """Why there is no `report`: the worker's file could not be read."""

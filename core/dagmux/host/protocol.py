@@ -1,0 +1,133 @@
+"""All that the engine may do to a worker's files, processes and terminal."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from dagmux.config.model import Config
+from dagmux.host.model import (
+    Brief,
+    CaughtUp,
+    Committed,
+    Incoming,
+    JobSpec,
+    Launched,
+    Liveness,
+    Prepared,
+    Program,
+    Snapshot,
+    Watched,
+    WorkerSpec,
+)
+from dagmux.run.evidence import CheckResult
+from dagmux.run.state import Message
+
+Listener = Callable[[Incoming], None]
+"""A host is made with one, and calls it from any thread with each report, in order for each worker."""
+
+
+class Host(Protocol):
+    """One machine's part in one run.
+
+    Every call is safe to repeat, since a new engine repeats the jobs that it finds. Any call may
+    block, so the engine's loop makes none but `answer`. Where a call returns a commit or a tree,
+    the engine's repository holds its objects.
+    """
+
+    # The run.
+
+    def recover(self, jobs: tuple[str, ...], workers: tuple[WorkerSpec, ...]) -> None:
+        """End what an earlier engine's jobs left running, and remove the lock files that they left."""
+
+    def cancel(self, job: str) -> None:
+        """Make the job's calls raise `Cancelled`, and end its commands."""
+
+    def close(self, run: JobSpec) -> str:
+        """Remove the tmux session, the spare worktrees and the gates' worktree. Says what went wrong."""
+
+    # Worktrees.
+
+    def prepare(self, worker: WorkerSpec) -> Prepared:
+        """Give the worker a worktree on its branch, set up and ready."""
+
+    def add_spare(self, run: JobSpec, wanted: int) -> None:
+        """Make one worktree ahead, unless there are `wanted` already."""
+
+    def prepare_gates(self, run: JobSpec, commit: str, set_up: bool) -> None:
+        """Make the gates' worktree hold `commit`."""
+
+    def run_command(self, where: WorkerSpec | JobSpec, command: str) -> CheckResult:
+        """Run a shell command in the worker's worktree, or in the gates'."""
+
+    def read_file(self, where: WorkerSpec | JobSpec, name: str) -> bytes:
+        """The content of a file in that worktree."""
+
+    def has_file(self, where: WorkerSpec | JobSpec, name: str) -> bool:
+        """Whether that worktree has the file or folder, tracked or not."""
+
+    # The worker's program.
+
+    def put_input(self, worker: WorkerSpec, name: str, content: bytes) -> None:
+        """Write a file into the worker's folder of inputs."""
+
+    def messages(self, worker: WorkerSpec) -> tuple[Message, ...]:
+        """The messages that have been delivered to the worker, read or not, oldest first."""
+
+    def launch(self, worker: WorkerSpec, program: Program) -> Launched:
+        """Start the program in the worker's pane, unless this launch has already happened."""
+
+    def deliver(self, worker: WorkerSpec, message: Message, brief: Brief | None) -> None:
+        """Put a message in the worker's inbox, after replacing its brief where one is given."""
+
+    def hold_locks(self, worker: WorkerSpec, names: tuple[str, ...]) -> None:
+        """Make the locks that are held for the worker be exactly these."""
+
+    def last_output(self, worker: WorkerSpec) -> str:
+        """The end of what the worker's program printed."""
+
+    def halt(self, worker: WorkerSpec) -> None:
+        """End the worker's program, and keep its worktree and window."""
+
+    # The worker's work.
+
+    def await_commands(self, worker: WorkerSpec) -> None:
+        """Return once the worker holds its own locks, and none of its commands wants or holds another."""
+
+    def read_result(self, worker: WorkerSpec, may_be_empty: bool) -> bytes:
+        """The file that the worker hands in. Raises `Invalid`, with words for the worker."""
+
+    def commit(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> Committed:
+        """Commit what is uncommitted. Raises `GitError` where git or a hook refuses, or markers are left."""
+
+    def note_generated_files(self, worker: WorkerSpec) -> None:
+        """Take the untracked files for the output of a check, and so keep them out of commits."""
+
+    def content(self, worker: WorkerSpec) -> str:
+        """The tree that a commit of the worktree would have now."""
+
+    def snapshot(self, worker: WorkerSpec, previous: Snapshot | None) -> Snapshot | None:
+        """Save the worktree as it stands under the worker's snapshot ref, unless it is as `previous`."""
+
+    def catch_up(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> CaughtUp:
+        """Commit as `commit` does, then start the merge of the integration branch into the worktree."""
+
+    # The worker's end.
+
+    def retire(self, worker: WorkerSpec, *, remove: bool, has_merged: bool, aborted: bool) -> str:
+        """End the worker. With `remove` its worktree goes too, once its work is safe. Says what was saved."""
+
+    def remove(self, worker: WorkerSpec, force: bool) -> str:
+        """Remove a retired worker's worktree and window. Without `force`, unmerged work refuses that."""
+
+    # The stream of reports.
+
+    def answer(self, worker: str, report: str, reply: bytes | None) -> None:
+        """Close a report, which is sent again until then. This never waits for the host."""
+
+    def collect_reports(self, workers: tuple[str, ...]) -> None:
+        """Look for reports whose arrival went unnoticed."""
+
+    def liveness(self, launches: dict[str, int]) -> dict[str, Liveness]:
+        """Whether each of these workers' launches still runs."""
+
+    def watch(self, config: Config, workers: tuple[Watched, ...]) -> None:
+        """Look at the panes once: report what the hooks have not, and wake the agents that have mail."""

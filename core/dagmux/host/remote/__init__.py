@@ -1,0 +1,1 @@
+"""A host in another process, reached through a pipe."""

@@ -10,7 +10,7 @@ from tests.support.rig import Rig
 
 @contextmanager
 def repository(files: int = 200) -> Iterator[Rig]:
-    """A rig whose repository holds this many files of 2 KB."""
+    """Yield a rig whose repository holds this many files of 2 KB."""
     with tempfile.TemporaryDirectory() as folder:
         rig = Rig(folder)
         try:

@@ -17,14 +17,16 @@ from dagmux.plan.model import Plan, Task
 PARSE = "import sys, tomllib; tomllib.load(open(sys.argv[1], 'rb'))"
 SHAPES: dict[str, Callable[[int], list[Task]]] = {
     "mixed": graph,
-    "one chain": lambda size: [Task(f"t{n}", deps=(f"t{n - 1}",)[:n], files=("a.py",)) for n in range(size)],
+    "one chain": lambda size: [
+        Task(f"t{n}", deps=(f"t{n - 1}",) if n else (), files=("a.py",)) for n in range(size)
+    ],
     "one hot file": lambda size: [Task(f"t{n}", files=("a.py", f"f{n}.py")) for n in range(size)],
     "all globs": lambda size: [Task(f"t{n}", files=(f"src/**/*_{n}.py", f"p{n}/**")) for n in range(size)],
 }
 
 
 def seconds(folder: str, *arguments: str) -> float:
-    """The processor time of one Python process."""
+    """Return the processor time of one Python process."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL, check=True)
     return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)

@@ -10,7 +10,7 @@ from tests.support.rig import Rig, until
 LINKS = 12
 TASK = ': > "$OUT/{name}.began"; echo x > {name}.txt; sleep {rest}; : > "$OUT/{name}.ended"'
 
-# What the engine asks of git and tmux between two tasks, with nothing else. Each task's window runs it last.
+# This script does only what the engine asks of git and tmux between two tasks. Each window runs it last.
 SCRIPT = """
 set -e
 next=$(($1 + 1)); [ $next -lt {links} ] || exit 0

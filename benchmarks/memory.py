@@ -21,7 +21,7 @@ ZIPF = list(accumulate(1 / rank for rank in range(20, len(WORDS) + 20)))
 
 
 def prose(length: int) -> str:
-    """Words as frequent as in English, less its twenty commonest, which nobody searches for."""
+    """Return words as frequent as in English, less its twenty commonest, which nobody searches for."""
     return " ".join(RANDOM.choices(WORDS, cum_weights=ZIPF, k=length))
 
 

@@ -13,14 +13,14 @@ WORKERS = 200
 
 
 def run(rig: Rig, count: int) -> tuple[float, float]:
-    """Milliseconds for each task, and the engine's greatest resident size in MB."""
+    """Return the milliseconds for each task, and the engine's greatest resident size in MB."""
     # The first tasks wait at a pipe until all have started, so that 200 really are alive at once.
     os.mkfifo(rig.out / "gate")
     wait = ': > "$OUT/up-$DAGMUX_TASK"; read _ < "$OUT/gate"; '
     # Tasks change files rather than add them, so that the checkouts of both runs are of one size.
     paths = [f"src/{n % WORKERS // 100}/{n % WORKERS}.txt" for n in range(count)]
     tasks = [
-        {"id": f"t{n}", "run": f"{wait * (n < WORKERS)}echo {n} >> {path}", "files": [path]}
+        {"id": f"t{n}", "run": f"{wait if n < WORKERS else ''}echo {n} >> {path}", "files": [path]}
         for n, path in enumerate(paths)
     ]
     sizes, done = [0], threading.Event()

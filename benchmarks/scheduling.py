@@ -15,7 +15,7 @@ from dagmux.schedule.simulate import propose_slots, remaining_minutes, simulate
 
 
 def graph(size: int) -> list[Task]:
-    """A wide graph. Each task has three files of its own; some also have a glob or a file in common."""
+    """Return a wide graph. Each task has three files of its own; some also share a glob or a file."""
     chance = random.Random(size)
     tasks = []
     for n in range(size):
@@ -31,7 +31,7 @@ def graph(size: int) -> list[Task]:
 
 
 def milliseconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The least processor time of a few calls."""
+    """Return the least processor time of a few calls."""
     times = []
     for _ in range(repeats):
         start = time.process_time()

@@ -37,7 +37,7 @@ def shapes(path: Path) -> list[list[Task]]:
 
 
 def optimum(tasks: list[Task], slots: int) -> float:
-    """The shortest makespan, trying every order of starts, also those that leave a slot idle on purpose.
+    """Return the shortest makespan of all orders of starts, also those that leave a slot idle.
 
     It shares no code with the scheduler. The shapes' files are plain names, so equality is overlap.
     """

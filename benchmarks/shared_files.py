@@ -47,7 +47,7 @@ while len(os.listdir(out)) < int(sys.argv[1]):
 
 
 def whole_edits(rig: Rig, names: list[str]) -> int:
-    """How many workers have all six of their additions in the result, each exactly once."""
+    """Return how many workers have all six of their additions in the result, each exactly once."""
     texts = {path: rig.merged(path) for path in FILES}
     ast.parse(texts["handlers.py"])
     keys = (

@@ -15,7 +15,7 @@ WITHOUT_FREEZE = f"import gc; gc.freeze = lambda: None; {MAIN}"
 
 
 def status_cpu_ms(rig: Rig, code: str) -> float:
-    """The processor time of one `dagmux status` that is started by `code`."""
+    """Return the processor time of one `dagmux status` that is started by `code`."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     command = [sys.executable, "-c", code, "status"]
     subprocess.run(command, env=rig.env, cwd=rig.repo, capture_output=True, check=True)

@@ -33,8 +33,9 @@ def incidents_command(reports: tuple[Path, ...], output: Path, command: str | No
     A REPORT is JUnit XML, vitest's or jest's JSON, or an incidents.json. Failures are grouped into islands
     of files that change together in git's history, and each island becomes one task.
     """
+    from dagmux.base.columns import counted
     from dagmux.formats.native.writer import dump_plan
-    from dagmux.incidents.triage import counted, incidents_json, triage, wave_plan
+    from dagmux.incidents.triage import incidents_json, triage, wave_plan
     from dagmux.repo import Repo
 
     inputs = {report.resolve() for report in reports}

@@ -16,19 +16,19 @@ if TYPE_CHECKING:
 def write(path: str, data: bytes) -> None:
     """Replace the file at `path` in one step, readable by this user alone."""
     folder, name = os.path.split(path)
-    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+    partial = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
+    with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
         try:
             file.write(data)
             file.flush()
-            os.rename(draft, path)
+            os.rename(partial, path)
         except OSError:
-            os.unlink(draft)
+            os.unlink(partial)
             raise
 
 
 def names(folder: str) -> list[str]:
-    """The finished files in `folder`, oldest first."""
+    """Return the finished files in `folder`, oldest first."""
     try:
         return sorted(name for name in os.listdir(folder) if not name.startswith("."))
     except (FileNotFoundError, NotADirectoryError):
@@ -36,7 +36,7 @@ def names(folder: str) -> list[str]:
 
 
 def read(path: str) -> "dict[str, Any] | None":
-    """The JSON object at `path`, or None where it is not there, or a power cut has left it empty."""
+    """Return the JSON object at `path`, or None where it is not there, or a power cut has left it empty."""
     import json
 
     try:
@@ -48,7 +48,7 @@ def read(path: str) -> "dict[str, Any] | None":
 
 
 def is_held(path: str) -> bool:
-    """Whether a live process holds an exclusive `flock` on `path`."""
+    """Say whether a live process holds an exclusive `flock` on `path`."""
     try:
         with open(path, "rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -6,7 +6,7 @@ from dagmux.base.text import one_line
 
 
 def cells(text: str) -> int:
-    """How wide `text` is on screen."""
+    """Return how wide `text` is on screen."""
     if text.isascii():
         return len(text)
     return sum(
@@ -20,7 +20,7 @@ def padded(text: str, width: int) -> str:
 
 
 def shortened(id: str, width: int) -> str:
-    """The id without its middle, since the members of a group differ at the end."""
+    """Return the id without its middle, since the members of a group differ at the end."""
     label = whole = one_line(id)
     keep = width // 2
     while cells(label) > width:
@@ -29,5 +29,5 @@ def shortened(id: str, width: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 task`, `2 tasks`."""
+    """Return a count with its noun, such as `1 task` or `2 tasks`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

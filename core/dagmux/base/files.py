@@ -13,7 +13,7 @@ MAX_DEPTH = 100
 
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8 file, without a byte order mark and with `\\n` for every line ending."""
+    """Return the text of a UTF-8 file, without a byte order mark and with `\\n` for every line ending."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -38,12 +38,12 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """The tables of a TOML file."""
+    """Return the tables of a TOML file."""
     return parse_toml(read_text(path), path)
 
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
-    """The tables of `text`, which was read from `path`."""
+    """Return the tables of `text`, which was read from `path`."""
     import tomllib
 
     # The parser's time and memory grow with the square of a dotted key's length.
@@ -58,12 +58,12 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
 
 
 def read_json(path: Path) -> Any:
-    """The value in a JSON file."""
+    """Return the value in a JSON file."""
     return parse_json(read_text(path), path)
 
 
 def parse_json(text: str, path: Path | str, first_line: int = 1) -> Any:
-    """The value in `text`, which stands in `path` from `first_line` on."""
+    """Return the value in `text`, which stands in `path` from `first_line` on."""
     try:
         return _parse(json.loads, text, path)
     except json.JSONDecodeError as error:
@@ -77,7 +77,7 @@ def parse_json(text: str, path: Path | str, first_line: int = 1) -> Any:
 
 
 def _parse(loads: Callable[[str], Any], text: str, path: Path | str) -> Any:
-    """What `loads` makes of `text`, if it is shallow enough for any later code to recurse over."""
+    """Return what `loads` makes of `text`, if it is shallow enough for any later code to recurse over."""
     try:
         value = loads(text)
     except RecursionError:

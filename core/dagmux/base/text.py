@@ -9,24 +9,24 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 
 def plain(text: str) -> str:
-    """`text` without terminal escapes and control characters; line breaks and tabs stay."""
+    """Return `text` without terminal escapes and control characters; line breaks and tabs stay."""
     return _CONTROLS.sub("", _ESCAPES.sub("", text))
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    """`text` as one plain line of at most `limit` characters."""
+    """Return `text` as one plain line of at most `limit` characters."""
     line = " ".join(plain(text).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def tail(text: str, limit: int = 8000) -> str:
-    """The plain end of a program's output, where the cause of a failure usually stands."""
+    """Return the plain end of a program's output, where the cause of a failure usually stands."""
     text = plain(text).strip("\n")
     return text if len(text) <= limit else "…" + text[-limit:]
 
 
 def gist(report: str) -> str:
-    """A report's first sentence and its last line, which is where a program's output names the fault."""
+    """Return a report's first sentence and its last line, where a program's output names the fault."""
     first, _, output = plain(report).strip().partition("\n")
     if not output:
         return first
@@ -34,13 +34,13 @@ def gist(report: str) -> str:
 
 
 def listing(items: Sequence[str], most: int = 5) -> str:
-    """The first few of `items`, with a count of the rest."""
+    """Return the first few of `items`, with a count of the rest."""
     shown = ", ".join(items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
 
 
 def slug(text: str) -> str:
-    """A name that is safe as a file, a git ref and a tmux target, and that differs for each `text`."""
+    """Return a name that is safe as a file, a git ref and a tmux target, and differs for each `text`."""
     safe = re.sub(r"[^a-z0-9_]+", "-", text.lower())[:40].strip("-")
     if safe and safe == text:
         return safe
@@ -48,7 +48,7 @@ def slug(text: str) -> str:
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
-    """A hint that names the known word closest to `word`, or nothing where none is close."""
+    """Return a hint that names the known word closest to `word`, or nothing where none is close."""
     import difflib
 
     spellings = {name.lower(): name for name in known}
@@ -57,7 +57,7 @@ def nearest(word: str, known: Iterable[str]) -> str:
 
 
 def duration(seconds: float) -> str:
-    """A length of time in its two largest units at most: `42s`, `4m`, `1h 05m`."""
+    """Return a length of time in its two largest units at most: `42s`, `4m`, `1h 05m`."""
     whole = max(0, round(seconds))
     if whole < 60:
         return f"{whole}s"

@@ -14,7 +14,7 @@ from dagmux.base.text import listing, nearest, one_line
 from dagmux.errors import Invalid
 
 Keys = tuple[str | int, ...]
-"""The way to a value: table keys, and indexes into arrays of tables."""
+"""Keys are the way to a value: table keys, and indexes into arrays of tables."""
 T = TypeVar("T")
 
 _schema: Callable[[type], schema.Type] = cache(schema.type_info)
@@ -26,7 +26,7 @@ _TOKEN = re.compile(
 
 
 class Document:
-    """The tables of one file. Settings that come from no file have a name and no text."""
+    """A document holds the tables of one file. Settings that come from no file have a name and no text."""
 
     def __init__(self, name: str, tables: dict[str, Any], text: str = "") -> None:
         self.name = name
@@ -39,7 +39,7 @@ class Document:
         return cls(str(path), parse_toml(text, path), text)
 
     def place(self, keys: Keys) -> str:
-        """`file:line` of `keys`, or of the nearest table around them."""
+        """Return `file:line` of `keys`, or of the nearest table around them."""
         for length in range(len(keys), 0, -1):
             if line := self._lines.get(keys[:length]):
                 return f"{self.name}:{line}"
@@ -49,7 +49,7 @@ class Document:
         return Invalid(f"{self.place(keys)}: {message}", hint)
 
     def convert(self, table: object, kind: type[T], keys: Keys = ()) -> T:
-        """`table`, which stands at `keys`, as the struct `kind`."""
+        """Return `table`, which stands at `keys`, as the struct `kind`."""
         self._check(table, _schema(kind), keys)
         return msgspec.convert(table, kind)
 
@@ -106,12 +106,12 @@ class Document:
 
 
 def dotted(keys: Keys) -> str:
-    """`keys` as a user would write them, such as `merge.shared`."""
+    """Return `keys` as a user would write them, such as `merge.shared`."""
     return one_line(".".join(key for key in keys if isinstance(key, str)), 100)
 
 
 def _fits(value: object, kind: schema.Type) -> bool:
-    """Whether `value` is of this kind, whatever it may hold."""
+    """Say whether `value` is of this kind, whatever it may hold."""
     match kind:
         case schema.StrType():
             return isinstance(value, str)
@@ -153,7 +153,7 @@ def _describe(kind: schema.Type) -> str:
 
 
 def _statements(text: str) -> Iterator[tuple[Keys, int]]:
-    """The keys that each header and assignment of valid TOML sets, with its line; tomllib keeps no places."""
+    """Yield the keys and the line of each header and assignment in valid TOML. tomllib keeps no lines."""
     table: Keys = ()
     counts: dict[Keys, int] = {}
     names: list[str] = []

@@ -6,7 +6,7 @@ import time
 import dagmux
 
 SETTLE_SECONDS = 2
-"""How long the new files must have been there, since an installer writes them one by one."""
+"""The new files must have been there this long, since an installer writes them one by one."""
 WAIT_SECONDS = 60
 
 
@@ -39,7 +39,7 @@ _AT_START = _stamp()
 
 
 def is_replaced() -> bool:
-    """Whether the installed files have changed or gone since this module was imported."""
+    """Say whether the installed files have changed or gone since this module was imported."""
     return _stamp() != _AT_START
 
 

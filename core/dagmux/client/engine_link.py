@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from dagmux import __version__
 from dagmux.base import atomic
 from dagmux.base.text import tail
+from dagmux.base.upgrade import is_older
 from dagmux.client import spawn
 from dagmux.client.reader import RunReader
 from dagmux.errors import BY_EXIT_CODE, DagmuxError, Refused
@@ -91,7 +91,7 @@ class EngineLink:
     def _replace_outdated_engine(self) -> None:
         """After an upgrade the old engine would not understand this client. Its workers carry on."""
         pid, version = self._pid_and_version()
-        if pid and _version_numbers(version) < _version_numbers(__version__):
+        if pid and is_older(version):
             import psutil
 
             engine = psutil.Process(pid)
@@ -105,7 +105,3 @@ def refuse_inside_worker() -> None:
             "Only the operator may change a run, and this is a worker.",
             "Use `dagmux worker ask` to ask them.",
         )
-
-
-def _version_numbers(version: str) -> list[int]:
-    return [int(part) for part in version.split(".") if part.isdigit()]

@@ -9,7 +9,7 @@ BUILT_IN_AGENTS = ("claude", "codex", "gemini", "opencode")
 
 
 def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) -> None:
-    """Raises `Invalid` unless `tables`, from `layer`, are valid settings. Only the user's file is trusted."""
+    """Raise `Invalid` unless `tables`, from `layer`, are valid settings. Only the user's file is trusted."""
     config = layer.convert(tables, Config)
     for key in PATH_HINTS:
         try:
@@ -39,7 +39,7 @@ def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) ->
 
 
 def user_only(layer: Document, keys: Keys) -> Invalid:
-    """The error for a setting that a repository or a plan may not make."""
+    """Return the error for a setting that a repository or a plan may not make."""
     return layer.error(
         keys,
         f"`{dotted(keys)}` can be set only in your own configuration file",

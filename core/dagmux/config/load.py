@@ -25,7 +25,7 @@ def load_config(
     flags: Mapping[str, object] = {},
     env: Mapping[str, str] = os.environ,
 ) -> Config:
-    """The settings in force. Tables merge key by key, and the later layer wins, but the lowest `max_slots`.
+    """Return the settings in force. A later layer wins key by key, but the lowest `max_slots` counts.
 
     `flags` may hold a whole command line's options: those that are unset or are no setting are passed over.
     """
@@ -54,7 +54,7 @@ def load_config(
 
 
 def user_config_path(env: Mapping[str, str] = os.environ) -> Path:
-    """Where the user's own file is, or would be."""
+    """Return where the user's own file is, or would be."""
     folder = Path(env.get("XDG_CONFIG_HOME", ""))
     if not folder.is_absolute():
         folder = Path(env.get("HOME") or Path.home()) / ".config"
@@ -62,7 +62,7 @@ def user_config_path(env: Mapping[str, str] = os.environ) -> Path:
 
 
 def commands(config: Config) -> list[tuple[str, str]]:
-    """Every command that `config` can run, each with a label that says when."""
+    """Return every command that `config` can run, each with a label that says when."""
     found = [("set-up", command) for command in config.worktree.setup]
     found += [(f"gate {name}", command) for name, command in config.gates.items()]
     found += [(f"regenerate {glob}", command) for glob, command in config.merge.regenerate.items()]
@@ -78,7 +78,7 @@ def commands(config: Config) -> list[tuple[str, str]]:
 
 
 def consent_digest(root: Path) -> str:
-    """What the operator consents to: a digest of the commands in the repository's file, or "" for none."""
+    """Return a digest of the commands in the repository's file, or "" where it has none."""
     import hashlib
 
     layer = _read(root / REPOSITORY_FILE)
@@ -89,7 +89,7 @@ def consent_digest(root: Path) -> str:
 
 
 def positive(text: str, name: str) -> int:
-    """The value of the variable or argument `name`, which must be a positive integer."""
+    """Return the value of the variable or argument `name`, which must be a positive integer."""
     if not (text.isascii() and text.isdigit() and len(text) < 15 and int(text) > 0):
         raise Invalid(
             f"{name} must be a positive integer, not `{one_line(text, 40)}`", "Set it to 1 or more."

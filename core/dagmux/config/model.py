@@ -104,5 +104,5 @@ class Config(Section, frozen=True):
     keys: dict[str, str] = {}
 
     def agent_config(self, name: str) -> AgentConfig:
-        """The settings of the agent `name`; a built-in agent needs none."""
+        """Return the settings of the agent `name`; a built-in agent needs none."""
         return self.agents.get(name) or AgentConfig()

@@ -11,7 +11,7 @@ PATH_HINTS = {
     "caches": 'Give it from the repository\'s root, like "target". Files elsewhere are never removed.',
     "setup_inputs": 'Give it from the repository\'s root, like "package-lock.json".',
 }
-"""The keys that hold paths, each with the remedy for a wrong one."""
+"""These keys hold paths. Each has the remedy for a wrong path."""
 
 
 def check_paths(config: WorktreeConfig) -> None:

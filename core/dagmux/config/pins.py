@@ -16,10 +16,10 @@ RELEASE_0_1: dict[str, object] = {
     "merge.history": "merge",
     "worktree.caches": ("**",),
 }
-"""Each setting whose default has changed since release 0.1, with the value that behaves as 0.1 did."""
+"""These settings have had a new default since release 0.1. Each value here behaves as 0.1 did."""
 
 FIXED_AT_GATE_1 = ("merge.history",)
-"""The settings that are pinned in every run once it has passed Gate 1."""
+"""These settings are pinned in every run once it has passed Gate 1."""
 
 
 def with_settings(config: Config, settings: Mapping[str, object]) -> Config:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from dagmux.base.text import one_line
 from dagmux.contracts.model import Contract, Pattern
-from dagmux.contracts.scope import names, owes
+from dagmux.contracts.scope import must_deliver, names_file
 from dagmux.plan.model import Task
 
 
 def describe(contracts: Sequence[Contract], task: Task, others: Sequence[Task] = ()) -> str:
-    """Markdown for a brief, without a heading; empty where no rule applies.
+    """Return Markdown for a brief, without a heading. It is empty where no rule applies.
 
     A rule is stated even where its scope lies outside the task's territory, since territory is a hint.
     `others` are the run's unfinished tasks, as for `violations`.
@@ -36,12 +36,14 @@ def _rules(contract: Contract, task: Task, others: Sequence[Task]) -> Iterator[s
             pattern.instead,
         )
     for file in contract.required_files:
-        if owes(task, file, others):
-            holding = f", containing {' and '.join(map(_code, file.must_contain))}" * bool(file.must_contain)
+        if must_deliver(task, file, others):
+            texts = " and ".join(map(_code, file.must_contain))
+            holding = f", containing {texts}" if texts else ""
             yield f"Deliver {_code(file.path)}{holding}."
     for shared in contract.consolidation:
-        if not names(task, shared.path):
-            but = ", except where your files name one exactly" * any(wild in shared.path for wild in "*{")
+        if not names_file(task, shared.path):
+            is_glob = "*" in shared.path or "{" in shared.path
+            but = ", except where your files name one exactly" if is_glob else ""
             yield _rule(f"Do not change {_code(shared.path)}{but}", shared.reason, shared.instead)
     for advice in contract.advice:
         yield _rule(f"Not checked by code{_where(advice)}", advice.why, advice.instead)
@@ -50,7 +52,8 @@ def _rules(contract: Contract, task: Task, others: Sequence[Task]) -> Iterator[s
 def _where(pattern: Pattern) -> str:
     inside = ", ".join(_code(glob) for glob in pattern.scope if not glob.startswith("!"))
     outside = ", ".join(_code(glob[1:]) for glob in pattern.scope if glob.startswith("!"))
-    return f" in {inside}" * bool(inside) + f" (except {outside})" * bool(outside)
+    where = f" in {inside}" if inside else ""
+    return f"{where} (except {outside})" if outside else where
 
 
 def _rule(rule: str, reason: str, instead: str) -> str:

@@ -14,12 +14,12 @@ from dagmux.errors import Invalid
 
 MAX_CHARACTERS = 1_000_000
 MAX_VALUES = 200_000
-"""Counted as they are read, since aliases let a small file stand for a huge one."""
+"""Values are counted as they are read, since aliases let a small file stand for a huge one."""
 QUOTE_IT = "Put a pattern, or any text with `: `, ` #` or a backslash in it, in single quotes."
 
 
 def read_documents(path: Path) -> list[Value]:
-    """The documents in a YAML file. Scalars stay text, so `no` and `1.10` mean what they say."""
+    """Return the documents in a YAML file. Scalars stay text, so `no` and `1.10` mean what they say."""
     text = read_text(path)
     if len(text) > MAX_CHARACTERS:
         raise Invalid(f"{path}: larger than the limit of 1 MB", "Split it into several contracts.")
@@ -49,7 +49,7 @@ def read_documents(path: Path) -> list[Value]:
 
 
 class Value:
-    """A node of the document, or the absence of one."""
+    """A value is a node of the document, or the absence of one."""
 
     def __init__(self, path: Path, name: str, node: yaml.Node | None, budget: Iterator[int]) -> None:
         self._path, self._name, self._node, self._budget = path, name, node, budget
@@ -68,7 +68,7 @@ class Value:
         return Invalid(f"{self._path}:{line}: {problem}", hint)
 
     def table(self, *keys: str, **aliases: str) -> dict[str, Value]:
-        """The values of `keys`. Each of `aliases` is another spelling of the key that it maps to.
+        """Return the values of `keys`. Each of `aliases` is another spelling of the key that it maps to.
 
         Other keys are Specflow's own, but a near miss would switch a rule off.
         """
@@ -83,13 +83,13 @@ class Value:
         return found
 
     def entries(self) -> list[Value]:
-        """The items of a list; a lone value counts as a list of one."""
+        """Return the items of a list; a lone value counts as a list of one."""
         if isinstance(self._node, yaml.SequenceNode):
             return [entry for node in self._node.value if (entry := self._child(self._name, node))]
         return [self] if self else []
 
     def record(self, first: str, *others: str, **aliases: str) -> dict[str, Value]:
-        """A table that must have the key `first`. Bare text is short for that key alone."""
+        """Return a table that must have the key `first`. Bare text is short for that key alone."""
         if not self.is_table:
             found = dict.fromkeys(others, self._child("", None)) | {first: self}
         else:

@@ -7,7 +7,7 @@ from dagmux.base.text import one_line
 from dagmux.contracts import libraries
 from dagmux.contracts.hits import Hit, added
 from dagmux.contracts.model import Contract, FileChange, Library, Pattern, RequiredFile
-from dagmux.contracts.scope import matcher, may_touch, owes
+from dagmux.contracts.scope import matcher, may_touch, must_deliver
 from dagmux.plan.model import Task
 from dagmux.plan.territory import covers
 
@@ -16,7 +16,7 @@ __all__ = ["FileChange", "undelivered", "violations"]
 Read = Callable[[str], bytes | None]
 
 SEARCH_SECONDS = 20
-"""For all the patterns of one check together."""
+"""All the patterns of one check together get this much time."""
 MAX_SHOWN = 50
 
 
@@ -32,7 +32,7 @@ def violations(
     tracked: Iterable[str] = (),
     others: Sequence[Task] = (),
 ) -> list[str]:
-    """Each way in which `changes` break a contract, as `file:line: reason`.
+    """Return each way in which `changes` break a contract, as `file:line: reason`.
 
     `read` gives a file of the task's result and `tracked` lists them all, so that a required pattern
     counts wherever it stands. `others` are the run's unfinished tasks, which may owe a required file.
@@ -47,11 +47,11 @@ def violations(
         found.insert(0, str(error))
     found = list(dict.fromkeys(found))
     rest = len(found) - MAX_SHOWN
-    return found[:MAX_SHOWN] + [f"and {rest} more"] * (rest > 0)
+    return [*found[:MAX_SHOWN], f"and {rest} more"] if rest > 0 else found
 
 
 def undelivered(contracts: Sequence[Contract], read: Read, tracked: Iterable[str] = ()) -> list[str]:
-    """The required files that a whole run's result still lacks, whoever should have written them."""
+    """Return the required files that a whole run's result still lacks, whoever should have written them."""
     check = Check((), read, tracked, set())
     return [
         f"{problem} [{contract.id}]"
@@ -62,7 +62,7 @@ def undelivered(contracts: Sequence[Contract], read: Read, tracked: Iterable[str
 
 
 class Check:
-    """One diff, with the rest of the result behind it."""
+    """A check looks at one diff, with the rest of the result behind it."""
 
     def __init__(
         self, changes: Sequence[FileChange], read: Read, tracked: Iterable[str], exempt: set[str]
@@ -86,7 +86,7 @@ class Check:
         if contract.libraries:
             yield from self._new_libraries(contract.libraries)
         for file in contract.required_files:
-            if owes(task, file, others) or self._broke(file):
+            if must_deliver(task, file, others) or self._broke(file):
                 yield from self.lacking(file)
         for pattern in contract.forbidden:
             yield from self._new_matches(pattern)
@@ -103,7 +103,7 @@ class Check:
                 yield _report(next(iter(contents)), 1, f"this required file must contain `{text}`")
 
     def _broke(self, file: RequiredFile) -> bool:
-        """Whether the diff deletes `file`, or takes a required text out of it."""
+        """Say whether the diff deletes `file`, or takes a required text out of it."""
         return any(
             after is None
             or any(text in _text(before) and text not in _text(after) for text in file.must_contain)
@@ -180,7 +180,7 @@ class Check:
 
 
 def _text(source: bytes | None) -> str:
-    """A file's text; a binary file has none."""
+    """Return a file's text. A binary file has none."""
     if not source or b"\0" in source[:8000]:
         return ""
     return source.decode("utf-8-sig", "replace").replace("\r\n", "\n")

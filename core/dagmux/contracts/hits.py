@@ -8,19 +8,19 @@ from dagmux.contracts.model import FileChange
 
 
 class Hit(NamedTuple):
-    """One occurrence of something forbidden."""
+    """A hit is one occurrence of something forbidden."""
 
     path: str
     line: int
     rule: int
-    """Which of the things that were looked for."""
+    """This is the index of the rule that matched."""
     what: Hashable
-    """Equal for two occurrences of which one may be the other, moved."""
+    """Two hits have the same `what` where one may be the other, moved."""
     context: Hashable = None
 
 
 def added(changes: Sequence[FileChange], hits: Callable[[str, bytes], Iterable[Hit]]) -> list[Hit]:
-    """The hits after the changes that were not there before, in that file or in one that they moved from."""
+    """Return the hits that the changes add, which leaves out those that only moved."""
     old = [hit for path, before, _ in changes if before for hit in hits(path, before)]
     new = [hit for path, _, after in changes if after for hit in hits(path, after)]
     # The likeliest pairs go first, so that of two equal lines the new one is reported.

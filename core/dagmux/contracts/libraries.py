@@ -27,7 +27,7 @@ _SECTION = re.compile(r"(?i).*dependencies|dependency-groups|require(s|-dev)?")
 
 
 def is_library(library: Library, module: str) -> bool:
-    """Whether `module` is `library` or a part of it. Case, `-` or `_`, and a scope's `@` do not matter."""
+    """Say whether `module` is `library` or a part of it, ignoring case, `-` or `_`, and a scope's `@`."""
 
     def plain(name: str) -> str:
         return name.lower().replace("_", "-").removeprefix("node:").removeprefix("@").removesuffix("/*")
@@ -42,7 +42,7 @@ def is_manifest(path: str) -> bool:
 
 
 def used(path: str, source: bytes) -> list[tuple[int, str]]:
-    """The line and name of each library that the file at `path` imports or depends on."""
+    """Return the line and name of each library that the file at `path` imports or depends on."""
     if is_manifest(path):
         return list(_dependencies(path, source.decode("utf-8-sig", "replace")))
     if path.endswith((".vue", ".svelte")):
@@ -103,7 +103,7 @@ def _dependencies(path: str, text: str) -> Iterator[tuple[int, str]]:
 
 
 def _declared(value: Any, inside: bool) -> Iterator[str]:
-    """The names in every section of dependencies, whether it lists requirements or maps names to versions."""
+    """Yield the names in every section of dependencies, be it a list or a table of versions."""
     if isinstance(value, list) and inside:
         yield from (name[0] for entry in value if (name := re.match(r"@?\w[\w./-]*", str(entry))))
     elif isinstance(value, dict):

@@ -9,7 +9,7 @@ from dagmux.errors import Invalid
 
 
 def load_contracts(root: Path, globs: Sequence[str]) -> tuple[Contract, ...]:
-    """The contracts in the files that `globs` match under `root`. A folder stands for its YAML files."""
+    """Return the contracts that `globs` match under `root`. A folder stands for its YAML files."""
     if not globs:
         return ()
     from dagmux.contracts.document import read_documents

@@ -6,35 +6,35 @@ from msgspec import Struct
 
 
 class Part(Struct, frozen=True, omit_defaults=True):
-    """Anything that is stored with a contract."""
+    """A part is anything that is stored with a contract."""
 
 
 class Pattern(Part, frozen=True):
-    """A text that files must hold, or must not gain."""
+    """A pattern is a text that files must hold, or must not gain."""
 
     written: str
-    """As the contract has it, for people to read."""
+    """The contract spells the pattern this way, and people are shown it so."""
     regex: str
-    """The same in Python's syntax, with its flags inline."""
+    """This is the pattern in Python's syntax, with its flags inline."""
     reason: str = ""
     instead: str = ""
     rule: str = ""
-    """The id and title of the rule that it belongs to."""
+    """This is the id and title of the rule that the pattern belongs to."""
     scope: tuple[str, ...] = ()
-    """Globs, of which those that open with `!` exclude. With none, every file but prose."""
+    """The pattern applies to these globs, less those that open with `!`, or else to all but prose."""
 
     @property
     def why(self) -> str:
-        """Its rule and its reason."""
+        """Return the pattern's rule and its reason."""
         return ": ".join(filter(None, (self.rule, self.reason)))
 
 
 class Library(Part, frozen=True):
-    """A library that no import or manifest may gain."""
+    """No import or manifest may gain this library."""
 
     name: str
     aliases: tuple[str, ...] = ()
-    """The modules that the contract's `wrong` example imports, since `name` may be a brand."""
+    """The contract's `wrong` example imports these modules. They count too, since `name` may be a brand."""
     reason: str = ""
     instead: str = ""
 
@@ -45,7 +45,7 @@ class RequiredFile(Part, frozen=True):
 
 
 class Consolidation(Part, frozen=True):
-    """Files that only a task that names them may touch."""
+    """Only a task that names these files may touch them."""
 
     path: str
     reason: str = ""
@@ -55,18 +55,18 @@ class Consolidation(Part, frozen=True):
 class Contract(Part, frozen=True):
     id: str
     path: str
-    """Its file, relative to the repository."""
+    """The contract was read from this file, which is relative to the repository."""
     libraries: tuple[Library, ...] = ()
     forbidden: tuple[Pattern, ...] = ()
     required: tuple[Pattern, ...] = ()
     required_files: tuple[RequiredFile, ...] = ()
     consolidation: tuple[Consolidation, ...] = ()
     advice: tuple[Pattern, ...] = ()
-    """Rules with no `regex`, which a brief states and no code can check."""
+    """These rules have no `regex`. A brief states them, and no code can check them."""
 
 
 class FileChange(NamedTuple):
-    """One path of a diff. `None` stands for a file that does not exist."""
+    """This is one path of a diff. `None` stands for a file that does not exist."""
 
     path: str
     before: bytes | None

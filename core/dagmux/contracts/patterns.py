@@ -11,7 +11,7 @@ _LOOKS_LIKE_REGEX = re.compile(r"\\\S|\.[*+]|[^\s|]\|[^\s|]|^\^|\$$|\][*+]|\(\?"
 
 
 def translate(written: str, loose: bool = False) -> str:
-    """The regex for a pattern. Raises `ValueError`, with the cause, where there is none.
+    """Return the regex for a pattern. Raise `ValueError`, with the cause, where there is none.
 
     A `loose` pattern without slashes is plain text in which `...` stands for anything; where it looks
     like a regex, that reading matches too.
@@ -26,7 +26,8 @@ def translate(written: str, loose: bool = False) -> str:
             raise ValueError("it does not end with `/` and flags; in YAML, ` #` opens a comment")
         return _checked(_from_javascript(written))
     pieces = [re.escape(piece) for piece in re.split(r"(?<![{\[(,\s])\.\.\.|\.\.\.(?![\w$])", written)]
-    literal = r"\b" * bool(re.match(r"\w", written, re.ASCII)) + ".*?".join(pieces)
+    boundary = r"\b" if re.match(r"\w", written, re.ASCII) else ""
+    literal = boundary + ".*?".join(pieces)
     if _LOOKS_LIKE_REGEX.search(written):
         try:
             return _checked(f"{literal}|{_from_javascript(written)}")
@@ -36,7 +37,7 @@ def translate(written: str, loose: bool = False) -> str:
 
 
 def domains(names: list[str], allowed: bool) -> str:
-    """The regex for a URL whose host is one of `names` or, where those are `allowed`, none of them."""
+    """Return the regex for a URL whose host is one of `names` or, where those are `allowed`, none of them."""
     host = rf"(?:[\w-]+\.)*(?:{'|'.join(map(re.escape, names))})(?![\w-]|\.\w)"
     return rf"(?i:\b(?:http|ws)s?://{f'(?!{host})[a-z0-9][a-z0-9.-]*' if allowed else host})"
 

@@ -13,7 +13,7 @@ PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 
 @cache
 def matcher(scope: tuple[str, ...]) -> Callable[[str], bool]:
-    """The test for a scope's globs: `*`, `**` and `{a,b}` are wild, and a leading `!` excludes."""
+    """Return the test for a scope's globs: `*`, `**` and `{a,b}` are wild, and a leading `!` excludes."""
     import bracex
 
     try:
@@ -30,23 +30,23 @@ def matcher(scope: tuple[str, ...]) -> Callable[[str], bool]:
     return applies
 
 
-def names(task: Task, path: str) -> bool:
-    """Whether `task` spells out `path` in its territory; a folder or glob around it is not enough."""
+def names_file(task: Task, path: str) -> bool:
+    """Say whether `task` spells out `path` in its territory; a folder or glob around it is not enough."""
     return any(entry.removeprefix("./") == path for entry in task.files)
 
 
 def may_touch(task: Task, shared: Consolidation, path: str) -> bool:
-    """Whether `task` names the consolidation file `path`, by itself or by the contract's own glob."""
-    return names(task, path) or names(task, shared.path)
+    """Say whether `task` names the consolidation file `path`, by itself or by the contract's own glob."""
+    return names_file(task, path) or names_file(task, shared.path)
 
 
-def owes(task: Task, file: RequiredFile, others: Sequence[Task]) -> bool:
-    """Whether delivering `file` is the job of `task`, given the `others` that are still to finish."""
+def must_deliver(task: Task, file: RequiredFile, others: Sequence[Task]) -> bool:
+    """Say whether delivering `file` is the job of `task`, given the `others` that are still to finish."""
 
     def claim(one: Task) -> int:
         if one.result:
             return 0
-        if names(one, file.path):
+        if names_file(one, file.path):
             return 2
         if one.files:
             return int(covers(one.files, file.path))

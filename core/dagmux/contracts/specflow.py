@@ -19,7 +19,7 @@ _BEHAVIOR = ("forbidden_patterns", "required_patterns", "forbidden_domains", "al
 
 
 def read_contract(document: Value, path: str) -> Contract:
-    """The contract in `document`, which was read from `path` in the repository."""
+    """Return the contract in `document`, which was read from `path` in the repository."""
     top = document.table(
         *("contract_meta", "journey_meta", "llm_policy", "rules", "test_quality"),
         *("anti_patterns", "completion_verification", "parallel_coordination"),

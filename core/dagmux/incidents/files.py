@@ -16,7 +16,7 @@ _TEST_NAME = re.compile(r"^test_|_(?:test|spec)$|\.(?:test|spec)$|(?<=[a-z\d])Te
 _TEST_HELPER = re.compile(r"(?:^|/)(?:tests?/|conftest\.py)")
 _INSTALLED = re.compile(r"(?:^|/)(?:node_modules|site-packages|dist-packages|lib/python[\d.]*)/")
 _CLASS_FILES = (".py", ".java", ".kt", ".scala", ".rb", ".php", ".cs")
-_KIN = {".tsx": ".ts", ".jsx": ".js"}
+_SAME_LANGUAGE = {".tsx": ".ts", ".jsx": ".js"}
 
 
 class Files:
@@ -31,7 +31,7 @@ class Files:
             self._by_stem.setdefault(_stem(path), []).append(path)
 
     def find(self, written: str, near: str = "") -> str:
-        """The file that `written` means, or nothing. `near` decides between several."""
+        """Return the file that `written` means, or nothing. `near` decides between several."""
         path = unquote(written[7:]) if written.startswith("file://") else written
         path = re.sub(r"^(?:\.\.?/)+", "", path.replace("\\", "/"))
         if _INSTALLED.search(path) or "\0" in path:
@@ -45,7 +45,7 @@ class Files:
         return max((known for known in named if path.endswith(f"/{known}")), key=len, default="")
 
     def of_class(self, name: str) -> tuple[str, list[str]]:
-        """The file that a dotted name such as `tests.test_cart.TestTotal` starts with, and the rest of it."""
+        """Return the file that a name such as `tests.test_cart.TestTotal` starts with, and the rest."""
         parts = name.partition("$")[0].split(".")[:50]
         for end in range(len(parts), 0, -1):
             for extension in _CLASS_FILES:
@@ -54,12 +54,12 @@ class Files:
         return "", parts
 
     def of_module(self, name: str, near: str) -> str:
-        """The file of a Python module such as `shop.tax`."""
+        """Return the file of a Python module such as `shop.tax`."""
         path = name.lstrip(".").replace(".", "/")
         return self.find(f"{path}.py", near) or self.find(f"{path}/__init__.py", near)
 
     def only_import(self, test: str) -> str:
-        """The repository's module that a Python test imports, if there is just one."""
+        """Return the repository's module that a Python test imports, if there is just one."""
         if test not in self._imports and test.endswith(".py"):
             self._imports[test] = {
                 path
@@ -71,19 +71,19 @@ class Files:
         return min(found) if len(found) == 1 else ""
 
     def subject(self, test: str) -> str:
-        """The file that a test file is named after: `cart.py` for `test_cart.py`."""
+        """Return the file that a test file is named after: `cart.py` for `test_cart.py`."""
         named = self._by_stem.get(_TEST_NAME.sub("", _stem(test)), []) if is_test(test) else []
         return _closest([path for path in named if _language(path) == _language(test)], test)
 
     def test_of(self, path: str) -> str:
-        """The test file that is named after `path`."""
+        """Return the test file that is named after `path`."""
         stem = _stem(path)
         stems = (f"test_{stem}", f"{stem}_test", f"{stem}.test", f"{stem}.spec", f"{stem}Test")
         tests = (test for name in stems for test in self._by_stem.get(name, ()))
         return next((test for test in tests if self.subject(test) == path), "")
 
     def above(self, path: str, *names: str) -> str | None:
-        """The nearest folder above `path` that holds one of `names`; `.` is the root."""
+        """Return the nearest folder above `path` that holds one of `names`; `.` is the root."""
         folders = PurePosixPath(path).parents
         return next(
             (str(one) for one in folders if any(str(one / name) in self.paths for name in names)), None
@@ -101,7 +101,7 @@ def is_test(path: str) -> bool:
 
 
 def _imported(file: Path) -> Iterator[tuple[str, ...]]:
-    """For each import outside the standard library, the modules that it may mean, the innermost first."""
+    """Yield the modules that each import outside the standard library may mean, the innermost first."""
     try:
         tree = ast.parse(read_text(file))
     except (Invalid, SyntaxError, ValueError, RecursionError, MemoryError):
@@ -122,11 +122,11 @@ def _stem(path: str) -> str:
 
 def _language(path: str) -> str:
     suffix = PurePosixPath(path).suffix
-    return _KIN.get(suffix, suffix)
+    return _SAME_LANGUAGE.get(suffix, suffix)
 
 
 def _closest(paths: list[str], near: str) -> str:
-    """The one of `paths` that shares the most folder names with `near`; nothing on a tie."""
+    """Return the one of `paths` that shares the most folder names with `near`; nothing on a tie."""
     folders = set(near.split("/")[:-1])
     ranked = sorted((len(folders.intersection(path.split("/")[:-1])), path) for path in paths)
     return "" if not ranked or (len(ranked) > 1 and ranked[-1][0] == ranked[-2][0]) else ranked[-1][1]

@@ -15,7 +15,7 @@ from dagmux.plan.model import RESERVED_IDS
 
 
 class _Groups:
-    """Disjoint sets, of paths and of the tuples that stand for things without one."""
+    """These are disjoint sets of paths, and of the tuples that stand for things without a path."""
 
     def __init__(self) -> None:
         self._parents: dict[Hashable, Hashable] = {}
@@ -35,7 +35,7 @@ class _Groups:
 
 
 def islands(incidents: Sequence[Incident], files: Files, history: History) -> list[Island]:
-    """The islands, those with the most failures first."""
+    """Return the islands, those with the most failures first."""
     groups = _Groups()
     for incident in incidents:
         subject = files.subject(incident.test_file)
@@ -69,26 +69,26 @@ def _anchor(incident: Incident) -> Hashable:
 
 
 def _grow(groups: _Groups, files: Files, history: History) -> None:
-    """Adds the files that follow just one island, then joins islands whose files follow each other."""
+    """Add the files that change with just one island, and join islands whose files change together."""
     seeds = set(groups.paths())
-    _join_partners(groups, seeds, files, history)
+    _join_co_changed(groups, seeds, files, history)
     claims: dict[str, set[Hashable]] = {}
     for seed in seeds:
-        for path in (history.companions(seed) & files.paths) - seeds:
+        for path in (history.co_changed(seed) & files.paths) - seeds:
             claims.setdefault(path, set()).add(groups.of(seed))
     for path, (group, *rivals) in claims.items():
         if not rivals:
             groups.join(group, [path])
-    _join_partners(groups, set(groups.paths()), files, history)
+    _join_co_changed(groups, set(groups.paths()), files, history)
     # An incident may name a folder, which covers the files of others.
     held = set(groups.paths())
     for path in held:
         groups.join(path, held.intersection(map(str, PurePosixPath(path).parents)))
 
 
-def _join_partners(groups: _Groups, paths: set[str], files: Files, history: History) -> None:
+def _join_co_changed(groups: _Groups, paths: set[str], files: Files, history: History) -> None:
     for path in paths:
-        groups.join(path, history.partners(path) & files.paths)
+        groups.join(path, history.mutually_co_changed(path) & files.paths)
 
 
 def _name(incidents: Sequence[Incident]) -> str:

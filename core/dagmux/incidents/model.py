@@ -6,17 +6,17 @@ from msgspec import Meta, Struct
 
 
 class Incident(Struct, frozen=True, kw_only=True):
-    """One entry of `incidents.json`."""
+    """An incident is one entry of `incidents.json`."""
 
     source: str = ""
-    """The tool that reported it."""
+    """This tool reported the incident."""
     file: str | None
-    """Where the fault most likely is; empty where the report names no file of the repository."""
+    """The fault is most likely in this file. It is empty where the report names no file of the repository."""
     symbol: str | None = ""
     kind: str | None = ""
     count: Annotated[int, Meta(ge=0)] = 1
     suggested_island: str | int | None = ""
-    """Incidents that give the same one stay together."""
+    """Incidents that suggest the same island stay together."""
     test_file: str = ""
     message: str = ""
 
@@ -26,7 +26,7 @@ class Incident(Struct, frozen=True, kw_only=True):
 
 
 class Island(Struct, frozen=True):
-    """Incidents, with the files that change together with theirs. No file is in two islands."""
+    """An island holds incidents and the files that change with theirs. No file is in two islands."""
 
     id: str
     files: tuple[str, ...]

@@ -42,7 +42,7 @@ class _JestReport(Struct, rename="camel"):
 
 
 def read_reports(paths: Iterable[Path], files: Files) -> list[Incident]:
-    """The failures in all reports. Repeats, such as one test's parameters, are one incident with a count."""
+    """Return the failures in all reports. Repeats, such as a test's parameters, count as one incident."""
     merged: dict[Incident, Incident] = {}
     for path in paths:
         for incident in _read(path, files):
@@ -111,7 +111,7 @@ def _junit(text: str, path: Path, files: Files) -> Iterator[Incident]:
 
 
 def _test(file: str, classname: str, name: str, files: Files) -> tuple[str, str]:
-    """A JUnit case's file, and its name in it. pytest names a file that it cannot import by `name` alone."""
+    """Return a JUnit case's file and name. pytest names a file that it cannot import by `name` alone."""
     if path := files.find(classname):
         return path, name
     path, classes = files.of_class(classname or name)
@@ -142,7 +142,7 @@ def _jest(report: _JestReport, files: Files) -> Iterator[Incident]:
 
 
 def _incident(source: str, test: str, symbol: str, trace: str, files: Files, kind: str) -> Incident:
-    """Blames the innermost frame that is not a test, or else the module that the test is about."""
+    """Blame the innermost frame that is not a test, or else the module that the test is about."""
     if len(trace) > 2 * _MAX_TRACE:
         trace = f"{trace[:_MAX_TRACE]}\n{trace[-_MAX_TRACE:]}"
     written = [quoted or bare for quoted, bare in _FRAME.findall(trace)]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from dagmux.base.columns import counted
 from dagmux.base.text import listing, one_line
 from dagmux.formats.shared.notes import note
 from dagmux.formats.shared.prompts import prompt, section
@@ -15,8 +16,8 @@ from dagmux.incidents.files import Files
 from dagmux.incidents.history import History
 from dagmux.incidents.islands import islands
 from dagmux.incidents.model import Incident, Island
-from dagmux.incidents.proof import commands
 from dagmux.incidents.reports import read_reports
+from dagmux.incidents.verify_commands import commands
 from dagmux.plan.model import Finding, Plan, Task
 
 MAX_LINES = 150
@@ -26,11 +27,11 @@ MAX_LISTED = 50
 class Triage(NamedTuple):
     islands: list[Island]
     plan: Plan
-    """One task for each island, in the same order."""
+    """The plan has one task for each island, in the same order."""
 
 
 def triage(reports: Sequence[Path], root: Path, name: str, template: str | None = None) -> Triage:
-    """The failures in `reports` as a plan for the repository at `root`."""
+    """Return the failures in `reports` as a plan for the repository at `root`."""
     git = Git(root)
     files = Files(root, git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
     found = islands(read_reports(reports, files), files, History.read(git))
@@ -52,13 +53,13 @@ def triage(reports: Sequence[Path], root: Path, name: str, template: str | None 
 
 
 def incidents_json(result: Triage) -> bytes:
-    """Every incident with its island, in a form that `dagmux incidents` reads back."""
+    """Return every incident with its island, in a form that `dagmux incidents` reads back."""
     incidents = [incident for island in result.islands for incident in island.incidents]
     return msgspec.json.format(msgspec.json.encode(incidents)) + b"\n"
 
 
 def wave_plan(result: Triage) -> str:
-    """The plan as a page for people."""
+    """Return the plan as a page for people."""
     total = sum(island.count for island in result.islands)
     pairs = list(zip(result.islands, result.plan.tasks, strict=True))
     rows = [f"| {island.id} | {island.count} | {_cell(island.files)} |" for island, _ in pairs]
@@ -75,17 +76,12 @@ def wave_plan(result: Triage) -> str:
     return prompt(*parts) + "\n"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def _task(island: Island, verify: tuple[str, ...]) -> Task:
     where = list(dict.fromkeys(incident.file for incident in island.incidents if incident.file))
+    title = f"Mend {counted(island.count, 'failure')}"
     return Task(
         id=island.id,
-        title=one_line(
-            f"Mend {counted(island.count, 'failure')}{' in ' * bool(where)}{listing(where, 2)}", 80
-        ),
+        title=one_line(f"{title} in {listing(where, 2)}" if where else title, 80),
         prompt=prompt(
             "Find the cause of each failure below and mend it. Do not delete, skip or weaken a test; "
             "change one only where the test itself is wrong, and say so.",

@@ -22,14 +22,14 @@ BUILT_IN: Mapping[str, tuple[str, ...]] = {
         "install-test, it, install-ci-test, cit, clean-install-test, sit",
     ),
     "pnpm": _each("pnpm", "install, i, add, ci, install-test, it"),
-    "yarn": _each("yarn", _YARN) + _each("yarnpkg", _YARN),  # the second is its only name on Debian
+    "yarn": _each("yarn", _YARN) + _each("yarnpkg", _YARN),  # Debian has yarn only as yarnpkg.
     "bun": _each("bun", "install, i, add, a, ci"),
     "ng": _each("ng", "build, b"),
 }
 
 
 def rules(configured: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
-    """Each lock's commands: the built-in ones plus `[locks]`, where an empty list removes a lock."""
+    """Return each lock's commands: the built-in ones plus `[locks]`, where an empty list removes a lock."""
     merged = dict(BUILT_IN)
     for name, commands in configured.items():
         if not commands:

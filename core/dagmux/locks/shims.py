@@ -11,8 +11,10 @@ from pathlib import Path
 from dagmux.locks.rules import BUILT_IN
 from dagmux.worker import entry
 
-MARKER = ".dagmux-shims"  # a shim looks for the real program in folders that lack this file
-RUNNER = "npx"  # it goes straight to node_modules/.bin, past the shim of the program that it runs
+MARKER = ".dagmux-shims"
+"""A shim looks for the real program in the folders that lack this file."""
+RUNNER = "npx"
+"""npx goes straight to node_modules/.bin, past the shim of the program that it runs."""
 
 
 def install(folder: Path, rules: Mapping[str, Sequence[str]], path: str | None = None) -> None:
@@ -40,7 +42,7 @@ def install(folder: Path, rules: Mapping[str, Sequence[str]], path: str | None =
 
 
 def _by_program(rules: Mapping[str, Sequence[str]]) -> dict[str, dict[str, list[list[str]]]]:
-    """Program -> lock -> the words after the program, for each of its rules."""
+    """Return, for each program and each lock, the words that follow the program in each rule."""
     programs: dict[str, dict[str, list[list[str]]]] = defaultdict(lambda: defaultdict(list))
     for name, commands in rules.items():
         for program, *words in map(str.split, commands):
@@ -83,7 +85,7 @@ def _replace(file: Path, script: bytes) -> None:
     """Put a script in place by a rename, so that a shell which is reading the old one can finish."""
     if os.access(file, os.X_OK) and file.read_bytes() == script:
         return
-    draft = file.with_name(f".{file.name}.{os.urandom(4).hex()}")
-    draft.write_bytes(script)
-    draft.chmod(0o700)
-    draft.replace(file)
+    partial = file.with_name(f".{file.name}.{os.urandom(4).hex()}")
+    partial.write_bytes(script)
+    partial.chmod(0o700)
+    partial.replace(file)

@@ -41,11 +41,11 @@ SCHEMA = (
 
 
 class Database:
-    """One connection. Writes are rare, so it keeps SQLite's default journal, which is safe to race for."""
+    """This is one connection. Writes are rare, so it keeps SQLite's default journal."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        with self._explained():
+        with self._errors():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
         try:
@@ -59,12 +59,12 @@ class Database:
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        with self._explained(), self._connection as connection:
+        with self._errors(), self._connection as connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield connection
 
     def _prepare(self) -> None:
-        with self._explained():
+        with self._errors():
             self._connection.execute("PRAGMA foreign_keys = ON")
         with self.transaction() as db:
             if self._is_ready(db):
@@ -88,7 +88,7 @@ class Database:
         return True
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.DatabaseError, OSError) as error:

@@ -16,11 +16,11 @@ class Entry(NamedTuple):
     run: str | None
     task: str | None
     at: float
-    """When it was stored, in seconds since the epoch."""
+    """The entry was stored at this time, in seconds since the epoch."""
 
     @property
     def source(self) -> str:
-        """Who it came from, in a few words."""
+        """Return who the entry came from, in a few words."""
         if self.kind == "fact":
-            return "from the operator" + f" on {listing(self.files, 3)}" * bool(self.files)
+            return f"from the operator on {listing(self.files, 3)}" if self.files else "from the operator"
         return f"{self.kind} {'on' if self.kind == 'feedback' else 'of'} task {self.task}, run {self.run}"

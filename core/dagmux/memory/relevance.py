@@ -10,7 +10,7 @@ from dagmux.plan.territory import covers
 
 MAX_TERMS = 80
 _WORD = re.compile(r"[^\W_]+")
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _COMMON = """
     about add added adds after all also and any are async been before but can change class const create def
     default does each ensure every export file files fix for from function has have how implement into its
@@ -18,21 +18,23 @@ _COMMON = """
     them then there these they this under update use used uses using was were what when where which while
     will with work write you your
 """
-_FILLER = frozenset(_COMMON.split())
+_STOP_WORDS = frozenset(_COMMON.split())
 
 
 def words(text: str) -> list[str]:
-    """The words of `text`, as the index splits them."""
+    """Return the words of `text`, as the index splits them."""
     return _WORD.findall(text)
 
 
-def humps(text: str) -> str:
-    """The parts of each camelCase name in `text`, so that `session` finds `createSession`."""
-    return " ".join(_HUMP.sub(" ", word) for word in words(text) if _HUMP.search(word))
+def camel_case_parts(text: str) -> str:
+    """Return the parts of each camelCase name in `text`, so that `session` finds `createSession`."""
+    return " ".join(
+        _CAMEL_CASE_BOUNDARY.sub(" ", word) for word in words(text) if _CAMEL_CASE_BOUNDARY.search(word)
+    )
 
 
 def ranked(db: sqlite3.Connection, task: Task) -> list[int]:
-    """The ids of the entries that bear on `task`, best and then newest first."""
+    """Return the ids of the entries that bear on `task`, best and then newest first."""
     total = db.execute("SELECT count(*) FROM entries").fetchone()[0]
     score: defaultdict[int, float] = defaultdict(float)
     shared: Counter[int] = Counter()
@@ -45,7 +47,7 @@ def ranked(db: sqlite3.Connection, task: Task) -> list[int]:
                 score[entry] += math.log(1 + total / len(found))
                 shared[entry] += 1
     # In a long prompt, one word in common is chance.
-    bearing = {entry for entry, count in shared.items() if count >= (1 if len(terms) <= 6 else 2)}
+    relevant = {entry for entry, count in shared.items() if count >= (1 if len(terms) <= 6 else 2)}
 
     nearness: dict[int, float] = {}
     for (path,) in db.execute("SELECT DISTINCT path FROM places").fetchall() if task.files else ():
@@ -56,10 +58,10 @@ def ranked(db: sqlite3.Connection, task: Task) -> list[int]:
                 nearness[entry] = max(nearness.get(entry, 0), math.log(1 + total / len(found)))
     for entry, weight in nearness.items():
         score[entry] += weight
-    return sorted(bearing | nearness.keys(), key=lambda entry: (-score[entry], -entry))
+    return sorted(relevant | nearness.keys(), key=lambda entry: (-score[entry], -entry))
 
 
 def _terms(task: Task) -> list[str]:
     text = " ".join((task.title, *task.consumes, *task.outputs, task.prompt[:20_000]))
-    found = dict.fromkeys(word.lower() for word in words(f"{text} {humps(text)}"))
-    return [word for word in found if len(word) > 2 and word not in _FILLER][:MAX_TERMS]
+    found = dict.fromkeys(word.lower() for word in words(f"{text} {camel_case_parts(text)}"))
+    return [word for word in found if len(word) > 2 and word not in _STOP_WORDS][:MAX_TERMS]

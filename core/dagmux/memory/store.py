@@ -19,7 +19,7 @@ from dagmux.memory.model import Entry, Kind
 from dagmux.plan.model import Task
 
 MAX_TEXT = 4000
-"""Characters in one entry."""
+"""An entry holds this many characters at most."""
 MAX_SYMBOLS = 200
 MAX_FILES = 100
 RECALLED = 8
@@ -32,7 +32,7 @@ _SYMBOL = re.compile(
 
 
 class Memory:
-    """A repository's memory. Each thread or process opens its own."""
+    """This is a repository's memory. Each thread or process opens its own."""
 
     def __init__(self, path: Path) -> None:
         self._database = Database(path)
@@ -115,7 +115,7 @@ class Memory:
         return entries
 
     def search(self, query: str, limit: int = 20) -> list[Entry]:
-        """The entries that hold every word of `query`, best first; with no query, the newest."""
+        """Return the entries that hold every word of `query`, best first; with no query, the newest."""
         match = " ".join(f'"{word}"' for word in relevance.words(query))
         with self._database.transaction() as db:
             found = []
@@ -129,7 +129,7 @@ class Memory:
             return [_entry(db, number) for (number,) in found]
 
     def recall(self, task: Task, limit_bytes: int, run: str = "") -> list[str]:
-        """The few entries that bear on `task`, a line each. As a Markdown list they fit in `limit_bytes`.
+        """Return the few entries that bear on `task`, as lines that fit `limit_bytes` in a Markdown list.
 
         What its dependencies in `run` reported is left out, as its brief has a section for that.
         """
@@ -155,7 +155,7 @@ class Memory:
         return list(lines.values())
 
     def signatures(self, run: str, task_ids: Iterable[str]) -> dict[str, list[str]]:
-        """The symbols that each of these tasks added or changed; a task with none is left out."""
+        """Return the symbols that each of these tasks added or changed; a task with none is left out."""
         query = """SELECT text FROM entries JOIN tasks ON tasks.id = entries.task
                    WHERE run = ? AND tasks.task = ? AND kind = 'symbol' ORDER BY entries.id"""
         with self._database.transaction() as db:
@@ -165,7 +165,7 @@ class Memory:
         return {task: symbols for task, symbols in found.items() if symbols}
 
     def estimate(self, tasks: Sequence[Task]) -> dict[str, float]:
-        """Minutes for the tasks that state none: the median of the most similar ones in the past."""
+        """Return minutes for the tasks that state none: the median of the most similar past tasks."""
         with self._database.transaction() as db:
 
             def typical(column: str, value: object) -> float | None:
@@ -185,7 +185,7 @@ class Memory:
 
 
 def with_estimates(path: Path, tasks: Sequence[Task]) -> tuple[Task, ...]:
-    """`tasks`, with `minutes` from the memory at `path` where they state none. A plan needs no memory."""
+    """Return `tasks` with `minutes` from the memory at `path`, if there is one, where they state none."""
     if not path.exists():
         return tuple(tasks)
     try:
@@ -209,7 +209,7 @@ def _insert(
     ).lastrowid
     assert number is not None
     db.executemany("INSERT INTO places VALUES (?, ?)", [(number, path) for path in paths])
-    about = " ".join([plain(about), relevance.humps(text), *paths])
+    about = " ".join([plain(about), relevance.camel_case_parts(text), *paths])
     db.execute("INSERT INTO words (rowid, text, about) VALUES (?, ?, ?)", (number, text, about))
     return number
 
@@ -225,7 +225,7 @@ def _entry(db: sqlite3.Connection, number: int) -> Entry:
 
 
 def _is_outdated(db: sqlite3.Connection, number: int) -> bool:
-    """Whether a later task changed this symbol again."""
+    """Say whether a later task changed this symbol again."""
     query = """SELECT 1 FROM entries old JOIN entries new USING (subject)
                WHERE old.id = ? AND new.id > old.id AND new.task != old.task"""
     return bool(db.execute(query, (number,)).fetchone())

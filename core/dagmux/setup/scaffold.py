@@ -100,7 +100,7 @@ def _render(copy: list[str], setup: list[str], gates: dict[str, str]) -> str:
 
 
 def _table(value: object, *keys: str) -> dict[str, Any]:
-    """The table under `keys`, or an empty one where anything else stands there."""
+    """Return the table under `keys`, or an empty one where anything else stands there."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}

@@ -36,7 +36,7 @@ class Damaged(StoreError):
 
 
 class Store:
-    """One connection, for one thread at a time. It reads every released version of the database."""
+    """A store is one connection, for one thread at a time. It reads every released version."""
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         """With `create`, the file is made or migrated. Only the holder of the engine's lock passes it."""
@@ -52,7 +52,7 @@ class Store:
                 check_same_thread=False,
             )
             self.version = self._read_version()
-            """The file's version at the latest read; 0 while it has no tables."""
+            """This is the file's version at the latest read, or 0 while it has no tables."""
             if create and self.version == 0:
                 self._db.execute("PRAGMA journal_mode = WAL")
                 self._db.executescript(rows.SCHEMA)

@@ -8,12 +8,12 @@ from dagmux.git.locate import without_location
 
 
 def pack(env: Mapping[str, str]) -> bytes:
-    """`env` in the kernel's own form, which holds any bytes."""
+    """Return `env` in the kernel's own form, which holds any bytes."""
     return b"\0".join(os.fsencode(f"{name}={value}") for name, value in without_location(env).items())
 
 
 def load(path: Path) -> dict[str, str]:
-    """A run's environment. Once it has been deleted with a finished run, this process's own stands in."""
+    """Return a run's environment, or this process's own once the file has gone with a finished run."""
     try:
         pairs = (os.fsdecode(pair).partition("=") for pair in path.read_bytes().split(b"\0"))
     except FileNotFoundError:

@@ -21,11 +21,11 @@ COMMIT;
 """
 
 SINGLES = {"setup": Setup, "head": Head}
-"""The fields of a `Run` that are one row each."""
+"""These fields of a `Run` are one row each."""
 TABLES = {name: get_args(kind)[1] for name, kind in get_type_hints(Run).items() if name not in SINGLES}
-"""The fields of a `Run` that have a row for each key."""
+"""These fields of a `Run` have a row for each key."""
 TYPES = SINGLES | TABLES
-"""The record that a row of `items` holds, by the row's `kind`."""
+"""A row of `items` holds the record that its `kind` names here."""
 
 
 def encode(value: object) -> bytes:

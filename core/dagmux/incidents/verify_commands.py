@@ -23,7 +23,7 @@ class _Call(NamedTuple):
 
 
 def commands(island: Island, files: Files, template: str | None) -> tuple[tuple[str, ...], int]:
-    """The commands for `island`, and how many of its incidents none of them covers.
+    """Return the commands for `island`, and how many of its incidents none of them covers.
 
     `template` replaces them all; its `{files}` stands for the failing files.
     """
@@ -62,7 +62,7 @@ def _pytest(test: str, incident: Incident, files: Files) -> _Call:
     for lock, tool in (("uv.lock", "uv"), ("poetry.lock", "poetry")):
         if files.above(test, lock):
             python = f"{tool} run python"
-    # As a module, so that the worktree comes first on the import path.
+    # pytest runs as a module, so that the worktree comes first on the import path.
     call = _from(files.above(test, *_PYTHON_PROJECT), f"{python} -m pytest -q", test)
     # Naming the test makes the command fail if the test is deleted instead of mended.
     names = (incident.symbol or "").split("::")

@@ -47,7 +47,7 @@ async def test_keys_send_the_ruling_and_lead_back(desk, arrange, keys, sent):
     arrange(desk)
     async with seated(desk) as seat:
         await seat.press(*keys.split())
-        assert (desk.sent, seat.screen) == (sent, "MainScreen")
+        assert (desk.sent, seat.screen) == (sent, "MainPage")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ async def test_gate_2_asks_before_it_pushes(desk, key):
     desk.complete()
     async with seated(desk) as seat:
         await seat.press("space", key, "n")
-        assert (desk.sent, seat.screen) == ([], "LandingScreen")
+        assert (desk.sent, seat.screen) == ([], "LandingPage")
 
 
 async def test_gate_2_brings_in_a_base_that_has_moved(desk):
@@ -78,7 +78,7 @@ async def test_gate_2_brings_in_a_base_that_has_moved(desk):
     desk.commit({"NEWS": "moved\n"})
     async with seated(desk) as seat:
         await seat.press("space")
-        assert (desk.sent, seat.screen) == ([Sync()], "LandingScreen")
+        assert (desk.sent, seat.screen) == ([Sync()], "LandingPage")
 
 
 async def test_a_dialog_that_cannot_be_relayed_points_to_the_pane(desk):
@@ -125,7 +125,7 @@ async def test_a_decision_that_arrives_takes_neither_the_focus_nor_a_key(desk):
         await seat.refresh()
         await seat.press("y", "enter")
         assert [(request.task, request.text) for request in desk.sent] == [("api", "say")]
-        assert (seat.screen, seat.app.screen.subject, bells) == ("MainScreen", "api", [1])
+        assert (seat.screen, seat.app.screen.subject, bells) == ("MainPage", "api", [1])
         assert "1 needs you" in seat.text
 
 
@@ -149,7 +149,7 @@ async def test_comments_go_back_as_one_message_and_outlive_a_refusal(desk):
         assert (
             desk.sent == [Reject("ui", f"Two\n\nsrc/routes.ts\nWhy\n\nsrc/routes.ts:1\n{code}\nTypo", 1)] * 2
         )
-        assert (seat.app.comments["ui"], seat.app.drafts) == ({}, {})
+        assert (seat.app.live.comments["ui"], seat.app.drafts) == ({}, {})
 
 
 async def test_approving_asks_before_it_drops_comments(desk):
@@ -193,4 +193,4 @@ async def test_the_operator_picks_for_a_judge_that_failed(desk):
         await seat.press("space", "w", "y")
         assert seat.toasts == ["Mark a winner first."]
         await seat.press("x", "y")
-        assert (desk.sent, seat.screen) == ([Approve("docs", rev=2, winners=("api",))], "MainScreen")
+        assert (desk.sent, seat.screen) == ([Approve("docs", rev=2, winners=("api",))], "MainPage")

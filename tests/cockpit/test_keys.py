@@ -7,10 +7,11 @@ import pytest
 
 from dagmux.errors import Invalid
 from dagmux.run import requests
-from dagmux_tui.actions import Keymap, contexts
-from dagmux_tui.keysheet import keysheet
-from dagmux_tui.page import Page
-from dagmux_tui.screens.keyboard import tmux_key
+from dagmux_tui.framework.page import Page
+from dagmux_tui.keys.keymap import Keymap
+from dagmux_tui.keys_doc import keys_doc
+from dagmux_tui.pages import action_sets
+from dagmux_tui.pages.type_in_pane import tmux_key
 from tests.support.cockpit import seated
 
 
@@ -21,29 +22,29 @@ def pages(base=Page):
 
 
 def test_the_defaults_do_not_clash_and_a_name_has_one_set_of_keys():
-    Keymap().check()
+    Keymap().check(action_sets())
     keys = defaultdict(set)
-    for context in contexts():
-        for action in context.actions:
+    for action_set in action_sets():
+        for action in action_set.actions:
             keys[action.name].add(action.keys)
     assert {name: several for name, several in keys.items() if len(several) > 1} == {}
 
 
 def test_every_action_has_its_method():
-    contexts()
+    action_sets()
     missing = [(p, a.name) for p in pages() for a in p.ACTIONS.all if not hasattr(p, f"action_{a.name}")]
     assert missing == []
 
 
 def test_the_page_of_keys_is_current():
     page = Path(__file__).parents[2] / "docs" / "keys.md"
-    assert page.read_text() == keysheet(), "python -m dagmux_tui.keysheet > docs/keys.md"
+    assert page.read_text() == keys_doc(), "python -m dagmux_tui.keys_doc > docs/keys.md"
 
 
 def test_the_page_of_keys_explains_every_action_and_the_shared_ones_once():
-    page = keysheet()
-    for context in contexts():
-        for action in context.actions:
+    page = keys_doc()
+    for action_set in action_sets():
+        for action in action_set.actions:
             assert f"| {action.help} | `{action.name}` |" in page
     assert page.count("| Move down | `down` |") == page.count("| Attach to the worker's tmux pane |") == 1
 
@@ -60,7 +61,7 @@ def test_the_page_of_keys_explains_every_action_and_the_shared_ones_once():
 )
 def test_a_bad_binding_names_its_fault(keys, said):
     with pytest.raises(Invalid) as error:
-        Keymap(keys)
+        Keymap(keys).check(action_sets())
     assert said in str(error.value)
 
 
@@ -69,9 +70,9 @@ async def test_a_rebound_key_works_and_shows_and_the_old_one_is_free(desk):
         assert "^o decide" in seat.text
         assert "2 need you (^o)" in seat.text
         await seat.press("space", "p")
-        assert (seat.screen, desk.sent) == ("MainScreen", [])
+        assert (seat.screen, desk.sent) == ("MainPage", [])
         await seat.press(":", *"pause", "enter", "ctrl+o")
-        assert (seat.screen, desk.sent) == ("FailureScreen", [requests.Pause()])
+        assert (seat.screen, desk.sent) == ("FailurePage", [requests.Pause()])
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ async def test_a_rebound_key_works_and_shows_and_the_old_one_is_free(desk):
 async def test_an_unavailable_key_says_why(desk, keys, why):
     async with seated(desk) as seat:
         await seat.press(*keys.split())
-        assert (seat.toasts, seat.screen, desk.sent) == ([why], "MainScreen", [])
+        assert (seat.toasts, seat.screen, desk.sent) == ([why], "MainPage", [])
 
 
 @pytest.mark.parametrize(

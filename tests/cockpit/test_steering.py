@@ -13,12 +13,12 @@ from dagmux.plan.model import Task
 from dagmux.run import requests
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Entry, Progress
-from dagmux_tui import follow
 from dagmux_tui.app import open_app
 from dagmux_tui.cockpit import Cockpit
-from dagmux_tui.screens.form_fields import FIELDS
-from dagmux_tui.widgets.sheets import Rows
-from tests.support.cockpit import Desk, seated
+from dagmux_tui.live import follower
+from dagmux_tui.pages.task_form.fields import FIELDS
+from dagmux_tui.widgets.text_views import RowList
+from tests.support.cockpit import Desk, DeskClient, seated
 from tests.support.runs import NOW, auth, run_of
 
 HOSTILE = "[bold]日本[/ 🎉 \x1b]0;owned\x07\x1b[31m[@click=quit]"
@@ -54,7 +54,7 @@ async def test_a_key_sends_its_request(desk, keys, sent):
 async def test_what_destroys_asks_first(desk, keys, sent):
     async with seated(desk) as seat:
         await seat.press(*keys.split(), "enter", "space", "n")
-        assert (desk.sent, seat.screen) == ([], "MainScreen")
+        assert (desk.sent, seat.screen) == ([], "MainPage")
         await seat.press(keys[-1], "y")
         assert desk.sent == [sent]
 
@@ -84,7 +84,7 @@ async def test_browsing_before_the_start_does_not_keep_the_cursor_from_the_work(
 async def test_the_wall_opens_the_decision_of_its_tile(desk):
     async with seated(desk) as seat:
         await seat.press("/", *"ui review", "enter", "w", "o", "y")
-        assert (desk.sent, seat.screen) == ([requests.Approve("ui", rev=1)], "WallScreen")
+        assert (desk.sent, seat.screen) == ([requests.Approve("ui", rev=1)], "WallPage")
 
 
 async def test_the_filter_narrows_as_it_is_typed_and_escape_clears_it(desk):
@@ -104,7 +104,7 @@ async def test_a_new_task_takes_a_pasted_prompt_and_its_dependencies(desk, monke
         seat.app.post_message(events.Paste("Add a logout\r\nbutton\x1b[2J"))
         await seat.press("tab", "space", "j", "space", "tab", *"a.ts 'b c'", "enter")
         task = Task("add-a-logout", prompt="Add a logout\nbutton", deps=("api", "ui"), files=("a.ts", "b c"))
-        assert (desk.sent, seat.screen) == ([requests.Add(task)], "MainScreen")
+        assert (desk.sent, seat.screen) == ([requests.Add(task)], "MainPage")
 
 
 async def test_an_edit_changes_only_what_was_touched_and_a_refusal_keeps_the_form(desk):
@@ -118,7 +118,7 @@ async def test_an_edit_changes_only_what_was_touched_and_a_refusal_keeps_the_for
         await seat.press("enter")
         before = desk.run.tasks["oauth"]
         assert desk.sent[-1] == requests.Edit(replace(before, prompt=f"{before.prompt}!"))
-        assert seat.screen == "MainScreen"
+        assert seat.screen == "MainPage"
 
 
 async def test_an_edit_sets_and_clears_review_locks_and_minutes(desk):
@@ -197,21 +197,21 @@ async def test_home_starts_on_its_first_row_whichever_arrives_first(desk):
         await seat.press("H")
         await seat.sees("Past runs")
         await seat.sees("TODO.md")
-        assert seat.app.screen.query_one(Rows).cursor.endswith("TODO.md")
+        assert seat.app.screen.query_one(RowList).cursor.endswith("TODO.md")
 
 
 @pytest.mark.parametrize(
-    ("workers", "seconds"), [(follow.CROWD, 1), (follow.CROWD + 1, follow.CROWD_SECONDS)]
+    ("workers", "seconds"), [(follower.CROWD, 1), (follower.CROWD + 1, follower.CROWD_SECONDS)]
 )
 def test_in_a_crowd_clocks_are_slower_and_all_else_is_as_quick(workers, seconds):
     tasks = [Task(f"t{number}") for number in range(workers)]
     run = run_of(tasks, {task.id: "running" for task in tasks})
-    shown = follow.Moment(Status(run, [], NOW))
-    news = [follow.is_news(follow.Moment(Status(run, [], NOW + after)), shown) for after in range(1, 10)]
+    shown = follower.RunView(Status(run, [], NOW))
+    news = [follower.is_news(follower.RunView(Status(run, [], NOW + after)), shown) for after in range(1, 10)]
     assert news.index(True) + 1 == seconds
-    assert follow.is_news(follow.Moment(Status(replace(run), [], NOW)), shown)
-    assert follow.is_news(follow.Moment(Status(run, auth().locks, NOW)), shown)
-    assert follow.is_news(shown._replace(trouble="The engine is down."), shown)
+    assert follower.is_news(follower.RunView(Status(replace(run), [], NOW)), shown)
+    assert follower.is_news(follower.RunView(Status(run, auth().locks, NOW)), shown)
+    assert follower.is_news(shown._replace(problem="The engine is down."), shown)
 
 
 async def test_an_upgrade_is_said_and_starts_no_engine(desk, monkeypatch):
@@ -228,22 +228,22 @@ def test_a_fault_after_an_upgrade_is_put_down_to_it(desk, monkeypatch):
     monkeypatch.setattr(upgrade, "is_replaced", lambda: True)
     monkeypatch.setattr(Cockpit, "run", lambda app: setattr(app, "crash", ImportError()))
     with pytest.raises(DagmuxError, match="was upgraded"):
-        open_app(desk, "auth")
+        open_app(DeskClient(desk), "auth")
 
 
 def test_the_engine_is_revived_a_stated_number_of_times(desk):
     now, desk.engine, said = [NOW], None, []
-    follower = follow.Follower(desk, "auth", lambda: now[0])
+    following = follower.Follower(DeskClient(desk).run("auth"), lambda: now[0])
     for _ in range(30):
-        follower.look()
-        said.append(follower.latest.trouble)
+        following.refresh()
+        said.append(following.latest.problem)
         now[0] += 1
-    assert desk.revived == follow.REVIVALS
+    assert desk.revived == follower.REVIVALS
     assert "start 1 of 3" in said[0]
     assert said[-1].startswith("The engine is down after 3 starts")
     desk.engine = 4243
-    follower.look()
-    assert follower.latest.trouble == ""
+    following.refresh()
+    assert following.latest.problem == ""
 
 
 @pytest.mark.parametrize(
@@ -313,7 +313,7 @@ async def test_the_mouse_opens_a_decision_turns_a_tab_and_presses_a_key(desk):
 async def test_a_new_warning_of_the_engine_is_shown_once(desk):
     async with seated(desk) as seat:
         warning = Entry(NOW, "warning", "The alert command exited with 1.", seq=999)
-        desk.events = lambda name, after: [warning] * (after < 999)
+        desk.events = lambda name, after: [warning] if after < 999 else []
         await seat.refresh()
         assert seat.toasts == [warning.text]
         seat.app.clear_notifications()

@@ -10,15 +10,15 @@ import pytest
 from msgspec.structs import replace
 from textual import events
 
+from dagmux.client.handle import RunHandle
 from dagmux.config.model import Config, WorktreeConfig
 from dagmux.plan.model import Finding, Pick, Task
 from dagmux.repo import Repo
 from dagmux.run import requests
 from dagmux.run.evidence import Change, CheckResult
 from dagmux.run.state import Decision, Overlap, Progress, Proposal, Usage, Worker
-from dagmux_tui import follow
-from dagmux_tui.actions import key_name
 from dagmux_tui.cockpit import Cockpit
+from dagmux_tui.keys.keymap import key_name
 from tests.support import runs
 from tests.support.runs import NOW
 from tests.support.snapshots import screen_text
@@ -42,8 +42,30 @@ OUTPUT = (
 )
 
 
+class DeskHandle(RunHandle):
+    """The real handle, with the desk in place of the database, the engine and the locks."""
+
+    def __init__(self, desk, name):
+        super().__init__(name, desk.repo, desk, desk)
+        self._desk = desk
+
+    def locks(self):
+        return self._desk.locks
+
+
+class DeskClient:
+    """The part of `Client` that the cockpit calls."""
+
+    def __init__(self, desk):
+        self.repo, self.heads, self._desk = desk.repo, desk.heads, desk
+        self.load, self.request = desk.load, desk.request
+
+    def run(self, name):
+        return DeskHandle(self._desk, name)
+
+
 class Desk:
-    """Stands in for the client. It records requests, and closes the decision that one rules on."""
+    """Stands in for the engine. It records requests, and closes the decision that one rules on."""
 
     def __init__(self, folder):
         root = folder / "shop"
@@ -61,7 +83,7 @@ class Desk:
         self.engine, self.revived = 4242, 0
         status = runs.auth()
         self.run, self.locks = status.run, status.locks
-        self._furnish()
+        self._fill_in()
 
     def git(self, *args):
         who = {"NAME": "Test", "EMAIL": "test@example.invalid", "DATE": "2027-01-15T08:00:00Z"}
@@ -108,7 +130,7 @@ class Desk:
     def watch(self, changed):
         return lambda: None
 
-    def engine_pid(self):
+    def pid(self):
         return self.engine
 
     def revive(self):
@@ -125,7 +147,7 @@ class Desk:
             self.change("head", slots=request.count)
         return "Done."
 
-    def _furnish(self):
+    def _fill_in(self):
         config = Config("claude", gates={"tests": "npm test"}, worktree=WorktreeConfig(setup=("npm ci",)))
         self.change("setup", config=config, goal="Add sign-in to the shop.", root=str(self.repo.root))
         self.change("head", tip=self.second, green=self.second)
@@ -182,7 +204,7 @@ class Desk:
         self.only(Decision("api", kind, "api", summary, detail, cause, rev=3))
 
     def asking_permission(self, relayed=True):
-        self.change("workers", "w2", activity="permission", permission="p1" * relayed)
+        self.change("workers", "w2", activity="permission", permission="p1" if relayed else "")
         self.asking("attention", "asks permission: rm -rf dist", "rm -rf dist", "permission")
 
     def splitting(self):
@@ -216,7 +238,6 @@ def desk(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.delenv("NO_COLOR", raising=False)
     desk = Desk(tmp_path)
-    monkeypatch.setattr(follow, "survey", lambda _: desk.locks)
     with monkeypatch.context() as zone:
         zone.setenv("TZ", "UTC")
         time.tzset()
@@ -254,14 +275,16 @@ class Seat:
             await self.settle()
 
     async def settle(self):
-        await self.until(lambda: not (self.app.fetching or self.app.orders.unanswered))
+        await self.until(
+            lambda: not (self.app.fetching or (self.app.live and self.app.live.sender.unanswered))
+        )
         for _ in range(2):  # A layout can lead to another.
             await self.pilot.pause(0)
 
     async def refresh(self):
         """Have the app see the run as the desk now has it."""
-        if self.app.follower:
-            self.app.follower.look()
+        if self.app.live:
+            self.app.live.follower.refresh()
             self.app.call_later(self.app.catch_up)
         await self.settle()
 
@@ -278,7 +301,7 @@ class Seat:
 
 @asynccontextmanager
 async def seated(desk, size=(80, 24), run="auth", **options):
-    app = Cockpit(desk, run, **{"clock": lambda: NOW, **options})
+    app = Cockpit(DeskClient(desk), run, **{"clock": lambda: NOW, **options})
     async with app.run_test(size=size) as pilot:
         seat = Seat(pilot)
         await seat.refresh()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from dagmux.config.model import AgentConfig, Config
-from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Task
+from dagmux.plan.model import FINISHED_STATES, HOLDS_TERRITORY, LETS_DEPENDENTS_START, STUCK, UNDER_WAY, Task
 from dagmux.plan.territory import overlap
 from dagmux.run import events, jobs, reports, requests
 from dagmux.run.evidence import CheckResult
@@ -95,7 +95,9 @@ class World(RuleBasedStateMachine):
             self.awaited.pop(message.reply_to, None)
         for entry in draft.entries:
             if entry.kind == "task" and entry.data["from"] == "pending" and entry.data["state"] == "running":
-                assert all(run.progress[id].state in SATISFIED for id in run.tasks[entry.task].needs)
+                assert all(
+                    run.progress[id].state in LETS_DEPENDENTS_START for id in run.tasks[entry.task].needs
+                )
                 assert len(run.slot_holders()) <= max(run.head.slots, len(before.slot_holders()))
         return reply
 
@@ -278,7 +280,7 @@ class World(RuleBasedStateMachine):
         lanes = {job.lane for job in run.jobs.values()}
         for id, progress in run.progress.items():
             own = [w for w in run.workers.values() if w.task == id and not w.retired]
-            if progress.state in SATISFIED or id in run.decisions or run.head.aborted:
+            if progress.state in FINISHED_STATES or id in run.decisions or run.head.aborted:
                 continue
             assert progress.state not in (*STUCK, "review", "plan_ready")
             if progress.state == "pending":
@@ -291,7 +293,9 @@ class World(RuleBasedStateMachine):
                 assert due or lanes & {w.id for w in own}
 
     def territories_are_apart(self):
-        flying = [task for id, task in self.run.tasks.items() if self.run.progress[id].state in IN_FLIGHT]
+        flying = [
+            task for id, task in self.run.tasks.items() if self.run.progress[id].state in HOLDS_TERRITORY
+        ]
         assert not any(overlap(a.files, b.files) for a, b in itertools.combinations(flying, 2))
         assert {task.id for task in flying} <= {worker.task for worker in self.run.slot_holders()}
 
@@ -299,13 +303,13 @@ class World(RuleBasedStateMachine):
         run = self.run
         states = {progress.state for progress in run.progress.values()}
         if run.state == "deadlocked":
-            assert run.head.reason and run.decisions and not states & IN_FLIGHT
+            assert run.head.reason and run.decisions and not states & UNDER_WAY
         elif run.state == "waiting":
             assert run.decisions
         elif run.state == "running":
             assert run.jobs or run.head.limits or any(w.alive or w.resumes_at for w in run.workers.values())
         elif run.state in FINISHED - {"aborted"}:
-            assert states <= SATISFIED
+            assert states <= FINISHED_STATES
         assert not self.run.jobs or self.heads()
         assert [*run.jobs] == sorted(run.jobs), "a job lost its place"
         msgspec.json.decode(msgspec.json.encode(run), type=Run)

@@ -9,14 +9,15 @@ from pathlib import Path
 import pytest
 from textual.app import App
 
+from dagmux.client.handle import RunHandle
 from dagmux.config.model import UiConfig
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 from dagmux.tmux.server import Server
 from dagmux_tui.cockpit import Cockpit
-from dagmux_tui.follow import Moment
-from dagmux_tui.page import Page
-from dagmux_tui.theming import Theming
+from dagmux_tui.framework.page import Page
+from dagmux_tui.live.follower import RunView
+from dagmux_tui.theme.manager import ThemeManager
 from tests.support.runs import auth_events
 
 
@@ -79,24 +80,31 @@ def alone():
         class Host(App):
             def __init__(self):
                 super().__init__()
-                self.theming = Theming(self, UiConfig(**ui))
+                self.theme_manager = ThemeManager(self, UiConfig(**ui))
 
             def compose(self):
                 yield widget
 
         async with Host().run_test(size=size, notifications=True) as pilot:
             yield pilot
-            pilot.app.theming.close()
+            pilot.app.theme_manager.close()
 
     return show
 
 
 class StoredRun:
-    """What a screen asks of the client, answered from a run built by hand."""
+    """What a page asks of the client and of the database, answered from a run built by hand."""
 
     def __init__(self, folder):
         self.repo = Repo(folder, folder / ".git", folder / "state")
         self.entries = auth_events()
+        self.status = None
+
+    def run(self, name):
+        return RunHandle(name, self.repo, self, None)
+
+    def load(self, name):
+        return self.status.run
 
     def events(self, name, after=0):
         return [entry for entry in self.entries if entry.seq > after]
@@ -115,18 +123,19 @@ def cockpit(client):
         CSS_PATH = Path(inspect.getfile(Cockpit)).with_name(Cockpit.CSS_PATH)
 
         def show(self, status):
-            self.moment = Moment(status)
+            self.live.view = RunView(status)
             self.redraw()
 
-        async def _open_first_screens(self):
-            await self.open(Page())
+        async def _open_first_pages(self):
+            await self.push_screen(Page())
 
     @asynccontextmanager
     async def show(status, screen, size=(80, 24), **ui):
-        app = Bare(client, None, ui=UiConfig(**ui))
+        client.status = status
+        app = Bare(client, status.run.name, ui=UiConfig(**ui))
         async with app.run_test(size=size, notifications=True) as pilot:
             app.show(status)
-            await app.open(screen())
+            await app.push_screen(screen(app.live))
             await pilot.pause()
             while app.fetching:
                 await pilot.pause()

@@ -92,7 +92,7 @@ async def test_code_is_highlighted_and_only_where_it_is_looked_at(alone, monkeyp
         view.move("last")
         await pilot.pause()
         assert screen_text(pilot.app).splitlines()[-1].startswith(" 50000 + return 49999")
-        keyword = ";".join(map(str, pilot.app.look.style("keyword").color.triplet))
+        keyword = ";".join(map(str, pilot.app.theme_styles.style("keyword").color.triplet))
         assert keyword in screen_escapes(pilot.app)[0]
         assert len(lexed) <= 3 * diff_syntax.BLOCK
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from dagmux.plan.graph import ancestors, topological
 from dagmux.plan.model import Task
 from dagmux_tui.graph.folds import FINISHED, Folds
-from dagmux_tui.graph.ink import Ink
 from dagmux_tui.graph.layout import Layout
 from dagmux_tui.graph.rails import tidiest
 from dagmux_tui.graph.shape import Shape, Surroundings
+from dagmux_tui.graph.wire_glyphs import WireGlyphs
 from dagmux_tui.graph.wires import Spacing, Wiring, glyph
 from tests.support.runs import random_tasks, tasks_of
 
@@ -42,7 +42,9 @@ def shape_of(tasks):
 
 
 def ink_of(parents, depth, spacing=SPACINGS[1], critical=()):
-    return Ink(Wiring(Layout(parents, depth), {node: len(node) + 4 for node in parents}, spacing), critical)
+    return WireGlyphs(
+        Wiring(Layout(parents, depth), {node: len(node) + 4 for node in parents}, spacing), critical
+    )
 
 
 def arms(glyph):
@@ -116,7 +118,7 @@ def test_wires_that_must_change_places_do_not_run_into_each_other(spacing):
     shape = shape_of({task.id: task for task in tasks_of("a b c:a d:b")})
     layout = Layout(shape.parents, shape.depth)
     layout.row |= {"c": 1, "d": 0}
-    assert traced(Ink(Wiring(layout, dict.fromkeys("abcd", 5), spacing))) == {("a", "c"), ("b", "d")}
+    assert traced(WireGlyphs(Wiring(layout, dict.fromkeys("abcd", 5), spacing))) == {("a", "c"), ("b", "d")}
 
 
 @given(plans(), st.sampled_from(SPACINGS))

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.style import Style
 
+from dagmux.client.logs import log_tail
+from dagmux.client.screens import Screen, capture
 from dagmux_tui.widgets import pane as pane_module
-from dagmux_tui.widgets.ansi import log_tail, parse, text_of
-from dagmux_tui.widgets.capture import Source, capture
+from dagmux_tui.widgets.ansi import parse, text_of
 from dagmux_tui.widgets.pane import PaneView
 from tests.support.snapshots import screen_escapes, screen_text
 
@@ -52,7 +53,7 @@ def test_a_log_shows_the_last_state_of_a_progress_bar(home):
 async def test_it_shows_the_newest_output_in_colour_and_follows(alone, tmux, home, until):
     pane = tmux.start("w", r"seq 30; printf '\033[38;2;1;2;3mlast\033[0m\n'", home / "log")
     async with alone(view := PaneView(), (20, 4)) as pilot:
-        view.watch_pane(tmux.socket, pane, home / "log", tag="w")
+        view.watch_screen(Screen(tmux.socket, pane, home / "log", tag="w"))
         await until(lambda: screen_text(pilot.app).split() == ["28", "29", "30", "last"])
         assert "38;2;1;2;3" in screen_escapes(pilot.app)[3]
         tmux.cmd("send-keys", "-t", pane, "typed")
@@ -66,7 +67,7 @@ async def test_a_pane_that_is_gone_gives_way_to_its_log_which_cannot_drive_the_t
     await until(lambda: log.exists() and "end" in log.read_text())
     tmux.cmd("kill-server")
     async with alone(view := PaneView()) as pilot:
-        view.watch_pane(tmux.socket, pane, log)
+        view.watch_screen(Screen(tmux.socket, pane, log))
         await until(lambda: screen_text(pilot.app).strip() == "link end")
         assert "\x1b]" not in "".join(screen_escapes(pilot.app))
 
@@ -75,10 +76,10 @@ async def test_one_call_serves_many_panes_though_one_is_gone_and_one_is_anothers
     panes = [tmux.printing(tag, f"screen of {tag}", home / tag) for tag in "abc"]
     (home / "old").write_text("the old log")
     sources = [
-        Source(tmux.socket, panes[0], None, "a"),
-        Source(tmux.socket, "%99", home / "old"),
-        Source(tmux.socket, panes[1], home / "old", "not-b"),
-        Source(tmux.socket, panes[2], None, "c"),
+        Screen(tmux.socket, panes[0], None, "a"),
+        Screen(tmux.socket, "%99", home / "old"),
+        Screen(tmux.socket, panes[1], home / "old", "not-b"),
+        Screen(tmux.socket, panes[2], None, "c"),
     ]
     wanted = ["screen of a", "the old log", "the old log", "screen of c"]
     await until(lambda: ["".join(lines) for lines in capture(sources)] == wanted)
@@ -93,7 +94,7 @@ async def test_a_quiet_or_hidden_pane_is_not_captured(alone, tmux, home, until, 
     pane = tmux.printing("w", "hello", log := home / "log")
     await until(lambda: log.exists() and log.read_text() == "hello")
     async with alone(view := PaneView()) as pilot:
-        view.watch_pane(tmux.socket, pane, log)
+        view.watch_screen(Screen(tmux.socket, pane, log))
         await until(lambda: "hello" in screen_text(pilot.app))
         if hidden:
             view.display = False
@@ -111,7 +112,7 @@ async def test_a_pane_whose_log_is_full_still_follows(alone, tmux, home, until, 
     (full := home / "full").write_text("stands still")
     pane = tmux.printing("w", "hello ", home / "log")
     async with alone(view := PaneView()) as pilot:
-        view.watch_pane(tmux.socket, pane, full)
+        view.watch_screen(Screen(tmux.socket, pane, full))
         await until(lambda: "hello" in screen_text(pilot.app))
         tmux.cmd("send-keys", "-t", pane, "again")
         await until(lambda: "hello again" in screen_text(pilot.app))

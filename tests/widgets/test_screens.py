@@ -9,10 +9,10 @@ from textual.geometry import Size
 from dagmux.plan.model import Task
 from dagmux.report.history import Span
 from dagmux.run.query.status import Status
-from dagmux_tui.screens.contention import ContentionScreen, meter, with_open_waits
-from dagmux_tui.screens.scrollback import ScrollbackScreen
-from dagmux_tui.screens.timeline import TimelineScreen
-from dagmux_tui.screens.wall import WallScreen, grid_for
+from dagmux_tui.pages.contention import ContentionPage, meter, with_open_waits
+from dagmux_tui.pages.scrollback import ScrollbackPage
+from dagmux_tui.pages.timeline import TimelinePage
+from dagmux_tui.pages.wall import WallPage, grid_for
 from dagmux_tui.widgets.gantt import bar
 from tests.support.runs import auth, auth_events, status_of
 from tests.support.snapshots import SIZES, assert_snapshot, screen_text
@@ -39,14 +39,14 @@ def crowd(count):
 
 @pytest.mark.parametrize("size", SIZES)
 async def test_the_wall(cockpit, live, until, size):
-    async with cockpit(live(auth()), lambda: WallScreen("ui"), size) as pilot:
+    async with cockpit(live(auth()), lambda live: WallPage(live, "ui"), size) as pilot:
         await until(lambda: screen_text(pilot.app).count("says 60") == 3)
         assert_snapshot(pilot.app, "wall")
 
 
 async def test_the_wall_pages_zooms_and_keeps_its_worker(cockpit, live, until):
     status = live(crowd(6))
-    async with cockpit(status, WallScreen) as pilot:
+    async with cockpit(status, WallPage) as pilot:
         await pilot.press("l", "j", "j")
         await until(lambda: "t4 says 60" in screen_text(pilot.app) and "t5 says 60" in screen_text(pilot.app))
         assert "page 2 of 2" in screen_text(pilot.app)
@@ -71,7 +71,7 @@ def test_a_grid_has_no_empty_row_and_no_tiny_tile(tiles, width, height):
 async def test_the_scrollback_is_searched_from_its_end(cockpit, live, tmux, until, size):
     status = live(auth(), "seq -f 'Line %g of {task}' 500")
     await until(lambda: "Line 500 of api" in tmux.capture(status.run.worker_of("api").pane))
-    async with cockpit(status, lambda: ScrollbackScreen("api"), size) as pilot:
+    async with cockpit(status, lambda live: ScrollbackPage(live, "api"), size) as pilot:
         assert "Line 500 of api" in screen_text(pilot.app)
         await pilot.press("/", *"e 12", "enter")
         assert "11 of 11" in screen_text(pilot.app)
@@ -83,14 +83,14 @@ async def test_the_scrollback_is_searched_from_its_end(cockpit, live, tmux, unti
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize(("name", "screen"), [("timeline", TimelineScreen), ("contention", ContentionScreen)])
+@pytest.mark.parametrize(("name", "screen"), [("timeline", TimelinePage), ("contention", ContentionPage)])
 async def test_snapshot(cockpit, name, screen, size):
     async with cockpit(auth(), screen, size) as pilot:
         assert_snapshot(pilot.app, name)
 
 
 async def test_the_timeline_zooms_and_narrows_its_log_to_a_task(cockpit):
-    async with cockpit(auth(), TimelineScreen, (160, 48)) as pilot:
+    async with cockpit(auth(), TimelinePage, (160, 48)) as pilot:
         await pilot.press("j", "tab", "+", "+")
         text = screen_text(pilot.app)
         assert "Events of schema" in text and "schema was sent back" in text and "types is" not in text
@@ -100,9 +100,9 @@ async def test_the_timeline_zooms_and_narrows_its_log_to_a_task(cockpit):
 @pytest.mark.parametrize(
     ("screen", "said"),
     [
-        (WallScreen, "No worker is running."),
-        (TimelineScreen, "No task has started"),
-        (ContentionScreen, "No task"),
+        (WallPage, "No worker is running."),
+        (TimelinePage, "No task has started"),
+        (ContentionPage, "No task"),
     ],
 )
 async def test_a_run_in_which_nothing_has_happened_says_so(cockpit, client, screen, said):

@@ -12,13 +12,14 @@ from textual.widgets import Static
 
 from dagmux.config.load import user_config_path
 from dagmux.errors import Invalid
-from dagmux_tui.filters import to_ascii
 from dagmux_tui.graph.view import GraphView
-from dagmux_tui.look import LEGEND, clip_name, fit
-from dagmux_tui.palette import Colours, built_in_folder, load_palette, read_palette, user_folder
-from dagmux_tui.screens.themes import ThemesScreen
-from dagmux_tui.screens.timeline import TimelineScreen
-from dagmux_tui.theme_choice import save_theme
+from dagmux_tui.pages.themes import ThemesPage
+from dagmux_tui.pages.timeline import TimelinePage
+from dagmux_tui.text.clipping import clip_name, fit
+from dagmux_tui.text.marks import LEGEND
+from dagmux_tui.theme.files import Colours, built_in_folder, load_theme, read_theme, user_folder
+from dagmux_tui.theme.filters import to_ascii
+from dagmux_tui.theme.save import save_theme
 from tests.support.runs import auth
 from tests.support.snapshots import SIZES, assert_snapshot, screen_escapes, screen_text
 
@@ -57,7 +58,7 @@ def test_a_built_in_theme_is_whole_readable_and_documented(name):
 
 def test_the_colour_blind_theme_keeps_its_states_apart_without_red_and_green():
     def seen(meaning):
-        red, green, blue = linear(getattr(load_palette("colorblind").colours, meaning))
+        red, green, blue = linear(getattr(load_theme("colorblind").colours, meaning))
         return ((red + 2 * green) / 3) ** 0.45, blue**0.45
 
     for one, other in [*combinations(("running", "attention", "merged", "failed"), 2), ("added", "removed")]:
@@ -82,8 +83,8 @@ def test_widths_hold_for_any_script(pieces, cells):
 
 
 def test_a_theme_takes_what_it_leaves_out_from_the_one_that_it_extends():
-    colours = read_palette(own_theme('\ufeffextends = "paper"\r\n[colors]\r\naccent = "#ABCDEF"')).colours
-    assert (colours.accent, colours.text) == ("#abcdef", load_palette("paper").colours.text)
+    colours = read_theme(own_theme('\ufeffextends = "paper"\r\n[colors]\r\naccent = "#ABCDEF"')).colours
+    assert (colours.accent, colours.text) == ("#abcdef", load_theme("paper").colours.text)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_a_theme_takes_what_it_leaves_out_from_the_one_that_it_extends():
 )
 def test_a_bad_theme_is_told_with_its_place(text, said):
     with pytest.raises(Invalid, match=re.escape(said)):
-        read_palette(own_theme(text))
+        read_theme(own_theme(text))
 
 
 @pytest.mark.parametrize(
@@ -136,24 +137,24 @@ def test_a_broken_configuration_is_left_alone(home):
 async def test_a_saved_file_is_reloaded_and_a_bad_one_is_only_a_toast(alone, until):
     path = own_theme('[colors]\nbackground = "#010101"')
     async with alone(Static("x"), theme="mine") as pilot:
-        pilot.app.theming.watch()
+        pilot.app.theme_manager.watch()
         path.write_text('[colors]\nbackground = "#020202"')
         await until(lambda: "48;2;2;2;2" in screen_escapes(pilot.app)[0])
         path.with_name(".draft").write_text('[colors]\nbackground = "[b]"')
         path.with_name(".draft").replace(path)
         await until(lambda: "`[b]`" in screen_text(pilot.app))
-        assert pilot.app.look.colour("background") == "#020202"
+        assert pilot.app.theme_styles.colour("background") == "#020202"
 
 
 async def test_an_unknown_theme_falls_back_and_says_so(alone, until):
     async with alone(Static("x"), theme="embr") as pilot:
-        pilot.app.theming.watch()
+        pilot.app.theme_manager.watch()
         await until(lambda: "Did you mean `ember`?" in screen_text(pilot.app))
-        assert pilot.app.look.palette.name == "midnight"
+        assert pilot.app.theme_styles.file.name == "midnight"
 
 
 async def test_ascii_mode_covers_borders_bars_and_scrollbars(cockpit):
-    async with cockpit(auth(), TimelineScreen, ascii=True) as pilot:
+    async with cockpit(auth(), TimelinePage, ascii=True) as pilot:
         assert screen_text(pilot.app).isascii()
         assert "+-" in screen_text(pilot.app)
 
@@ -171,16 +172,16 @@ async def test_no_color_sends_no_colour_and_still_shows_the_cursor(alone, monkey
 
 @pytest.mark.parametrize("size", SIZES)
 async def test_the_picker(cockpit, size):
-    async with cockpit(auth(), ThemesScreen, size) as pilot:
+    async with cockpit(auth(), lambda _: ThemesPage(), size) as pilot:
         assert_snapshot(pilot.app, "themes")
 
 
 @pytest.mark.parametrize(("key", "kept"), [("enter", "paper"), ("escape", "midnight")])
 async def test_the_picker_previews_and_saves_only_on_enter(cockpit, until, key, kept):
-    async with cockpit(auth(), ThemesScreen) as pilot:
+    async with cockpit(auth(), lambda _: ThemesPage()) as pilot:
         await pilot.press("j")
-        await until(lambda: pilot.app.look.palette.name == "paper")
+        await until(lambda: pilot.app.theme_styles.file.name == "paper")
         await pilot.press(key)
-        assert pilot.app.look.palette.name == kept
+        assert pilot.app.theme_styles.file.name == kept
         saved = user_config_path().read_text() if user_config_path().exists() else None
         assert saved == ('[ui]\ntheme = "paper"\n' if key == "enter" else None)

@@ -22,7 +22,8 @@ def open_app(client: Client, run: str | None, notice: str = "") -> None:
         app.run()
     finally:
         gc.enable()
-    app.orders.finish()
+    if app.live:
+        app.live.sender.finish()
     if app.crash and upgrade.is_replaced():
         raise DagmuxError(
             "dagmux was upgraded while this screen was open. The run is unharmed.", "Run `dagmux` again."

@@ -1,4 +1,4 @@
-"""The app: it holds what all screens share, and leaves the rest to them."""
+"""The app: it holds what all pages share, and leaves the rest to them."""
 
 import asyncio
 import gc
@@ -7,26 +7,24 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
-from importlib import import_module
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from textual import events
-from textual.app import App
 from textual.notifications import SeverityLevel
 
 from dagmux.base.text import plain
 from dagmux.client.connection import Client
 from dagmux.config.model import UiConfig
-from dagmux.run.query.status import Status
-from dagmux.run.state import Decision
-from dagmux_tui.actions import Keymap
-from dagmux_tui.follow import Follower
-from dagmux_tui.look import Look
-from dagmux_tui.orders import Orders
-from dagmux_tui.page import Page
-from dagmux_tui.terminal import Terminal
-from dagmux_tui.theming import Theming
-from dagmux_tui.widgets.thrift import in_view
+from dagmux_tui import textual_private
+from dagmux_tui.framework.page import CockpitApi, Page
+from dagmux_tui.framework.registry import PageName, page_for
+from dagmux_tui.framework.terminal import Terminal
+from dagmux_tui.keys.keymap import Keymap
+from dagmux_tui.live.run import LiveRun
+from dagmux_tui.pages import action_sets, page_class
+from dagmux_tui.theme.manager import ThemeManager
+from dagmux_tui.theme.styles import ThemeStyles
+from dagmux_tui.widgets.repaint import in_view
 
 T = TypeVar("T")
 
@@ -38,13 +36,13 @@ _FRAME_SECONDS = 0.03
 _WARM_SECONDS = 0.5
 
 
-class Cockpit(App[None], inherit_bindings=False):
+class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
     TITLE = "dagmux"
 
-    look: Look
+    theme_styles: ThemeStyles
     crash: BaseException | None = None
     warm = False
     """Whether the first frame is out, so that work which imports much may begin."""
@@ -61,35 +59,31 @@ class Cockpit(App[None], inherit_bindings=False):
     ) -> None:
         super().__init__()
         self.animation_level = "none"
-        # Libraries that are imported late ask for it (libtmux does), and Textual's stand-ins have none.
-        self._capture_stdout.encoding = self._capture_stderr.encoding = "utf-8"  # type: ignore[attr-defined]
-        self.theming = Theming(self, ui or UiConfig())
+        textual_private.declare_utf8_output(self)
+        self.theme_manager = ThemeManager(self, ui or UiConfig())
         self.client, self.clock, self.keys = client, clock, Keymap(keys)
-        self.orders, self.terminal = Orders(self), Terminal(self)
-        self.follower = Follower(client, run, clock) if run else None
-        self.moment = self.follower.latest if self.follower else None
+        if keys:
+            self.keys.check(action_sets())
+        self.terminal = Terminal(self, self.catch_up)
+        self.live = LiveRun(client.run(run), self, clock) if run else None
+        """The open run, or None while only the home page is open."""
         self.drafts: dict[str, str] = {}
         """What was typed and not yet taken by the engine, by its purpose."""
-        self.comments: dict[str, dict[tuple[str, int], tuple[str, str]]] = {}
-        """For each task, the code and the comment at each file and line."""
         self.fetching: list[tuple[Page, str, object]] = []
+        """The work in the background whose result is still wanted: its page, its group and a token."""
         self._behind = threading.Event()
         self._error_until, self._notice = 0.0, notice
         self._after_the_frame: list[Callable[[], object]] = [self._warm_up]
 
-    @property
-    def status(self) -> Status | None:
-        return self.moment.status if self.moment else None
-
     async def on_mount(self) -> None:
-        await self._open_first_screens()
+        await self._open_first_pages()
         if self._notice:
-            self.say(self._notice, "warning")
+            self.toast(self._notice, "warning")
 
     def on_unmount(self) -> None:
-        self.theming.close()
-        if self.follower:
-            self.follower.stop()
+        self.theme_manager.close()
+        if self.live:
+            self.live.follower.stop()
 
     async def on_event(self, event: events.Event) -> None:
         page = (
@@ -124,68 +118,59 @@ class Cockpit(App[None], inherit_bindings=False):
 
     async def open_run(self, name: str) -> None:
         """Leave the present run for another."""
-        if self.follower and self.follower.name == name and len(pages := self.pages()) > 1:
+        if self.live and self.live.handle.name == name and len(pages := self.pages()) > 1:
             self.close(pages[1])
             return
-        follower = Follower(self.client, name, self.clock)
-        if self.follower:
-            self.follower.stop()
+        live = LiveRun(self.client.run(name), self, self.clock)
+        if self.live:
+            self.live.follower.stop()
         for page in self.pages():
             self.close(page)
-        self.follower, self.moment = follower, follower.latest
-        self.drafts, self.comments = {}, {}
-        await self._open_first_screens()
+        self.live, self.drafts = live, {}
+        await self._open_first_pages()
 
-    async def open(self, page: Page) -> None:
-        await self.push_screen(page)
+    async def open_page(self, name: PageName, *arguments: object) -> None:
+        """Open a page by its name. The arguments are those of its class."""
+        create: Callable[..., Page] = page_class(name)
+        await self.push_screen(create(*arguments))
+
+    async def open_dialog(self, dialog: Page) -> None:
+        await self.push_screen(dialog)
 
     def close(self, page: Page) -> None:
-        """Close a screen, and any above it."""
+        """Close a page, and any above it."""
         while page in self.screen_stack:
             if isinstance(self.screen, Page):
                 self.screen.ready = False
             self.pop_screen()
 
-    async def decide(self, decision: Decision | None = None) -> None:
-        """Open a decision, by default the oldest."""
-        from dagmux_tui.screens.decisions import screen_for
-
-        queue = self.orders.queue(self.status.run) if self.status else []
-        if self.status and (decision := decision or next(iter(queue), None)):
-            await self.open(screen_for(self.status.run, decision))
-        else:
-            self.say("Nothing needs you.")
-
     def select(self, task: str) -> None:
-        """Put the main screen's cursor on a task."""
-        from dagmux_tui.screens.main import MainScreen
-
+        """Put the main page's cursor on a task."""
         for page in self.pages():
-            if isinstance(page, MainScreen):
-                page.select(task)
+            page.select(task)
 
-    def say(self, text: str, severity: SeverityLevel = "information") -> None:
+    def toast(self, text: str, severity: SeverityLevel = "information") -> None:
         """Show a toast, until the next key or toast at most."""
         self._dismiss_toasts()
         lines = plain(text)[:2000].splitlines()
-        shown = "\n".join(lines[:_TOAST_LINES] + ["…"] * (len(lines) > _TOAST_LINES))
+        shown = "\n".join([*lines[:_TOAST_LINES], "…"] if len(lines) > _TOAST_LINES else lines)
         seconds = _TOAST_SECONDS[severity] + len(shown) / 40
         if severity == "error":
             self._error_until = time.monotonic() + _ERROR_SECONDS
         self.notify(shown, severity=severity, timeout=seconds, markup=False)
 
     def _dismiss_toasts(self) -> None:
-        if self._notifications and time.monotonic() > self._error_until:
+        if textual_private.has_toasts(self) and time.monotonic() > self._error_until:
             self.clear_notifications()
 
     def catch_up(self) -> None:
         """Show the latest that the follower has seen."""
         self._behind.clear()
-        if self.follower:
-            self.moment = self.follower.latest
-            self.terminal.announce(self.moment.status.run)
-            while self.follower.warnings:
-                self.say(self.follower.warnings.popleft(), "warning")
+        if live := self.live:
+            live.view = live.follower.latest
+            self.terminal.announce(live.view.status.run)
+            while live.follower.warnings:
+                self.toast(live.follower.warnings.popleft(), "warning")
         self.redraw()
 
     def redraw(self) -> None:
@@ -216,23 +201,23 @@ class Cockpit(App[None], inherit_bindings=False):
 
         threading.Thread(target=do, daemon=True).start()
 
-    async def _open_first_screens(self) -> None:
-        if not (self.follower and self.status):
-            from dagmux_tui.screens.home import HomeScreen
-
-            await self.open(HomeScreen())
+    async def _open_first_pages(self) -> None:
+        if self.live is None:
+            await self.open_page(PageName.HOME)
             return
-        from dagmux_tui.screens.main import MainScreen
-
+        run = self.live.view.status.run
         with self.batch_update():
-            await self.open(MainScreen())
-            if self.status.run.state == "proposed" and self.status.run.decisions:
-                await self.decide()
-        self._after_the_frame.append(partial(self.follower.start, self._changed))
+            await self.open_page(PageName.MAIN, self.live)
+            if run.state == "proposed" and run.decisions:
+                decision = run.queue()[0]
+                await self.open_page(page_for(run, decision), self.live, decision)
+        self._after_the_frame.append(partial(self.live.follower.start, self._changed))
 
     def post_display_hook(self) -> None:
         # The frame is written by a thread, which other threads' imports would hold up.
-        while self._after_the_frame and isinstance(self.screen, Page) and not self._batch_count:
+        while (
+            self._after_the_frame and isinstance(self.screen, Page) and not textual_private.is_batching(self)
+        ):
             self.call_later(self.set_timer, _FRAME_SECONDS, self._after_the_frame.pop())
 
     def _warm_up(self) -> None:
@@ -241,17 +226,15 @@ class Cockpit(App[None], inherit_bindings=False):
             gc.enable()
         self.warm = True
         self.redraw()
-        self.theming.watch()
+        self.theme_manager.watch()
         self.set_timer(_WARM_SECONDS, threading.Thread(target=_import_ahead, daemon=True).start)
 
-    def _fatal_error(self) -> None:
-        # Textual would print every frame's locals, and the environment with its keys may be among them.
-        self.crash = self._exception
+    def crashed(self, error: BaseException | None) -> None:
+        self.crash = error
         self.terminal.release()
-        self._close_messages_no_wait()
 
     def _changed(self) -> None:
-        # One call waits at most, however long the app is lent to an attached tmux.
+        # One call waits at most, however long the app is suspended for an attached tmux.
         if not self._behind.is_set():
             self._behind.set()
             self.call_later(self.catch_up)
@@ -260,6 +243,11 @@ class Cockpit(App[None], inherit_bindings=False):
         return [screen for screen in self.screen_stack if isinstance(screen, Page)]
 
 
+if TYPE_CHECKING:
+    # mypy checks here that the app is what its pages take it for.
+    _API: type[CockpitApi] = Cockpit
+
+
 def _import_ahead() -> None:
     """Load what the first review and the first prompt need, so that those keys are as quick as the rest."""
-    import_module("dagmux_tui.screens.decisions.review")
+    page_class(PageName.REVIEW)

@@ -8,9 +8,9 @@ from textual import events
 from textual.geometry import Offset, Region
 from textual.strip import Strip
 
-from dagmux_tui.graph.ink import Glyphs, Ink
 from dagmux_tui.graph.scene import QUIET, Scene
-from dagmux_tui.look import clip_name, fit
+from dagmux_tui.graph.wire_glyphs import Glyphs, WireGlyphs
+from dagmux_tui.text.clipping import clip_name, fit
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 
 Parts = list[tuple[str, Style | None]]
@@ -39,21 +39,21 @@ class Drawing(Canvas):
         self._origin = Offset()
         self._pick = pick
         self._scene: Scene | None = None
-        self._ink: Ink | None = None
+        self._glyphs: WireGlyphs | None = None
         self._stubs: Mapping[str, int] = {}
         self._selected = ""
         self._lit: Glyphs = {}
         self._labels: dict[int, dict[int, str]] = {}
 
-    def show(self, scene: Scene, ink: Ink, stubs: Mapping[str, int]) -> None:
-        redrawn, self._scene, self._stubs = ink is not self._ink, scene, stubs
+    def show(self, scene: Scene, glyphs: WireGlyphs, stubs: Mapping[str, int]) -> None:
+        redrawn, self._scene, self._stubs = glyphs is not self._glyphs, scene, stubs
         if redrawn:
-            self._ink, self._labels = ink, {}
-            for node, box in ink.wiring.boxes.items():
+            self._glyphs, self._labels = glyphs, {}
+            for node, box in glyphs.wiring.boxes.items():
                 for y in box.line_range:
                     self._labels.setdefault(y, {})[box.x] = node
         if redrawn or scene.selected != self._selected:
-            self._selected, self._lit = scene.selected, ink.lit(scene.selected)
+            self._selected, self._lit = scene.selected, glyphs.lit(scene.selected)
             self._reveal_selection()
         self.redraw()
 
@@ -70,34 +70,34 @@ class Drawing(Canvas):
         self.redraw()
 
     def on_click(self, event: events.Click) -> None:
-        if self._ink and (offset := event.get_content_offset(self)):
+        if self._glyphs and (offset := event.get_content_offset(self)):
             point = offset + self._origin
-            for node, box in self._ink.wiring.boxes.items():
+            for node, box in self._glyphs.wiring.boxes.items():
                 if box.contains_point(point) and node not in self._stubs:
                     self._pick(node, event.chain)
 
     def row(self, index: int, width: int) -> Strip:
-        if self._ink is None or self._scene is None:
+        if self._glyphs is None or self._scene is None:
             return self.blank(width)
         y = index + self._origin.y
-        plain, lit, labels = self._ink.plain.get(y, {}), self._lit.get(y, {}), self._labels.get(y, {})
-        quiet, bright = self.look.wire(False), self.look.wire(True)
+        plain, lit, labels = self._glyphs.plain.get(y, {}), self._lit.get(y, {}), self._labels.get(y, {})
+        quiet, bright = self.theme_styles.wire(False), self.theme_styles.wire(True)
         parts: Parts = [(" " * -self._origin.x, None)]
         drawn_to = 0
         for x in sorted({*plain, *labels}):
             gap = " " * (x - drawn_to)
             if node := labels.get(x):
-                box = self._ink.wiring.boxes[node]
+                box = self._glyphs.wiring.boxes[node]
                 parts += [(gap, None), *self._label(self._scene, node, box, y - box.y)]
                 drawn_to = box.right
                 continue
-            text, ink = (gap + lit[x], bright) if x in lit else (gap + plain[x], quiet)
-            parts.append((parts.pop()[0] + text if parts[-1][1] is ink else text, ink))
+            text, style = (gap + lit[x], bright) if x in lit else (gap + plain[x], quiet)
+            parts.append((parts.pop()[0] + text if parts[-1][1] is style else text, style))
             drawn_to = x + 1
         return strip_of(parts, width, self.base)
 
     def _label(self, scene: Scene, node: str, box: Region, line: int) -> Parts:
-        style = self.look.style
+        style = self.theme_styles.style
         if node in self._stubs:
             return [(stub_label(self._stubs[node]), style("muted"))]
         mark, lit, selected = scene.mark(node), scene.is_lit(node), node == scene.selected
@@ -122,14 +122,14 @@ class Drawing(Canvas):
 
     def _scroll(self, y: int) -> None:
         """Put this row of the picture at the top. Each way in which it fits, it is centred."""
-        if self._ink:
+        if self._glyphs:
             across, down = self.size
-            whole = self._ink.wiring.size
+            whole = self._glyphs.wiring.size
             y = max(0, min(y, whole.height - down)) if whole.height > down else -((down - whole.height) // 2)
             self._origin = Offset(-max(0, (across - whole.width) // 2), y)
 
     def _reveal_selection(self) -> None:
-        box = self._ink and self._ink.wiring.boxes.get(self._selected)
+        box = self._glyphs and self._glyphs.wiring.boxes.get(self._selected)
         if box:
             margin = max(0, min(2, (self.size.height - box.height) // 2))
             self._scroll(min(max(self._origin.y, box.bottom + margin - self.size.height), box.y - margin))

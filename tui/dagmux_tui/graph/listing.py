@@ -12,7 +12,8 @@ from dagmux_tui.graph.drawing import Parts
 from dagmux_tui.graph.rails import Rails
 from dagmux_tui.graph.scene import QUIET, Scene
 from dagmux_tui.graph.wires import Cells, glyph
-from dagmux_tui.look import Mark, clip, clip_name, fit
+from dagmux_tui.text.clipping import clip, clip_name, fit
+from dagmux_tui.text.marks import Mark
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 
 SHORTEST_NOTE = 3
@@ -64,7 +65,7 @@ class Listing(Canvas):
             return self.notice(self._empty, index, width)
         if self._scene is None or index >= len(self._listed):
             return self.blank(width)
-        scene, node, style = self._scene, self._listed[index], self.look.style
+        scene, node, style = self._scene, self._listed[index], self.theme_styles.style
         mark, lit, tally = scene.mark(node), scene.is_lit(node), scene.tally(node)
         lead = self._lanes(self._rails, node, mark) if self._rails else self._relation(scene, node, mark)
         free = width - sum(len(text) for text, _ in lead) - 3
@@ -92,7 +93,7 @@ class Listing(Canvas):
 
     def _relation(self, scene: Scene, node: str, mark: Mark) -> Parts:
         """The mark, after a bar for the critical path and an arrow for what the selection lights."""
-        style = self.look.style
+        style = self.theme_styles.style
         relation = "↑" if node in scene.ancestors else "↓" if node in scene.descendants else " "
         return [
             ("┃" if node in scene.critical else " ", style("faint")),
@@ -103,11 +104,11 @@ class Listing(Canvas):
     def _lanes(self, rails: Rails, node: str, mark: Mark) -> Parts:
         cells = ((x, rails.shape.place[node]) for x in range(-1, rails.width + 1))
         return [
-            (mark.glyph, self.look.style(mark.meaning))
+            (mark.glyph, self.theme_styles.style(mark.meaning))
             if cell[0] == rails.x[node]
             else (
                 glyph(rails.whole.get(cell, 0), self._heavy.get(cell, 0)),
-                self.look.wire(cell in self._lit),
+                self.theme_styles.wire(cell in self._lit),
             )
             for cell in cells
         ]

@@ -15,11 +15,11 @@ from textual.geometry import Size
 
 from dagmux_tui.graph.drawing import label_width, stub_label
 from dagmux_tui.graph.folds import SMALL
-from dagmux_tui.graph.ink import Ink
 from dagmux_tui.graph.layout import Layout
 from dagmux_tui.graph.rails import Rails, tidiest
 from dagmux_tui.graph.scene import Scene
 from dagmux_tui.graph.shape import Shape, Surroundings
+from dagmux_tui.graph.wire_glyphs import WireGlyphs
 from dagmux_tui.graph.wires import Spacing, Wiring
 
 MOST_NODES = 60
@@ -38,12 +38,12 @@ THREE_COLUMNS = 56
 
 
 class Picture(NamedTuple):
-    ink: Ink
+    glyphs: WireGlyphs
     stubs: Mapping[str, int] = {}
 
     @property
     def size(self) -> Size:
-        return self.ink.wiring.size
+        return self.glyphs.wiring.size
 
 
 class Depiction(NamedTuple):
@@ -61,12 +61,14 @@ def depict(scene: Scene, room: Size) -> Depiction:
     if not shape.edges:
         return Depiction(scene.in_time_order if len(shape.order) > SMALL else shape.order)
     if drawable and (picture := _whole(scene, room)):
-        rows = picture.size.height + 2 * (room.height - picture.size.height > 10)
+        margin = 2 if room.height - picture.size.height > 10 else 0
+        rows = picture.size.height + margin
         listed = room.height - rows > min(SHORTEST_LIST, len(shape.order))
         return Depiction(_layout(shape).nodes, picture, rows if listed else room.height)
     rows = min(7, max(3, room.height // 4))
     picture = _surroundings(scene, Size(room.width, rows))
-    rows *= picture is not None
+    if picture is None:
+        rows = 0
     if drawable and (rails := _rails(shape)).width <= room.width * RAILS_SHARE:
         return Depiction(rails.shape.order, picture, rows, rails)
     return Depiction(scene.in_time_order, picture, rows)
@@ -82,7 +84,7 @@ def _whole(scene: Scene, room: Size) -> Picture | None:
     for choice in (*cards, (widths, Spacing(False, 1)), (widths, Spacing(False, 0))):
         wiring = _wiring(layout, *choice)
         if wiring.size.width <= room.width - wiring.spacing.cards:
-            return Picture(_ink(wiring, scene.critical_edges))
+            return Picture(_glyphs(wiring, scene.critical_edges))
     return None
 
 
@@ -100,7 +102,7 @@ def _surroundings(scene: Scene, room: Size) -> Picture | None:
         wiring = _wiring(layout, tuple(widths[node] for node in layout.nodes), Spacing(False, 1))
         if wiring.size.width <= room.width:
             critical = (edge for edge in scene.critical_edges if edge[0] in around.parents.get(edge[1], ()))
-            return Picture(_ink(wiring, tuple(critical)), around.stubs)
+            return Picture(_glyphs(wiring, tuple(critical)), around.stubs)
     return None
 
 
@@ -119,5 +121,5 @@ def _wiring(layout: Layout, widths: tuple[int, ...], spacing: Spacing) -> Wiring
 
 
 _around = lru_cache(8)(Surroundings)
-_ink = lru_cache(8)(Ink)
+_glyphs = lru_cache(8)(WireGlyphs)
 _rails = lru_cache(8)(tidiest)

@@ -9,11 +9,11 @@ from itertools import pairwise
 from rich.cells import cell_len
 
 from dagmux.base.text import listing
-from dagmux.plan.model import IN_FLIGHT, SATISFIED, STUCK, Task
+from dagmux.plan.model import FINISHED_STATES, STUCK, UNDER_WAY, Task
 from dagmux.run.query.scheduling import scheduler
 from dagmux.run.query.status import Status
 from dagmux_tui.graph.folds import FINISHED, Folded
-from dagmux_tui.look import DECISIONS, STATES, Mark, task_mark, task_note, task_reason
+from dagmux_tui.text.marks import DECISIONS, STATES, Mark, task_mark, task_note, task_reason
 
 SHORTEST_TITLE = 11
 WAITS_FOR_YOU, AT_WORK, PENDING, DONE = range(4)
@@ -81,7 +81,7 @@ class Scene:
         run, state = self.status.run, self.status.run.progress[task].state
         if task in run.decisions or state in STUCK:
             return WAITS_FOR_YOU
-        return AT_WORK if state in IN_FLIGHT else PENDING if state == "pending" else DONE
+        return AT_WORK if state in UNDER_WAY else PENDING if state == "pending" else DONE
 
     @cached_property
     def in_time_order(self) -> list[str]:
@@ -116,7 +116,7 @@ class Scene:
         if node == FINISHED or not self.status:
             return f" [{len(ids)}]"
         progress = self.status.run.progress
-        return f" [{sum(progress[id].state in SATISFIED for id in ids)}/{len(ids)}]"
+        return f" [{sum(progress[id].state in FINISHED_STATES for id in ids)}/{len(ids)}]"
 
     def title(self, node: str) -> str:
         if ids := self.folded.members.get(node):
@@ -153,9 +153,8 @@ class Scene:
         else:
             forms = [reason := self.reason(node), re.sub("^(waits for|after)", "←", reason)]
         # A few first letters would say nothing.
-        return next(
-            (form for form in forms if cell_len(form) <= cells), forms[-1] * (cells >= SHORTEST_TITLE)
-        )
+        fallback = forms[-1] if cells >= SHORTEST_TITLE else ""
+        return next((form for form in forms if cell_len(form) <= cells), fallback)
 
     def matches(self, task: str, words: list[str]) -> bool:
         """Whether each of some lower-case words is in the task's id, title, group or state.
@@ -163,7 +162,7 @@ class Scene:
         The state goes by its name and by the word on the screen, such as `running` and `working`.
         """
         state = self.status.run.progress[task].state if self.status else ""
-        note = task_note(self.status, task).partition(" ")[0] if self.status and state in IN_FLIGHT else ""
+        note = task_note(self.status, task).partition(" ")[0] if self.status and state in UNDER_WAY else ""
         text = f"{task} {self.tasks[task].title} {self.tasks[task].group} {state} {note}".casefold()
         return all(word in text for word in words)
 

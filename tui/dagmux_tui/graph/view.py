@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.message import Message
 
-from dagmux.plan.model import SATISFIED, Task
+from dagmux.plan.model import FINISHED_STATES, Task
 from dagmux.run.query.status import Status
 from dagmux.run.state import Progress
 from dagmux_tui.graph.drawing import Drawing
@@ -16,7 +16,7 @@ from dagmux_tui.graph.listing import Listing
 from dagmux_tui.graph.pictures import Depiction, depict
 from dagmux_tui.graph.scene import Scene
 from dagmux_tui.widgets.canvas import Direction, stepped
-from dagmux_tui.widgets.thrift import Titled
+from dagmux_tui.widgets.repaint import Titled
 
 
 class GraphView(Titled):
@@ -61,7 +61,9 @@ class GraphView(Titled):
         if self._scene.advance(status):
             self._arrange()
             return
-        self._finished = {id for id, progress in status.run.progress.items() if progress.state in SATISFIED}
+        self._finished = {
+            id for id, progress in status.run.progress.items() if progress.state in FINISHED_STATES
+        }
         self._stage(status.run.tasks, status, None)
 
     def show_tasks(
@@ -166,7 +168,7 @@ class GraphView(Titled):
         self._drawing.display, self._listing.display = shown.picture is not None, has_list
         if shown.picture:
             self._drawing.set_class(has_list, "-ruled")
-            self._drawing.styles.height = shown.rows + has_list
+            self._drawing.styles.height = shown.rows + 1 if has_list else shown.rows
             self._drawing.show(scene, *shown.picture)
         if has_list:
             self._listing.show(scene, shown.listed, "No task matches." if self._words else "", shown.rails)

@@ -93,7 +93,10 @@ class Wiring:
             top, bottom = min(joins + leaves), max(joins + leaves)
             for y in range(top, bottom + 1):
                 cells[x, y] = (
-                    UP * (y > top) | DOWN * (y < bottom) | LEFT * (y in joins) | RIGHT * (y in leaves)
+                    (UP if y > top else 0)
+                    | (DOWN if y < bottom else 0)
+                    | (LEFT if y in joins else 0)
+                    | (RIGHT if y in leaves else 0)
                 )
 
         for spot in sources:

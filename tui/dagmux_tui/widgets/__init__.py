@@ -1,1 +1,1 @@
-"""The parts that screens are made of."""
+"""The parts that pages are made of. A widget knows nothing of the page that holds it."""

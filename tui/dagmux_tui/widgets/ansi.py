@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from pathlib import Path
 
 from rich.color import Color
 from rich.style import Style
@@ -37,20 +36,6 @@ def trimmed(lines: list[Line]) -> list[Line]:
     while end and not text_of(lines[end - 1]).strip():
         end -= 1
     return lines[:end]
-
-
-def log_tail(path: Path, most_bytes: int) -> list[str]:
-    """The last lines of a pane's log. Of a line that was redrawn, such as a progress bar, the last state."""
-    try:
-        with path.open("rb") as file:
-            start = file.seek(max(0, file.seek(0, 2) - most_bytes))
-            text = file.read(most_bytes).decode(errors="replace")
-    except OSError:
-        return []
-    # Full-screen programs move the cursor where others would print a space or a line break.
-    text = re.sub(r"\x1b\[\d*[CG]", " ", re.sub(r"\x1b\[[\d;]*[BEHf]", "\n", text))
-    lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")]
-    return lines[1:] if start and len(lines) > 1 else lines
 
 
 @lru_cache(2048)

@@ -11,8 +11,8 @@ from textual.geometry import Region
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from dagmux_tui.look import Look, look_of
-from dagmux_tui.widgets.thrift import Titled
+from dagmux_tui.theme.styles import ThemeStyles, theme_styles_of
+from dagmux_tui.widgets.repaint import Titled
 
 Direction = Literal["up", "down", "left", "right", "first", "last", "page_up", "page_down"]
 SIDEWAYS = 8
@@ -68,8 +68,8 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
         self._drawn: dict[int, Strip] = {}
 
     @property
-    def look(self) -> Look:
-        return look_of(self)
+    def theme_styles(self) -> ThemeStyles:
+        return theme_styles_of(self)
 
     @property
     def room(self) -> Region:
@@ -85,7 +85,7 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
         raise NotImplementedError
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self.base = self.look.style() + Style(bgcolor=self.background_colors[1].rich_color)
+        self.base = self.theme_styles.style() + Style(bgcolor=self.background_colors[1].rich_color)
         self._width, self._top = self.room.width, self.scroll_offset.y
         if self._ready_for != self._view:
             self._ready = {}
@@ -130,7 +130,7 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
         at = index - (self.room.height - len(lines)) // 2
         if not 0 <= at < len(lines):
             return self.blank(width)
-        return strip_of([(lines[at].center(width), self.look.style("muted"))], width, self.base)
+        return strip_of([(lines[at].center(width), self.theme_styles.style("muted"))], width, self.base)
 
     def reveal(self, index: int, margin: int = 2) -> None:
         """Scroll no further than it takes to show a row, with a little of what surrounds it."""

@@ -11,7 +11,7 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from dagmux_tui.look import clip, clip_name
+from dagmux_tui.text.clipping import clip, clip_name
 from dagmux_tui.widgets.canvas import Canvas, Direction, stepped, strip_of
 from dagmux_tui.widgets.diff_model import CODE, Diff, DiffFile, Location
 from dagmux_tui.widgets.diff_syntax import MOST_SHOWN, Syntax, visible
@@ -91,7 +91,7 @@ class DiffView(Canvas):
         self._jump(self._beyond([file.row for file in self.files], step))
 
     def next_hunk(self, step: int = 1) -> None:
-        self._jump(self._beyond(self._diff.hunks, step), context=1)
+        self._jump(self._beyond(self._diff.hunks, step), action_set=1)
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
@@ -108,19 +108,19 @@ class DiffView(Canvas):
             return self._code(index, width, here)
         if kind == "F":
             return self._heading(self._diff.file_at(index), width, here)
-        style = self.look.style
+        style = self.theme_styles.style
         digits = len(str(self._diff.highest))
         parts = [(" " * digits + (" ⋯ " if kind == "@" else "   "), style("faint"))]
         parts.append((f" {visible(text) or (f'line {new}' if kind == '@' else '')}", style("muted")))
         return strip_of(parts, width, style(on="selection") if here else self.base)
 
     def _heading(self, file: DiffFile, width: int, here: bool) -> Strip:
-        style = self.look.style
+        style = self.theme_styles.style
         word, meaning = _STATUS.get(file.status, ("", "muted"))
         counts = [
-            (f"  {word}" * bool(word), style(meaning)),
-            (f"  +{file.added}" * bool(file.added), style("added")),
-            (f"  −{file.removed}" * bool(file.removed), style("removed")),
+            (f"  {word}" if word else "", style(meaning)),
+            (f"  +{file.added}" if file.added else "", style("added")),
+            (f"  −{file.removed}" if file.removed else "", style("removed")),
             *self._comment(Location(file.path, 0, "")),
         ]
         path = clip_name(visible(file.path), width - 2 - sum(len(text) for text, _ in counts[:3]))
@@ -128,7 +128,7 @@ class DiffView(Canvas):
         return strip_of(parts, width, style(on="selection" if here else "surface"))
 
     def _code(self, index: int, width: int, here: bool) -> Strip:
-        style, kind, location = self.look.style, self._diff.rows[index][0], self._diff.location(index)
+        style, kind, location = self.theme_styles.style, self._diff.rows[index][0], self._diff.location(index)
         sign = _SIGNS.get(kind)
         base = style(on="selection") if here else style(on=f"{sign} 11%") if sign else self.base
         comment = self._comment(location)
@@ -162,7 +162,7 @@ class DiffView(Canvas):
 
     def _comment(self, location: Location) -> list[tuple[str, Style]]:
         words = self._comments.get(location[:2])
-        return [] if words is None else [(f"  ◂ {clip(words, 200)}", self.look.style("attention"))]
+        return [] if words is None else [(f"  ◂ {clip(words, 200)}", self.theme_styles.style("attention"))]
 
     def _beyond(self, rows: list[int], step: int) -> list[int]:
         """The one of `rows` that comes after the cursor, or before it, if there is one."""
@@ -170,10 +170,10 @@ class DiffView(Canvas):
             return rows[bisect_right(rows, self._at) :][:1]
         return rows[: bisect_left(rows, self._at)][-1:]
 
-    def _jump(self, rows: list[int], context: int = 0) -> None:
+    def _jump(self, rows: list[int], action_set: int = 0) -> None:
         if rows:
             self._go(rows[0])
-            self.scroll_to(0, max(0, rows[0] - context), animate=False, force=True)
+            self.scroll_to(0, max(0, rows[0] - action_set), animate=False, force=True)
 
     def _go(self, row: int) -> None:
         if row != self._at and row < len(self._diff.rows):

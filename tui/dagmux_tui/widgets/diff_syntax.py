@@ -37,9 +37,8 @@ _SPELLED = {code: f"<{code:02X}>" for code in _UNSEEN if code != ord("\t")}
 
 def visible(text: str) -> str:
     """A line of code with its control characters spelled out: a reviewer must see all that is there."""
-    return text[:MOST_SHOWN].removesuffix("\r").translate(_SPELLED).expandtabs(4) + "…" * (
-        len(text) > MOST_SHOWN
-    )
+    shown = text[:MOST_SHOWN].removesuffix("\r").translate(_SPELLED).expandtabs(4)
+    return f"{shown}…" if len(text) > MOST_SHOWN else shown
 
 
 class Syntax:

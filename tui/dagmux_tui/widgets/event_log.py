@@ -6,7 +6,8 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from dagmux.run.state import Entry
-from dagmux_tui.look import STATES, clip, clip_name
+from dagmux_tui.text.clipping import clip, clip_name
+from dagmux_tui.text.marks import STATES
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 from dagmux_tui.widgets.gantt import clock
 
@@ -36,18 +37,17 @@ class EventLog(Canvas):
     def row(self, index: int, width: int) -> Strip:
         if index >= len(self._entries):
             return self.blank(width)
-        entry, style = self._entries[index], self.look.style
+        entry, style = self._entries[index], self.theme_styles.style
         lit = entry.task == self._lit
         state = STATES.get(entry.data.get("state", "")) if entry.kind == "task" else None
         meaning = (
             state.meaning if state and state.meaning != "running" else _MEANINGS.get(entry.kind, "muted")
         )
         time = clock(entry.time - self._start).rjust(len(clock(self._entries[-1].time - self._start)))
-        task = (
-            f"{clip_name(entry.task, max(16, width // 3))} "
-            if entry.task
-            else "the run " * (entry.kind == "run")
-        )
+        if entry.task:
+            task = f"{clip_name(entry.task, max(16, width // 3))} "
+        else:
+            task = "the run " if entry.kind == "run" else ""
         parts = [
             (f" {time}  ", style("accent" if lit else "muted")),
             (task, style("accent" if lit else "text", bold=lit)),

@@ -16,7 +16,7 @@ class Field(TextArea):
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
 
-    async def _on_paste(self, event: events.Paste) -> None:
+    def on_paste(self, event: events.Paste) -> None:
         event.prevent_default().stop()
         self.type(plain(event.text.replace("\r\n", "\n").replace("\r", "\n")))
 

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from dagmux.base.columns import counted
-from dagmux_tui import words
-from dagmux_tui.look import clip, clip_name
-from dagmux_tui.prose import joined, line, width
+from dagmux_tui.text import wording
+from dagmux_tui.text.clipping import clip, clip_name
+from dagmux_tui.text.spans import joined, line, width
 from dagmux_tui.widgets.diff_model import DiffFile
-from dagmux_tui.widgets.sheets import Row, Rows, rich_text
+from dagmux_tui.widgets.text_views import Row, RowList, rich_text
 
 _STATUS_MEANINGS = {"A": "added", "D": "failed"}
 
 _Listed = tuple[Sequence[DiffFile], Collection[str], Collection[str]]
 
 
-class FileList(Rows):
+class FileList(RowList):
     """Deleted files stand out, as do those outside the task's territory and those with a comment."""
 
     _listed: _Listed = ((), (), ())
@@ -23,7 +23,7 @@ class FileList(Rows):
     def show_files(
         self, files: Sequence[DiffFile], outside: Collection[str], commented: Collection[str]
     ) -> None:
-        total = words.size(sum(file.added for file in files), sum(file.removed for file in files))
+        total = wording.size(sum(file.added for file in files), sum(file.removed for file in files))
         self.border_title = rich_text(
             self, joined([line((counted(len(files), "file"), "bold muted")), total])
         )
@@ -33,15 +33,15 @@ class FileList(Rows):
 
     def on_resize(self) -> None:
         files, outside, commented = self._listed
-        cells = self.size.width - (len(files) > self.size.height)
+        cells = self.size.width - 1 if len(files) > self.size.height else self.size.width
         names = Counter(file.path.rpartition("/")[2] for file in files)
         twins = {name for name, count in names.items() if count > 1}
         self.show([_row(file, file.path in outside, file.path in commented, twins, cells) for file in files])
 
 
 def _row(file: DiffFile, outside: bool, commented: bool, twins: Collection[str], cells: int) -> Row:
-    marks = line(("✎ " * commented, "attention"), ("! " * outside, "bold attention"))
-    right = (*marks, *words.size(file.added, file.removed))
+    marks = line(("✎ " if commented else "", "attention"), ("! " if outside else "", "bold attention"))
+    right = (*marks, *wording.size(file.added, file.removed))
     tone = "failed" if file.status == "D" else "attention" if outside else "text"
     status = (f"{file.status} ", _STATUS_MEANINGS.get(file.status, "muted"))
     return Row(line(status, (shortened(file.path, cells - 3 - width(right), twins), tone)), right, file.path)

@@ -12,7 +12,8 @@ from textual.strip import Strip
 from dagmux.base.text import duration
 from dagmux.report.history import Span, SpanKind
 from dagmux.run.query.status import Status
-from dagmux_tui.look import Mark, clip_name, fit, task_mark
+from dagmux_tui.text.clipping import clip_name, fit
+from dagmux_tui.text.marks import Mark, task_mark
 from dagmux_tui.widgets.canvas import Canvas, Direction, stepped, strip_of
 
 KINDS: dict[SpanKind, tuple[Mark, str]] = {
@@ -80,7 +81,7 @@ class Gantt(Canvas):
     def move(self, direction: Direction) -> None:
         if direction in ("left", "right"):
             self._look_at(self._from + (0.75 if direction == "right" else 0.25) / self._zoom)
-        elif self.selected:
+        elif self.selected in self._tasks:  # A task may be selected before the first `show`.
             at = stepped(self._tasks.index(self.selected), direction, len(self._tasks), self.room.height - 2)
             self.selected = self._tasks[at]
             self.reveal(at + 1)
@@ -104,7 +105,7 @@ class Gantt(Canvas):
     def row(self, index: int, width: int) -> Strip:
         if not (self._status and self._tasks):
             return self.notice("No task has started yet." if self._status else "", index, width)
-        names, style = min(self._names, max(8, width // 5)), self.look.style
+        names, style = min(self._names, max(8, width // 5)), self.theme_styles.style
         cells = max(1, width - names - 4 - TOTAL_CELLS)
         offset, step = self._from * self._length, self._length / self._zoom / cells
         ticks = _ticks(offset, step, cells)

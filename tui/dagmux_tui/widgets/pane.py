@@ -3,27 +3,26 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from textual.strip import Strip
 from textual.widget import Widget
 
+from dagmux.client.screens import Screen, capture
 from dagmux_tui.widgets.ansi import Line, parse, text_of, trimmed
 from dagmux_tui.widgets.canvas import Canvas, strip_of
-from dagmux_tui.widgets.capture import Source, capture
-from dagmux_tui.widgets.thrift import in_view
+from dagmux_tui.widgets.repaint import in_view
 
 BUSY_SECONDS = 0.33
 ROWS_A_SECOND = 90
-"""Painting is what costs, so the more rows a look has changed, the later comes the next."""
+"""Painting is what costs, so the more rows a capture has changed, the later comes the next."""
 QUIET_SECONDS = 1.0
-"""The pause between two looks grows to this while nothing is printed."""
+"""The pause between two captures grows to this while nothing is printed."""
 UNLOGGED_SECONDS = 5.0
 """A pane whose log has not grown is still captured this often: it may be resized, or its log full."""
 
 
 class Feed:
-    """Keeps some panes current, capturing only those on show that have printed since the last look."""
+    """Keeps some panes current, capturing only those on show that have printed since the last capture."""
 
     def __init__(self, owner: Widget, panes: Callable[[], Sequence["PaneView"]]) -> None:
         self._owner = owner
@@ -41,17 +40,17 @@ class Feed:
         pause = BUSY_SECONDS
         while True:
             self._woken.clear()
-            rows = await self._look()
+            rows = await self._capture_due()
             pause = max(BUSY_SECONDS, rows / ROWS_A_SECOND) if rows else min(pause * 1.5, QUIET_SECONDS)
             try:
                 async with asyncio.timeout(pause):
                     await self._woken.wait()
-                # What was just typed takes a moment to be echoed, so the next look comes soon.
+                # What was just typed takes a moment to be echoed, so the next capture comes soon.
                 pause = 0.03
             except TimeoutError:
                 pass
 
-    async def _look(self) -> int:
+    async def _capture_due(self) -> int:
         """Bring the panes up to date, and say how many rows that changed."""
         panes = self._panes() if in_view(self._owner) else ()
         due = [(pane, pane.source) for pane in panes if pane.source and pane.is_due()]
@@ -74,13 +73,13 @@ class PaneView(Canvas):
         super().__init__(id=id, classes=classes)
         self.empty = empty
         """What is said where there is no output."""
-        self.source: Source | None = None
+        self.source: Screen | None = None
         self.lines: list[Line] = []
         self._feed = feed or Feed(self, lambda: [self])
         self._runs_feed = feed is None
         self._raw: list[str] | None = None
         self._stamp: int | None = None
-        self._looked = 0.0
+        self._captured_at = 0.0
         self._unlogged = False
 
     def on_mount(self) -> None:
@@ -90,19 +89,16 @@ class PaneView(Canvas):
     def on_show(self) -> None:
         self._feed.wake()
 
-    def watch_pane(
-        self, socket: str, pane: str | None, log_path: Path | None, *, tag: str | None = None
-    ) -> None:
-        """Show this pane or, once it is gone, the end of its log. Asking for the same again costs nothing."""
-        source = Source(socket, pane, log_path, tag) if pane or log_path else None
+    def watch_screen(self, source: Screen | None) -> None:
+        """Show this screen or, once it is gone, the end of its log. Asking again costs nothing."""
         if source != self.source:
             self.source, self.lines, self._raw = source, [], None
             self.refresh()
             self.poke()
 
     def poke(self) -> None:
-        """Look at once, as after a key was typed into the pane."""
-        self._looked = -UNLOGGED_SECONDS
+        """Capture at once, as after a key was typed into the pane."""
+        self._captured_at = -UNLOGGED_SECONDS
         self._feed.wake()
 
     def is_due(self) -> bool:
@@ -110,11 +106,11 @@ class PaneView(Canvas):
             return False
         stamp, now = self.source.stamp(), time.monotonic()
         still = stamp is not None and stamp == self._stamp
-        if still and not self._unlogged and now - self._looked < UNLOGGED_SECONDS:
+        if still and not self._unlogged and now - self._captured_at < UNLOGGED_SECONDS:
             return False
         # If the screen then turns out to have changed, the log is full and tells nothing.
         self._unlogged = still
-        self._stamp, self._looked = stamp, now
+        self._stamp, self._captured_at = stamp, now
         return True
 
     def take(self, raw: list[str]) -> int:
@@ -135,4 +131,4 @@ class PaneView(Canvas):
         line = self.lines[index]
         # A rule or a frame may run off the edge unremarked, but words may not.
         words_lost = any(map(str.isalnum, text_of(line)[width:]))
-        return strip_of(line, width, self.base, self.look.style("muted") if words_lost else None)
+        return strip_of(line, width, self.base, self.theme_styles.style("muted") if words_lost else None)

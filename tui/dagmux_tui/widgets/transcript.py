@@ -52,7 +52,7 @@ class Transcript(Canvas):
             return self.notice("" if self._lines is None else "It has printed nothing.", index, width)
         if index >= len(self._lines):
             return self.blank(width)
-        left, style = self.scroll_offset.x, self.look.style
+        left, style = self.scroll_offset.x, self.theme_styles.style
         whole = strip_of(self._lines[index], left + width, self.base)
         pieces, done = [], 0
         for number in range(bisect_right(self.matches, (index,)), bisect_right(self.matches, (index + 1,))):

@@ -1,0 +1,1 @@
+"""What pages are built from: their base classes, the dialogs, and the registry of their names."""

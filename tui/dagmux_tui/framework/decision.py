@@ -1,0 +1,163 @@
+"""What all decisions share. A page shows one `rev`, and answers only that."""
+
+from collections.abc import Callable
+
+from textual.app import ComposeResult
+
+from dagmux.base.text import duration
+from dagmux.run import requests
+from dagmux.run.query.status import Status
+from dagmux.run.state import Decision
+from dagmux_tui.framework.dialogs import ACCEPT, REJECT, Prompt
+from dagmux_tui.framework.task_actions import TaskActionsPage
+from dagmux_tui.keys import actions
+from dagmux_tui.keys.actions import Action
+from dagmux_tui.live.run import LiveRun
+from dagmux_tui.text import wording
+from dagmux_tui.text.clipping import clip_name
+from dagmux_tui.text.marks import DECISIONS
+from dagmux_tui.text.spans import Line, joined, line
+from dagmux_tui.widgets.text_views import FixedRows, Row
+
+NOTE = Action("accept_with_note", "Y", "with a note", "Say yes, with a note for the worker")
+NEXT = actions.DECIDE.reworded("next", "Leave this one for later and open the next; show a changed one anew")
+LATER = actions.BACK.reworded("later", "Leave it for later")
+YES, NO = ACCEPT.reworded("approve", "Approve"), REJECT.reworded("reject", "Reject, with a reason")
+
+_DECIDING = {"accept", "accept_with_note", "reject", "answer", "retry", "retry_fresh", "skip"}
+_BESIDE_NAME = 50
+"""The cells of the heading that the kind, the place in the queue and the wait may take."""
+
+
+class DecisionPage(TaskActionsPage):
+    KIND = ""
+    """What the heading calls it."""
+
+    def __init__(self, live: LiveRun, decision: Decision) -> None:
+        super().__init__(live)
+        self.decision = decision
+        self._heading = FixedRows()
+
+    @property
+    def subject(self) -> str | None:
+        return self.decision.task
+
+    @property
+    def changed(self) -> bool:
+        """Whether there is something else to decide now than what this screen shows."""
+        now = self.run.decisions.get(self.decision.id)
+        return now is not None and now.rev != self.decision.rev
+
+    @property
+    def gone(self) -> bool:
+        return self.decision.id not in self.run.decisions
+
+    def body(self) -> ComposeResult:
+        yield self._heading
+        yield from self.evidence()
+
+    def evidence(self) -> ComposeResult:
+        """The widgets that hold what is needed to decide."""
+        yield from ()
+
+    def present(self, status: Status) -> None:
+        """Fill those widgets. It is not called once the decision is stale, so they keep what was seen."""
+
+    def named(self) -> Line:
+        """What the heading says after the kind of decision."""
+        task = self.run.tasks.get(self.subject or "")
+        if task is None:
+            return ()
+        name = clip_name(task.id, self.app.size.width - _BESIDE_NAME)
+        return line((name, "bold text"), (f"  {wording.title(task)}", "muted"))
+
+    def show(self, status: Status) -> None:
+        glyph, meaning = DECISIONS[self.decision.kind]
+        queue = [decision.id for decision in self.sender.queue(status.run)]
+        place = f"{queue.index(self.decision.id) + 1} of {len(queue)}" if self.decision.id in queue else ""
+        if place:
+            place += f" ({self.key(NEXT)})"
+        waited = line((f"for {duration(status.now - self.decision.opened)}", "muted"))
+        left = joined([line((f"{glyph} {self.KIND}", f"bold {meaning}")), self.named()])
+        rows = [Row(left, joined([line((place if len(queue) > 1 else "", "muted")), waited]))]
+        if stale := self.staleness():
+            rows.append(Row(line((f" {stale} ", "bold background on attention"))))
+        else:
+            self.present(status)
+        self._heading.show(rows)
+
+    def request_for(self, action: str) -> requests.AnyRequest | None:
+        id, rev = self.decision.id, self.decision.rev
+        match action:
+            case "accept" | "accept_with_note":
+                return requests.Approve(id, rev=rev)
+            case "reject":
+                return requests.Reject(id, "", rev)
+            case "answer":
+                return requests.Answer(id, "", rev)
+        return super().request_for(action)
+
+    def why_unavailable(self, action: str) -> str:
+        if action in _DECIDING and (stale := self.staleness()):
+            return stale
+        if action == "decide" and not self._next():
+            return "Nothing else needs you."
+        return super().why_unavailable(action)
+
+    def relabel(self, action: Action) -> Action:
+        if action.name == "decide" and self.changed:
+            return action.reworded("show anew")
+        return action.reworded("back") if action.name == "back" and self.gone else super().relabel(action)
+
+    def settle(self, request: requests.AnyRequest, draft: str = "") -> None:
+        self.cockpit.close(self)
+        self.send(request, draft, self.decision)
+
+    async def ask_to_settle(
+        self,
+        title: str,
+        request: Callable[[str], requests.AnyRequest],
+        hint: str = "",
+        *,
+        optional: bool = False,
+    ) -> None:
+        draft = f"decide {self.decision.id}"
+        await self.cockpit.open_dialog(
+            Prompt(
+                title,
+                lambda text: self.settle(request(text), draft),
+                draft=draft,
+                hint=hint,
+                optional=optional,
+            )
+        )
+
+    async def action_accept(self) -> None:
+        self.settle(requests.Approve(self.decision.id, rev=self.decision.rev))
+
+    async def action_accept_with_note(self) -> None:
+        id, rev = self.decision.id, self.decision.rev
+        await self.ask_to_settle(f"Approve {id}, with a note", lambda text: requests.Approve(id, text, rev))
+
+    async def action_reject(self) -> None:
+        id, rev = self.decision.id, self.decision.rev
+        hint = "Why? The worker reads this."
+        await self.ask_to_settle(f"Reject {id}", lambda text: requests.Reject(id, text, rev), hint)
+
+    async def action_decide(self) -> None:
+        following = self._next()
+        with self.app.batch_update():
+            self.cockpit.close(self)
+            await self.decide(following)
+
+    def _next(self) -> Decision | None:
+        if self.changed:
+            return self.run.decisions[self.decision.id]
+        queue = self.sender.queue(self.run)
+        at = next((at for at, other in enumerate(queue) if other.id == self.decision.id), None)
+        return next(iter(queue if at is None else queue[at + 1 :] + queue[:at]), None)
+
+    def staleness(self) -> str:
+        if self.changed:
+            return f"This has changed since you opened it. {self.key(NEXT)} shows it anew."
+        return "This needs no decision any more." if self.gone else ""

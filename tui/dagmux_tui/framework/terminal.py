@@ -1,0 +1,108 @@
+"""The operator's terminal: its title and bell, and handing it to tmux, a shell or an editor."""
+
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from textual.app import App
+
+from dagmux.base.text import one_line
+from dagmux.client.handle import RunHandle
+from dagmux.errors import DagmuxError, Refused
+from dagmux.run.state import Run
+from dagmux_tui import textual_private
+
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+_EDITORS_WITH_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx", "joe")
+"""The editors that understand `+LINE`."""
+
+
+class Terminal:
+    def __init__(self, app: App[Any], resumed: Callable[[], object]) -> None:
+        """`resumed` is called whenever another program has given the terminal back."""
+        self._app, self._resumed = app, resumed
+        self._title, self._released = "", False
+        self._announced: set[object] | None = None
+
+    def announce(self, run: Run) -> None:
+        """Keep the title current, and ring once for whatever newly needs the operator."""
+        needs: set[object] = {(run.name, decision.id, decision.rev) for decision in run.decisions.values()}
+        title = f"{run.name}: {run.state}"
+        if needs:
+            title = f"({len(needs)}) {run.name}: needs you"
+        if run.state == "deadlocked":
+            needs.add((run.name, run.state))
+        known, self._announced = self._announced, needs
+        if self._released or not run.config.alerts.bell:
+            return
+        if known is not None and needs - known and run.state != "proposed":
+            self._app.bell()
+        if title != self._title:
+            self._write(f"{'' if self._title else _SAVE_TITLE}\x1b]2;{one_line(title)} - dagmux\x07")
+            self._title = title
+
+    def restore(self) -> None:
+        if self._title:
+            self._write(_RESTORE_TITLE)
+        self._title = ""
+
+    def release(self) -> None:
+        """Give the title back for good. When the app unmounts, it is too late to write."""
+        self.restore()
+        self._released = True
+
+    def attach(self, handle: RunHandle, run: Run, task: str) -> None:
+        way = handle.attachment(run, task, os.environ)
+        if way.switches:
+            done = subprocess.run(way.argv, stdin=subprocess.DEVNULL, capture_output=True)
+        else:
+            done = self._run_in_foreground(way.argv, errors=subprocess.PIPE)
+        if done.returncode:
+            raise DagmuxError(f"tmux could not attach: {done.stderr.decode(errors='replace').strip()}")
+
+    def shell(self, folder: Path) -> None:
+        greeting = f"A shell in {one_line(str(folder), 500)}\n`exit` leads back to dagmux."
+        self._run_in_foreground([os.environ.get("SHELL") or "sh"], folder, greeting)
+
+    def edit(self, folder: Path, file: str = ".", line: int = 0) -> None:
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        try:
+            argv = shlex.split(editor) or ["vi"]
+        except ValueError as error:
+            raise DagmuxError(f"$EDITOR cannot be read: {error}.") from None
+        place = [f"+{line}"] if line > 0 and Path(argv[0]).name in _EDITORS_WITH_LINE else []
+        if code := self._run_in_foreground([*argv, *place, str(folder / file)], folder).returncode:
+            raise DagmuxError(f"`{argv[0]}` exited with {code}.")
+
+    def _run_in_foreground(
+        self, argv: Sequence[str], folder: Path | None = None, greeting: str = "", errors: int | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run a program on this terminal. The app is blocked meanwhile, so it draws nothing."""
+        if self._app.is_headless:
+            raise Refused("There is no terminal to hand over.")
+        if folder and not folder.is_dir():
+            raise Refused(f"{folder} is gone.")
+        self.restore()
+        # Ctrl-C is for that program. Ignoring the signal would be inherited; a handler is not.
+        before = signal.signal(signal.SIGINT, lambda *_: None)
+        with self._app.suspend():  # Textual does not resume after an exception, so none may escape.
+            try:
+                if greeting:
+                    print(greeting, flush=True)
+                done: subprocess.CompletedProcess[bytes] | OSError = subprocess.run(
+                    argv, cwd=folder, stderr=errors
+                )
+            except OSError as error:
+                done = error
+        signal.signal(signal.SIGINT, before)
+        self._resumed()
+        if isinstance(done, OSError):
+            raise DagmuxError(f"`{argv[0]}` could not start: {done.strerror}.")
+        return done
+
+    def _write(self, escapes: str) -> None:
+        textual_private.write_to_terminal(self._app, escapes)

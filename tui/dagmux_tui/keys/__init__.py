@@ -1,0 +1,1 @@
+"""The actions that pages offer, and the keys that are bound to them."""

@@ -1,0 +1,23 @@
+"""One run, as its pages share it."""
+
+from collections.abc import Callable
+
+from dagmux.client.handle import RunHandle
+from dagmux_tui.live.follower import Follower
+from dagmux_tui.live.sender import Display, RequestSender
+
+Comments = dict[tuple[str, int], tuple[str, str]]
+"""The code and the operator's comment on it, by file and line."""
+
+
+class LiveRun:
+    """A run's handle, with the view that is on show and the requests that are on their way."""
+
+    def __init__(self, handle: RunHandle, display: Display, clock: Callable[[], float]) -> None:
+        self.handle = handle
+        self.follower = Follower(handle, clock)
+        self.sender = RequestSender(handle, self.follower, display)
+        self.view = self.follower.latest
+        """The view on show. Only the UI thread replaces it, so it holds still while a page draws."""
+        self.comments: dict[str, Comments] = {}
+        """The comments that have not been sent yet, by task."""

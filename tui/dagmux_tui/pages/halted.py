@@ -1,0 +1,43 @@
+"""The decision on a run that has halted: its budget is spent, or the engine met a fault in it."""
+
+from rich.cells import cell_len
+
+from dagmux.run.query.status import Status
+from dagmux_tui.framework import task_actions
+from dagmux_tui.framework.decision import LATER, NEXT, YES
+from dagmux_tui.framework.decision_layouts import TextDecisionPage
+from dagmux_tui.keys import actions
+from dagmux_tui.keys.actions import ActionSet
+from dagmux_tui.text import wording
+from dagmux_tui.text.clipping import fit
+from dagmux_tui.text.spans import Line, Para, joined, line, paragraphs, section
+
+
+class HaltedPage(TextDecisionPage):
+    ACTIONS = ActionSet(
+        "A spent budget, or a fault",
+        (
+            YES.reworded("go on", "Allow the budget to be spent once more, or try again after a fault"),
+            task_actions.ABORT.reworded(),
+            NEXT,
+            *actions.SCROLLING,
+            LATER,
+        ),
+    )
+
+    def on_mount(self) -> None:
+        self.KIND = self.decision.cause.capitalize()
+
+    def named(self) -> Line:
+        return line((self.run.name, "bold text"))
+
+    def present(self, status: Status) -> None:
+        spent = sorted(status.run.progress.items(), key=lambda item: -item[1].spent.tokens)
+        names = max((cell_len(id) for id, p in spent if p.usage), default=0)
+        costs = [
+            Para(joined(wording.spending(p.spent)), line(fit(id, names + 2))) for id, p in spent if p.usage
+        ]
+        said = [*paragraphs(self.decision.summary, "bold text"), *paragraphs(self.decision.detail), Para()]
+        if self.decision.cause == "budget":
+            said += section("Spent by each task", costs)
+        self.text_view.show(said)

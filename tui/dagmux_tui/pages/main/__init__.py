@@ -1,0 +1,1 @@
+"""The main page and its panels."""

@@ -1,0 +1,133 @@
+"""The rows at the top of the main screen: the run, its slots and locks, and whatever is wrong."""
+
+from dagmux.base.text import duration, listing, one_line
+from dagmux.client.handle import LockView
+from dagmux.run.query.counts import counts
+from dagmux.run.query.scheduling import spent
+from dagmux.run.query.status import Status
+from dagmux.run.state import FINISHED, Run, Worker
+from dagmux_tui.live.follower import RunView
+from dagmux_tui.text.clipping import clip_name
+from dagmux_tui.text.marks import LOCK, RUNS, held_up, proposed_by, task_mark
+from dagmux_tui.text.spans import Line, Para, fitted, joined, line, width
+from dagmux_tui.text.wording import merged, needs_you, spending
+from dagmux_tui.widgets.text_views import Row
+
+_GAP = (" ", "text")
+_COLLISIONS_SHOWN = 2
+
+
+def headline(view: RunView, needs: int, key: str, under_way: list[str], cells: int) -> Row:
+    """The run in one row. Where that is too long, its last facts give way."""
+    run = view.status.run
+    stuck = counts(run).stuck
+    facts = [
+        line((one_line(run.name, 32), "bold text")),
+        line(
+            (f"{under_way[0]}…", "bold running") if under_way else (run.state, f"bold {RUNS[run.state][1]}")
+        ),
+        merged(run),
+        line((_time(view), "muted")),
+        *spending(spent(run)),
+        line((f"{stuck} stuck" if stuck else "", "failed")),
+    ]
+    call = f" {needs_you(needs)} ({key}) "
+    right = line((call if needs else "", "bold background on attention"))
+    return Row(fitted(facts, cells - width(right) - 1, least=3), right)
+
+
+def occupancy(status: Status, slots: int, cells: int) -> list[Row]:
+    """Who holds each slot and each lock, in as much detail as there is room for."""
+    holders = status.run.slot_holders()
+    free = max(0, slots - len(holders))
+    locks = joined((_lock(lock) for lock in status.locks), ("   ", "text"))
+    label = line(("slots ", "muted"), (f"{len(holders)}/{slots} ", "text"))
+    spare = [line((" free ", "muted on surface"))] * min(free, cells)
+    marks = [line(task_mark(status, worker.task)) for worker in holders]
+    forms = [
+        joined([label, *(_chip(status, worker, True) for worker in holders), *spare], _GAP),
+        joined([label, *(_chip(status, worker, True) for worker in holders)], _GAP),
+        joined([label, *(_chip(status, worker, False) for worker in holders)], _GAP),
+        joined([label, *marks, *[line(("·", "faint"))] * len(spare)], _GAP),
+    ]
+    for form in forms[:3]:
+        if width(form) + width(locks) + 2 <= cells:
+            return [Row(form, locks)]
+    slots_row = Row(next((form for form in forms if width(form) <= cells), forms[-1]))
+    return [slots_row, Row(locks)] if locks else [slots_row]
+
+
+def alarms(view: RunView, quit_key: str) -> list[Para]:
+    """Why the run stands still, what it has proposed, and which tasks are about to collide."""
+    run, found = view.status.run, []
+    if view.problem:
+        found.append(_alarm("✗", view.problem, "failed"))
+    if run.state == "deadlocked":
+        found.append(_alarm("✗", f"Deadlock: {run.head.reason}", "bold failed"))
+    elif run.state == "paused":
+        found.append(_alarm(RUNS["paused"][0], f"Paused ({run.head.reason}): nothing new starts.", "waiting"))
+    elif run.head.reason:
+        found.append(_alarm(RUNS["paused"][0], f"The run {run.head.reason}.", "waiting"))
+    elif run.state in FINISHED and (outcome := _outcome(run, quit_key)):
+        found.append(_alarm(RUNS[run.state][0], outcome, RUNS[run.state][1]))
+    if proposed := run.head.pull_requests:
+        text = f"{'Pull requests' if len(proposed) > 1 else 'Pull request'}: {listing(proposed, 3)}"
+        found.append(_alarm(RUNS["landed"].glyph, text, RUNS["landed"].meaning))
+    collisions = run.head.collisions
+    for collision in collisions[:_COLLISIONS_SHOWN]:
+        first, second = collision.tasks
+        found.append(
+            _alarm("!", f"{first} and {second} will conflict in {listing(collision.paths, 3)}", "attention")
+        )
+    if len(collisions) > _COLLISIONS_SHOWN:
+        found.append(_alarm(" ", f"and {len(collisions) - _COLLISIONS_SHOWN} more pairs", "attention"))
+    return found
+
+
+def _time(view: RunView) -> str:
+    head = view.status.run.head
+    if head.state in FINISHED:
+        return f"took {duration(head.ended - head.started)}" if head.ended and head.started else ""
+    if not view.minutes_left or head.state == "deadlocked":
+        return ""
+    return f"about {duration(max(1, round(view.minutes_left)) * 60)} left"
+
+
+def _outcome(run: Run, quit_key: str) -> str:
+    if run.state == "landed" and not run.head.pull_requests:
+        return f"Landed on {run.setup.base}. {quit_key} quits."
+    return (
+        f"Aborted. What was merged is on {run.integration}."
+        if run.state == "aborted" and run.head.tip
+        else ""
+    )
+
+
+def _chip(status: Status, worker: Worker, detailed: bool) -> Line:
+    progress, (glyph, meaning) = status.run.progress[worker.task], task_mark(status, worker.task)
+    detail = held_up(status, worker.task) or progress.state.replace("_", " ")
+    if worker.reserved:
+        detail = "reserved"
+    elif lock := status.lock_wait(worker.task):
+        detail = one_line(lock.name, 12)
+    elif progress.state == "running" and progress.questions:
+        detail = "question"
+    elif progress.state == "running" and proposed_by(status, worker.task):
+        detail = "split"
+    elif progress.state == "running":
+        working = worker.activity == "working"
+        detail = duration(status.now - progress.since) if working else worker.activity
+    return line(
+        (f" {glyph} ", f"{meaning} on surface"),
+        (f"{clip_name(worker.task, 18)} ", "text on surface"),
+        (f"{detail} " if detailed else "", "muted on surface"),
+    )
+
+
+def _lock(lock: LockView) -> Line:
+    queue = f", then {listing(lock.waiting, 3)}" if lock.waiting else ""
+    return line((f"{LOCK[0]} {lock.name}: ", LOCK[1]), lock.holder or "free", (queue, "muted"))
+
+
+def _alarm(glyph: str, text: str, style: str) -> Para:
+    return Para(line((one_line(text, 600), style)), line((f"{glyph} ", style)))

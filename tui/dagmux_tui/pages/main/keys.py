@@ -1,0 +1,75 @@
+"""The keys of the main screen. The footer shows the first of them that are available and fit."""
+
+from dagmux_tui.framework import task_actions
+from dagmux_tui.keys import actions
+from dagmux_tui.keys.actions import NEW, Action, ActionSet, under
+
+_RUN, _TASK, _VIEWS, _MOVING, _HARM = "The run", "The selected task", "Views", "Moving", "These ask first"
+
+KEYS = ActionSet(
+    "The main screen",
+    (
+        *under(
+            _RUN,
+            actions.DECIDE,
+            Action("land", "L", "land", "Gate 2: see all that is merged, and land it", footer=True),
+        ),
+        *under(
+            _TASK,
+            actions.ATTACH,
+            task_actions.RETRY.reworded(),
+            task_actions.DIFF.reworded(),
+            task_actions.MESSAGE.reworded(),
+            Action("edit", "e", "edit", "Edit the pending task", footer=True),
+        ),
+        *under(_RUN, NEW, Action("pause", "p", "pause", "Pause the run, or resume it", footer=True)),
+        *under(
+            _VIEWS,
+            Action("wall", "w", "wall", "Show every worker's pane at once", footer=True),
+            Action("timeline", "t", "timeline", "Show the timeline and the event log", footer=True),
+            actions.NEXT_TAB.reworded("tabs", "Turn to the next tab: Pane, Diff, Brief, Log"),
+            Action("previous_tab", "shift+tab", "previous tab", "Turn to the previous tab"),
+            Action("contention", "c", "contention", "Show the locks, and the files most fought over"),
+            Action("report", "R", "report", "Show the run's report"),
+            Action("list", "v", "list", "Switch between the graph and a list"),
+            Action("fold", "z", "fold", "Fold or unfold a group or the finished part"),
+            Action("layout", "f", "full", "Give the whole width to the graph, the pane or both"),
+            Action("home", "H", "home", "List the runs and the plans"),
+            actions.THEMES,
+        ),
+        *under(
+            _RUN,
+            task_actions.MORE_SLOTS.reworded("slot"),
+            task_actions.FEWER_SLOTS.reworded("slot"),
+            Action("sync", "u", "sync", "Merge the base into integration, through the gates"),
+            Action("save_plan", "ctrl+s", "save", "Save the plan, as it is now, to a TOML file"),
+        ),
+        *under(
+            _TASK,
+            task_actions.DECIDE_TASK,
+            *(task_actions.TYPE.reworded(), task_actions.SCROLLBACK, task_actions.SHELL, task_actions.EDITOR),
+        ),
+        *under(
+            _MOVING,
+            *(actions.DOWN, actions.UP),
+            actions.LEFT.reworded(help="Go to a task that this one waits for", footer=False),
+            actions.RIGHT.reworded(help="Go to a task that waits for this one", footer=False),
+            *(actions.TOP, actions.BOTTOM),
+            actions.PAGE_DOWN.reworded(help="Page down in the tab, or else in the graph", footer=False),
+            actions.PAGE_UP.reworded(help="Page up in the tab, or else in the graph", footer=False),
+            actions.FILTER.reworded(help="Show only the tasks that match"),
+            actions.BACK.reworded("clear", "Clear the filter, and show both panels"),
+        ),
+        *under(
+            _HARM,
+            *(
+                task_actions.FRESH,
+                task_actions.SKIP,
+                task_actions.STOP,
+                task_actions.REVERT,
+                task_actions.ABORT,
+            ),
+            Action("clean", "C", "clean", "Remove finished worktrees, branches and windows"),
+        ),
+    ),
+)

@@ -1,0 +1,135 @@
+"""The main page's actions on the whole run."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+from dagmux.errors import DagmuxError, Refused
+from dagmux.run import requests
+from dagmux_tui.framework.registry import PageName
+from dagmux_tui.framework.task_actions import TaskActionsPage
+from dagmux_tui.text.spans import paragraphs
+
+
+class RunActionsPage(TaskActionsPage):
+    def request_for(self, action: str) -> requests.AnyRequest | None:
+        match action:
+            case "pause":
+                return requests.Resume() if self._is_paused else requests.Pause()
+            case "sync":
+                return requests.Sync()
+            case "land":
+                return requests.Land()
+            case "clean":
+                return requests.Clean()
+        return super().request_for(action)
+
+    def why_unavailable(self, action: str) -> str:
+        head = self.run.head
+        if action == "land" and head.landed and head.tip == head.landed:  # Gate 2 would have no diff.
+            return "All that is merged has landed."
+        return super().why_unavailable(action)
+
+    @property
+    def _is_paused(self) -> bool:
+        return self.run.state == "paused" or bool(self.run.head.paused)
+
+    async def action_new_task(self) -> None:
+        live = None if self.run.state == "aborted" else self.live
+        await self.cockpit.open_page(PageName.TASK_FORM, live, None, self.subject)
+
+    async def action_edit(self) -> None:
+        await self.cockpit.open_page(PageName.TASK_FORM, self.live, self.run.tasks[self.task_in_view()])
+
+    def action_pause(self) -> None:
+        if not self._is_paused:
+            self.sender.send(requests.Pause(), quiet=True)  # The header shows the pause.
+        else:
+            self._resume()
+
+    async def action_land(self) -> None:
+        await self.cockpit.open_page(PageName.LANDING, self.live)
+
+    async def action_clean(self) -> None:
+        text = "Finished worktrees, branches and windows are removed. Work that is not merged stays."
+        force = ("remove that too, once it is saved under refs/dagmux/rescue/", requests.Clean(force=True))
+        await self.confirm("Clean up?", text, ("clean up", requests.Clean()), force)
+
+    async def action_save_plan(self) -> None:
+        from dagmux_tui.framework.dialogs import Prompt
+
+        title = f"Save the plan as (in {self.client.repo.root})"
+        await self.cockpit.open_dialog(
+            Prompt(title, self._save, text=f"{self.run.name}.toml", verb="save", single=True)
+        )
+
+    async def action_wall(self) -> None:
+        await self.cockpit.open_page(PageName.WALL, self.live, self.subject)
+
+    async def action_timeline(self) -> None:
+        await self.cockpit.open_page(PageName.TIMELINE, self.live, self.subject)
+
+    async def action_contention(self) -> None:
+        await self.cockpit.open_page(PageName.CONTENTION, self.live)
+
+    async def action_report(self) -> None:
+        await self.cockpit.open_page(PageName.REPORT, self.live)
+
+    async def action_home(self) -> None:
+        await self.cockpit.open_page(PageName.HOME)
+
+    def _resume(self) -> None:
+        """Resume with the configuration read anew, asking first where its commands have changed."""
+        from dagmux.client.prepare import prepare_resume
+
+        client, run = self.client, self.run
+
+        def prepared() -> tuple[requests.Resume, str]:
+            try:
+                return prepare_resume(client, run), ""
+            except Refused as refusal:
+                return prepare_resume(client, run, yes=True), refusal.message
+
+        async def go(outcome: tuple[requests.Resume, str]) -> None:
+            request, question = outcome
+            if question:
+                question = question.replace("\n  ", "\n")
+                await self.confirm("Agree to these commands?", question, ("agree, and resume", request))
+            else:
+                self.send(request)
+
+        self.fetch(prepared, go, "resume")
+
+    async def _save(self, name: str) -> None:
+        from dagmux_tui.framework.dialogs import Confirm
+
+        path = self.client.repo.root / os.path.expanduser(name)
+        save = partial(self._write_plan, path)
+        if path.is_file():
+            text = paragraphs(f"{path} exists. Its content, comments included, is replaced.")
+            await self.cockpit.open_dialog(Confirm("Replace the file?", text, "replace it", save))
+        else:
+            save()
+
+    def _write_plan(self, path: Path) -> None:
+        from dagmux.formats.native.writer import dump_plan
+        from dagmux.plan.model import Plan
+
+        run, setup = self.run, self.run.setup
+        tasks = tuple(run.tasks.values())
+        plan = Plan(
+            run.name,
+            str(path),
+            "toml",
+            tasks,
+            setup.goal,
+            setup.base,
+            run.head.slots,
+            setup.protected,
+            setup.plan_config,
+        )
+        try:
+            path.write_bytes(dump_plan(plan, path.parent).encode(errors="replace"))
+        except OSError as error:
+            raise DagmuxError(f"{path} cannot be written: {error.strerror}.") from None
+        self.cockpit.toast(f"Saved {path}")

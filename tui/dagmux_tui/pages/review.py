@@ -1,0 +1,85 @@
+"""The review of a task's change."""
+
+from functools import partial
+
+from textual.app import ComposeResult
+
+from dagmux.base.columns import counted
+from dagmux.base.text import listing, one_line
+from dagmux.run import requests
+from dagmux.run.query.status import Status
+from dagmux.run.state import Decision
+from dagmux_tui.framework.changes import COMMENT, OPENING, READING, SINCE, ChangesPage, details_of
+from dagmux_tui.framework.decision import LATER, NEXT, NO, YES, DecisionPage
+from dagmux_tui.framework.dialogs import Confirm
+from dagmux_tui.framework.task_actions import SKIP
+from dagmux_tui.keys import actions
+from dagmux_tui.keys.actions import ActionSet
+from dagmux_tui.live.run import LiveRun
+from dagmux_tui.text import wording
+from dagmux_tui.text.spans import Para, joined, line, paragraphs
+from dagmux_tui.widgets.text_views import TextView
+
+
+class ReviewPage(DecisionPage, ChangesPage):
+    KIND = "Review"
+    ACTIONS = ActionSet(
+        "A review",
+        (
+            YES.reworded(help="Approve this commit; it merges once the gates pass"),
+            NO.reworded(help="Send it back, with a reason and your comments"),
+            *(COMMENT, READING[0], SINCE, *READING[1:], NEXT, *OPENING, actions.ATTACH, SKIP, LATER),
+        ),
+    )
+
+    def __init__(self, live: LiveRun, decision: Decision) -> None:
+        super().__init__(live, decision)
+        self._verdicts = TextView(classes="fits")
+
+    def evidence(self) -> ComposeResult:
+        yield self._verdicts
+        yield from self.changes()
+
+    def on_mount(self) -> None:
+        self.load_task()
+
+    def present(self, status: Status) -> None:
+        task = self.task_in_view()
+        progress, (cells, rows) = status.run.progress[task], self.app.size
+        facts = [
+            joined((wording.verdict(check, 32) for check in progress.checks), ("  ", "text")),
+            line((f"attempt {progress.attempt}" if progress.attempt > 1 else "", "muted")),
+            *wording.spending(progress.spent),
+        ]
+        resolved = []
+        if self.diff_name == "Resolution":
+            resolved.append(
+                f"Only its resolution of the conflict in {listing(progress.conflicted)} is shown."
+            )
+        self._verdicts.show(
+            [
+                *paragraphs(one_line(progress.summary, (cells - 8) * (rows // 12)), lead=line("  ")),
+                *([Para(joined(facts), line("  "))] if any(facts) else []),
+                *wording.warnings([*resolved, *progress.flags]),
+            ]
+        )
+        self.show_changes(details_of(status, task), wording.checks(progress.checks, crop=True))
+
+    async def action_accept(self) -> None:
+        approve = requests.Approve(self.decision.id, rev=self.decision.rev)
+        if not self.comments:
+            self.settle(approve)
+            return
+        text = (
+            f"You wrote {counted(len(self.comments), 'comment')}. Only a rejection sends them to the worker."
+        )
+        drop = partial(self.settle, approve, f"decide {approve.id}")
+        await self.cockpit.open_dialog(
+            Confirm("Drop your comments?", paragraphs(text), "approve without them", drop)
+        )
+
+    async def action_reject(self) -> None:
+        id, rev, draft = self.decision.id, self.decision.rev, f"decide {self.decision.id}"
+        await self.ask_with_comments(
+            f"Reject {id}", draft, lambda text: self.settle(requests.Reject(id, text, rev), draft)
+        )

@@ -1,0 +1,103 @@
+"""Gate 1: all that the run would do, before it does any of it."""
+
+from textual.app import ComposeResult
+
+from dagmux.base.columns import counted
+from dagmux.base.text import duration, listing, one_line
+from dagmux.config.load import commands
+from dagmux.run.query.plan_summary import caps, task_commands
+from dagmux.run.query.status import Status
+from dagmux.run.state import Decision, Run
+from dagmux_tui.framework import task_actions
+from dagmux_tui.framework.decision import LATER, YES
+from dagmux_tui.framework.decision_layouts import GRAPH_MOVES, GraphDecisionPage
+from dagmux_tui.keys import actions
+from dagmux_tui.keys.actions import Action, ActionSet
+from dagmux_tui.live.run import LiveRun
+from dagmux_tui.text.spans import Line, Para, code_spans, joined, line, paragraphs, section, table
+from dagmux_tui.widgets.text_views import TextView
+
+_LEVELS = {"error": ("✗ ", "failed"), "warning": ("! ", "bold attention"), "info": ("· ", "muted")}
+
+
+class StartPage(GraphDecisionPage):
+    KIND = "Gate 1"
+    ACTIONS = ActionSet(
+        "Gate 1",
+        (
+            YES.reworded("start", "Start the run, and agree to the commands listed"),
+            task_actions.MORE_SLOTS.reworded("slot"),
+            task_actions.FEWER_SLOTS.reworded("slot"),
+            actions.DOWN.reworded("scroll"),
+            *actions.SCROLLING[1:],
+            *GRAPH_MOVES,
+            task_actions.ABORT.reworded(),
+            LATER.reworded("browse", "Browse and edit the tasks first"),
+        ),
+    )
+
+    def __init__(self, live: LiveRun, decision: Decision) -> None:
+        super().__init__(live, decision)
+        self._slots = TextView(classes="fits")
+        self.graph.border_title, self.text_view.border_title = "Plan", "Before you start"
+        self.text_view.add_class("wider")
+        self._listed: object = None
+
+    def evidence(self) -> ComposeResult:
+        yield self._slots
+        yield from super().evidence()
+
+    def named(self) -> Line:
+        run = self.run
+        todo = sum(progress.state == "pending" for progress in run.progress.values())
+        done = f", {len(run.tasks) - todo} done already" if todo < len(run.tasks) else ""
+        facts = line(counted(todo, "task"), (f"{done}, on ", "muted"), run.setup.base)
+        return joined([line((run.name, "bold text")), facts])
+
+    def present(self, status: Status) -> None:
+        run, view = status.run, self.live.view
+        slots = self.sender.slots(run)
+        minutes = view.minutes_left if slots == run.head.slots else None
+        forecast = f"  about {duration(max(1, round(minutes)) * 60)}" if minutes else ""
+        keys = f"  ({self.key(task_actions.MORE_SLOTS)} and {self.key(task_actions.FEWER_SLOTS)} change it)"
+        count = line((f" {counted(slots, 'slot')} ", "bold background on accent"), forecast, (keys, "muted"))
+        self._slots.show([Para(count), Para(code_spans(f"The proposal: {run.setup.slots_reason}", "muted"))])
+        if all(progress.state == "pending" for progress in run.progress.values()):
+            self.graph.show_tasks(run.tasks)
+        else:
+            self.graph.show(status)
+        if self._listed != (run.setup, run.tasks):
+            self._listed = (run.setup, run.tasks)
+            self.text_view.show(_facts(run))
+
+    def relabel(self, action: Action) -> Action:
+        return (
+            action.reworded(footer=self.text_view.max_scroll_y > 0)
+            if action.name == "down"
+            else super().relabel(action)
+        )
+
+
+def _facts(run: Run) -> list[Para]:
+    findings = sorted(run.setup.findings, key=lambda finding: list(_LEVELS).index(finding.level))
+    found = [Para(code_spans(one_line(f.message, 1000)), line(_LEVELS[f.level])) for f in findings]
+    serious = sum(finding.level != "info" for finding in findings)
+    todo = [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
+    agents = dict.fromkeys(task.agent or run.config.agent or "" for task in todo if not task.run)
+    people = sum(task.checkpoint or run.review_of(task.id) == "human" for task in todo)
+    work = [
+        ("only", listing(run.head.selection or (), 20)),
+        ("agents", ", ".join(agents)),
+        ("review", f"you review {people} of {counted(len(todo), 'task')}"),
+    ]
+    none = [Para(line(("✓ ", "merged"), "None."))]
+    return [
+        *section("Goal", paragraphs(one_line(run.setup.goal, 160))),
+        *section("Warnings", found[:serious] or none),
+        *section(
+            "Commands that will run", table([*commands(run.config), *task_commands(todo)], most=16) or none
+        ),
+        *section("Work", table(work)),
+        *section("Loops and their caps", table(caps(run.config, todo), most=16)),
+        *section("Advice", found[serious:]),
+    ]

@@ -1,0 +1,1 @@
+"""The form for a task, and its fields."""

@@ -1,1 +1,0 @@
-"""One module for each screen. Each declares its keys as `ACTIONS`."""

@@ -1,0 +1,122 @@
+"""The glyph and the colour of each state. Either is enough to tell the states apart."""
+
+from typing import NamedTuple
+
+from dagmux.base.text import duration, gist
+from dagmux.plan.model import TaskState
+from dagmux.run.query.status import Status
+from dagmux.run.state import Activity, DecisionKind, RunState
+
+
+class Mark(NamedTuple):
+    glyph: str
+    meaning: str
+    """The name of its colour."""
+
+
+STATES: dict[TaskState, Mark] = {
+    "pending": Mark("○", "muted"),
+    "running": Mark("●", "running"),
+    "plan_ready": Mark("≡", "attention"),
+    "checking": Mark("◐", "running"),
+    "review": Mark("◆", "attention"),
+    "approved": Mark("▲", "merged"),
+    "merged": Mark("✓", "merged"),
+    "skipped": Mark("⊘", "muted"),
+    "failed": Mark("✗", "failed"),
+    "blocked": Mark("■", "failed"),
+    "partial": Mark("◔", "failed"),
+}
+ACTIVITIES: dict[Activity, Mark] = {
+    "starting": Mark("◌", "running"),
+    "working": STATES["running"],
+    "permission": Mark("!", "attention"),
+    "dialog": Mark("▣", "attention"),
+    "idle": Mark("◇", "attention"),
+    "silent": Mark("≈", "attention"),
+    "limited": Mark("◷", "waiting"),
+    "dead": Mark("†", "failed"),
+}
+LOCK = Mark("⊠", "waiting")
+DECISIONS: dict[DecisionKind, Mark] = {
+    "start": Mark("►", "attention"),
+    "plan": STATES["plan_ready"],
+    "review": STATES["review"],
+    "question": Mark("?", "attention"),
+    "split": Mark("↳", "attention"),
+    "attention": ACTIVITIES["permission"],
+    "failure": STATES["failed"],
+    "land": Mark("⇣", "attention"),
+}
+RUNS: dict[RunState, Mark] = {
+    "proposed": DECISIONS["start"],
+    "running": STATES["running"],
+    "paused": Mark("‖", "waiting"),
+    "waiting": STATES["review"],
+    "deadlocked": STATES["blocked"],
+    "complete": STATES["merged"],
+    "landed": Mark("⇣", "merged"),
+    "aborted": STATES["skipped"],
+}
+LEGEND: list[tuple[Mark, str]] = [
+    *((mark, state.replace("_", " ")) for state, mark in STATES.items()),
+    (ACTIVITIES["starting"], "starting"),
+    (ACTIVITIES["permission"], "asks permission"),
+    (ACTIVITIES["dialog"], "at a dialog"),
+    (ACTIVITIES["idle"], "idle"),
+    (ACTIVITIES["silent"], "silent"),
+    (ACTIVITIES["limited"], "rate-limited"),
+    (ACTIVITIES["dead"], "not running"),
+    (DECISIONS["question"], "has a question"),
+    (DECISIONS["split"], "proposes a split"),
+    (LOCK, "waits for a lock"),
+    (Mark("━", "muted"), "critical path"),
+]
+
+
+def task_mark(status: Status, task: str) -> Mark:
+    """The one mark that says most about a task: its state or, while it runs, what its worker is doing."""
+    progress = status.run.progress[task]
+    if progress.state in ("running", "checking") and status.lock_wait(task):
+        return LOCK
+    if progress.state != "running":
+        return DECISIONS["attention"] if held_up(status, task) else STATES[progress.state]
+    if progress.questions:
+        return DECISIONS["question"]
+    worker = status.run.worker_of(task)
+    mark = ACTIVITIES[worker.activity if worker else "starting"]
+    if task in status.run.decisions and mark.meaning != "attention":
+        return DECISIONS["attention"]
+    return DECISIONS["split"] if mark.meaning != "attention" and proposed_by(status, task) else mark
+
+
+def held_up(status: Status, task: str) -> str:
+    """Why a task's checks or merge wait for the operator, in a word; empty where they simply go on."""
+    decision = status.run.decisions.get(task)
+    on_its_way = status.run.progress[task].state in ("checking", "approved")
+    return decision.cause if on_its_way and decision and decision.kind == "attention" else ""
+
+
+def proposed_by(status: Status, task: str) -> str:
+    """The piece that a task wants split off, while the operator has yet to rule on it."""
+    run = status.run
+    return next((id for id, one in run.proposals.items() if one.parent == task and id in run.decisions), "")
+
+
+def task_note(status: Status, task: str) -> str:
+    """The words that go with `task_mark`."""
+    progress = status.run.progress[task]
+    if progress.state != "running":
+        return held_up(status, task) or progress.state.replace("_", " ")
+    if lock := status.lock_wait(task):
+        return f"lock {lock.name}"
+    if progress.questions or proposed_by(status, task):
+        return "question" if progress.questions else "split?"
+    activity = status.activity(task) or "starting"
+    return f"working {duration(status.now - progress.since)}" if activity == "working" else activity
+
+
+def task_reason(status: Status, task: str) -> str:
+    """Why a task waits or failed, or what it wants of the operator; empty while it simply works."""
+    piece = proposed_by(status, task)
+    return gist(status.reason(task)) or (piece and f"needs you: wants to split off {piece}")

@@ -1,0 +1,1 @@
+"""Themes: their files, the styles made from them, and putting one on the app."""

@@ -3,13 +3,18 @@
 import pytest
 
 from dagmux.errors import Refused
+from dagmux.run import causes
 from dagmux.run.requests import Abort, Answer, Approve, Land, Reject, Retry, Skip, Slots, Stop, Sync
 from dagmux.run.state import Decision
 from tests.support.cockpit import Desk, seated
 
 
-def asking(kind, cause=""):
-    return lambda desk: desk.asking(kind, "Well?", "Well?", cause)
+def asking(kind):
+    return lambda desk: desk.asking(kind, "Well?", "Well?")
+
+
+def attention(why):
+    return lambda desk: desk.needing_attention(why)
 
 
 def as_it_is(desk):
@@ -32,8 +37,8 @@ RULINGS = [
     (asking("plan"), "space y", [Approve("api", rev=3)]),
     (asking("plan"), "space Y o k enter", [Approve("api", "ok", 3)]),
     (asking("question"), "space a 4 ctrl+j 2 enter", [Answer("api", "4\n2", 3)]),
-    (asking("attention", "silent"), "space y", [Approve("api", rev=3)]),
-    (asking("attention", "timeout"), "space X y", [Stop("api")]),
+    (attention(causes.Silent(10)), "space y", [Approve("api", rev=3)]),
+    (attention(causes.Timeout(10)), "space X y", [Stop("api")]),
     (Desk.asking_permission, "space y", [Approve("api", rev=3)]),
     (Desk.asking_permission, "space n enter", [Reject("api", "", 3)]),
     (Desk.splitting, "space y", [Approve("refresh", rev=1)]),

@@ -78,10 +78,10 @@ async def test_a_rebound_key_works_and_shows_and_the_old_one_is_free(desk):
 @pytest.mark.parametrize(
     ("keys", "why"),
     [
-        ("r", "`api` is running, so it cannot be retried."),
-        ("e", "`api` is running; only a pending task can be edited."),
-        ("? r", "`api` is running, so it cannot be retried."),
-        ("U", "Nothing of `api` is merged."),
+        ("r", "Cannot retry `api` while its state is running."),
+        ("e", "Only a pending task can be edited, and `api` is running."),
+        ("? r", "Cannot retry `api` while its state is running."),
+        ("U", "Only a merged task can be reverted, and `api` is running."),
         ("l enter", "`oauth` has not started."),
     ],
 )

@@ -7,7 +7,7 @@ from dagmux.base.text import gist
 from dagmux.errors import Refused
 from dagmux.locks.survey import LockView
 from dagmux.plan.model import Pick
-from dagmux.run.state import Decision
+from dagmux.run import causes
 from dagmux_tui import cockpit
 from dagmux_tui.widgets.files import shortened
 from tests.support.cockpit import seated
@@ -48,7 +48,7 @@ async def test_a_failure_has_the_pane_too_only_where_it_does_not_quote_it(desk, 
 
 
 async def test_a_narrow_queue_says_the_kind_in_place_of_a_few_letters(desk):
-    desk.only(Decision("release", "attention", "release", "idle without a report", cause="idle"))
+    desk.needing_attention(causes.Idle(""), "release")
     async with seated(desk, (60, 24)) as seat:
         assert "! release  idle  " in seat.text
         await seat.pilot.resize_terminal(160, 48)
@@ -176,11 +176,14 @@ async def test_the_row_of_locks_is_back_after_resizing_behind_a_decision(desk):
         await seat.sees("npm-and-the-database: api, then docs")
 
 
-@pytest.mark.parametrize(("state", "cause"), [("approved", "parked"), ("checking", "timeout")])
-async def test_a_merge_or_a_checker_that_needs_you_does_not_look_well(desk, state, cause):
+@pytest.mark.parametrize(
+    ("state", "why"), [("approved", causes.Parked("It cannot go on.")), ("checking", causes.Timeout(5))]
+)
+async def test_a_merge_or_a_checker_that_needs_you_does_not_look_well(desk, state, why):
     desk.locks = []
     desk.change("progress", "api", state=state)
-    desk.asking("attention", "It cannot go on.", cause=cause)
+    desk.needing_attention(why)
+    cause = causes.name(why)
     async with seated(desk) as seat:
         assert f"! api {cause}" in seat.text.splitlines()[1]
         assert f"! api      {cause}" in seat.text
@@ -192,7 +195,7 @@ async def test_a_long_id_keeps_its_end_and_leaves_room_for_the_state(desk):
     worker = replace(desk.run.workers["w2"], task=id)
     desk.run = replace(desk.run, tasks={id: task}, progress={id: progress}, workers={"w2": worker})
     desk.locks = []
-    desk.only(Decision(id, "attention", id, "past its time-out", cause="timeout"))
+    desk.needing_attention(causes.Timeout(5), id)
     async with seated(desk) as seat:
         assert "-017 3m" in seat.text.splitlines()[1]
         await seat.sees("-017 · working 3m")

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from dagmux.config.model import UiConfig
+from dagmux.run import causes
 from dagmux.run.evidence import Collision
 from dagmux.run.state import Decision
 from tests.support.cockpit import seated
@@ -32,8 +33,8 @@ def with_history(desk):
 
 
 def over_budget(desk):
-    detail = "Dispatch is paused: $1.90 is spent, of a budget of $1.50. Approve to allow as much again."
-    desk.only(Decision("start", "start", None, "the budget is reached", detail, cause="budget"))
+    why = causes.Budget("$1.90 is spent, of a budget of $1.50")
+    desk.only(Decision.caused_by("start", "start", None, why))
 
 
 SCENES = {

@@ -14,7 +14,7 @@ from dagmux.client.handle import RunHandle
 from dagmux.config.model import Config, WorktreeConfig
 from dagmux.plan.model import Finding, Pick, Task
 from dagmux.repo import Repo
-from dagmux.run import requests
+from dagmux.run import causes, requests
 from dagmux.run.evidence import Change, CheckResult
 from dagmux.run.state import Decision, Overlap, Progress, Proposal, Usage, Worker
 from dagmux_tui.cockpit import Cockpit
@@ -200,12 +200,15 @@ class Desk:
         self.change("head", state="complete", ended=NOW)
         self.only(Decision("land", "land", None, "land 9 merged tasks on main"))
 
-    def asking(self, kind, summary, detail="", cause=""):
-        self.only(Decision("api", kind, "api", summary, detail, cause, rev=3))
+    def asking(self, kind, summary, detail=""):
+        self.only(Decision("api", kind, "api", summary, detail, rev=3))
+
+    def needing_attention(self, why, task="api"):
+        self.only(replace(Decision.caused_by(task, "attention", task, why), rev=3))
 
     def asking_permission(self, relayed=True):
         self.change("workers", "w2", activity="permission", permission="p1" if relayed else "")
-        self.asking("attention", "asks permission: rm -rf dist", "rm -rf dist", "permission")
+        self.needing_attention(causes.Permission("rm -rf dist"))
 
     def splitting(self):
         piece = Task(

@@ -106,16 +106,16 @@ def test_a_bad_theme_is_told_with_its_place(text, said):
     ("before", "after"),
     [
         ("", '[ui]\ntheme = "ember"\n'),
-        ("# mine\nreview = 'auto'", "# mine\nreview = 'auto'\n\n[ui]\ntheme = \"ember\"\n"),
-        ("[ui] # look\r\nascii = true\r\n", '[ui] # look\r\ntheme = "ember"\r\nascii = true\r\n'),
+        ("# mine\nreview = 'auto'", "# mine\nreview = 'auto'\n[ui]\ntheme = \"ember\"\n"),
+        ("[ui] # look\r\nascii = true\r\n", '[ui] # look\r\nascii = true\r\ntheme = "ember"\r\n'),
         (
             "\ufeff[ui]\n# theme = \"a\"\ntheme  =  'b' # c\n",
-            '\ufeff[ui]\n# theme = "a"\ntheme  =  "ember" # c\n',
+            "\ufeff[ui]\n# theme = \"a\"\ntheme  =  'ember' # c\n",
         ),
         ('[gates]\ntheme = "x"\n# [ui]\n', '[gates]\ntheme = "x"\n# [ui]\n\n[ui]\ntheme = "ember"\n'),
-        ("ui.ascii = true\n[gates]\n", 'ui.theme = "ember"\nui.ascii = true\n[gates]\n'),
-        ("ui = { ascii = true }\n", 'ui = { theme = "ember", ascii = true }\n'),
-        ("ui = {}\n", 'ui = { theme = "ember" }\n'),
+        ("ui.ascii = true\n[gates]\n", 'ui.ascii = true\nui.theme = "ember"\n[gates]\n'),
+        ("ui = { ascii = true }\n", 'ui = { ascii = true, theme = "ember"}\n'),
+        ("ui = {}\n", 'ui = {theme = "ember"}\n'),
     ],
 )
 def test_saving_the_choice_changes_nothing_else(home, before, after):

@@ -1,6 +1,5 @@
-"""The way in. Textual is imported only once the garbage collector has been told to stand by."""
+"""The way into the cockpit, and what is said when it has crashed."""
 
-import gc
 import traceback
 
 from dagmux.base import upgrade
@@ -8,20 +7,14 @@ from dagmux.base.text import one_line
 from dagmux.client.connection import Client
 from dagmux.config.load import load_config
 from dagmux.errors import DagmuxError
+from dagmux_tui.cockpit import Cockpit
 
 
 def open_app(client: Client, run: str | None, notice: str = "") -> None:
     """Show the run, or with None the home screen, until the operator quits. The run goes on."""
     config = load_config(client.repo.root)
-    # Start-up makes many objects and hardly any garbage. `Cockpit` switches it on after the first frame.
-    gc.disable()
-    try:
-        from dagmux_tui.cockpit import Cockpit
-
-        app = Cockpit(client, run, ui=config.ui, keys=config.keys, notice=notice)
-        app.run()
-    finally:
-        gc.enable()
+    app = Cockpit(client, run, ui=config.ui, keys=config.keys, notice=notice)
+    app.run()
     if app.live:
         app.live.sender.finish()
     if app.crash and upgrade.is_replaced():

@@ -1,7 +1,6 @@
 """The app: it holds what all pages share, and leaves the rest to them."""
 
 import asyncio
-import gc
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -221,9 +220,6 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
             self.call_later(self.set_timer, _FRAME_SECONDS, self._after_the_frame.pop())
 
     def _warm_up(self) -> None:
-        if not gc.isenabled():
-            gc.freeze()
-            gc.enable()
         self.warm = True
         self.redraw()
         self.theme_manager.watch()

@@ -40,7 +40,7 @@ def page_for(run: Run, decision: Decision) -> PageName:
     """The page on which a decision is taken. Each of these is given the run and the decision."""
     match decision.kind:
         case "start":
-            return PageName.HALTED if decision.cause else PageName.START
+            return PageName.HALTED if decision.why else PageName.START
         case "review":
             task = run.tasks[decision.task or decision.id]
             if task.pick:

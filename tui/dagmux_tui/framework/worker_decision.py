@@ -2,7 +2,7 @@
 
 from textual.app import ComposeResult
 
-from dagmux.base.text import one_line
+from dagmux.run import causes
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision
 from dagmux_tui.framework import task_actions
@@ -33,8 +33,8 @@ class WorkerDecisionPage(TextDecisionPage):
 
     def message(self) -> list[Para]:
         summary, detail = self.decision.summary, self.decision.detail
-        # A summary is mostly its detail in one line, after a word for the kind.
-        if detail and one_line(detail).startswith(summary.partition(": ")[2].rstrip("…") or summary):
+        # For these, the summary is only the detail cut down to one line.
+        if detail and isinstance(self.decision.why, causes.Permission | causes.Dialog | causes.Parked | None):
             return paragraphs(detail)
         return [*paragraphs(summary, "bold text"), *paragraphs(detail)]
 
@@ -54,12 +54,10 @@ class WorkerDecisionPage(TextDecisionPage):
         return self._pane
 
     def why_unavailable(self, action: str) -> str:
-        judges = self.run.tasks[self.task_in_view()].pick and self.decision.cause in ("", "parked")
-        return (
-            "Only a judge that is stuck has a winner to pick."
-            if action == "pick_winner" and not judges
-            else super().why_unavailable(action)
-        )
+        is_stuck = isinstance(self.decision.why, causes.Parked | None)
+        if action == "pick_winner" and not (self.run.tasks[self.task_in_view()].pick and is_stuck):
+            return "Only a judge that is stuck has a winner to pick."
+        return super().why_unavailable(action)
 
     async def action_pick_winner(self) -> None:
         self.cockpit.close(self)

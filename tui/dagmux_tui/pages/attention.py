@@ -1,6 +1,6 @@
 """The decision on a worker that needs attention: a permission, a dialog, a silence or a parked merge."""
 
-from dagmux.run import requests
+from dagmux.run import causes, requests
 from dagmux.run.state import Decision
 from dagmux_tui.framework import task_actions
 from dagmux_tui.framework.decision import LATER, NEXT, NO, YES
@@ -11,15 +11,15 @@ from dagmux_tui.live.run import LiveRun
 from dagmux_tui.live.workers import previewed
 from dagmux_tui.text.spans import Para, paragraphs
 
-_CAUSES = {
-    "permission": ("Permission", "allow", "deny"),
-    "dialog": ("Dialog", "", ""),
-    "idle": ("Idle", "take it as done", "message"),
-    "silent": ("Silent", "keep waiting", "message"),
-    "timeout": ("Time-out", "keep waiting", "message"),
-    "undelivered": ("Undelivered", "keep waiting", "message"),
-    "limited": ("Rate limit", "try again now", "message"),
-    "parked": ("Merge parked", "try the merge again", "back to the worker"),
+_CAUSES: dict[type, tuple[str, str, str]] = {
+    causes.Permission: ("Permission", "allow", "deny"),
+    causes.Dialog: ("Dialog", "", ""),
+    causes.Idle: ("Idle", "take it as done", "message"),
+    causes.Silent: ("Silent", "keep waiting", "message"),
+    causes.Timeout: ("Time-out", "keep waiting", "message"),
+    causes.Undelivered: ("Undelivered", "keep waiting", "message"),
+    causes.Limited: ("Rate limit", "try again now", "message"),
+    causes.Parked: ("Merge parked", "try the merge again", "back to the worker"),
 }
 """For each cause of attention: its heading, and what a yes and a no do."""
 
@@ -44,10 +44,16 @@ class AttentionPage(WorkerDecisionPage):
 
     def __init__(self, live: LiveRun, decision: Decision) -> None:
         super().__init__(live, decision)
-        self.KIND, self._yes, self._no = _CAUSES.get(decision.cause, ("Attention", "yes", "message"))
+        self.KIND, self._yes, self._no = _CAUSES.get(type(decision.why), ("Attention", "yes", "message"))
 
     def message(self) -> list[Para]:
         return [*super().message(), *paragraphs(self._only_in_pane(), "attention")]
+
+    def why_unavailable(self, action: str) -> str:
+        refusal = super().why_unavailable(action)
+        if refusal and action in ("accept", "reject") and not self.staleness():
+            return self._only_in_pane() or refusal  # That sentence names the keys, which the engine cannot.
+        return refusal
 
     def relabel(self, action: Action) -> Action:
         label = {"accept": self._yes, "reject": self._no}.get(action.name)
@@ -56,13 +62,14 @@ class AttentionPage(WorkerDecisionPage):
     async def action_reject(self) -> None:
         id, rev = self.decision.id, self.decision.rev
         title = f"Message to {id}" if self._no == "message" else f"{self._no.capitalize()}: {id}"
-        optional = self.decision.cause == "permission"
+        optional = isinstance(self.decision.why, causes.Permission)
         hint = "The worker reads this. It may stay empty." if optional else "The worker reads this."
         await self.ask_to_settle(title, lambda text: requests.Reject(id, text, rev), hint, optional=optional)
 
     def _only_in_pane(self) -> str:
-        worker, cause = previewed(self.run, self.task_in_view()), self.decision.cause
-        if cause == "dialog" or (cause == "permission" and not (worker and worker.permission)):
+        worker, why = previewed(self.run, self.task_in_view()), self.decision.why
+        hook_waits = worker is not None and bool(worker.permission)
+        if isinstance(why, causes.Dialog) or (isinstance(why, causes.Permission) and not hook_waits):
             type, attach = self.key(task_actions.TYPE), self.key(actions.ATTACH)
             return f"Answer this in the pane: {type} types into it, and {attach} attaches."
         return ""

@@ -2,6 +2,7 @@
 
 from rich.cells import cell_len
 
+from dagmux.run import causes
 from dagmux.run.query.status import Status
 from dagmux_tui.framework import task_actions
 from dagmux_tui.framework.decision import LATER, NEXT, YES
@@ -26,7 +27,7 @@ class HaltedPage(TextDecisionPage):
     )
 
     def on_mount(self) -> None:
-        self.KIND = self.decision.cause.capitalize()
+        self.KIND = "Budget" if isinstance(self.decision.why, causes.Budget) else "Set aside"
 
     def named(self) -> Line:
         return line((self.run.name, "bold text"))
@@ -38,6 +39,6 @@ class HaltedPage(TextDecisionPage):
             Para(joined(wording.spending(p.spent)), line(fit(id, names + 2))) for id, p in spent if p.usage
         ]
         said = [*paragraphs(self.decision.summary, "bold text"), *paragraphs(self.decision.detail), Para()]
-        if self.decision.cause == "budget":
+        if isinstance(self.decision.why, causes.Budget):
             said += section("Spent by each task", costs)
         self.text_view.show(said)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from dagmux.base.text import duration, gist, one_line
+from dagmux.run import causes
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision
 from dagmux_tui.text.clipping import clip_name, fit
@@ -56,7 +57,7 @@ def _about(decision: Decision) -> tuple[str, str]:
     """A word for the kind of decision, unless the rest says that; and the rest."""
     if decision.kind == "failure":
         return "", gist(decision.detail) or decision.summary
-    if decision.cause == "permission":
+    if isinstance(decision.why, causes.Permission):
         return "allow?", decision.detail or decision.summary
     named = decision.kind in ("review", "plan", "question", "split")
     return decision.kind if named else "", decision.summary

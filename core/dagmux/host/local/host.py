@@ -10,6 +10,7 @@ from dagmux.host.local import (
     commands,
     commits,
     exchange,
+    gates,
     locking,
     preparation,
     processes,
@@ -73,7 +74,7 @@ class LocalHost:
         spares.add(self._worktree(run), wanted)
 
     def prepare_gates(self, run: JobSpec, commit: str, set_up: bool) -> None:
-        preparation.prepare_gates(self._worktree(run), commit, set_up=set_up)
+        gates.prepare(self._worktree(run), commit, set_up=set_up)
 
     def run_command(self, where: WorkerSpec | JobSpec, command: str) -> CheckResult:
         return commands.run_command(self._worktree(where), command)

@@ -1,9 +1,8 @@
-"""Giving a worker, or the gates, a worktree that works."""
+"""Giving a worker a worktree that works."""
 
 from dagmux.base import atomic
 from dagmux.git import worktrees
-from dagmux.git.command import GitError
-from dagmux.host.local import copying, processes, records, snapshots, spares, submodules
+from dagmux.host.local import copying, records, snapshots, spares, submodules
 from dagmux.host.local.commands import run_command
 from dagmux.host.local.records import Record
 from dagmux.host.local.worktree import WorkerTree, Worktree
@@ -18,23 +17,12 @@ def prepare(tree: WorkerTree) -> Prepared:
     atomic.write(str(tree.mailbox / "task"), tree.spec.task.encode())
     record = _check_out(tree)
     if "brought" not in record:
-        record["brought"], record["supplied"] = _set_up(tree), []
+        record["brought"], record["supplied"] = set_up(tree), []
         if tree.config.worktree.setup:
             record["supplied"] = [*worktrees.state(tree.git, ignored=True).ignored]
             records.note_generated(tree)
         records.save(tree, record)
     return Prepared(record["base"], spares.is_large(tree.path))
-
-
-def prepare_gates(tree: Worktree, commit: str, *, set_up: bool) -> None:
-    """Make the gates' worktree hold `commit`. It never holds work, so a broken one is made anew."""
-    if tree.config.worktree.setup:
-        processes.end("DAGMUX_GATES", str(tree.path))  # What the last set-up started would hold the ports.
-    try:
-        worktrees.switch(tree.git, commit)
-    except GitError:
-        worktrees.add(tree.repo_git, tree.path, commit)
-    _set_up(tree, run_commands=set_up)
 
 
 def tear_down(tree: Worktree) -> list[str]:
@@ -59,7 +47,7 @@ def _check_out(tree: WorkerTree) -> Record:
     return records.save(tree, Record(branch=spec.branch, base=start))
 
 
-def _set_up(tree: Worktree, *, run_commands: bool = True) -> list[str]:
+def set_up(tree: Worktree, *, run_commands: bool = True) -> list[str]:
     """Fill a fresh checkout with what git does not hold, and return the paths that were copied or linked."""
     config = tree.config.worktree
     submodules.populate(tree.repo_git, tree.site.checkout, tree.path)

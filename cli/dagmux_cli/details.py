@@ -6,6 +6,7 @@ from dagmux.base.columns import counted
 from dagmux.base.text import listing, one_line, tail
 from dagmux.client.handle import RunHandle
 from dagmux.config.load import commands
+from dagmux.formats.registry import describe
 from dagmux.plan.graph import waves
 from dagmux.plan.model import Task
 from dagmux.run.evidence import Change
@@ -22,6 +23,8 @@ def print_proposal(run: Run) -> None:
     setup, todo = run.setup, [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
     click.echo(styled(f"{run.name}: {counted(len(todo), 'task')} to run, on top of {setup.base}", bold=True))
     paragraph(one_line(setup.goal, 400))
+    if setup.format != "toml":
+        paragraph(describe(setup.format))
     heading("Graph")
     depth = waves(todo)
     table(

@@ -5,3 +5,6 @@ import click
 chain_option = click.option(
     "--chain", is_flag=True, help="Let one worker take each run of consecutive tasks."
 )
+format_option = click.option(
+    "--format", metavar="NAME", help="Read the plan with this reader, such as checklist or steps."
+)

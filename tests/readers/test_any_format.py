@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from dagmux.errors import Invalid
 from dagmux.formats.discovery import discover
+from dagmux.formats.read import read
 from dagmux.formats.shared.order import Order
-from dagmux.formats.sources import read
 from dagmux.plan.graph import validate
 from dagmux.plan.model import Task
 from tests.support.checkouts import put

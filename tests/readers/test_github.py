@@ -3,7 +3,7 @@ import pytest
 from dagmux.errors import DagmuxError, Invalid
 from dagmux.formats.github.api import Query
 from dagmux.formats.github.issue_text import references, territory
-from dagmux.formats.sources import read
+from dagmux.formats.read import read
 from tests.support.checkouts import git, repository
 from tests.support.github import REMOTE, REPO, GitHub, needs_gh
 from tests.support.readers import by_id, load

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from dagmux.formats.sources import read
+from dagmux.formats.read import read
 from dagmux.formats.writeback import mark_done
 from tests.support.github import REMOTE, GitHub, needs_gh
 from tests.support.readers import BROKEN_SHOP, MENDED_SHOP, REAL, SAMPLES, by_id

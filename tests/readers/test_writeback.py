@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from dagmux.formats.read import read
 from dagmux.formats.shared import json_edit
-from dagmux.formats.sources import read
 from dagmux.formats.writeback import mark_done, own_files
 from tests.support.readers import SAMPLES, by_id, gsd, load
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from dagmux.formats.sources import read
+from dagmux.formats.read import read
 from dagmux.plan.graph import ancestors
 from tests.support.checkouts import put
 

@@ -7,7 +7,7 @@ import click
 from dagmux.base.columns import counted
 from dagmux.errors import Refused
 from dagmux_cli.findings import print_findings
-from dagmux_cli.plan_options import chain_option
+from dagmux_cli.plan_options import chain_option, format_option
 from dagmux_cli.terminal import say
 
 
@@ -22,8 +22,9 @@ from dagmux_cli.terminal import say
     help="The plan file to write; - prints it.",
 )
 @chain_option
+@format_option
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-def import_command(source: str, output: Path, chain: bool, force: bool) -> None:
+def import_command(source: str, output: Path, chain: bool, format: str | None, force: bool) -> None:
     """Write a plan of any format as a TOML plan to edit.
 
     SOURCE is a file, a folder or a `github:` query. `run` reads these as they are; import one to add
@@ -33,7 +34,7 @@ def import_command(source: str, output: Path, chain: bool, force: bool) -> None:
     from dagmux.plan.load import load_plan
     from dagmux.repo import find_root
 
-    plan = load_plan(source, find_root(), chain=chain)
+    plan = load_plan(source, find_root(), chain=chain, format=format)
     data = dump_plan(plan, output.parent).encode(errors="replace")
     print_findings([finding for finding in plan.findings if finding.level == "warning"], err=True)
     if str(output) == "-":

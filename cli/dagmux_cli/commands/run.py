@@ -9,7 +9,7 @@ from dagmux.client.connection import Client
 from dagmux.errors import Usage
 from dagmux.plan.model import Review
 from dagmux_cli.options import ChangingCommand, new_run_option, no_tui_option, parse_ids
-from dagmux_cli.plan_options import chain_option
+from dagmux_cli.plan_options import chain_option, format_option
 
 review_option = click.option(
     "--review",
@@ -27,6 +27,7 @@ review_option = click.option(
 @click.option("--wave", metavar="N", type=click.IntRange(0), help="Run this wave, then pause.")
 @click.option("--only", metavar="IDS", multiple=True, help="Run these tasks (comma-separated), then pause.")
 @chain_option
+@format_option
 @click.option("--dry-run", is_flag=True, help="Print the predicted schedule, and start nothing.")
 @click.option("--detach", is_flag=True, help="Return at once, and leave the run to the engine.")
 @no_tui_option
@@ -40,6 +41,7 @@ def run_command(
     wave: int | None,
     only: tuple[str, ...],
     chain: bool,
+    format: str | None,
     dry_run: bool,
     detach: bool,
     no_tui: bool,
@@ -53,6 +55,7 @@ def run_command(
     With --no-tui, or without a terminal, exits with 0 when the run is complete and with 3 when it needs you.
     The run lives on either way.
     """
+    from dagmux.client.plans import load_for_run
     from dagmux.client.prepare import Options
     from dagmux.plan.load import load_plan
     from dagmux.repo import find_root
@@ -62,7 +65,10 @@ def run_command(
         raise Usage("--detach returns at once, and --no-tui stays to print progress.", "Pass one of them.")
     client = None if dry_run else Client.open()
     root = client.repo.root if client else find_root()
-    plan = load_plan(source, root, chain=chain)
+    if client:
+        plan = load_for_run(client, source, chain=chain, format=format, name=name)
+    else:
+        plan = load_plan(source, root, chain=chain, format=format)
     chosen = parse_ids(only, {task.id for task in plan.tasks})
     if only and not chosen:
         raise Usage("--only names no task.", "Give task ids, such as `--only api,ui`.")

@@ -7,7 +7,7 @@ import click
 
 from dagmux.base.columns import counted
 from dagmux.base.text import duration
-from dagmux_cli.plan_options import chain_option
+from dagmux_cli.plan_options import chain_option, format_option
 from dagmux_cli.terminal import print_json, say, styled
 
 if TYPE_CHECKING:
@@ -24,8 +24,9 @@ if TYPE_CHECKING:
     help="How many tasks run at once. Default: what `run` would propose.",
 )
 @chain_option
+@format_option
 @click.option("--json", "as_json", is_flag=True, help="Print the schedule and times, in minutes, as JSON.")
-def simulate_command(source: str, slots: int | None, chain: bool, as_json: bool) -> None:
+def simulate_command(source: str, slots: int | None, chain: bool, format: str | None, as_json: bool) -> None:
     """Predict a plan's schedule and what more slots would gain.
 
     Plays each task's `minutes` through the engine's own scheduler. Checks, merges and the wait for your
@@ -39,7 +40,7 @@ def simulate_command(source: str, slots: int | None, chain: bool, as_json: bool)
     from dagmux.schedule.simulate import simulate, slots_for
 
     root = find_root()
-    plan = load_plan(source, root, chain=chain)
+    plan = load_plan(source, root, chain=chain, format=format)
     config = load_config(root, plan)
     if as_json:
         plan = _with_estimates(plan)

@@ -1,45 +1,33 @@
 """Finding plans in the places where their tools keep them, without walking the repository."""
 
-import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dagmux.base.text import listing
 from dagmux.errors import Invalid
-from dagmux.formats.recognise import KNOWN, is_gsd_folder
+from dagmux.formats.recognition import KNOWN, matches
+from dagmux.formats.registry import FORMATS, Format
+from dagmux.formats.shared.places import glob
+from dagmux.formats.shared.source import Fit, Source
 
-_PLACES = (
-    "specs/*/tasks.md",
-    ".kiro/specs/*/tasks.md",
-    ".taskmaster/tasks/tasks.json",
-    "tasks/tasks.json",
-    ".beads/issues.jsonl",
-    ".orchestration/graph.json",
-    ".gitcore/features.json",
-)
-_OWN_FILES = ("tasks.md", "tasks.json", "issues.jsonl", "graph.json", "features.json", "*/tasks.md")
-_TOML_PLACES = ("*.toml", "plans/*.toml", ".dagmux/*.toml", "docs/plans/*.toml")
-_CHECKLIST_NAMES = re.compile(r"(?:.*[-_.])?(?:todo|tasks|plan|checklist|backlog|roadmap)\.md", re.IGNORECASE)
-_TASK_TABLE = re.compile(rb"^\s*\[\[\s*(?:task|pattern)\s*\]\]", re.MULTILINE)
-_OPEN_BOX = re.compile(rb"^[ \t]*(?:[-*+]|\d+[.)]) +\[ \]", re.MULTILINE)
-_PEEK_BYTES = 64 * 1024
+_NO_PLANS = ("readme", "index", "template", "agents", "claude")
 
 
 def discover(root: Path) -> list[Path]:
-    """The plans in the repository at `root`: dagmux's own first, and loose checklists last."""
-    found = [path for path in _glob(root, *_TOML_PLACES) if _holds(path, _TASK_TABLE)]
-    for home in (root / ".planning", root / ".gsd"):
-        phases = [folder for folder in _glob(home, "phases/*") if _has_open_plan(folder)]
-        found += [*phases, home] if len(phases) > 1 else phases
-    found += _glob(root, *_PLACES)
-    notes = [path for path in _glob(root, "*.md", "docs/*.md") if _CHECKLIST_NAMES.fullmatch(path.name)]
-    return found + [path for path in notes if _holds(path, _OPEN_BOX)]
+    """The plans with work left in the repository at `root`, in the order of the formats."""
+    return _found(root, FORMATS.values(), finished=False)
 
 
-def only_plan_in(folder: Path) -> Path:
-    """The plan that someone means by naming `folder`."""
-    homes = [home for home in (folder / ".planning", folder / ".gsd") if is_gsd_folder(home)]
-    others = [path for path in discover(folder) if not any(path.is_relative_to(home) for home in homes)]
-    found = list(dict.fromkeys([*homes, *others, *_glob(folder, *_OWN_FILES)]))
+def only_plan_in(folder: Path, format: Format | None = None) -> Path:
+    """The plan that someone means by naming `folder`, among those of `format` where that is given."""
+    formats = [format] if format else list(FORMATS.values())
+    # A repository's GSD phases count as one plan, the whole project.
+    homes = [home for home in glob(folder, ".planning", ".gsd") if home.is_dir() and matches(Source(home))]
+    found = [home for home in homes if FORMATS["gsd"] in formats]
+    usual = _found(folder, formats, finished=False) or _found(folder, formats, finished=True)
+    found += [path for path in usual if not any(path.is_relative_to(home) for home in homes)]
+    found += glob(folder, "tasks.md", "tasks.json", "issues.jsonl", "graph.json", "features.json")
+    found = list(dict.fromkeys(found or glob(folder, "*/tasks.md") or glob(folder, "plan.md")))
     if not found:
         raise Invalid(f"{folder}: this folder holds no plan", KNOWN)
     if len(found) > 1:
@@ -47,21 +35,35 @@ def only_plan_in(folder: Path) -> Path:
     return found[0]
 
 
-def _glob(folder: Path, *patterns: str) -> list[Path]:
-    return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+def _found(folder: Path, formats: Iterable[Format], *, finished: bool) -> list[Path]:
+    found: dict[Path, None] = {}
+    for format in formats:
+        if not format.places:
+            found |= dict.fromkeys(getattr(format.load(), "find", lambda _: ())(folder))
+        for path in glob(folder, *_from(folder, format.places)):
+            if path not in found and _is_plan(path, finished=finished):
+                found[path] = None
+    return list(found)
 
 
-def _holds(path: Path, mark: re.Pattern[bytes]) -> bool:
-    if not path.is_file():
+def _from(folder: Path, places: Iterable[str]) -> Iterator[str]:
+    """`places`, and what is left of each where `folder` is a part of the way, as `openspec/changes` is."""
+    for place in places:
+        yield place
+        parts = place.split("/")
+        for depth in range(1, len(parts)):
+            if folder.resolve().match("/".join(parts[:depth])):
+                yield "/".join(parts[depth:])
+
+
+def _is_plan(path: Path, *, finished: bool) -> bool:
+    """Whether `path` is clearly a plan, and has work left unless `finished` plans count too."""
+    if path.stem.lower().rpartition("_")[2] in _NO_PLANS or not (path.is_file() or path.is_dir()):
         return False
     try:
-        with path.open("rb") as file:
-            return bool(mark.search(file.read(_PEEK_BYTES).removeprefix(b"\xef\xbb\xbf")))
-    except OSError:
-        return False
-
-
-def _has_open_plan(folder: Path) -> bool:
-    from dagmux.formats.gsd.layout import plans_in
-
-    return folder.is_dir() and any(not plan.done for plan in plans_in(folder))
+        found = matches(Source(path))
+        if not found or found[0].fit is Fit.POSSIBLE:
+            return False
+        return finished or any(not task.done for task in found[0].format.load().read(path, None).tasks)
+    except Invalid:
+        return True  # A broken plan is listed, so that its error can be seen.

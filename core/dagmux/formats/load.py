@@ -6,18 +6,23 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dagmux.errors import Invalid
-from dagmux.formats import sources
+from dagmux.formats.read import read
 from dagmux.plan.graph import MAX_TASKS, link, validate
 from dagmux.plan.model import Finding, Plan
 
 _ERRORS_SHOWN = 10
 
 
-def read_plan(source: str, root: Path | None = None, *, chain: bool = False) -> Plan:
+def read_plan(
+    source: str, root: Path | None = None, *, chain: bool = False, format: str | None = None
+) -> Plan:
     """The plan at `source`, with its faults in `findings`. Raises `Invalid` only if it cannot be read."""
-    plan = sources.read(source, root, chain=chain)
+    plan = read(source, root, chain=chain, format=format)
     if not plan.tasks:
-        raise Invalid(f"{plan.source}: the plan has no task", "Add one, or give the path of another plan.")
+        hint = (
+            "Leave out --format, or name another." if format else "Add one, or give the path of another plan."
+        )
+        raise Invalid(f"{plan.source}: the plan has no task", hint)
     if len(plan.tasks) > MAX_TASKS:
         message = f"{plan.source}: {len(plan.tasks):,} tasks are more than the limit of {MAX_TASKS:,}"
         raise Invalid(message, "Split the plan into several.")
@@ -25,9 +30,11 @@ def read_plan(source: str, root: Path | None = None, *, chain: bool = False) -> 
     return replace(plan, findings=(*_placed(plan, validate(plan.tasks)), *plan.findings))
 
 
-def load_plan(source: str, root: Path | None = None, *, chain: bool = False) -> Plan:
+def load_plan(
+    source: str, root: Path | None = None, *, chain: bool = False, format: str | None = None
+) -> Plan:
     """The plan at `source`, fit to run. Raises `Invalid` with the place and remedy of each error."""
-    plan = read_plan(source, root, chain=chain)
+    plan = read_plan(source, root, chain=chain, format=format)
     errors = [finding.message for finding in plan.findings if finding.level == "error"]
     if errors:
         lines = [e if e.startswith("/") else f"{plan.source}: {e}" for e in errors[:_ERRORS_SHOWN]]

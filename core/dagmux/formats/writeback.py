@@ -1,85 +1,46 @@
 """Marking a merged task done in the file that it was read from. The engine commits what this returns."""
 
-import os
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
-from dagmux.errors import Invalid
-from dagmux.formats.gsd.layout import summary_paths
-from dagmux.formats.registry import MODULES
+from dagmux.formats.registry import FORMATS
+from dagmux.formats.shared.merged_tree import MergedTree
 from dagmux.formats.shared.paths import inside
-from dagmux.formats.shared.prompts import prompt
-from dagmux.formats.trackers.devloop import status_file
-from dagmux.plan.model import Origin, Task
-
-Reader = Callable[[str], bytes | None]
-"""The content of a path in the merged tree, or `None` where the tree lacks it."""
-
-_MARKED_IN_PLACE = ("checklist", "speckit", "kiro", "taskmaster", "beads", "gitcore", "github", "devloop")
-"""Each has a `mark(text, key, path)`, which raises `KeyError` where `text` lacks the task."""
+from dagmux.plan.model import Task
 
 
 def own_files(task: Task, root: Path) -> tuple[str, ...]:
     """The files that the task's format has its worker write, beyond those that the task declares."""
-    if not task.origin or task.origin.format != "gsd" or not inside(task.origin.path, root):
+    reader = _reader(task, root)
+    if not reader or not hasattr(reader, "own_files"):
         return ()
-    return tuple(own for path in summary_paths(Path(task.origin.path)) if (own := inside(path, root)))
+    return tuple(own for path in reader.own_files(task.origin) if (own := inside(path, root)))
 
 
 def mark_done(
-    task: Task, root: Path, summary: str, read: Reader, warn: Callable[[str], object] = lambda _: None
+    task: Task,
+    root: Path,
+    summary: str,
+    read: Callable[[str], bytes | None],
+    warn: Callable[[str], object] = lambda _: None,
 ) -> dict[str, bytes]:
     """The files to write, by their paths in the repository, for the source to say that `task` is done.
 
-    Nothing where the source is not tracked or says so already. Where it no longer holds the task in a
-    readable form, `warn` is told so: that must not fail a finished task.
+    `read` gives the content of a path in the merged tree. The result is empty where the source is not
+    tracked or says so already. Where it no longer holds the task in a readable form, `warn` is told so.
     """
-    origin = task.origin
-    source = inside(origin.path, root) if origin else None
-    if not origin or not source:
-        return {}
-    if origin.format == "gsd":
-        return _gsd_summary(task, own_files(task, root), summary, read)
-    content = read(source)
-    if content is None:
-        return {}
-    if origin.format == "devloop":
-        source, content = _devloop_status(origin, root, read)
-    if not source or origin.format not in _MARKED_IN_PLACE:
-        return {}
-    mark = import_module(MODULES[origin.format]).mark
-    try:
-        marked = mark(content.decode(), origin.key, Path(origin.path)).encode()
-    except KeyError:
-        cause = "does not hold this task, which is reworded or not committed"
-    except (Invalid, ValueError, AttributeError, RecursionError):
-        cause = "cannot be read"
-    else:
-        return {source: marked} if marked != content else {}
-    warn(
-        f"it is not marked done in {source}, whose merged version {cause}. "
-        "Mark it by hand after landing, or a new run does it again."
-    )
-    return {}
+    reader = _reader(task, root)
+    tree = MergedTree(root, read, warn, summary)
+    if reader and hasattr(reader, "write_back"):
+        reader.write_back(task, tree)
+    elif reader and task.origin and hasattr(reader, "mark"):
+        tree.edit(Path(task.origin.path), reader.mark, task.origin.key)
+    return tree.changes
 
 
-def _devloop_status(origin: Origin, root: Path, read: Reader) -> tuple[str, bytes]:
-    """The path and content of a task's status file; no path where it is not dagmux's to write."""
-    file = status_file(Path(origin.path), origin.key)
-    path = inside(file, root) if file else None
-    if not path:
-        return "", b""
-    content = read(path)
-    # An untracked file of that name in the operator's checkout would stand in the way of landing.
-    if content is None and os.path.lexists(root / path):
-        return "", b""
-    return path, content or b""
-
-
-def _gsd_summary(task: Task, places: tuple[str, ...], summary: str, read: Reader) -> dict[str, bytes]:
-    if not places or any(read(path) is not None for path in places):
-        return {}
-    heading = f"# {task.id}: {task.title}" if task.title else f"# {task.id}"
-    text = prompt("---\nstatus: complete\n---", heading, summary or "The plan was carried out and merged.")
-    return {places[0]: f"{text}\n".encode(errors="replace")}
+def _reader(task: Task, root: Path) -> ModuleType | None:
+    """The module of the format that `task` was read with, if its source lies in the repository."""
+    if task.origin and task.origin.format in FORMATS and inside(task.origin.path, root):
+        return FORMATS[task.origin.format].load()
+    return None

@@ -14,8 +14,14 @@ from dagmux.formats.shared import json_edit
 from dagmux.formats.shared.fields import typed
 from dagmux.formats.shared.notes import outside_notes
 from dagmux.formats.shared.prompts import prompt, section
+from dagmux.formats.shared.source import Fit, Source, certain_if
 from dagmux.formats.shared.tasks import within_limit
 from dagmux.plan.model import Origin, Plan, Task
+
+
+def recognise(source: Source) -> Fit:
+    is_issue = isinstance(source.data, dict) and {"number", "title"} <= source.data.keys()
+    return certain_if(is_issue or "number" in source.first_record)
 
 
 def read(path: Path, root: Path | None) -> Plan:

@@ -22,6 +22,8 @@ class PlanFile(NamedTuple):
     phase: str
     """The phase's number as its folder spells it, or else the folder's name."""
     summary: Path | None
+    self_numbered: bool = False
+    """Whether its phase counts plans without the phase's number, as in `01-types` and `02-flags`."""
 
     @property
     def done(self) -> bool:
@@ -65,9 +67,14 @@ def plans_in(folder: Path) -> list[PlanFile]:
     stems = set(plans.values())
     # A summary may leave out or change its plan's slug. The phase's own summary finishes no plan.
     spare = {key(numbers(stem)): path for stem, path in summaries.items() if stem not in stems}
-    spare = {id: path for id, path in spare.items() if id not in ((), key(phase))}
+    self_numbered = any(len(own := key(numbers(stem))) == 1 and own != key(phase)[:1] for stem in stems)
+    if not self_numbered or any(len(key(numbers(stem))) > 1 for stem in stems):
+        spare.pop(key(phase), None)
+    spare.pop((), None)
     found = [
-        PlanFile(stem or phase, path, phase, summaries.get(stem) or spare.get(key(numbers(stem))))
+        PlanFile(
+            stem or phase, path, phase, summaries.get(stem) or spare.get(key(numbers(stem))), self_numbered
+        )
         for path, stem in plans.items()
         if not os.path.isdir(path)
     ]

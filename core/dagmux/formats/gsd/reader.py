@@ -1,20 +1,49 @@
 """GSD: one plan, one phase, or a whole `.planning` folder as one graph."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from dagmux.base.files import read_text
 from dagmux.errors import Invalid
-from dagmux.formats.gsd.layout import PlanFile, in_order, key, phase_folder, phase_of, plans_in
+from dagmux.formats.gsd.layout import PlanFile, in_order, key, phase_folder, phase_of, plans_in, summary_paths
 from dagmux.formats.gsd.order import order_phases, order_plans
 from dagmux.formats.gsd.plan_file import Parsed, parse
 from dagmux.formats.gsd.references import References
 from dagmux.formats.gsd.roadmap import read_roadmap
+from dagmux.formats.shared.merged_tree import MergedTree
 from dagmux.formats.shared.notes import outside_notes
 from dagmux.formats.shared.paths import inside
+from dagmux.formats.shared.places import glob
+from dagmux.formats.shared.prompts import prompt
+from dagmux.formats.shared.source import Fit, Source, certain_if
 from dagmux.formats.shared.tasks import within_limit
-from dagmux.plan.model import Finding, Plan
+from dagmux.plan.model import Finding, Origin, Plan, Task
+
+_MARKS = re.compile(r"^(?:<objective>|<tasks>|depends_on:|files[_-]modified:|must_haves:)", re.MULTILINE)
+
+
+def recognise(source: Source) -> Fit:
+    path = source.path
+    if source.syntax == "folder":
+        return certain_if(_is_gsd_folder(path))
+    return certain_if(
+        (path.name == "ROADMAP.md" and _is_gsd_folder(path.parent))
+        or (path.stem.endswith("PLAN") and _MARKS.search(source.text))
+        or (re.fullmatch(r"\d.*-PLAN\.md", path.name) and not source.has_boxes)
+    )
+
+
+def find(root: Path) -> list[Path]:
+    """The phases with an unfinished plan and, where there are several, the whole project."""
+    found = []
+    for home in (root / ".planning", root / ".gsd"):
+        folders = [folder for folder in glob(home, "phases/*") if folder.is_dir()]
+        phases = [folder for folder in folders if any(not plan.done for plan in plans_in(folder))]
+        found += [*phases, home] if len(phases) > 1 else phases
+    return found
 
 
 def read(path: Path, root: Path | None) -> Plan:
@@ -51,6 +80,30 @@ def read(path: Path, root: Path | None) -> Plan:
         protected=protected,
         findings=(*findings, *outside_notes(tasks)),
     )
+
+
+def own_files(origin: Origin) -> list[Path]:
+    return summary_paths(Path(origin.path))
+
+
+def write_back(task: Task, tree: MergedTree) -> None:
+    """Writes the plan's summary from the worker's report, where the worker left none."""
+    assert task.origin
+    places = [path for file in own_files(task.origin) if (path := inside(file, tree.root))]
+    if places and all(tree.read(path) is None for path in places):
+        heading = f"# {task.id}: {task.title}" if task.title else f"# {task.id}"
+        report = tree.summary or "The plan was carried out and merged."
+        text = prompt("---\nstatus: complete\n---", heading, report)
+        tree.changes[places[0]] = f"{text}\n".encode(errors="replace")
+
+
+def _is_gsd_folder(folder: Path) -> bool:
+    """Whether `folder` is a phase, a folder of phases, or the `.planning` folder above them."""
+    if any(folder.glob("*-PLAN.[mM][dD]")) or any(folder.glob("plans/*PLAN-[0-9]*.md")):
+        return True
+    if (folder / "PLAN.md").is_file():
+        return folder.resolve().name[:1].isdigit() or bool(_MARKS.search(read_text(folder / "PLAN.md")))
+    return any(folder.glob("phases/*/*PLAN.md")) or any(folder.glob("[0-9]*/*PLAN.md"))
 
 
 def _phases(path: Path) -> tuple[Sequence[list[PlanFile]], bool]:

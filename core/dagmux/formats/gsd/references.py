@@ -61,7 +61,9 @@ class References:
         for whole in (False, True):
             for plan in reversed(plans):
                 own, phase = key(plan.id if whole else numbers(plan.id)), key(plan.phase)
-                short = own[len(phase) :] if plan.has_phase else own
+                # Beside `02-flags`, the `01` of `01-types` is the plan's own number, even in phase 01.
+                is_own_number = plan.self_numbered and own == phase
+                short = own[len(phase) :] if plan.has_phase and not is_own_number else own
                 if short:
                     self._local[phase_folder(plan.path), short] = plan
                     self._local[phase_folder(plan.path), own] = plan
@@ -97,7 +99,7 @@ class References:
 
     def _plan(self, words: Key, wanted: Key, source: PlanFile) -> PlanFile | None:
         without_slug = key(numbers("-".join(wanted)))
-        for spelling in (words, wanted, *[without_slug] * (len(without_slug) > 1)):
+        for spelling in (words, wanted, without_slug) if len(without_slug) > 1 else (words, wanted):
             plan = self._local.get((phase_folder(source.path), spelling)) or self._global.get(spelling)
             # A short form that would be the plan itself is a phase's number.
             if plan and (plan != source or len(spelling) > 1):

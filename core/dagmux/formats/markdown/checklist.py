@@ -1,8 +1,6 @@
 """Any Markdown file with `- [ ]` items."""
 
 import re
-import unicodedata
-import zlib
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,11 +12,23 @@ from dagmux.formats.markdown.outline import Item, Outline, context, outline, tic
 from dagmux.formats.shared import paths
 from dagmux.formats.shared.notes import aside_notes
 from dagmux.formats.shared.order import Order
+from dagmux.formats.shared.places import glob, holds
 from dagmux.formats.shared.prompts import hands_off, prompt, section
-from dagmux.formats.shared.tasks import distinct
-from dagmux.plan.model import RESERVED_IDS, Origin, Plan, Task
+from dagmux.formats.shared.source import Fit, Source
+from dagmux.formats.shared.tasks import distinct, id_from_words
+from dagmux.plan.model import Origin, Plan, Task
 
-_ID_LENGTH = 32
+_NAMES = re.compile(r"(?:.*[-_.])?(?:todo|tasks|plan|checklist|backlog|roadmap)\.md", re.IGNORECASE)
+_OPEN_BOX = re.compile(rb"^[ \t]*(?:[-*+]|\d+[.)]) +\[ \]", re.MULTILINE)
+
+
+def recognise(source: Source) -> Fit:
+    return Fit.LIKELY if source.has_boxes else Fit.NO
+
+
+def find(root: Path) -> list[Path]:
+    notes = [path for path in glob(root, "*.md", "docs/*.md") if _NAMES.fullmatch(path.name)]
+    return [path for path in notes if holds(path, _OPEN_BOX)]
 
 
 def read(path: Path, root: Path | None) -> Plan:
@@ -55,16 +65,7 @@ def mark(text: str, key: str, path: Path) -> str:
 
 def _by_id(document: Outline) -> dict[str, Item]:
     items = [item for item in document.items if item.text]
-    return dict(zip(distinct(_id(item.text) for item in items), items, strict=True))
-
-
-def _id(text: str) -> str:
-    """From the item's own words, so that it survives ticking, moving and edits to other items."""
-    words = "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower()))
-    if words and len(words) <= _ID_LENGTH and words not in RESERVED_IDS:
-        return words
-    head = words if len(words) <= _ID_LENGTH else words[: _ID_LENGTH - 6].rsplit("-", 1)[0]
-    return f"{head or 'item'}-{zlib.crc32((words or text).encode(errors='replace')) >> 8:06x}"
+    return dict(zip(distinct(id_from_words(item.text) for item in items), items, strict=True))
 
 
 def _task(id: str, item: Item, path: Path, root: Path | None) -> Task:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dagmux.base.files import read_text
 from dagmux.formats.markdown.kiro_order import by_file, by_waves, ordered, read_waves
-from dagmux.formats.markdown.outline import Item, Outline, context, outline, tick
+from dagmux.formats.markdown.outline import Item, Outline, context, left_out_boxes, outline, tick
 from dagmux.formats.markdown.specs import (
     Spans,
     background,
@@ -18,6 +18,7 @@ from dagmux.formats.markdown.specs import (
 from dagmux.formats.shared.notes import note, outside_notes
 from dagmux.formats.shared.paths import ledger
 from dagmux.formats.shared.prompts import prompt, section
+from dagmux.formats.shared.source import Fit, Source, certain_if
 from dagmux.formats.shared.tasks import as_group, distinct
 from dagmux.plan.model import Finding, Origin, Plan, Task
 
@@ -37,13 +38,14 @@ _UNREADABLE_GRAPH = Finding(
 )
 
 
-def recognises(document: Outline, path: Path) -> bool:
+def recognise(source: Source) -> Fit:
     """Whether the file is numbered throughout, or in part and with Kiro's other marks."""
+    document = outline(source.text, source.path)
     numbered = [item for item in document.items if _OPENING.match(item.text)]
-    if ".kiro" in path.resolve().parts or any("_Requirements" in item.full_text for item in numbered):
-        return bool(numbered)
+    if ".kiro" in source.path.resolve().parts or any("_Requirements" in item.full_text for item in numbered):
+        return certain_if(numbered)
     outer = [item for item in document.items if not item.parent]
-    return bool(outer) and all(re.match(r"\W*\d+\\?\.", item.text) for item in outer) and bool(numbered)
+    return certain_if(numbered and all(re.match(r"\W*\d+\\?\.", item.text) for item in outer))
 
 
 def read(path: Path, root: Path | None) -> Plan:
@@ -86,6 +88,7 @@ def read(path: Path, root: Path | None) -> Plan:
     work, waves = [task for id, task in tasks.items() if id not in groups], read_waves(text)
     steps = by_waves(work, parents, waves) if waves else list(by_file(work, parents, parallel))
     linked = ordered(tasks, steps, parents, set(optional), path)
+    numbered = {item for item, _ in entries.values()}
     message = "Optional, so nothing waits for them: {}. `dagmux skip` drops one."
     return Plan(
         name=spec_name(path),
@@ -94,7 +97,8 @@ def read(path: Path, root: Path | None) -> Plan:
         tasks=tuple(linked),
         protected=ledger(path, root),
         findings=(
-            *[_UNREADABLE_GRAPH] * (waves is None),
+            *([_UNREADABLE_GRAPH] if waves is None else []),
+            *left_out_boxes(item for item in document.items if numbered.isdisjoint([item, *item.parents])),
             *note("optional", [id for id in optional if not tasks[id].done], message),
             *repeat_notes(linked, [opening["number"] for _, opening in entries.values()]),
             *outside_notes(linked),

@@ -2,20 +2,24 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from dagmux.base.text import plain
+from dagmux.base.columns import counted
+from dagmux.base.text import listing, one_line, plain
 from dagmux.errors import Invalid
-from dagmux.formats.recognise import BOX
+from dagmux.formats.shared.notes import left_out
+from dagmux.formats.shared.source import BOX
 from dagmux.formats.shared.tasks import within_limit
+from dagmux.plan.model import Finding
 
 MAX_LINES = 200_000
 MAX_LEVELS = 30
 MAX_CONTEXT = 2000
 
+_FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)\s*+([^`]*+)")
 _LINE_BREAK = re.compile(r"(\r\n|\r|\n)")
 
 
@@ -64,27 +68,43 @@ class Outline:
     headings: list[Heading]
     """The first stands for the text above any heading."""
     items: list[Item]
+    lines: list[str]
+    code: set[int]
+    """The numbers of the lines that are code or comments."""
+
+    def prose(self, start: int = 0, end: int | None = None) -> Iterator[tuple[int, str]]:
+        """The lines of a range that are neither code nor comments, each with its number."""
+        numbers = range(start, len(self.lines) if end is None else end)
+        return ((number, self.lines[number]) for number in numbers if number not in self.code)
 
     @property
     def title(self) -> str:
         return next((heading.text for heading in self.headings if heading.level == 1), "")
 
 
-@lru_cache(maxsize=1)
-def outline(text: str, path: Path) -> Outline:
-    """The outline of `text`, which was read from `path`."""
+def outline(text: str, path: Path, *, as_meant: bool = False) -> Outline:
+    """The outline of `text`, which was read from `path`.
+
+    With `as_meant`, frontmatter is no heading, and a code block may quote another with fences as long as its
+    own. Agents write plans that way, and CommonMark would take the headings after such a block for code.
+    """
+    return _outline(text, path.resolve(), as_meant)
+
+
+@lru_cache(maxsize=2)
+def _outline(text: str, path: Path, as_meant: bool) -> Outline:
     lines = _LINE_BREAK.split(text.removeprefix("\ufeff"))[::2]
     if len(lines) > MAX_LINES:
         raise Invalid(f"{path}: longer than the limit of {MAX_LINES:,} lines", "Split it into several plans.")
-    lines = [plain(line) for line in lines]
+    lines = [plain(line).replace("\xa0", " ") for line in lines]
     within_limit(sum(1 for line in lines if BOX.match(line)), path)
-    titles, code, hidden = _blocks(lines)
-    document = Outline([Heading(-1, 0, "", None)], [])
+    titles, code, hidden = _blocks(tuple(_as_meant(lines) if as_meant else lines))
+    document = Outline([Heading(-1, 0, "", None)], [], lines, code | hidden)
     nest: list[Item] = []
     for number, line in enumerate(lines):
         if number in hidden:
             continue
-        line, heading = line.replace("\xa0", " ").expandtabs(4), document.headings[-1]
+        line, heading = line.expandtabs(4), document.headings[-1]
         indent = len(line) - len(line.lstrip(" >"))
         box = None if number in code else BOX.match(line)
         if number in titles and not box:
@@ -109,12 +129,39 @@ def outline(text: str, path: Path) -> Outline:
     return document
 
 
-def _blocks(lines: list[str]) -> tuple[dict[int, tuple[int, str]], set[int], set[int]]:
+def _as_meant(lines: list[str]) -> list[str]:
+    """`lines` with blanks for the frontmatter and for the fences of a code block inside another."""
+    start = 0
+    if lines[0].rstrip() == "---" and re.match(r"[\w-]+:", "".join(lines[1:2])):
+        start = (
+            next((number for number, line in enumerate(lines) if number and line.rstrip() == "---"), -1) + 1
+        )
+    inner: set[int] = set()
+    opened: list[str] = []
+    for number in range(start, len(lines)):
+        if not (fence := _FENCE.fullmatch(lines[number])):
+            continue
+        if not opened:
+            opened.append(fence[1])
+        elif fence[2] and fence[1] == opened[-1]:
+            opened.append(fence[1])
+            inner.add(number)
+        elif not fence[2] and opened[-1] in fence[1]:
+            opened.pop()
+            if opened:
+                inner.add(number)
+    if opened:
+        inner.clear()
+    return ["" if number < start or number in inner else line for number, line in enumerate(lines)]
+
+
+@lru_cache(maxsize=1)
+def _blocks(lines: tuple[str, ...]) -> tuple[dict[int, tuple[int, str]], set[int], set[int]]:
     """By line: the headings with their levels, the code, and the comments and underlines."""
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_LEVELS + 10}).disable(["inline", "text_join"])
-    tokens = parser.parse("\n".join(lines).replace("\xa0", " "))
+    tokens = parser.parse("\n".join(lines))
     titles, code, hidden = {}, set[int](), set[int]()
     for place, token in enumerate(tokens):
         span = range(*token.map) if token.map else range(0)
@@ -145,6 +192,16 @@ def _introduction(heading: Heading) -> tuple[str, str]:
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(heading.body)).strip().removesuffix("---").strip()
     title = f"### {heading.text}" if heading.text else ""
     return title, text if len(text) <= MAX_CONTEXT else f"{text[:MAX_CONTEXT]}…"
+
+
+def left_out_boxes(items: Iterable[Item], fate: str = "") -> list[Finding]:
+    """Says which open boxes became neither a task nor a step of one. `fate` says what became of them."""
+    boxes = [item for item in items if not item.done and item.text]
+    if not boxes:
+        return []
+    headings = dict.fromkeys(f'"{one_line(item.heading.text, 40)}"' for item in boxes if item.heading.text)
+    where = f"under {listing(list(headings), 3)}" if headings else f"from line {boxes[0].line + 1} on"
+    return left_out(f"{counted(len(boxes), 'unticked item')} {where}", fate)
 
 
 def tick(text: str, lines: Iterable[int]) -> str:

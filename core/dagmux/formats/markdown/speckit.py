@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dagmux.base.files import read_text
 from dagmux.errors import Invalid
-from dagmux.formats.markdown.outline import Heading, Item, Outline, context, outline, tick
+from dagmux.formats.markdown.outline import Heading, Item, Outline, context, left_out_boxes, outline, tick
 from dagmux.formats.markdown.speckit_order import Placed, arrows, dependency_notes, ordered
 from dagmux.formats.markdown.specs import (
     Spans,
@@ -21,6 +21,7 @@ from dagmux.formats.markdown.specs import (
 from dagmux.formats.shared.notes import aside_notes, outside_notes
 from dagmux.formats.shared.paths import ledger
 from dagmux.formats.shared.prompts import prompt, section
+from dagmux.formats.shared.source import Fit, Source, certain_if
 from dagmux.formats.shared.tasks import distinct, within_limit
 from dagmux.plan.model import Origin, Plan, Task
 
@@ -57,11 +58,14 @@ class _Entry:
     """The lines of its checkboxes."""
 
 
-def recognises(document: Outline) -> bool:
+def recognise(source: Source) -> Fit:
     """Whether numbered tasks make the file. A few of them in a longer checklist do not."""
+    document = outline(source.text, source.path)
     numbered = sum(bool(_opening(one.text)) for one in document.headings)
     numbered += sum(bool(_opening(item.text)) for item in document.items)
-    return numbered > 0 and (3 * numbered >= len(document.items) or document.title.startswith("Tasks:"))
+    return certain_if(
+        numbered and (3 * numbered >= len(document.items) or document.title.startswith("Tasks:"))
+    )
 
 
 def read(path: Path, root: Path | None) -> Plan:
@@ -103,6 +107,7 @@ def read(path: Path, root: Path | None) -> Plan:
         protected=ledger(path, root),
         findings=(
             *repeat_notes(tasks, [entry.number for entry in entries.values()]),
+            *left_out_boxes(_loose_boxes(document)),
             *aside_notes(tasks),
             *outside_notes(tasks),
         ),
@@ -166,6 +171,14 @@ def _sections(document: Outline) -> dict[Heading, _Entry]:
             owner.text += f"\n\n{text}"
             sections[heading] = owner
     return sections
+
+
+def _loose_boxes(document: Outline) -> Iterator[Item]:
+    """The boxes that are neither a task nor a step of one."""
+    sections = _sections(document)
+    for item in document.items:
+        if item.heading not in sections and not any(_opening(one.text) for one in (item, *item.parents)):
+            yield item
 
 
 def _restates(a: str, b: str) -> bool:

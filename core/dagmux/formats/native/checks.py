@@ -69,7 +69,7 @@ def _misplaced(table: TaskTable, written: Collection[str]) -> Iterator[Fault]:
 
 
 def _of_pattern(table: TaskTable, pattern: str) -> Iterator[Fault]:
-    for key in (*_SET_BY_PATTERNS, *["result"] * (pattern == "mechanical")):
+    for key in (*_SET_BY_PATTERNS, "result") if pattern == "mechanical" else _SET_BY_PATTERNS:
         if getattr(table, key):
             hint = (
                 "A pattern's tasks are done by agents: give it a `prompt`." if key == "run" else "Remove it."

@@ -1,6 +1,7 @@
 """dagmux's own plan file. `plan/schema.py` lists its keys."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,8 @@ from dagmux.errors import Invalid
 from dagmux.formats.native.checks import WORK, faults, texts
 from dagmux.formats.native.matches import matches
 from dagmux.formats.native.schema import LinesTable, PlanFile, TaskTable
+from dagmux.formats.shared.places import glob, holds
+from dagmux.formats.shared.source import Fit, Source
 from dagmux.plan import for_each
 from dagmux.plan.graph import MAX_TASKS
 from dagmux.plan.model import Finding, Lines, Origin, Pick, Plan, Task
@@ -27,6 +30,16 @@ MAX_PROMPT_CHARACTERS = 200_000_000
 
 _LISTS = ("deps", "external", "files", "outputs", "consumes", "verify", "locks")
 _REPLACED_BY_FLAGS = ("agent", "review")
+
+
+def recognise(source: Source) -> Fit:
+    return Fit.CERTAIN
+
+
+def find(root: Path) -> list[Path]:
+    task_table = re.compile(rb"^\s*\[\[\s*(?:task|pattern)\s*\]\]", re.MULTILINE)
+    files = glob(root, "*.toml", "plans/*.toml", ".dagmux/*.toml", "docs/plans/*.toml")
+    return [path for path in files if holds(path, task_table)]
 
 
 def read(path: Path, root: Path | None) -> Plan:

@@ -1,4 +1,4 @@
-"""A GSD plan's frontmatter. GSD never parses it as YAML, so often it is not.
+"""The frontmatter of a Markdown file. Agents write it and few tools parse it, so often it is not YAML.
 
 Every scalar stays text, or `010` would be eight and `2.10` would be `2.1`.
 """

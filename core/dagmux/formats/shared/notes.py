@@ -40,6 +40,11 @@ def aside_notes(tasks: Sequence[Task]) -> list[Finding]:
     ]
 
 
+def left_out(what: str, remark: str = "") -> list[Finding]:
+    """Says which part of the source became no task; nothing where `what` is empty."""
+    return [Finding("info", "left_out", (), f"Left out: {what}. {remark}".strip())] if what else []
+
+
 def started_notes(ids: Sequence[str]) -> list[Finding]:
     """Says which tasks somebody has begun outside dagmux."""
     message = "Begun elsewhere: {}. A worker starts from the base branch, without that work."

@@ -1,5 +1,6 @@
 """Putting a task's prompt together."""
 
+import re
 from pathlib import Path
 
 from dagmux.formats.shared.fields import Text
@@ -19,3 +20,18 @@ def section(title: str, body: Text) -> str:
 def prompt(*parts: str | None) -> str:
     """The parts that say something, as paragraphs."""
     return "\n\n".join(text for part in parts if part and (text := part.strip()))
+
+
+def only_this(path: Path) -> str:
+    """The closing sentences for one task of a plan whose other tasks the prompt shows or mentions."""
+    return f"Do only this task: the plan's other tasks have their own workers. {hands_off(path)}"
+
+
+def red_test_advice(title: str) -> str:
+    """Advice for a task that only writes failing tests, which the gates would otherwise send back."""
+    if not re.match(r"(?i)\W*(?:red\b|(?:write|add|create)\b.{0,20}\bfailing\b)", title):
+        return ""
+    return (
+        "This task merges only if the project's checks pass. Mark each test that must fail until a later "
+        "task as an expected failure, with a comment that tells that task to remove the mark."
+    )

@@ -1,5 +1,8 @@
 """Limits, ids and changes that apply to the tasks of any format."""
 
+import re
+import unicodedata
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -8,7 +11,15 @@ from msgspec.structs import replace
 
 from dagmux.errors import Invalid
 from dagmux.plan.graph import MAX_TASKS, dependents
-from dagmux.plan.model import Task
+from dagmux.plan.model import RESERVED_IDS, Task
+
+_ID_LENGTH = 32
+_LOOKS_ONLY = re.compile(
+    r"\W*(?:(?:final|full|manual(?:ly)?|end-to-end|e2e|integration|smoke|build|run and) (?:and |& )?)*"
+    r"(?:run|re-?run|verif\w+|validat\w+|confirm|check|checkpoint|test(?:ing)?|qa|ensure|commit|read|review"
+    r"|inspect|audit|locate|identify|investigate|research|analy[sz]e|explore|reproduce)\b",
+    re.IGNORECASE,
+)
 
 
 def within_limit(count: int, source: Path | str) -> None:
@@ -20,6 +31,15 @@ def within_limit(count: int, source: Path | str) -> None:
 def as_group(task: Task) -> Task:
     """`task` as a mere container: it needs no agent and no review, and merges once its members have."""
     return replace(task, prompt="", run="true", files=(), review="auto", allow_empty=True)
+
+
+def id_from_words(text: str) -> str:
+    """An id made of a task's own words, which survives ticking, moving and edits to other tasks."""
+    words = "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower()))
+    if words and len(words) <= _ID_LENGTH and words not in RESERVED_IDS:
+        return words
+    head = words if len(words) <= _ID_LENGTH else words[: _ID_LENGTH - 6].rsplit("-", 1)[0]
+    return f"{head or 'item'}-{zlib.crc32((words or text).encode(errors='replace')) >> 8:06x}"
 
 
 def distinct(ids: Iterable[str]) -> Iterator[str]:
@@ -46,3 +66,8 @@ def postpone(tasks: Sequence[Task], ids: Iterable[str]) -> list[Task]:
         reasons |= dict.fromkeys(later, reasons[id])
         queue += later
     return [replace(t, skip=reasons[t.id]) if t.id in reasons and not t.skip else t for t in tasks]
+
+
+def may_change_nothing(title: str) -> bool:
+    """Whether a step such as "Verify the build" or "Locate the handler" can be done without a change."""
+    return bool(_LOOKS_ONLY.match(title))

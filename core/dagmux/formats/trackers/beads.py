@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from dagmux.base.files import parse_json, read_text
 from dagmux.base.text import one_line
-from dagmux.formats.recognise import is_json_lines
 from dagmux.formats.shared import json_edit
 from dagmux.formats.shared.fields import Text, items, typed
+from dagmux.formats.shared.hierarchy import add_hierarchy
 from dagmux.formats.shared.notes import aside_notes, outside_notes, started_notes
 from dagmux.formats.shared.order import Order
 from dagmux.formats.shared.paths import ledger
 from dagmux.formats.shared.prompts import hands_off, prompt, section
+from dagmux.formats.shared.source import Fit, Source, certain_if, is_json_lines
 from dagmux.formats.shared.tasks import as_group, postpone, within_limit
 from dagmux.plan.model import Origin, Plan, Task
 
@@ -40,6 +41,13 @@ class _Issue(Struct):
 
     def linked(self, kind: str) -> list[str]:
         return items([link.depends_on_id for link in self.dependencies or () if link.type == kind])
+
+
+def recognise(source: Source) -> Fit:
+    if source.syntax == "jsonl":
+        return Fit.CERTAIN
+    record = source.data if isinstance(source.data, dict) else source.first_record
+    return certain_if("issue_type" in source.first_record or {"id", "title"} <= record.keys())
 
 
 def read(path: Path, root: Path | None) -> Plan:
@@ -142,17 +150,10 @@ def _why_not(issue: _Issue, by_id: dict[str, _Issue], has_children: bool) -> str
 def _ordered(
     issues: list[_Issue], tasks: list[Task], children: dict[str, list[str]], path: Path
 ) -> list[Task]:
-    """A parent waits for its children, and they wait for whatever blocks it."""
+    """The order of parents and children. An issue that `waits-for` another waits for that one's children."""
     order, by_id = Order(path), {task.id: task for task in tasks}
-    blockers = {task.id: set(task.deps) for task in tasks}
-    queue = [id for id in children if blockers.get(id)]
-    for parent in queue:
-        for child in children.get(parent, ()):
-            if new := sorted(blockers[parent] - blockers[child]):
-                order.wait(by_id[child], [by_id[id] for id in new])
-                blockers[child].update(new)
-                queue.append(child)
+    add_hierarchy(order, tasks, children)
     for issue, task in zip(issues, tasks, strict=True):
-        for parent in (issue.id, *issue.linked("waits-for")):
+        for parent in issue.linked("waits-for"):
             order.wait(task, [by_id[id] for id in children.get(parent, ())])
     return order.applied(tasks)

@@ -1,5 +1,6 @@
 """dev-loop's `graph.json`, with the `status` and `briefs` folders beside it."""
 
+import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,8 +10,10 @@ from dagmux.base.text import one_line
 from dagmux.errors import Invalid
 from dagmux.formats.shared import json_edit, paths
 from dagmux.formats.shared.fields import Id, Text, as_text, items, typed
+from dagmux.formats.shared.merged_tree import MergedTree
 from dagmux.formats.shared.notes import note, started_notes
 from dagmux.formats.shared.prompts import prompt
+from dagmux.formats.shared.source import Fit, Source, certain_if
 from dagmux.formats.shared.tasks import within_limit
 from dagmux.plan.model import Origin, Plan, Task
 
@@ -31,6 +34,10 @@ class _Node(Struct):
 class _Graph(Struct):
     tasks: list[_Node]
     goal: str | None = None
+
+
+def recognise(source: Source) -> Fit:
+    return certain_if(isinstance(source.data, dict) and isinstance(source.data.get("tasks"), list))
 
 
 def read(path: Path, root: Path | None) -> Plan:
@@ -61,6 +68,16 @@ def read(path: Path, root: Path | None) -> Plan:
             *started_notes(started),
         ),
     )
+
+
+def write_back(task: Task, tree: MergedTree) -> None:
+    """Writes the task's status file, where the graph is tracked."""
+    assert task.origin
+    graph = paths.inside(task.origin.path, tree.root)
+    file = status_file(Path(task.origin.path), task.origin.key)
+    if file and graph and tree.read(graph) is not None:
+        # An untracked file of that name in the operator's checkout would stand in the way of landing.
+        tree.edit(file, mark, task.origin.key, create=not os.path.lexists(file))
 
 
 def status_file(graph: Path, id: str) -> Path | None:

@@ -14,6 +14,7 @@ from dagmux.formats.shared.fields import Id, Text, as_text, items, typed
 from dagmux.formats.shared.notes import aside_notes
 from dagmux.formats.shared.paths import ledger
 from dagmux.formats.shared.prompts import hands_off, prompt, section
+from dagmux.formats.shared.source import Fit, Source, certain_if
 from dagmux.formats.shared.tasks import postpone, within_limit
 from dagmux.plan.model import Origin, Plan, Task
 
@@ -60,6 +61,14 @@ class _Feature(Struct):
         if self.passes is not None:
             return self.passes
         return self.state in _DONE if self.progress_pct is None else self.progress_pct >= 100
+
+
+def recognise(source: Source) -> Fit:
+    if isinstance(source.data, dict):
+        return certain_if("features" in source.data)
+    if "number" in source.first_record or not source.first_record.keys() & {"passes", "steps"}:
+        return Fit.NO
+    return Fit.CERTAIN if source.is_under(".gitcore") else Fit.LIKELY
 
 
 def read(path: Path, root: Path | None) -> Plan:

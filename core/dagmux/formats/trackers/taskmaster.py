@@ -14,6 +14,7 @@ from dagmux.formats.shared.notes import aside_notes, started_notes
 from dagmux.formats.shared.order import Order
 from dagmux.formats.shared.paths import ledger
 from dagmux.formats.shared.prompts import hands_off, prompt, section
+from dagmux.formats.shared.source import Fit, Source, certain_if
 from dagmux.formats.shared.tasks import postpone, within_limit
 from dagmux.plan.model import Origin, Plan, Task
 
@@ -42,6 +43,15 @@ class _Entry(_Step, kw_only=True):
 
 class _Tag(Struct):
     tasks: list[_Entry]
+
+
+def recognise(source: Source) -> Fit:
+    data = source.data if isinstance(source.data, dict) else {}
+    if not isinstance(data.get("tasks"), list):
+        return certain_if(any(isinstance(tag, dict) and "tasks" in tag for tag in data.values()))
+    keys = {key for task in data["tasks"] if isinstance(task, dict) for key in task}
+    own = keys & {"dependencies", "subtasks", "testStrategy", "details", "status"}
+    return certain_if(own and "deps" not in keys)
 
 
 def read(path: Path, root: Path | None, tag: str = "") -> Plan:

@@ -1,0 +1,52 @@
+"""The numbers with which headings and list items open: `Step 2:`, `Phase B —`, `3.1`."""
+
+import re
+from typing import Literal, NamedTuple
+
+Rank = Literal["step", "phase", "bare"]
+
+STEP_WORDS = (
+    "task|step|[ée]tape|t[âa]che|paso|passo|tarea|tarefa|schritt|aufgabe"
+    "|шаг|задача|步骤|步驟|任务|ステップ|タスク"
+)
+PHASE_WORDS = (
+    "phase|stage|part|milestone|chunk|wave|batch|sprint|pr|commit|slice"
+    "|fase|etapa|этап|фаза|阶段|階段|フェーズ"
+)
+NUMBER = r"\d{1,4}+[a-zA-Z]?+(?:\.\d{1,4}+[a-z]?+){0,4}+|(?-i:[A-Z]\.?\d{1,3}+|[IVX]{1,4}+|[A-Z])"
+
+_LEAD = r"(?:\[[ xX~-]\]|[^\w`\[]|_)*+"
+_TAIL = r"(?![\w'’%]|\.\d)[\s*_]*+[:：.)、–—-]*+[\s*_]*+"
+_LABELLED = re.compile(
+    rf"{_LEAD}(?:\d{{1,3}}(?:\.\d{{1,3}})*\.? )?(?:(?P<step>{STEP_WORDS})|(?P<phase>{PHASE_WORDS}))"
+    rf"(?:[ #-]++|(?=\d))(?P<number>{NUMBER}){_TAIL}",
+    re.IGNORECASE,
+)
+_COUNTED = re.compile(
+    rf"{_LEAD}第? ?(?P<number>\d{{1,3}}|[一二三四五六七八九十]{{1,3}}) ?(?:步|阶段|단계){_TAIL}"
+)
+_BARE = re.compile(
+    rf"{_LEAD}(?:Section )?(?P<number>\d{{1,3}}[a-z]?(?:\.\d{{1,3}}[a-z]?){{0,4}}+)"
+    r"(?:\\?[.):、](?!\d)|(?<=\d\.\d)(?=\s)|(?<=\.\d\d)(?=\s)|(?=\s+[–—-]\s))[\s*_–—-]*+"
+)
+
+
+class Numbered(NamedTuple):
+    rank: Rank
+    label: str
+    """The word before the number, in lower case."""
+    number: str
+    title: str
+
+
+def numbered(text: str) -> Numbered | None:
+    """The number with which `text` opens, if any, and the words after it."""
+    head = text[:300]
+    if match := _LABELLED.match(head):
+        label = (match["step"] or match["phase"]).lower()
+        return Numbered("step" if match["step"] else "phase", label, match["number"], text[match.end() :])
+    if match := _COUNTED.match(head):
+        return Numbered("phase" if "阶段" in match[0] else "step", "", match["number"], text[match.end() :])
+    if match := _BARE.match(head):
+        return Numbered("bare", "", match["number"], text[match.end() :])
+    return None

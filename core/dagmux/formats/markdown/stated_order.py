@@ -1,0 +1,135 @@
+"""What an author says about the order of numbered steps: dependencies, and leave to run side by side."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from dagmux.formats.markdown.numbering import NUMBER, PHASE_WORDS, STEP_WORDS
+
+_LABEL = rf"(?:{STEP_WORDS}|{PHASE_WORDS}|stor(?:y|ie)|section|epic)s?"
+_ONE = rf"(?:{_LABEL} ?#?|#)?(?:{NUMBER})(?![\w'’%]|\.\d)"
+_RANGE = r" ?(?:[-–—]|\.\.+|to|through) ?"
+_ANNOTATED = rf"{_ONE}(?: ?\([^()]{{0,100}}\))?+"
+_LIST = rf"{_ANNOTATED}(?:(?:{_RANGE}|(?:[,;&+/ ]|and\b)++){_ANNOTATED})*+"
+_LABELLED_LIST = rf"\b(?={_LABEL} ?#?(?:{NUMBER})\b){_LIST}"
+_NEEDS = r"depends(?: up)?(?: ?on)?|dependenc(?:y|ies)|deps|prerequisites?|requires|blocked by|after"
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_REFERENCE = _compiled(rf"(?P<range>{_RANGE})?(?:(?P<label>{_LABEL}) ?#?|#)?(?P<number>{NUMBER})(?!\w)")
+_FIELD = _compiled(
+    rf"(?:^[\W_]*+|[(|] ?)(?:{_NEEDS}) ?: *+(?:(?P<list>{_LIST})|none\b|n/a|nothing\b)(?P<rest>.*)"
+)
+_PHRASE = _compiled(
+    rf"(?<!not )(?<!n't )\b(?:depends (?:up)?on|blocked by|requires|(?<=\()after) ({_LABELLED_LIST})"
+)
+_RULE = _compiled(
+    rf"[\W_]*+({_LABELLED_LIST}):? (?:depends? (?:up)?on|requires?|(?:is |are )?blocked by) ({_LIST})"
+)
+_PARALLEL = r"(?:in parallel|parallel(?:i[sz]\w+)?|concurrent(?:ly)?|simultaneously)"
+_CAN = (
+    r"(?:(?:can|may|could|are|is|all|both|be|run|done|go|happen|proceed"
+    r"|executed|developed|implemented|and) )*+"
+)
+_TOGETHER = _compiled(
+    rf"({_LABELLED_LIST}):? {_CAN}(?:{_PARALLEL}|independent(?! of (?!each|one another))(?:ly)?)\b"
+    rf"(?: (?:with|to) ({_LIST}))?"
+)
+_BESIDE = _compiled(rf"(?:^[\W_]*+|[(\[,;] ?|\. )(?:this \w+ )?{_CAN}{_PARALLEL} (?:with|to):? ({_LIST})")
+_TAG = _compiled(rf"(?-i:\[P\]|\(P\))|[(\[] ?{_CAN}{_PARALLEL} ?[)\]]|^[\W_]*+{_PARALLEL}: ?(?:yes|true)\b")
+_DENIAL = _compiled(r"\b(?:not|cannot|never|no)\b|n't")
+_MAX_LINE = 600
+
+
+class Numbers:
+    """Finds the tasks that a list such as `Steps 1, 3-5` or `Phase 2` means."""
+
+    def __init__(self, tasks: Sequence[tuple[str, str, str]]) -> None:
+        """`tasks` holds each task's id, its number as written, and its phase's number."""
+        self.ids = [id for id, _, _ in tasks]
+        self.places = {id: place for place, id in enumerate(self.ids)}
+        self._by_number = {number.lower(): id for id, number, _ in reversed(tasks)}
+        self._in_phase = {(phase, number.lower()): id for id, number, phase in tasks}
+        self._phases: dict[str, list[str]] = {}
+        for id, _, phase in tasks:
+            self._phases.setdefault(phase.lower(), []).append(id)
+
+    def meant(self, listed: str, phase: str = "") -> list[str]:
+        """The ids in `listed`, as a task of `phase` means them. An unknown number is kept as it is."""
+        found: list[str] = []
+        is_phase = False
+        for match in _REFERENCE.finditer(re.sub(r"\([^()]*\)", "", listed)):
+            if match["label"]:
+                is_phase = bool(re.match(rf"(?i){PHASE_WORDS}|epic", match["label"]))
+            number = match["number"].lower()
+            one = self._in_phase.get((phase, number)) or self._by_number.get(number)
+            members = self._phases.get(number, [])
+            ids = members if members and (is_phase or not one) else [one or match["number"]]
+            if match["range"] and found and found[-1] in self.places and ids[0] in self.places:
+                found += self.ids[self.places[found[-1]] + 1 : self.places[ids[0]]]
+            found += ids
+        return list(dict.fromkeys(found))
+
+
+def dependencies(lines: Iterable[str], numbers: Numbers, phase: str) -> tuple[list[str], bool]:
+    """What a task's own lines say that it waits for, and whether a field such as `Depends on:` says so.
+
+    Only such a field is taken for the whole list. A remark in passing adds to the file's order.
+    """
+    found: list[str] = []
+    complete = False
+    for line in _plain(lines, "depend|deps|prereq|requires|blocked|after"):
+        if field := _FIELD.search(line):
+            listed = field["list"] or ""
+            rest = field["rest"]
+            # `Requires: 2 new tables` and `Dependencies: Task 1 and all of the backend` are no whole lists.
+            is_whole = not re.match(r"(?i)[\s,]*+(?!(?:is |are |must be )?(?:complete|done|merged))\w", rest)
+            ids = numbers.meant(listed, phase)
+            if re.match(rf"(?i){_LABEL}", listed) or (is_whole and all(id in numbers.places for id in ids)):
+                found += ids
+                complete |= is_whole and all(id in numbers.places for id in ids)
+        elif not _RULE.match(line):
+            named = (id for phrase in _PHRASE.finditer(line) for id in numbers.meant(phrase[1], phase))
+            found += [id for id in named if id in numbers.places]
+    return list(dict.fromkeys(found)), complete
+
+
+def rules(lines: Iterable[str], numbers: Numbers) -> dict[str, list[str]]:
+    """What each task waits for by lines such as `- Step 3 depends on Steps 1 and 2`."""
+    waits: dict[str, list[str]] = {}
+    for line in _plain(lines, "depend|require|blocked"):
+        if rule := _RULE.match(line):
+            earlier = [id for id in numbers.meant(rule[2]) if id in numbers.places]
+            # Of a whole phase, the first task waits; the others follow it.
+            later = numbers.meant(rule[1])
+            for id in later if len(later) * len(earlier) <= 100 else later[:1]:
+                waits.setdefault(id, []).extend(earlier)
+    return waits
+
+
+def side_by_side(lines: Iterable[str], numbers: Numbers) -> Iterator[list[str]]:
+    """The sets of tasks in sentences such as "Steps 2 and 3 can run in parallel"."""
+    for line in _plain(lines, "parallel|concurrent|simultan|independent"):
+        for match in _TOGETHER.finditer(line):
+            if not _DENIAL.search(line[: match.start()].rpartition(". ")[2]):
+                yield numbers.meant(f"{match[1]}, {match[2] or ''}")
+
+
+def beside(lines: Iterable[str], numbers: Numbers, phase: str) -> list[str]:
+    """The tasks that a task's own lines name in "in parallel with Step 2"."""
+    matches = (match for line in _plain(lines, "parallel|concurrent") for match in _BESIDE.finditer(line))
+    return [id for match in matches for id in numbers.meant(match[1], phase)]
+
+
+def is_tagged_parallel(title: str, lines: Iterable[str] = ()) -> bool:
+    """Whether a title has a tag such as `[P]` or `(parallel)`, or one of the lines is `Parallel: yes`."""
+    fields = (line for line in _plain(lines, "parallel") if ":" in line)
+    return bool(_TAG.search(title[:_MAX_LINE])) or any(_TAG.match(line) for line in fields)
+
+
+def _plain(lines: Iterable[str], words: str) -> Iterator[str]:
+    """The lines that hold one of `words`, without emphasis. The patterns above see no others."""
+    wanted = _compiled(words)
+    return (re.sub(r"[*`]|__", "", line[:_MAX_LINE]) for line in lines if wanted.search(line))

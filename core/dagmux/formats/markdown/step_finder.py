@@ -1,0 +1,195 @@
+"""Which of a free-form document's numbered parts are its steps of work."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dagmux.formats.markdown.numbering import Numbered, numbered
+from dagmux.formats.markdown.outline import Heading, Outline
+from dagmux.formats.markdown.sections import Section, heading_ends, item_section
+from dagmux.formats.shared.source import BOX
+
+_OPENING = r"(?i)[\W\d_]*+"
+CRITERIA = re.compile(
+    rf"{_OPENING}(?:\w+ ){{0,2}}?(?:acceptance|criteria|verif\w+|validat\w+|definition of done|done when"
+    r"|test(?:ing)? (?:plan|checklist|strategy|steps)|(?:tests?|testing|qa)\W*$"
+    r"|how to (?:test|verify)|验证|验收)"
+)
+"""A heading above checks of the finished work."""
+_BACKGROUND = re.compile(
+    rf"{_OPENING}(?:(?:executive|feature|key|open|design|current|known|core|technical|project) )?"
+    r"(?:overview|summary|goals?|context|background|objectives?|introduction|problems?|motivation|purpose"
+    r"|architecture|requirements|risks?|scope|out of scope|non-goals|decisions|references|questions|notes"
+    r"|state|findings|analysis|root causes?|assumptions|alternatives|options|rollback|future \w+|concepts"
+    r"|appendix|glossary|table of contents|usage|背景|目标|概述)(?:\W*$|\s*[(:&/—–]| and )"
+)
+"""A heading above text that explains, and asks for no work."""
+_WORK = re.compile(
+    r"(?i)\b(?:steps?|implement\w*|changes|tasks?|plan|approach|phases|stages|to-?dos?|work|fix(?:es)?"
+    r"|execution|roadmap|solution|actions?)\b|步骤|实施|实现|改动|方案"
+)
+_LIST_ITEM = re.compile(r" {0,3}(\d{1,4})[.)]\s++(\S.*)")
+_BULLET = re.compile(r" {0,1}(?:[-*+]\s++|(?=\*\*))")
+
+
+class Found(NamedTuple):
+    sections: list[Section]
+    explicit: bool
+    """Whether the author calls them steps, by their labels or by the heading above them."""
+
+
+def find_steps(document: Outline) -> Found:
+    """The steps by the best evidence there is: labelled headings, labelled lines, then mere numbers."""
+    openings = {h: opening for h in document.headings if (opening := numbered(h.text))}
+    ends = heading_ends(document)
+    if len(sections := labelled_headings(document)) > 1:
+        return Found(sections, True)
+    if len(sections := _labelled_lines(document)) > 1:
+        return Found(sections, True)
+    bare = {heading: opening for heading, opening in openings.items() if opening.rank == "bare"}
+    by_heading, by_list = _bare_headings(document, bare, ends), _numbered_list(document)
+    candidates = [found for found in (by_heading, by_list) if len(found.sections) > 1]
+    return max(candidates, key=lambda found: found.explicit, default=Found([], False))
+
+
+def labelled_headings(document: Outline) -> list[Section]:
+    """The headings such as `Task 2` and `Step 2`, and each `Phase 2` that is not divided into such."""
+    ends = heading_ends(document)
+    openings = {h: opening for h in document.headings if (opening := numbered(h.text))}
+    if (title := _title(document)) in openings:
+        del openings[title]
+    steps: dict[Heading, Heading | None] = {}
+    phases: set[Heading] = set()
+    for heading, opening in openings.items():
+        above = heading.trail[:-1]
+        phase = next((one for one in reversed(above) if one in phases), None)
+        if any(one in steps for one in above):
+            continue
+        if opening.rank == "phase":
+            if not (phase and openings[phase][:3] == opening[:3]):
+                phases.add(heading)
+        elif opening.rank == "step" or (phase and opening.number.startswith(f"{openings[phase].number}.")):
+            steps[heading] = phase
+    # Steps that count from 1 again under "Verification" or "Rollback" are not the plan's own.
+    aside = {heading for heading in (*steps, *phases) if _is_aside(heading.parent)}
+    restarts = {heading.parent for heading in aside if openings[heading].number in ("0", "1")}
+    chosen = {heading: steps.get(heading) for heading in (*steps, *phases) if heading.parent not in restarts}
+    chosen = chosen or {heading: steps.get(heading) for heading in (*steps, *phases)}
+    divided = {one for heading in chosen for one in heading.trail[:-1]}
+    # Phases beside a list of tasks that none of them holds are an overview of those tasks.
+    if not divided & phases and len(steps.keys() & chosen) > 1 and _apart(steps.keys() & chosen, phases):
+        divided |= phases
+    sections: list[Section] = []
+    last: Numbered | None = None
+    for heading in sorted(chosen.keys() - divided, key=lambda one: one.line):
+        opening = openings[heading]
+        if last and last[:3] == opening[:3] and sections[-1].end == heading.line:
+            sections[-1].end = ends[heading]  # `Phase 1 checks` carries on `Phase 1`.
+        else:
+            phase = chosen[heading]
+            sections.append(Section(opening.number, opening.title, heading.line, ends[heading], phase))
+        last = opening
+    return sections
+
+
+def is_criterion(heading: Heading) -> bool:
+    """Whether what stands under `heading` checks the work, rather than being work."""
+    return any(CRITERIA.match(one.text[:200]) for one in heading.trail if one.level > 1)
+
+
+def _apart(steps: set[Heading], phases: set[Heading]) -> bool:
+    return {step.parent for step in steps}.isdisjoint(phase.parent for phase in phases)
+
+
+def _title(document: Outline) -> Heading | None:
+    """The first heading, where all others are beneath it."""
+    first = document.headings[1:2]
+    return first[0] if first and all(one.level > first[0].level for one in document.headings[2:]) else None
+
+
+def _is_aside(heading: Heading | None) -> bool:
+    """Whether `heading` or one above it, the title apart, opens background or criteria."""
+    if not heading:
+        return False
+    return is_criterion(heading) or any(_BACKGROUND.match(h.text[:200]) for h in heading.trail if h.level > 1)
+
+
+def _is_work(heading: Heading, title: Heading | None) -> bool:
+    return any(one is not title and _WORK.search(one.text[:60]) for one in heading.trail)
+
+
+def _own_lines(document: Outline) -> Iterator[tuple[Heading, int, int]]:
+    """Each heading that is no aside, with the range of lines from it to the next heading of any level."""
+    starts = [*(heading.line for heading in document.headings[1:]), len(document.lines)]
+    for heading, end in zip(document.headings, starts, strict=True):
+        if not _is_aside(heading):
+            yield heading, heading.line + 1, end
+
+
+def _labelled_lines(document: Outline) -> list[Section]:
+    """Steps that are bold lines or list items, such as `**Step 1: ...**` and `- [ ] Step 1: ...`."""
+    sections: list[Section] = []
+    for _, start, end in _own_lines(document):
+        first = len(sections)
+        for number, line in document.prose(start, end):
+            box = BOX.match(line) if not line.startswith("  ") else None
+            lead = box or _BULLET.match(line)
+            opening = numbered(line[lead.end() :]) if lead else None
+            # A checklist may well call its items "Task 1" and "Task 2" without meaning an order.
+            if opening and opening.rank != "bare" and not (box and opening.label == "task"):
+                if len(sections) > first:
+                    sections[-1].end = min(sections[-1].end, number)
+                sections.append(item_section(document, number, opening.number, opening.title))
+                if line.startswith("**"):
+                    sections[-1].end = end
+    numbers = [one.number for one in sections]
+    return sections if len(set(numbers)) == len(numbers) else []
+
+
+def _bare_headings(document: Outline, bare: dict[Heading, Numbered], ends: dict[Heading, int]) -> Found:
+    """Headings such as `### 1. Add the model`: those under a heading for work, or else the outermost."""
+    title = _title(document)
+    kept = [h for h in bare if h is not title and not _is_aside(h.parent) and not _BACKGROUND.match(h.text)]
+    # A document that numbers its background too has numbered chapters, of which one may hold the steps.
+    chapters = Counter(heading.parent for heading in bare if _BACKGROUND.match(heading.text))
+    kept = [heading for heading in kept if not chapters[heading.parent]]
+    among = set(kept)
+    outer = [heading for heading in kept if among.isdisjoint(heading.trail[:-1])]
+    work = [heading for heading in outer if heading.parent and _is_work(heading.parent, title)]
+    chosen = work if len(work) > 1 else [] if chapters else outer
+    sections = [Section(bare[h].number, bare[h].title, h.line, ends[h]) for h in chosen]
+    is_plan = title is not None and bool(re.search(r"(?i)\bplan\b", title.text))
+    return Found(sections, chosen is work or (is_plan and all(h.parent is title for h in chosen)))
+
+
+def _numbered_list(document: Outline) -> Found:
+    """The numbered list under a heading for work, or the document's only list."""
+    title = _title(document)
+    lists: dict[Heading, list[Section]] = {}
+    for heading, start, end in _own_lines(document):
+        for number, line in document.prose(start, end):
+            item = _LIST_ITEM.match(line)
+            earlier = lists.get(heading)
+            if item and not (earlier and number < earlier[-1].end):
+                words = line[box.end() :] if (box := BOX.match(line)) else item[2]
+                lists.setdefault(heading, []).append(item_section(document, number, item[1], words.strip()))
+                lists[heading][-1].end = min(lists[heading][-1].end, end)
+    work = [heading for heading in lists if _is_work(heading, title)]
+    if work:
+        best = next((one for one in work if re.search(r"(?i)\bsteps\b", one.text)), work[0])
+        owner = next(one for one in reversed(best.trail) if _is_work(one, title) and _WORK.search(one.text))
+        sections = [one for heading in work if owner in heading.trail for one in lists[heading]]
+        return Found(_counted(sections), True)
+    only = next(iter(lists)) if len(lists) == 1 else None
+    is_whole = only is not None and (only is title or only.level == 0)
+    is_plan = bool(title and _WORK.search(title.text))
+    return Found(_counted(lists[only]) if only and is_whole else [], is_plan)
+
+
+def _counted(sections: Sequence[Section]) -> list[Section]:
+    """`sections`, numbered by their places where their own numbers repeat, as in a list of all `1.`."""
+    if len({one.number for one in sections}) < len(sections):
+        for place, one in enumerate(sections, 1):
+            one.number = str(place)
+    return list(sections)

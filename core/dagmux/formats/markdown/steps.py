@@ -1,0 +1,60 @@
+"""The plain Markdown of an agent's plan mode: numbered steps or phases, among background and criteria."""
+
+import re
+from pathlib import Path
+
+from dagmux.base.files import read_text
+from dagmux.formats.markdown.outline import Outline, outline
+from dagmux.formats.markdown.sections import Section, by_id, mark_section, plan_of, run_name
+from dagmux.formats.markdown.step_finder import find_steps, is_criterion
+from dagmux.formats.shared.source import Fit, Source
+from dagmux.plan.model import Plan
+
+_WHOLE = "plan"
+"""The id of the one task that a document without numbered steps becomes."""
+
+
+def recognise(source: Source) -> Fit:
+    document = outline(source.text, source.path, as_meant=True)
+    found = find_steps(document)
+    sections = by_id(document, found.sections).values()
+    inside = {box for one in sections for box in one.boxes}
+    loose = [item for item in document.items if item not in inside and not is_criterion(item.heading)]
+    if not sections:
+        return _fit_as_one_task(document, source) if not loose else Fit.NO
+    # `1. [ ] ...` is a checklist's item too, and a long checklist may hold a short procedure.
+    is_list_of_boxes = all(one.boxes and one.boxes[0].line == one.start for one in sections) and all(
+        document.lines[one.start].lstrip()[:1].isdigit() for one in sections
+    )
+    is_todo_list = bool(re.search(r"(?i)todo|checklist|backlog", source.path.stem))
+    outnumbered = len(loose) > 2 * len(inside) and (bool(inside) or is_todo_list or not found.explicit)
+    if is_list_of_boxes or outnumbered:
+        return Fit.POSSIBLE
+    return Fit.LIKELY if found.explicit or document.items else Fit.POSSIBLE
+
+
+def read(path: Path, root: Path | None) -> Plan:
+    path = path.resolve()
+    document = outline(read_text(path), path, as_meant=True)
+    return plan_of(document, _sections(document), "steps", path, root, name=run_name(path.stem))
+
+
+def mark(text: str, key: str, path: Path) -> str:
+    document = outline(text, path, as_meant=True)
+    return mark_section(text, document, _sections(document), key)
+
+
+def _sections(document: Outline) -> dict[str, Section]:
+    sections = find_steps(document).sections
+    if not sections and any(map(str.strip, document.lines)):
+        sections = [Section(_WHOLE, document.title, 0, len(document.lines))]
+    return by_id(document, sections)
+
+
+def _fit_as_one_task(document: Outline, source: Source) -> Fit:
+    """A plan without numbered steps is one task, and the boxes under its "Verification" are its criteria."""
+    described = [h for h in document.headings if not is_criterion(h) and any(map(str.strip, h.body))]
+    if document.items:
+        return Fit.LIKELY if sum(heading.level > 1 for heading in described) > 1 else Fit.NO
+    is_named_plan = source.is_under("plans") or "plan" in source.path.stem.lower()
+    return Fit.POSSIBLE if is_named_plan and len(described) > 1 else Fit.NO

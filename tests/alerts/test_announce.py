@@ -18,7 +18,7 @@ from tests.support.locks import is_alive, script
 from tests.support.rig import until
 
 NAME = "#{pid} %Y auth;"
-ENTRY = Entry(1.5, "decision", "-api <b>needs</b> \n a \x1b[1mreview", "api", {"id": "api"})
+ENTRY = Entry(1.5, "decision", "-api <b>needs</b> \\n a \x1b[1mreview", "api", {"id": "api"})
 
 
 @pytest.fixture

@@ -11,14 +11,15 @@ from tests.support.rig import Rig
 ROUNDS = 30
 EVENT = b'{"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Bash"}'
 MAIN = "from dagmux_cli.__main__ import main; main()"
-WITHOUT_FREEZE = f"import gc; gc.freeze = lambda: None; {MAIN}"
+ENGINE = "from dagmux.engine.__main__ import main; main()"
+UNTUNED = "import gc; gc.freeze = gc.disable = lambda: None; "
 
 
-def status_cpu_ms(rig: Rig, code: str) -> float:
-    """Return the processor time of one `dagmux status` that is started by `code`."""
+def cpu_ms(rig: Rig, code: str) -> float:
+    """The processor time of `dagmux status`, or of an engine that loads its code and is given no work."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     command = [sys.executable, "-c", code, "status"]
-    subprocess.run(command, env=rig.env, cwd=rig.repo, capture_output=True, check=True)
+    subprocess.run(command, env=rig.env, cwd=rig.repo, input=b"", capture_output=True, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
@@ -39,14 +40,18 @@ def main() -> None:
             for name, (command, env) in cases.items():
                 options = {"env": env, "cwd": rig.repo, "input": EVENT, "capture_output": True, "check": True}
                 times[name].append(1000 * seconds(lambda c=command, o=options: subprocess.run(c, **o)))
-        pairs = [(status_cpu_ms(rig, MAIN), status_cpu_ms(rig, WITHOUT_FREEZE)) for _ in range(ROUNDS)]
+        pairs = {
+            name: [(cpu_ms(rig, code), cpu_ms(rig, UNTUNED + code)) for _ in range(ROUNDS)]
+            for name, code in (("dagmux status", MAIN), ("the engine's start", ENGINE))
+        }
     bare = statistics.median(times.pop("python"))
     for name, each in times.items():
         row(
             name, statistics.median(each), bare, "ms", "`python -c pass`", "10x" if "status" in name else "4x"
         )
-    frozen, unfrozen = map(statistics.median, zip(*pairs, strict=True))
-    row("dagmux status, processor time", frozen, unfrozen, "ms", "no `gc.freeze` at exit", "under 0.95x")
+    for name, each_pair in pairs.items():
+        tuned, untuned = map(statistics.median, zip(*each_pair, strict=True))
+        row(f"{name}, processor time", tuned, untuned, "ms", "an untuned garbage collector", "under 0.95x")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ LOCK_TRIES = 20
 
 
 def main() -> int:
-    gc.disable()  # Imports make no garbage, and searching them for it is a tenth of their time.
+    # Imports make no garbage, so searching them for it is wasted time. benchmarks/startup.py measures that.
+    gc.disable()
     for module in ("dagmux.engine.loop", "git"):
         with suppress(ImportError):  # It is raised again where the module is used, and then reported.
             import_module(module)

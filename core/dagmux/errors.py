@@ -33,4 +33,8 @@ class Invalid(DagmuxError):
     exit_code = 4
 
 
+class Cancelled(Exception):
+    """The job has been called off, and nobody waits for its outcome."""
+
+
 BY_EXIT_CODE = {error.exit_code: error for error in (DagmuxError, Usage, Refused, Invalid)}

@@ -1,17 +1,21 @@
 """What a job is given: the run as it stood when the job began, git on the repository, and a host."""
 
 import threading
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dagmux.git.command import Git
+from dagmux.errors import Invalid
+from dagmux.git.command import Git, Limit
 from dagmux.git.settings import with_identity
 from dagmux.host.model import Cancelled, JobSpec, WorkerSpec
 from dagmux.host.protocol import Host
 from dagmux.repo import Repo
+from dagmux.run.requests import Envelope
 from dagmux.run.state import Run, Worker
 from dagmux.storage import environment
+from dagmux.storage.mailbox import RequestFile
 
 
 class RunHosts(NamedTuple):
@@ -33,6 +37,7 @@ class RunJob:
         self.paths = repo.run(run.name)
         self.root = Path(run.setup.root)
         self.cancelled = threading.Event()
+        self.ended = threading.Event()
 
     def raise_if_cancelled(self) -> None:
         if self.cancelled.is_set():
@@ -41,7 +46,20 @@ class RunJob:
     @cached_property
     def git(self) -> Git:
         """git on the repository itself, in no checkout."""
-        return with_identity(self.repo.common, environment.load(self.paths.env))
+        limit = Limit(self.run.config.command_minutes, self.cancelled)
+        return with_identity(self.repo.common, self._caller_env(), limit)
+
+    def _caller_env(self) -> dict[str, str]:
+        """Return the environment of the command that waits for this job, or else the run's.
+
+        A push needs the SSH agent and the tokens of today's login, not of the one that started the run.
+        The request stays in its mailbox until it is answered, so the secrets need no other place.
+        """
+        if (job := self.run.jobs.get(self.id)) and job.request:
+            with suppress(Invalid):
+                if packed := RequestFile(self.repo.operator, job.request).read(Envelope).env:
+                    return environment.unpack(packed)
+        return environment.load(self.paths.env)
 
     @property
     def run_spec(self) -> JobSpec:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from weakref import WeakSet
 
 import msgspec
 
@@ -20,6 +21,9 @@ from dagmux.run import jobs
 from dagmux.run.lanes import Lane
 from dagmux.run.state import Run
 from dagmux.storage.database import encode
+
+ABORT_SECONDS = 10
+"""A job that an abort waits for is called off after this long, since a hook or a gate in it may hang."""
 
 WORKER_JOBS: dict[type[jobs.Work], Callable[[WorkerJob, Any], jobs.Outcome]] = {
     jobs.Prepare: workers.prepare,
@@ -56,6 +60,7 @@ class Runner:
         self._hosts = hosts
         self._ended = ended
         self._running: dict[str, dict[Lane, RunJob]] = {}
+        self._hurried: WeakSet[RunJob] = WeakSet()
         self._recoveries: dict[str, threading.Thread] = {}
 
     def recover(self, run: Run) -> None:
@@ -78,6 +83,21 @@ class Runner:
                 running[lane] = self._equip(run, job)
                 _in_thread(self._carry_out, running[lane], job)
             taken.add(lane)
+        if run.head.aborted:
+            self._hurry(run)
+
+    def _hurry(self, run: Run) -> None:
+        """Give each running job that stands before the abort's own its last seconds."""
+        awaited = {id for job in run.jobs.values() if isinstance(job.work, jobs.Tidy) for id in job.after}
+        for given in self._running[run.name].values():
+            if given.id in awaited and given not in self._hurried:
+                self._hurried.add(given)
+                _in_thread(self._cancel_later, given)
+
+    def _cancel_later(self, given: RunJob) -> None:
+        if not given.ended.wait(ABORT_SECONDS):
+            given.cancelled.set()
+            _cancel(given)
 
     def free(self, run: str, job: jobs.Job) -> None:
         del self._running[run][job.in_lane]
@@ -97,7 +117,8 @@ class Runner:
             else:
                 outcome = RUN_JOBS[type(job.work)](given, job.work)
         except Cancelled:
-            outcome = jobs.Outcome()
+            # The outcome counts only after an abort: any other job that is called off has left the run.
+            outcome = jobs.Failed(f"The run was aborted, and this did not end within {ABORT_SECONDS} s.")
         except DagmuxError as error:
             outcome = jobs.Failed(error.message, error.exit_code, error.hint)
         except OSError as error:
@@ -105,6 +126,7 @@ class Runner:
         except Exception as error:
             logging.exception("%s failed", job)
             outcome = jobs.Failed(f"dagmux has a fault: {error!r}.", hint=f"See {self._repo.engine_log}.")
+        given.ended.set()
         # File names need not be UTF-8, and what enters the run must be storable.
         self._ended(given.run.name, job, msgspec.json.decode(encode(outcome), type=type(outcome)))
 

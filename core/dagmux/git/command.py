@@ -1,19 +1,26 @@
 """Running one git command. Only GitPython's command wrapper is used: its objects are not thread-safe."""
 
 import os
+import re
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from dagmux.base.text import tail
-from dagmux.errors import DagmuxError
+from dagmux.errors import Cancelled, DagmuxError
+from dagmux.git import process
 from dagmux.git.locate import without_location
 
 LOCK_TRIES = 8
 """How often a command is tried while another git process holds one of its lock files."""
+LOCK_FILE = re.compile(r"/(?:index|\w*HEAD|config|packed-refs|shallow|tables\.list|refs/\S+)\.lock\b")
+"""git names the lock file that is in its way, in whatever language it speaks."""
+HOOK_COMMANDS = frozenset({"checkout", "commit", "hook", "merge", "push", "rebase", "submodule", "switch"})
+"""These commands run the repository's hooks, which get the caller's environment as it is."""
 SETTINGS = (
     *("-c", "safe.bareRepository=all"),  # Many commands run in the git folder itself.
     *("-c", "reftable.lockTimeout=10000"),  # A reftable has one lock for all the workers' branches.
@@ -23,6 +30,17 @@ SETTINGS = (
 
 class GitError(DagmuxError):
     """git refused; the message holds its own words."""
+
+
+class GitTimeout(DagmuxError):
+    """git was ended at its time limit. It is no `GitError`, since no retry and no worker can mend it."""
+
+
+class Limit(NamedTuple):
+    """Each git command of a job is ended after `minutes`, or as soon as the job is `cancelled`."""
+
+    minutes: float
+    cancelled: threading.Event
 
 
 class Output(NamedTuple):
@@ -38,54 +56,77 @@ class Output(NamedTuple):
 class Git:
     """git in one folder. `env` replaces the process's environment where it is given."""
 
-    def __init__(self, cwd: Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(self, cwd: Path, env: Mapping[str, str] | None = None, limit: Limit | None = None) -> None:
         self.cwd = cwd
         self.env = env
+        self.limit = limit
 
     def at(self, cwd: Path) -> "Git":
-        return Git(cwd, self.env)
+        return Git(cwd, self.env, self.limit)
+
+    def with_env(self, added: Mapping[str, str]) -> "Git":
+        return Git(self.cwd, {**(os.environ if self.env is None else self.env), **added}, self.limit)
 
     def run(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> Output:
-        """Run a command whose failure is an answer. `env` adds to the environment."""
-        import git
+        """Run a command whose failure is an answer. `env` adds to the environment.
 
+        With a `limit`, this raises `GitTimeout` or `Cancelled`, once git and all that it started have ended.
+        """
         # GitPython would quietly run the command in the current folder instead.
         if not self.cwd.is_dir():
             raise GitError(f"The folder {self.cwd} is gone.")
-        base = without_location(os.environ if self.env is None else self.env)
-        variables = base | {
-            "GIT_OPTIONAL_LOCKS": "0",
-            "GIT_TERMINAL_PROMPT": "0",
-            "LC_ALL": "C",
-            **(env or {}),
-        }
-        # GitPython only adds to this process's environment, so `env` takes out what must not be there.
-        unset = [f"-u{name}" for name in os.environ if name not in variables]
+        variables = without_location(os.environ if self.env is None else self.env)
+        if _verb(args) not in HOOK_COMMANDS:
+            # An empty value leaves the caller's locale in force, and spares the start of `env` below.
+            variables = {"LC_ALL": "", "LANGUAGE": "", **variables, "GIT_OPTIONAL_LOCKS": "0"}
+        variables |= {"GIT_TERMINAL_PROMPT": "0", **(env or {})}
+        # GitPython only adds to this process's environment, and forces the C locale. `env` undoes both.
+        unset = [f"-u{name}" for name in (*os.environ, "LC_ALL", "LANGUAGE") if name not in variables]
         command = [*(["env", *unset] if unset else []), "git", *SETTINGS, *args]
         for attempt in range(1, LOCK_TRIES + 1):
-            with _as_file(stdin) as given:
-                output = Output(
-                    *git.Git(self.cwd).execute(
-                        command,
-                        istream=given,
-                        env=variables,
-                        with_extended_output=True,
-                        with_exceptions=False,
-                        stdout_as_string=False,
-                        strip_newline_in_stdout=False,
-                    )
-                )
-            if output.code == 0 or ".lock': File exists" not in output.stderr:
+            output = self._run_once(command, variables, stdin, _verb(args))
+            if output.code == 0 or not LOCK_FILE.search(output.stderr):
                 break
             time.sleep(0.03 * attempt)
         return output
+
+    def _run_once(self, command: list[str], env: dict[str, str], stdin: bytes | None, verb: str) -> Output:
+        import git
+
+        limit, began = self.limit, time.monotonic()
+
+        def must_stop() -> bool:
+            if limit is None:
+                return False
+            return limit.cancelled.is_set() or time.monotonic() - began > limit.minutes * 60
+
+        if limit and limit.cancelled.is_set():
+            raise Cancelled
+        with _as_file(stdin) as given:
+            options: dict[str, Any] = {"istream": given, "env": env, "start_new_session": limit is not None}
+            # GitPython closes the pipes when its handle is dropped.
+            handle = git.Git(self.cwd).execute(command, as_process=True, **options)
+        assert handle.proc
+        stdout, stderr = process.collect(handle.proc, must_stop)
+        said = stderr.decode(errors="replace").removesuffix("\n")
+        if limit and handle.proc.returncode is None:
+            process.end_group(handle.proc)
+            if not limit.cancelled.is_set():
+                raise GitTimeout(
+                    f"`git {verb}` was ended after {limit.minutes:g} min (command_minutes).\n"
+                    f"{tail(said, 2000)}".strip(),
+                    "A hook, a filter or a signer may be waiting for input, and it has no terminal here. "
+                    "Mend that or unlock the key, then try again.",
+                )
+        if limit and handle.proc.returncode and limit.cancelled.is_set():
+            raise Cancelled
+        return Output(handle.proc.returncode, stdout, said)
 
     def out(self, *args: str, env: Mapping[str, str] | None = None) -> str:
         """The output of a command that must succeed."""
         output = self.run(*args, env=env)
         if output.code:
-            verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
-            raise GitError(f"git {verb} failed: {tail(output.stderr or output.text, 2000)}")
+            raise GitError(f"git {_verb(args)} failed: {tail(output.stderr or output.text, 2000)}")
         return output.text
 
     def fields(self, *args: str, env: Mapping[str, str] | None = None) -> list[str]:
@@ -112,6 +153,10 @@ class Git:
         """The file at `path` in a commit or tree, if there is one."""
         output = self.run("cat-file", "blob", f"{revision}:{path}")
         return None if output.code else output.stdout
+
+
+def _verb(args: Sequence[str]) -> str:
+    return next((arg for arg in args if not arg.startswith("-") and "=" not in arg), "")
 
 
 @contextmanager

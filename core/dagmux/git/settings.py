@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 
-from dagmux.git.command import Git, Output
+from dagmux.git.command import Git, Limit, Output
 
 FALLBACK_IDENTITY = {
     "GIT_AUTHOR_NAME": "dagmux",
@@ -22,11 +22,11 @@ SIGNING_SECONDS, IDENTITY_SECONDS = 2, 60
 _asking = Lock()
 
 
-def with_identity(common: Path, env: Mapping[str, str]) -> Git:
+def with_identity(common: Path, env: Mapping[str, str], limit: Limit | None = None) -> Git:
     """git on the repository itself, in no checkout, able to commit even where the user has no name set."""
-    git = Git(common, env)
+    git = Git(common, env, limit)
     is_named = _ask(git, IDENTITY_SECONDS, "var", "GIT_COMMITTER_IDENT").code == 0
-    return git if is_named else Git(common, {**FALLBACK_IDENTITY, **env})
+    return git if is_named else Git(common, {**FALLBACK_IDENTITY, **env}, limit)
 
 
 def signs_commits(git: Git) -> bool:

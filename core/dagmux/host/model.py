@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from dagmux.agents.activity import Activity, Substate
 from dagmux.config.model import Config
+from dagmux.errors import Cancelled as Cancelled
 from dagmux.errors import DagmuxError
 from dagmux.run.reports import AnyReport
 
@@ -21,10 +22,6 @@ RESULT = "\0result"
 """In a brief, these stand for the worker's folder of inputs and its result file. The host fills them in."""
 ENTRIES = "entries"
 """The folder among a judge's inputs that holds what it chooses from."""
-
-
-class Cancelled(Exception):
-    """The job has been called off, and nobody waits for its outcome."""
 
 
 class SetupFailed(DagmuxError):

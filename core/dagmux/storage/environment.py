@@ -12,10 +12,14 @@ def pack(env: Mapping[str, str]) -> bytes:
     return b"\0".join(os.fsencode(f"{name}={value}") for name, value in without_location(env).items())
 
 
+def unpack(packed: bytes) -> dict[str, str]:
+    pairs = (os.fsdecode(pair).partition("=") for pair in packed.split(b"\0"))
+    return {name: value for name, _, value in pairs if name}
+
+
 def load(path: Path) -> dict[str, str]:
     """Return a run's environment, or this process's own once the file has gone with a finished run."""
     try:
-        pairs = (os.fsdecode(pair).partition("=") for pair in path.read_bytes().split(b"\0"))
+        return unpack(path.read_bytes())
     except FileNotFoundError:
         return without_location(os.environ)
-    return {name: value for name, _, value in pairs if name}

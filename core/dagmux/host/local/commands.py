@@ -4,33 +4,13 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from dagmux.base.text import tail
-from dagmux.git.command import GitError
 from dagmux.host.local import processes
 from dagmux.host.local.worktree import Worktree
 from dagmux.run.evidence import CheckResult
 
 KEPT_BYTES = 16_000
-
-
-@contextmanager
-def time_limit(tree: Worktree, what: str) -> Iterator[None]:
-    """End the job's git commands once `command_minutes` have passed."""
-    minutes, began = tree.config.command_minutes, time.monotonic()
-    timer = threading.Timer(minutes * 60, processes.end, ("DAGMUX_JOB", tree.job_mark))
-    timer.daemon = True
-    timer.start()
-    try:
-        yield
-    except GitError as error:
-        if time.monotonic() - began >= minutes * 60:
-            raise GitError(f"{what} was ended after {minutes:g} min (command_minutes). {error}") from None
-        raise
-    finally:
-        timer.cancel()
 
 
 def run_command(tree: Worktree, command: str) -> CheckResult:

@@ -8,7 +8,6 @@ from dagmux.base.text import listing
 from dagmux.git import worktrees
 from dagmux.git.command import GitError
 from dagmux.host.local import records, snapshots, submodules
-from dagmux.host.local.commands import time_limit
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import CaughtUp, Committed
 from dagmux.merge.commits import merge_commits
@@ -33,8 +32,7 @@ def commit(tree: WorkerTree, message: str, conflicted: Sequence[str]) -> Committ
         worktrees.commit_all(git.at(tree.path / submodule), message)
     not_work = records.not_work(tree)  # The agent may have committed some of it.
     if state.changed or not_work or worktrees.is_merging(tree.path):
-        with time_limit(tree, "A git hook"):
-            worktrees.commit_all(git, message, not_work)
+        worktrees.commit_all(git, message, not_work)
     submodules.keep_submodule_commits(tree.repo_git, tree.site.checkout, tree.path)
     head, content, *parents = git.out("rev-parse", "HEAD", "HEAD^{tree}", "HEAD^@").split()
     return Committed(head, content, tuple(parents))

@@ -2,7 +2,6 @@
 
 from dagmux.git import refs, trees, worktrees
 from dagmux.host.local import records
-from dagmux.host.local.commands import time_limit
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import Snapshot
 
@@ -12,8 +11,7 @@ SUBJECT = "Uncommitted work of"
 
 def content(tree: WorkerTree) -> str:
     """The tree that a commit of the worktree would have."""
-    with time_limit(tree, "A git filter"):
-        return trees.snapshot(tree.git, records.not_work(tree))
+    return trees.snapshot(tree.git, records.not_work(tree))
 
 
 def take(tree: WorkerTree, previous: Snapshot | None) -> Snapshot | None:

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dagmux.git.command import Git
+from dagmux.git.command import Git, Limit
 from dagmux.git.settings import with_identity
 from dagmux.host.model import Cancelled, JobSpec, WorkerSpec
 from dagmux.locks import shims
@@ -64,9 +64,10 @@ class Worktree:
 
     @cached_property
     def repo_git(self) -> Git:
-        """git on the repository itself, in no checkout."""
-        git = with_identity(self.site.repo.common, self.caller_env)
-        return Git(git.cwd, {**(git.env or {}), **self._git_variables()})
+        """git on the repository itself, in no checkout. A later engine finds its hooks by the job's mark."""
+        limit = Limit(self.config.command_minutes, self.cancelled)
+        git = with_identity(self.site.repo.common, self.caller_env, limit)
+        return git.with_env({"DAGMUX_JOB": self.job_mark})
 
     @property
     def git(self) -> Git:
@@ -89,9 +90,6 @@ class Worktree:
 
     def _own_variables(self) -> dict[str, str]:
         return {"DAGMUX_TASK": "gates", "DAGMUX_GATES": str(self.path)}
-
-    def _git_variables(self) -> dict[str, str]:
-        return {}
 
 
 class WorkerTree(Worktree):
@@ -131,7 +129,3 @@ class WorkerTree(Worktree):
         if self.spec.result_name:
             variables["DAGMUX_RESULT"] = str(self.result)
         return variables
-
-    def _git_variables(self) -> dict[str, str]:
-        """A worker's job may be called off inside one of the repository's hooks, which is then ended."""
-        return {"DAGMUX_JOB": self.job_mark}

@@ -5,8 +5,8 @@ from dagmux.formats.github.api import Query
 from dagmux.formats.github.issue_text import references, territory
 from dagmux.formats.read import read
 from tests.support.checkouts import git, repository
-from tests.support.github import REMOTE, REPO, GitHub, needs_gh
-from tests.support.readers import by_id, load
+from tests.support.github import HOST, REMOTE, REPO, GitHub, needs_gh
+from tests.support.readers import by_id, kinds, load, waits
 
 
 @pytest.mark.parametrize(
@@ -127,3 +127,68 @@ def test_gh_s_failures_are_explained(github, root, monkeypatch):
     monkeypatch.setenv("PATH", str(root))
     with pytest.raises(DagmuxError, match="not on PATH"):
         read("github:label=x", root)
+
+
+def saved(tmp_path, *issues):
+    """A plan of `issues`, which are numbered from 1."""
+    records = [{"number": n, "body": "", "state": "OPEN", **issue} for n, issue in enumerate(issues, 1)]
+    return load(tmp_path, {"issues.json": records})
+
+
+@pytest.mark.parametrize(
+    ("epic", "child"),
+    [
+        ({"subIssues": {"nodes": [{"number": 2}], "totalCount": 1}}, {}),
+        ({}, {"parent": {"number": 1}}),
+        ({}, {"parent_issue_url": f"https://api.github.com/repos/{REPO}/issues/1"}),
+        ({"body": "## Work\n- [ ] #2 the form\n## Related\n- [ ] #4"}, {}),
+        ({}, {"body": "**Part of** #1"}),
+    ],
+)
+def test_an_epic_waits_for_its_sub_issues_and_they_for_its_blockers(tmp_path, epic, child):
+    plan = saved(tmp_path, epic, child, {"body": "Blocks #1"}, {})
+    assert waits(plan) == {"1": "2 3", "2": "3", "3": "", "4": ""}
+    assert plan.tasks[0].allow_empty and "#2" in plan.tasks[0].prompt
+
+
+@pytest.mark.parametrize("wrap", [list, lambda links: {"nodes": links, "totalCount": len(links)}])
+def test_saved_relationships_are_edges(tmp_path, wrap):
+    links = {"blockedBy": wrap([{"number": 1}]), "blocking": wrap([{"number": 3}])}
+    assert by_id(saved(tmp_path, {}, links, {}), "deps") == {"1": (), "2": ("1",), "3": ("2",)}
+
+
+@pytest.mark.parametrize("reason", [{"stateReason": "NOT_PLANNED"}, {"state_reason": "duplicate"}])
+def test_an_issue_that_was_dropped_is_skipped_and_not_merged(tmp_path, reason):
+    plan = saved(tmp_path, {"state": "CLOSED", **reason}, {"body": "Requires #1"})
+    assert not plan.tasks[0].done
+    assert kinds(plan) == {("set_aside", "1"), ("dropped_dep", "2")}
+
+
+def test_an_open_blocker_outside_a_saved_plan_holds_its_dependents(tmp_path):
+    ours, theirs = (f"https://github.com/{repo}/issues/3" for repo in (REPO, "other/lib"))
+    plan = saved(
+        tmp_path,
+        {"url": ours, "blockedBy": [{"number": 3, "state": "OPEN", "url": theirs}]},
+        {"body": "Requires #1"},
+        {"blockedBy": [{"number": 9, "state": "CLOSED"}]},
+    )
+    assert "other/lib#3" in plan.tasks[0].skip and plan.tasks[0].needs == ()
+    assert kinds(plan) == {("set_aside", "1"), ("set_aside", "2")}
+
+
+@needs_gh
+def test_gh_reads_sub_issues_and_the_blockers_outside_the_query(github, root, monkeypatch):
+    issue = rf"/repos/{REPO}/issues/(\d+)"
+    github.routes["GET", issue] = lambda query, body, n: github.issues.get(int(n))
+    github.routes["GET", f"{issue}/sub_issues"] = lambda query, body, n: [github.issues[2]]
+    github.add_issue(1, labels=["a"], sub_issues_summary={"total": 1})
+    github.add_issue(2, "Requires #11 and #404", labels=["a"])
+    github.add_issue(3, "Requires #10", labels=["a"])
+    github.add_issue(4, labels=["a"], blocked_by=[10])
+    github.add_issue(10)
+    github.add_issue(11, state="closed")
+    monkeypatch.setenv("GH_HOST", "other.localhost")
+    plan = read(f"github:label=a,repo={HOST}/{REPO}", root)
+    assert plan.source == f"github:label=a,repo={HOST}/{REPO}" and plan.tasks[0].origin.repo == REPO
+    assert (plan.tasks[0].needs, plan.tasks[1].external) == (("2",), ("#404",))
+    assert kinds(plan) == {("set_aside", "3", "4"), ("external_dep", "2")}

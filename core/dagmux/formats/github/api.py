@@ -3,7 +3,9 @@
 import json
 import re
 import subprocess
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode
@@ -17,10 +19,18 @@ from dagmux.formats.shared.fields import typed
 from dagmux.formats.shared.tasks import within_limit
 
 TIMEOUT = 300
+MOST_LOOKUPS = 200
+"""How many issues outside a query are asked for their state."""
 _FORMS = (
     "Write `github:label=NAME` or `github:milestone=NAME`; add `,repo=OWNER/NAME` for another repository."
 )
+_DROPPED = {"not_planned": "closed as not planned", "duplicate": "closed as a duplicate"}
+_REPO = re.compile(r"(?:(?:https?://)?(\w[\w.:-]*)/)?(\w[\w.-]*/(?!\.+$)[\w.-]+?)(?:\.git)?/?")
 _TRUSTED = ("OWNER", "MEMBER", "COLLABORATOR", None)
+
+
+class _NotShown(DagmuxError):
+    """GitHub has no such thing, or hides it from this login."""
 
 
 class Comment(Struct):
@@ -29,29 +39,69 @@ class Comment(Struct):
     authorAssociation: str | None = None
 
 
-class Issue(Struct):
-    """An issue as either the REST API or `gh issue list --json` spells it."""
+class Link(Struct):
+    """An issue as another one names it."""
 
     number: int
-    title: str = ""
-    body: str | None = None
-    state: str = "OPEN"
+    state: str | None = None
     url: str = ""
     html_url: str = ""
-    comments: list[Comment] | int | None = None
-    pull_request: dict[str, Any] | None = None
-    issue_dependencies_summary: dict[str, int] | None = None
-    links: list[str] = []
-    """GitHub's own "blocked by" relationships, as the phrases that say the same."""
 
     @property
     def closed(self) -> bool:
-        return self.state.lower() == "closed"
+        return (self.state or "").lower() in ("closed", "merged")
 
     @property
     def repo(self) -> str:
-        match = re.search(r"([^/]+/[^/]+)/issues/\d+$", (self.html_url or self.url)[-300:])
+        match = re.search(r"([^/]+/[^/]+)/(?:issues|pull)/\d+$", (self.html_url or self.url)[-300:])
         return match[1] if match else ""
+
+    def name_in(self, repo: str) -> str:
+        """`12` for an issue of `repo`, and `owner/name#12` for another's."""
+        is_elsewhere = self.repo and repo and self.repo.lower() != repo.lower()
+        return f"{self.repo}#{self.number}" if is_elsewhere else str(self.number)
+
+
+class Connection(Struct):
+    nodes: list[Link] | None = None
+
+
+Links = Connection | list[Link] | None
+"""A relationship as `gh --json` saves it, or as a plain list."""
+
+
+def linked(links: Links) -> list[Link]:
+    return (links.nodes if isinstance(links, Connection) else links) or []
+
+
+class Issue(Link):
+    """An issue as either the REST API or `gh issue list --json` spells it."""
+
+    title: str = ""
+    body: str | None = None
+    state_reason: str | None = None
+    stateReason: str | None = None
+    comments: list[Comment] | int | None = None
+    pull_request: dict[str, Any] | None = None
+    issue_dependencies_summary: dict[str, int] | None = None
+    sub_issues_summary: dict[str, float] | None = None
+    parent_issue_url: str | None = None
+    parent: Link | None = None
+    subIssues: Links = None
+    blockedBy: Links = None
+    blocking: Links = None
+
+    @property
+    def dropped(self) -> str:
+        """Why it was closed without being done, if it was."""
+        reason = (self.state_reason or self.stateReason or "").lower()
+        return _DROPPED.get(reason, "") if self.closed else ""
+
+    @property
+    def parent_link(self) -> Link | None:
+        url = self.parent_issue_url or ""
+        number = re.search(r"/(\d{1,9})$", url)
+        return self.parent or (Link(int(number[1]), url=url) if number else None)
 
     @property
     def trusted_comments(self) -> list[str]:
@@ -66,6 +116,8 @@ class Query(NamedTuple):
     labels: tuple[str, ...]
     milestone: str
     repo: str
+    """`OWNER/NAME`; empty for the current repository."""
+    host: str = ""
 
     @classmethod
     def parse(cls, source: str) -> Self:
@@ -78,11 +130,12 @@ class Query(NamedTuple):
             terms[name] += [value.strip()] if value.strip() else []
         if not terms["label"] and not terms["milestone"]:
             raise Invalid(f"{source}: names no label or milestone", _FORMS)
-        if len(terms["milestone"]) > 1 or not re.fullmatch(
-            r"(?:\w[\w.-]*/[\w.-]+)?", " ".join(terms["repo"])
-        ):
-            raise Invalid(f"{source}: takes one milestone at most, and one repository as OWNER/NAME", _FORMS)
-        return cls(tuple(sorted(terms["label"])), "".join(terms["milestone"]), "".join(terms["repo"]))
+        repo = _REPO.fullmatch(" ".join(terms["repo"]))
+        if len(terms["milestone"]) > 1 or (terms["repo"] and not repo):
+            message = f"{source}: takes one milestone at most, and one repository as [HOST/]OWNER/NAME"
+            raise Invalid(message, _FORMS)
+        host, name = repo.groups("") if repo else ("", "")
+        return cls(tuple(sorted(terms["label"])), "".join(terms["milestone"]), name, host)
 
     @property
     def name(self) -> str:
@@ -92,33 +145,57 @@ class Query(NamedTuple):
         terms = [
             *(("label", label) for label in self.labels),
             ("milestone", self.milestone),
-            ("repo", self.repo),
+            ("repo", f"{self.host}/{self.repo}" if self.host else self.repo),
         ]
         return "github:" + ",".join(f"{name}={value}" for name, value in terms if value)
 
 
 def fetch(query: Query, root: Path | None) -> list[Issue]:
     """Every issue that matches, the open ones with their comments and relationships."""
-    base = f"repos/{query.repo or '{owner}/{repo}'}"
+    get = partial(_get, query.host, root)
+    base = _base(query.repo)
     filters = {"state": "all", "labels": ",".join(query.labels)}
     if query.milestone:
-        filters["milestone"] = _milestone(query, _get(f"{base}/milestones", root, state="all"))
-    listed = typed(_get(f"{base}/issues", root, **filters), list[Issue], str(query))
+        filters["milestone"] = _milestone(query, get(f"{base}/milestones", state="all"))
+    listed = typed(get(f"{base}/issues", **filters), list[Issue], str(query))
     issues = [issue for issue in listed if issue.pull_request is None]
     within_limit(len(issues), str(query))
 
     def completed(issue: Issue) -> Issue:
-        at = f"{base}/issues/{issue.number}"
-        if issue.comments and not issue.closed:
-            issue = replace(issue, comments=typed(_get(f"{at}/comments", root), list[Comment], str(query)))
-        if (issue.issue_dependencies_summary or {}).get("blocked_by") and not issue.closed:
-            blockers = typed(_get(f"{at}/dependencies/blocked_by", root), list[Issue], str(query))
-            links = [f"blocked by {one.repo}#{one.number}" for one in blockers if not one.closed]
-            issue = replace(issue, links=links)
+        if issue.closed:
+            return issue
+        at, blockers = f"{base}/issues/{issue.number}", issue.issue_dependencies_summary or {}
+        if issue.comments:
+            issue = replace(issue, comments=typed(get(f"{at}/comments"), list[Comment], str(query)))
+        if blockers.get("blocked_by") or blockers.get("total_blocked_by"):
+            links = typed(get(f"{at}/dependencies/blocked_by"), list[Link], str(query))
+            issue = replace(issue, blockedBy=links)
+        if (issue.sub_issues_summary or {}).get("total"):
+            issue = replace(issue, subIssues=typed(get(f"{at}/sub_issues"), list[Link], str(query)))
         return issue
 
     with ThreadPoolExecutor(4) as pool:
         return list(pool.map(completed, issues))
+
+
+def look_up(query: Query, root: Path | None, names: Sequence[str]) -> dict[str, Link]:
+    """The issues called `12` or `owner/name#12`. One that GitHub does not show is left out."""
+
+    def one(name: str) -> Link | None:
+        repo, _, number = name.rpartition("#")
+        try:
+            (record,) = _api(query.host, root, f"{_base(repo or query.repo)}/issues/{number}", "tojson")
+        except _NotShown:
+            return None
+        return typed(record, Link, str(query))
+
+    with ThreadPoolExecutor(4) as pool:
+        links = pool.map(one, names[:MOST_LOOKUPS])
+        return {name: link for name, link in zip(names, links, strict=False) if link}
+
+
+def _base(repo: str) -> str:
+    return f"repos/{repo or '{owner}/{repo}'}"
 
 
 def _milestone(query: Query, milestones: list[dict[str, Any]]) -> str:
@@ -132,10 +209,16 @@ def _milestone(query: Query, milestones: list[dict[str, Any]]) -> str:
     return numbers[query.milestone.lower()]
 
 
-def _get(endpoint: str, root: Path | None, **filters: str) -> list[Any]:
+def _get(host: str, root: Path | None, endpoint: str, **filters: str) -> list[Any]:
     """The entries on all pages of `endpoint`."""
     given = urlencode({name: value for name, value in filters.items() if value} | {"per_page": 100})
-    command = ["gh", "api", "--paginate", f"{endpoint}?{given}", "--jq", ".[] | tojson"]
+    return _api(host, root, f"{endpoint}?{given}", ".[] | tojson")
+
+
+def _api(host: str, root: Path | None, endpoint: str, selection: str) -> list[Any]:
+    command = ["gh", "api", "--paginate", endpoint, "--jq", selection]
+    if host:
+        command += ["--hostname", host]
     try:
         done = subprocess.run(
             command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT, check=False
@@ -148,5 +231,6 @@ def _get(endpoint: str, root: Path | None, **filters: str) -> list[Any]:
     if done.returncode:
         cause = one_line(done.stderr.decode(errors="replace"), 400)
         hint = "Check `gh auth status` and the GitHub remote, or add `,repo=OWNER/NAME`."
-        raise DagmuxError(f"`gh` could not read the issues: {cause}", hint)
+        error = _NotShown if re.search(r"HTTP (?:403|404|410)", cause) else DagmuxError
+        raise error(f"`gh` could not read the issues: {cause}", hint)
     return [json.loads(line) for line in done.stdout.splitlines() if line.strip()]

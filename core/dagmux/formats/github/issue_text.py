@@ -16,6 +16,8 @@ _PHRASE = re.compile(
     re.IGNORECASE,
 )
 _BULLET = re.compile(r"\s*+(?:[-*+]|\d++\.)\s++(?:\[[ xX]\]\s*+)?")
+_PARENT = re.compile(r"[\s*_>-]*+(?:part of(?: epic)?|parent(?: epic)?|epic|sub-?issue of)\b", re.IGNORECASE)
+_ASIDE = re.compile(r"related|see also|references|follow.?up|out of scope", re.IGNORECASE)
 _FENCE = re.compile(r"\s*+(?:```|~~~)")
 _TERRITORY = re.compile(r"(?:#++\W*+|\W*+)files? territory\b(?:\s*\([^)]*\))?[\s*_:#]*+(.*)", re.IGNORECASE)
 _NEXT_SECTION = re.compile(r"\s*+(?:#++\s|\*\*[^*]++\*\*:?\s*+$|-{3,}\s*+$)")
@@ -40,6 +42,24 @@ def references(text: str, repo: str) -> Iterator[tuple[bool, str]]:
                 # A phrase that ends its line heads a list.
                 if len(line) - phrase.end() < 10 and not line[phrase.end() :].strip(" *_:"):
                     listing = bool(phrase["blocks"])
+
+
+def sub_issues(body: str, repo: str) -> Iterator[str]:
+    """The issues that `body` tracks in a task list, such as `- [ ] #12`."""
+    others = {issue for _, issue in references(body, repo)}
+    is_aside = False
+    for line in _prose(body):
+        if _NEXT_SECTION.match(line):
+            is_aside = bool(_ASIDE.search(line))
+        elif not is_aside and (bullet := _BULLET.match(line)) and "[" in bullet[0]:
+            yield from (issue for issue in _issues(line, bullet.end(), repo) if issue not in others)
+
+
+def parents(body: str, repo: str) -> Iterator[str]:
+    """The issues that `body` names in lines such as `Part of #12` and `Epic: #12`."""
+    for line in _prose(body):
+        if phrase := _PARENT.match(line):
+            yield from _issues(line, phrase.end(), repo)
 
 
 def territory(body: str, root: Path | None) -> tuple[str, ...]:

@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from dagmux.base.files import read_json
-from dagmux.base.text import one_line
+from dagmux.base.text import listing, one_line
 from dagmux.errors import Invalid
 from dagmux.formats.github import issue_text
-from dagmux.formats.github.api import Issue, Query, fetch
+from dagmux.formats.github.api import Issue, Query, fetch, look_up
+from dagmux.formats.github.relations import Relations
 from dagmux.formats.shared import json_edit
 from dagmux.formats.shared.fields import typed
-from dagmux.formats.shared.notes import outside_notes
+from dagmux.formats.shared.hierarchy import with_hierarchy
+from dagmux.formats.shared.notes import aside_notes, note, outside_notes
 from dagmux.formats.shared.prompts import prompt, section
 from dagmux.formats.shared.source import Fit, Source, certain_if
-from dagmux.formats.shared.tasks import within_limit
-from dagmux.plan.model import Origin, Plan, Task
+from dagmux.formats.shared.tasks import postpone, within_limit
+from dagmux.plan.model import Finding, Origin, Plan, Task
 
 
 def recognise(source: Source) -> Fit:
@@ -33,7 +35,8 @@ def read(path: Path, root: Path | None) -> Plan:
     if issues and not any("body" in record for record in records):
         raise Invalid(
             f"{path}: these issues were saved without their bodies",
-            "Save them with `gh issue list --state all --json number,title,body,state,comments,url`.",
+            "Save them with `gh issue list --state all "
+            "--json number,title,body,state,stateReason,comments,url`.",
         )
     return _plan(path.stem, str(path), issues, str(path), root)
 
@@ -46,7 +49,7 @@ def read_query(source: str, root: Path | None) -> Plan:
         raise Invalid(
             f"{source}: no issue matches", "Check the spelling with `gh label list` or `gh issue list`."
         )
-    return _plan(query.name, str(query), issues, "", root)
+    return _plan(query.name, str(query), issues, "", root, query)
 
 
 def mark(text: str, key: str, path: Path) -> str:
@@ -54,7 +57,7 @@ def mark(text: str, key: str, path: Path) -> str:
     for record, place in _records(json_edit.loads(text), []):
         issue = typed(record, Issue, path)
         if str(issue.number) == key:
-            closed = "closed" if issue.state.islower() else "CLOSED"
+            closed = "closed" if (issue.state or "").islower() else "CLOSED"
             return text if issue.closed else json_edit.put(text, place, "state", closed)
     raise KeyError(key)
 
@@ -68,25 +71,27 @@ def _records(data: Any, place: list[int]) -> Iterator[tuple[Any, list[int]]]:
         yield data, place
 
 
-def _plan(name: str, source: str, found: Sequence[Issue], path: str, root: Path | None) -> Plan:
+def _plan(
+    name: str, source: str, found: Sequence[Issue], path: str, root: Path | None, query: Query | None = None
+) -> Plan:
     issues = sorted((issue for issue in found if issue.pull_request is None), key=lambda issue: issue.number)
-    known = {str(issue.number) for issue in issues}
-    waits: dict[str, list[str]] = {id: [] for id in known}
-    for issue in issues:
-        for text in (issue.body or "", *issue.trusted_comments, *issue.links):
-            for blocks, other in issue_text.references(text, issue.repo):
-                if not blocks:
-                    waits[str(issue.number)].append(other)
-                elif other in known:
-                    waits[other].append(str(issue.number))
-    tasks = tuple(_task(issue, waits[str(issue.number)], known, path, root) for issue in issues)
-    return Plan(name=name, source=source, format="github", tasks=tasks, findings=tuple(outside_notes(tasks)))
+    relations = Relations(issues)
+    if query:
+        relations.outside |= look_up(query, root, relations.unknown())
+    tasks = with_hierarchy(
+        [_task(issue, relations, path, root) for issue in issues], relations.children, source
+    )
+    tasks = postpone(tasks, [id for id in relations.issues if relations.open_outside(id)])
+    findings = (*aside_notes(tasks), *_dropped_notes(tasks, relations), *outside_notes(tasks))
+    return Plan(name=name, source=source, format="github", tasks=tuple(tasks), findings=findings)
 
 
-def _task(issue: Issue, waits: list[str], known: set[str], path: str, root: Path | None) -> Task:
+def _task(issue: Issue, relations: Relations, path: str, root: Path | None) -> Task:
     id = str(issue.number)
-    others = [other for other in dict.fromkeys(waits) if other != id]
     body = re.sub(r"\r\n?", "\n", issue.body or "")
+    children = [_written(child) for child in relations.children.get(id, ())]
+    blockers = [_written(other) for other in relations.open_outside(id)]
+    held = f"waits for {listing(blockers)}, still open outside this plan" if blockers else ""
     return Task(
         id=id,
         title=one_line(issue.title, 80),
@@ -94,11 +99,27 @@ def _task(issue: Issue, waits: list[str], known: set[str], path: str, root: Path
             f"GitHub issue #{id}: {issue.title}",
             body,
             section("Comments", "\n\n---\n\n".join(issue.trusted_comments)),
+            f"Its sub-issues had their own workers: {listing(children, 30)}. Do only what they left undone."
+            if children
+            else "",
             "Do not close the issue or comment on it.",
         ),
-        deps=tuple(other for other in others if other in known),
-        external=tuple(other if "#" in other else f"#{other}" for other in others if other not in known),
+        deps=tuple(other for other in relations.blockers[id] if other in relations.issues),
+        external=tuple(map(_written, relations.unknown_for(id))),
         files=issue_text.territory(body, root),
-        done=issue.closed,
+        allow_empty=bool(children),
+        done=issue.closed and not issue.dropped,
+        skip=issue.dropped or held,
         origin=Origin("github", path, id, repo=issue.repo),
     )
+
+
+def _written(name: str) -> str:
+    return name if "#" in name else f"#{name}"
+
+
+def _dropped_notes(tasks: Sequence[Task], relations: Relations) -> list[Finding]:
+    dropped = {id for id, issue in relations.issues.items() if issue.dropped}
+    ids = [task.id for task in tasks if dropped.intersection(task.deps) and not (task.done or task.skip)]
+    message = "A blocker of {} was closed without being done. Make sure that the work still makes sense."
+    return note("dropped_dep", ids, message, warn=True)

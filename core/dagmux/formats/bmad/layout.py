@@ -41,7 +41,7 @@ def sprint_near(path: Path) -> Path | None:
 def epics_near(folder: Path) -> list[Path]:
     """The epics that belong to the sprint status or the stories in `folder`."""
     patterns = [
-        f"{home}/{name}" for home in (".", "planning-artifacts") for name in ("*epics*.md", "epics/*.md")
+        f"{home}/{name}" for home in (".", "*planning-artifacts") for name in ("*epics*.md", "epics/*.md")
     ]
     return _near(folder, patterns)
 
@@ -60,7 +60,7 @@ def story_files(folder: Path) -> dict[str, Path]:
 def _near(folder: Path, patterns: list[str]) -> list[Path]:
     """The matches in `folder` or else above it, as far up as BMAD's own folders go."""
     homes = [folder]
-    while homes[-1].name in (*_STORY_FOLDERS, "planning-artifacts", "epics"):
+    while homes[-1].name in (*_STORY_FOLDERS, "epics") or homes[-1].name.endswith("planning-artifacts"):
         homes.append(homes[-1].parent)
     patterns = [pattern.removeprefix("./") for pattern in patterns]
     return next((found for home in homes if (found := glob(home, *patterns))), [])

@@ -9,7 +9,7 @@ from dagmux.formats.shared import paths
 _VERBS = r"create|modify|edit|change|update|delete|remove|add|touch|rewrite|rename|move"
 _LABEL = re.compile(
     r"(?P<indent> *+)(?P<heading>#++ )?[^\w`]*+(?:(?:new|modified|changed|affected|key|target|critical) )?"
-    r"(?:file\(s\)|files?)"
+    r"(?:file\(s\)|files?|fichiers?|archivos?|arquivos?|dateien|файлы|(?:涉及|修改)?文件|ファイル)"
     rf"(?: list| territory| affected| involved| to [a-z /]{{1,30}}| (?:{_VERBS}|modifi)\w*)?"
     r"(?: ?\([^()]{0,40}\))?(?:[*_ ]*+[:：][*_]*+(?P<rest>.*)|[*_ ]*+$)",
     re.IGNORECASE,

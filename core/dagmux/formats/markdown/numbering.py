@@ -11,7 +11,7 @@ STEP_WORDS = (
 )
 PHASE_WORDS = (
     "phase|stage|part|milestone|chunk|wave|batch|sprint|pr|commit|slice"
-    "|fase|etapa|этап|фаза|阶段|階段|フェーズ"
+    "|story|item|fix|change|session|iteration|increment|m(?=\\d)|fase|etapa|этап|фаза|阶段|階段|フェーズ"
 )
 NUMBER = r"\d{1,4}+[a-zA-Z]?+(?:\.\d{1,4}+[a-z]?+){0,4}+|(?-i:[A-Z]\.?\d{1,3}+|[IVX]{1,4}+|[A-Z])"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dagmux.base.text import one_line
+from dagmux.base.text import listing, one_line
 from dagmux.formats.markdown import stated_order
 from dagmux.formats.markdown.file_lists import listed_files
 from dagmux.formats.markdown.numbering import numbered
@@ -18,11 +18,12 @@ from dagmux.formats.markdown.stated_order import Numbers
 from dagmux.formats.shared import paths
 from dagmux.formats.shared.documents import Documents, shortened
 from dagmux.formats.shared.line_edit import Lines
+from dagmux.formats.shared.notes import left_out
 from dagmux.formats.shared.prompts import only_this, prompt, red_test_advice, section
 from dagmux.formats.shared.sequence import Step, in_sequence
 from dagmux.formats.shared.status import Status, reason_to_skip, status_of
 from dagmux.formats.shared.tasks import distinct, may_change_nothing, within_limit
-from dagmux.plan.model import Origin, Plan, Task
+from dagmux.plan.model import Finding, Origin, Plan, Task
 
 _STATUS_LINE = re.compile(r"[\s*_>-]*+status[*_]*+ ?:[\s*_]*+(.+)", re.IGNORECASE)
 _TICK = re.compile(r"[✅✓✔☑]|\[[xX]\]")
@@ -133,7 +134,13 @@ def plan_of(
         tasks=tasks,
         goal=document.title,
         protected=paths.ledger(path, root),
-        findings=(*left_out_boxes(loose, "Workers see them as background."), *findings),
+        findings=(
+            *_left_out_headings(document, list(sections.values())),
+            *left_out_boxes(
+                loose, "Workers see them as background; `--format checklist` makes tasks of boxes."
+            ),
+            *findings,
+        ),
     )
 
 
@@ -217,6 +224,19 @@ def _text_around(document: Outline, sections: Iterable[Section]) -> str:
         at = one.end
     text = "\n".join([*lines, *document.lines[at:]])
     return re.sub(r"\n{3,}", "\n\n", _WHOLE_PLAN_ORDERS.sub("", text)).strip()
+
+
+def _left_out_headings(document: Outline, sections: Sequence[Section]) -> list[Finding]:
+    """Names the outermost parts of the document that neither hold a task nor lie in one."""
+    starts, ends = [one.start for one in sections], heading_ends(document)
+
+    def is_apart(heading: Heading) -> bool:
+        before = bisect_left(starts, ends[heading])
+        return heading.level > 0 and (before == 0 or sections[before - 1].end <= heading.line)
+
+    apart = [one for one in document.headings if one.parent and is_apart(one) and not is_apart(one.parent)]
+    names = list(dict.fromkeys(f'"{one_line(one.text, 40)}"' for one in apart if one.text))
+    return left_out(f"the text under {listing(names, 8)}" if names else "", "Workers see it as background.")
 
 
 def _joined_to_previous(document: Outline, sections: dict[str, Section], numbers: Numbers) -> set[str]:

@@ -49,6 +49,11 @@ def find_steps(document: Outline) -> Found:
         return Found(sections, True)
     bare = {heading: opening for heading, opening in openings.items() if opening.rank == "bare"}
     by_heading, by_list = _bare_headings(document, bare, ends), _numbered_list(document)
+    if by_list.sections and any(
+        one.start < by_list.sections[0].start < one.end and not _WORK.search(one.title)
+        for one in by_heading.sections[1:]
+    ):
+        return by_heading  # The list is the procedure of one step.
     candidates = [found for found in (by_heading, by_list) if len(found.sections) > 1]
     return max(candidates, key=lambda found: found.explicit, default=Found([], False))
 
@@ -82,7 +87,7 @@ def labelled_headings(document: Outline) -> list[Section]:
         divided |= phases
     sections: list[Section] = []
     last: Numbered | None = None
-    for heading in sorted(chosen.keys() - divided, key=lambda one: one.line):
+    for heading in _main_series(chosen.keys() - divided, {h: openings[h] for h in chosen}, title):
         opening = openings[heading]
         if last and last[:3] == opening[:3] and sections[-1].end == heading.line:
             sections[-1].end = ends[heading]  # `Phase 1 checks` carries on `Phase 1`.
@@ -91,6 +96,33 @@ def labelled_headings(document: Outline) -> list[Section]:
             sections.append(Section(opening.number, opening.title, heading.line, ends[heading], phase))
         last = opening
     return sections
+
+
+def _main_series(
+    leaves: set[Heading], openings: dict[Heading, Numbered], title: Heading | None
+) -> list[Heading]:
+    """`leaves` in order. Where one chapter counts "Step A" and another "Task 1", only one holds the work."""
+    ordered = sorted(leaves, key=lambda one: one.line)
+    roots = {leaf: next(one for one in leaf.trail if one in openings) for leaf in ordered}
+    sizes = Counter(openings[root].label for root in roots.values())
+    if len(sizes) < 2:
+        return ordered
+
+    def weight(root: Heading) -> tuple[bool, bool, int]:
+        label = openings[root].label
+        under_work = root.parent is not None and is_work(root.parent, title)
+        return label == "task" and sizes[label] > 1, under_work, sizes[label]
+
+    label = openings[max(roots.values(), key=weight)].label
+    homes = {root.parent for root in roots.values() if openings[root].label == label}
+    main = {leaf for leaf, root in roots.items() if root.parent in homes}
+    labels, numbers = {openings[leaf].label for leaf in main}, {openings[leaf].number for leaf in main}
+    # `Step 5` under "Clean-up" carries on the steps of the phases before it.
+    return [
+        leaf
+        for leaf in ordered
+        if leaf in main or (openings[leaf].label in labels and openings[leaf].number not in numbers)
+    ]
 
 
 def is_criterion(heading: Heading) -> bool:
@@ -115,7 +147,7 @@ def _is_aside(heading: Heading | None) -> bool:
     return is_criterion(heading) or any(_BACKGROUND.match(h.text[:200]) for h in heading.trail if h.level > 1)
 
 
-def _is_work(heading: Heading, title: Heading | None) -> bool:
+def is_work(heading: Heading, title: Heading | None) -> bool:
     return any(one is not title and _WORK.search(one.text[:60]) for one in heading.trail)
 
 
@@ -156,7 +188,7 @@ def _bare_headings(document: Outline, bare: dict[Heading, Numbered], ends: dict[
     kept = [heading for heading in kept if not chapters[heading.parent]]
     among = set(kept)
     outer = [heading for heading in kept if among.isdisjoint(heading.trail[:-1])]
-    work = [heading for heading in outer if heading.parent and _is_work(heading.parent, title)]
+    work = [heading for heading in outer if heading.parent and is_work(heading.parent, title)]
     chosen = work if len(work) > 1 else [] if chapters else outer
     sections = [Section(bare[h].number, bare[h].title, h.line, ends[h]) for h in chosen]
     is_plan = title is not None and bool(re.search(r"(?i)\bplan\b", title.text))
@@ -175,10 +207,10 @@ def _numbered_list(document: Outline) -> Found:
                 words = line[box.end() :] if (box := BOX.match(line)) else item[2]
                 lists.setdefault(heading, []).append(item_section(document, number, item[1], words.strip()))
                 lists[heading][-1].end = min(lists[heading][-1].end, end)
-    work = [heading for heading in lists if _is_work(heading, title)]
+    work = [heading for heading in lists if is_work(heading, title)]
     if work:
         best = next((one for one in work if re.search(r"(?i)\bsteps\b", one.text)), work[0])
-        owner = next(one for one in reversed(best.trail) if _is_work(one, title) and _WORK.search(one.text))
+        owner = next(one for one in reversed(best.trail) if is_work(one, title) and _WORK.search(one.text))
         sections = [one for heading in work if owner in heading.trail for one in lists[heading]]
         return Found(_counted(sections), True)
     only = next(iter(lists)) if len(lists) == 1 else None

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from dagmux.base.files import read_text
-from dagmux.formats.markdown.outline import Outline, outline
+from dagmux.formats.markdown.outline import Item, Outline, outline
 from dagmux.formats.markdown.sections import Section, by_id, mark_section, plan_of, run_name
-from dagmux.formats.markdown.step_finder import find_steps, is_criterion
+from dagmux.formats.markdown.step_finder import find_steps, is_criterion, is_work
 from dagmux.formats.shared.source import Fit, Source
 from dagmux.plan.model import Plan
 
@@ -28,9 +28,14 @@ def recognise(source: Source) -> Fit:
     )
     is_todo_list = bool(re.search(r"(?i)todo|checklist|backlog", source.path.stem))
     outnumbered = len(loose) > 2 * len(inside) and (bool(inside) or is_todo_list or not found.explicit)
-    if is_list_of_boxes or outnumbered:
+    has_headings = all(document.lines[one.start].startswith("#") for one in sections)
+    has_own_list = not has_headings and sum(_is_listed_work(item) for item in loose) >= len(sections)
+    if is_list_of_boxes or outnumbered or has_own_list:
         return Fit.POSSIBLE
-    return Fit.LIKELY if found.explicit or document.items else Fit.POSSIBLE
+    if found.explicit and not inside and not loose:
+        return Fit.CERTAIN  # Any boxes are criteria, so the file is no checklist.
+    has_criteria = _is_named_plan(source) and any(map(is_criterion, document.headings))
+    return Fit.LIKELY if found.explicit or document.items or has_criteria else Fit.POSSIBLE
 
 
 def read(path: Path, root: Path | None) -> Plan:
@@ -56,5 +61,13 @@ def _fit_as_one_task(document: Outline, source: Source) -> Fit:
     described = [h for h in document.headings if not is_criterion(h) and any(map(str.strip, h.body))]
     if document.items:
         return Fit.LIKELY if sum(heading.level > 1 for heading in described) > 1 else Fit.NO
-    is_named_plan = source.is_under("plans") or "plan" in source.path.stem.lower()
-    return Fit.POSSIBLE if is_named_plan and len(described) > 1 else Fit.NO
+    return Fit.POSSIBLE if _is_named_plan(source) and len(described) > 1 else Fit.NO
+
+
+def _is_named_plan(source: Source) -> bool:
+    return source.is_under("plans") or "plan" in source.path.stem.lower()
+
+
+def _is_listed_work(item: Item) -> bool:
+    """Whether a box stands right under the title, or under a heading such as "Tasks"."""
+    return item.heading.level < 2 or is_work(item.heading, item.heading.trail[1])

@@ -45,7 +45,8 @@ def test_a_red_batch_is_bisected_and_only_the_culprit_is_held(rig):
     rig.wait_run("deadlocked")
     assert {id: state for id, state in rig.states().items() if state != "merged"} == {"t5": "failed"}
     assert "`tests`" in rig.task("t5")["reason"]
-    assert gate_runs(rig) <= 1 + 1 + 2 * 3
+    # The first task, the batch, the tip, three halvings, the evidence, and the tasks after the culprit.
+    assert gate_runs(rig) <= 1 + 1 + 1 + 3 + 2 + 1
     assert "t5" not in rig.git("log", "--name-only", rig.peek()["integration_branch"])
 
 

@@ -30,7 +30,7 @@ def test_merge_order_ranks_a_batch_and_approval_breaks_ties():
 
 
 def test_with_gates_a_batch_waits_briefly_for_approvals_that_may_follow():
-    story = at_review("abc", gates={"tests": "true"})
+    story = at_review("abc", gates={"tests": "true"}, merge={"before_review": False})
     story.approve("a")
     story.wait(1)
     story.approve("b")

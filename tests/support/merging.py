@@ -43,7 +43,8 @@ def rungs(rig):
 
 
 def start_together(rig, *tasks, **keys):
-    """Run the tasks from one base, until all of them wait for review."""
+    """Run the tasks from one base, until all of them wait for review. None is merged aside meanwhile."""
+    rig.configure(merge={"before_review": False, **rig._config.get("merge", {})})
     rig.start(*tasks, flags=("--slots", len(tasks)), **keys)
     rig.until(lambda status: all(task["state"] == "review" for task in status["tasks"]))
 

@@ -41,7 +41,7 @@ def picks(*winners):
 
 
 def not_merged(status, detail="", paths=()):
-    """The outcome of a `Merge` in which each task is a `conflict`, `red` or `parked`."""
+    """The outcome of a `Merge` in which each task is a `conflict`, `red`, `outage` or `parked`."""
 
     def outcome(run, work):
         results = tuple(jobs.MergeResult(id, status, detail=detail, paths=paths) for id in work.commits)
@@ -248,6 +248,8 @@ class Story:
             case jobs.Merge():
                 results = tuple(jobs.MergeResult(id, "merged", commit, "git") for id in work.commits)
                 return jobs.Built(old=tip, new=commit, results=results)
+            case jobs.Premerge():
+                return jobs.Premerged("", jobs.MergeResult(work.task, "merged", commit), commit)
             case jobs.Sync() | jobs.Revert():
                 return jobs.Built(old=tip, new=commit)
             case jobs.Land():

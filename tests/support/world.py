@@ -124,14 +124,22 @@ class World(RuleBasedStateMachine):
             case jobs.Check():
                 name = "until" if luck == 2 else "verify"
                 return jobs.Checked(
-                    checks=(CheckResult(name, not luck),), base=tip, commit=commit, tree=commit
+                    checks=(CheckResult(name, not luck, cannot_run=luck == 4),),
+                    base=tip,
+                    commit=commit,
+                    tree=commit,
                 )
             case jobs.CatchUp():
                 return jobs.CaughtUp(base=tip)
             case jobs.Merge(commits):
-                status = ["merged", "", "conflict", "red", "parked"][luck]
+                status = ["merged", "", "conflict", "red", "outage"][luck]
                 results = tuple(jobs.MergeResult(id, status, commit, detail="why") for id in commits)
                 return jobs.Built(old=tip, new=tip if luck else commit, results=results)
+            case jobs.Premerge(task):
+                status = ["merged", "", "conflict", "red", "outage"][luck]
+                return jobs.Premerged("", jobs.MergeResult(task, status, detail="why"))
+            case jobs.RunWithoutTask(command=command):
+                return jobs.RanWithoutTask("", CheckResult(command, False, cannot_run=bool(luck)))
             case jobs.Sync() | jobs.Revert():
                 return jobs.Built(old=tip, new=commit)
             case jobs.Land(synced=False) if luck:
@@ -278,6 +286,9 @@ class World(RuleBasedStateMachine):
     def every_live_task_has_a_next_action(self):
         run, status = self.run, Status(self.run, now=self.now)
         lanes = {job.lane for job in run.jobs.values()}
+        investigated = {
+            job.work.task for job in run.jobs.values() if isinstance(job.work, jobs.RunWithoutTask)
+        }
         for id, progress in run.progress.items():
             own = [w for w in run.workers.values() if w.task == id and not w.retired]
             if progress.state in FINISHED_STATES or id in run.decisions or run.head.aborted:
@@ -285,7 +296,9 @@ class World(RuleBasedStateMachine):
             assert progress.state not in (*STUCK, "review", "plan_ready")
             if progress.state == "pending":
                 assert status.reason(id) not in ("", "is ready to start")
-            elif progress.state == "approved":
+            elif progress.waits_out_outage:
+                assert status.wait(id).decision in run.decisions
+            elif progress.state == "approved" or id in investigated:
                 assert jobs.QUEUE in lanes
             else:
                 acting = [w for w in own if w.checker == (progress.state == "checking")]
@@ -297,7 +310,8 @@ class World(RuleBasedStateMachine):
             task for id, task in self.run.tasks.items() if self.run.progress[id].state in HOLDS_TERRITORY
         ]
         assert not any(overlap(a.files, b.files) for a, b in itertools.combinations(flying, 2))
-        assert {task.id for task in flying} <= {worker.task for worker in self.run.slot_holders()}
+        working = {task.id for task in flying if not self.run.progress[task.id].waits_out_outage}
+        assert working <= {worker.task for worker in self.run.slot_holders()}
 
     def the_state_is_truthful(self):
         run = self.run

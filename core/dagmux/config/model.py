@@ -38,6 +38,7 @@ class MergeConfig(Section, frozen=True):
     regenerate: dict[str, str] = {}
     structural: bool = True
     batch: Positive = 32
+    before_review: bool = True
     history: Literal["linear", "merge"] = "linear"
 
 

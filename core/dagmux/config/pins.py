@@ -14,6 +14,7 @@ from dagmux.config.model import Config
 
 RELEASE_0_1: dict[str, object] = {
     "merge.history": "merge",
+    "merge.before_review": False,
     "worktree.caches": ("**",),
 }
 """These settings have had a new default since release 0.1. Each value here behaves as 0.1 did."""

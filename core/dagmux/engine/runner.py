@@ -42,6 +42,8 @@ RUN_JOBS: dict[type[jobs.Work], Callable[[RunJob, Any], jobs.Outcome]] = {
     jobs.Open: branch.open_branch,
     jobs.Publish: branch.publish,
     jobs.Merge: batch.merge,
+    jobs.Premerge: batch.premerge,
+    jobs.RunWithoutTask: batch.run_without_task,
     jobs.Sync: landing.sync,
     jobs.Revert: landing.revert,
     jobs.Land: landing.land,

@@ -107,6 +107,14 @@ class CaughtUp(Struct, frozen=True):
     """The worktree's content with its conflict markers, where there are any."""
 
 
+class GateFailure(Struct, frozen=True):
+    gate: str
+    text: str
+    """What failed and what it printed, for a worker or the operator."""
+    has_output: bool = True
+    """False where the command printed nothing by which to tell this failure from another."""
+
+
 class Snapshot(Struct, frozen=True):
     commit: str
     content: str

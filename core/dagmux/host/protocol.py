@@ -8,6 +8,7 @@ from dagmux.host.model import (
     Brief,
     CaughtUp,
     Committed,
+    GateFailure,
     Incoming,
     JobSpec,
     Launched,
@@ -54,6 +55,9 @@ class Host(Protocol):
 
     def prepare_gates(self, run: JobSpec, commit: str, set_up: bool) -> None:
         """Make the gates' worktree hold `commit`."""
+
+    def run_gates(self, run: JobSpec, commit: str, new_set_up: bool) -> GateFailure | None:
+        """Run the gates on `commit`. With `new_set_up`, nothing stays of an earlier set-up."""
 
     def run_command(self, where: WorkerSpec | JobSpec, command: str) -> CheckResult:
         """Run a shell command in the worker's worktree, or in the gates'."""

@@ -70,6 +70,8 @@ class Report(Struct, frozen=True):
     merges_by_rung: dict[str, int]
     gate_runs: int
     red_gate_runs: int
+    flaky_gate_runs: int
+    """The red runs whose content passed afterwards."""
     tokens: int
     cost: float | None
     locks: list[LockFigures]
@@ -87,7 +89,7 @@ def measure(run: Run, entries: Sequence[Entry], now: float) -> Report:
     returns = [entry for entry in entries if entry.kind == "sent_back" and entry.data["cause"] != "round"]
     failed = {task for task, state in moves if state in STUCK}
     started = failed | {task for task, state in moves if state == "running"}
-    gates = [entry.data["passed"] for entry in entries if entry.kind == "gate"]
+    gates = [entry.data for entry in entries if entry.kind == "gate"]
 
     active = _covered(span for span in every if span.kind in BUSY)
     # Tasks share the merge queue's time, so it counts once.
@@ -111,7 +113,8 @@ def measure(run: Run, entries: Sequence[Entry], now: float) -> Report:
         waiting={kind: _sum(every, kind) for kind in WAITS},
         merges_by_rung=dict(Counter(task.rung for task in tasks if task.rung and task.state == "merged")),
         gate_runs=len(gates),
-        red_gate_runs=gates.count(False),
+        red_gate_runs=sum(not ran["passed"] for ran in gates),
+        flaky_gate_runs=sum(ran.get("flaky", False) for ran in gates),
         tokens=usage.tokens,
         cost=usage.cost,
         locks=[

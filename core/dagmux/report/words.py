@@ -36,6 +36,8 @@ def summary(report: Report) -> dict[str, str]:
         else "none",
         "Tokens": f"{report.tokens:,}" if report.tokens else "none reported",
     }
+    if report.flaky_gate_runs:
+        lines["Gate runs"] += f" ({report.flaky_gate_runs} flaky)"
     if report.cost is not None:
         lines["Tokens"] += f" (${report.cost:.2f})"
     return lines

@@ -11,7 +11,7 @@ from dagmux.contracts.model import Contract
 from dagmux.plan.model import Finding
 from dagmux.run.evidence import Change, CheckResult, Collision
 from dagmux.run.kinds import RunState
-from dagmux.run.state import Question, Usage
+from dagmux.run.state import Premerge, Question, Usage
 
 
 class SetupChanges(TypedDict, total=False):
@@ -94,6 +94,8 @@ class ProgressChanges(TypedDict, total=False):
     flags: tuple[str, ...]
     carry_on: bool
     parked: str
+    outage: str
+    premerge: Premerge | None
     deadline: float | None
     overdue: bool
     merge: str | None

@@ -118,6 +118,9 @@ class Draft:
         worker = self.run.workers.get(before.worker or "")
         if worker and worker.task == task:  # The worker may have gone on to a piece.
             self.cancel(worker.id, jobs.Check, jobs.CatchUp)
+        for job in self.jobs_in(lanes.INTEGRATION) if before.state == "checking" else ():
+            if isinstance(job.work, jobs.RunWithoutTask) and job.work.task == task:
+                self.put("jobs", job.id, None)
         worked = before.worked
         if before.state in LOCKING:
             worked += self.now - before.since

@@ -25,6 +25,8 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     """A `verify` command, or one of: commit, must_contain, scope, contracts, result, until, checker."""
     passed: bool
     output: str = ""
+    cannot_run: bool = False
+    """The shell could not find or start the command, which it reports as exit code 127 or 126."""
 
 
 class Collision(Struct, frozen=True):

@@ -51,6 +51,8 @@ class CatchUp(Work, frozen=True):
     """Merge the integration branch into the worktree, leaving any conflict for the worker."""
 
     feedback: str
+    was_approved: bool = True
+    """Whether the work so far has passed review, so that only a conflict's resolution needs reading."""
 
 
 class Halt(Work, frozen=True):
@@ -71,6 +73,22 @@ class Merge(Work, frozen=True):
     """Build and gate a commit that holds as many of these tasks as pass."""
 
     commits: dict[str, str]
+
+
+class Premerge(Work, frozen=True):
+    """Merge and gate a task that waits for review, and publish nothing."""
+
+    task: str
+    commit: str
+
+
+class RunWithoutTask(Work, frozen=True):
+    """Run, on the task's base, a check that could not run in the task's worktree."""
+
+    task: str
+    base: str
+    command: str
+    failure: CheckResult
 
 
 class Sync(Work, frozen=True):
@@ -130,6 +148,8 @@ AnyWork = (
     | Retire
     | Open
     | Merge
+    | Premerge
+    | RunWithoutTask
     | Sync
     | Revert
     | Land
@@ -207,9 +227,13 @@ class CaughtUp(Outcome, frozen=True):
     tree: str | None = None
 
 
+MergeStatus = Literal["merged", "conflict", "red", "outage", "parked"]
+"""In an outage the tip fails the gates too. A task is parked where the merge itself could not be made."""
+
+
 class MergeResult(Struct, frozen=True, omit_defaults=True):
     task: str
-    status: Literal["merged", "conflict", "red", "parked"]
+    status: MergeStatus
     commit: str | None = None
     rung: str = ""
     detail: str = ""
@@ -220,6 +244,10 @@ class GateRun(Struct, frozen=True):
     tasks: tuple[str, ...]
     passed: bool
     seconds: float
+    gate: str = ""
+    """The gate that failed."""
+    flaky: bool = False
+    """The same content passed afterwards."""
 
 
 class Built(Outcome, frozen=True):
@@ -228,6 +256,18 @@ class Built(Outcome, frozen=True):
     results: tuple[MergeResult, ...] = ()
     gate_runs: tuple[GateRun, ...] = ()
     undelivered: tuple[str, ...] = ()
+
+
+class Premerged(Outcome, frozen=True):
+    result: MergeResult | None = None
+    """None where the job itself failed."""
+    tree: str | None = None
+    """The content that passed the gates."""
+    gate_runs: tuple[GateRun, ...] = ()
+
+
+class RanWithoutTask(Outcome, frozen=True):
+    result: CheckResult | None = None
 
 
 class Landed(Outcome, frozen=True):

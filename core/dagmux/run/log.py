@@ -138,9 +138,13 @@ class GatesRan(_Event, frozen=True, tag="gate"):
     tasks: tuple[str, ...] = ()
     passed: bool = False
     seconds: float = 0
+    gate: str = ""
+    flaky: bool = False
 
     def describe(self, text: str) -> str:
         subject = listing(self.tasks) or "the integration branch"
+        if self.flaky:
+            return one_line(f"flaky: {self.gate} fails on {subject}, and then passes")
         return one_line(f"gates {'pass' if self.passed else 'fail'} on {subject}")
 
 

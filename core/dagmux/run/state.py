@@ -19,7 +19,7 @@ from dagmux.plan.model import (
 )
 from dagmux.run import causes, log
 from dagmux.run.evidence import Change, CheckResult, Collision
-from dagmux.run.jobs import Job
+from dagmux.run.jobs import Job, MergeStatus
 from dagmux.run.kinds import DecisionKind as DecisionKind
 from dagmux.run.kinds import MessageKind
 from dagmux.run.kinds import RunState as RunState
@@ -46,6 +46,18 @@ class Usage(Record, frozen=True):
 class Question(Record, frozen=True):
     request: str
     text: str
+
+
+class Premerge(Record, frozen=True):
+    """What came of merging a task's `commit` on `tip`, and gating it, before its review."""
+
+    commit: str
+    tip: str
+    status: MergeStatus
+    tree: str | None = None
+    """The content that passed the gates."""
+    detail: str = ""
+    was_flaky: bool = False
 
 
 class Progress(Record, frozen=True):
@@ -112,6 +124,14 @@ class Progress(Record, frozen=True):
     """The tokens and cost that each agent spent on the task."""
     lost_to: str | None = None
     """The judge that did not pick this task, which is skipped for that reason."""
+    outage: str = ""
+    """How the tip failed the gates when the task was to merge."""
+    premerge: Premerge | None = None
+
+    @property
+    def waits_out_outage(self) -> bool:
+        """Whether the task cannot merge until the tip passes again. It holds no slot meanwhile."""
+        return self.state == "approved" and bool(self.outage)
 
     @property
     def spent(self) -> Usage:
@@ -370,6 +390,7 @@ class Run(Record, frozen=True):
             for worker in self.workers.values()
             if not (worker.checker or worker.retired)
             and (worker.reserved or self.progress[worker.task].state in HOLDS_SLOT)
+            and not self.progress[worker.task].waits_out_outage
         ]
 
     def queue(self) -> list[Decision]:

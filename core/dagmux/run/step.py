@@ -27,10 +27,10 @@ from dagmux.run.handlers import (
     reports,
     rulings,
 )
-from dagmux.run.query import availability, quotas
+from dagmux.run.query import availability, gating, quotas
 from dagmux.run.query.scheduling import board, over_budget, scheduler, selection_is_finished
 from dagmux.run.requests import Reply
-from dagmux.run.rules import decisions, merge_queue, splits, supervision
+from dagmux.run.rules import decisions, merge_queue, premerge, splits, supervision
 from dagmux.run.rules.dispatch import dispatch
 from dagmux.run.state import FINISHED, Head, Run, RunState, Setup
 
@@ -76,7 +76,9 @@ def _settle(draft: Draft) -> None:
     if draft.needs_dispatch:
         splits.refuse_taken_ids(draft)
         dispatch(draft)
+    premerge.give_way(draft)
     merge_queue.start_next(draft)
+    premerge.start_next(draft)
     if draft.changed:
         decisions.refresh_tasks(draft)
         _set_state(draft)
@@ -199,7 +201,7 @@ def _state(draft: Draft) -> tuple[RunState, str]:
     asked |= {checker.task for checker in quotas.waiting_checkers(run) if quotas.lacks_slot(run, checker)}
     if any(not worker.reserved and worker.task not in asked for worker in holders):
         return "running", ""
-    if run.proposals or any(not worker.reserved for worker in holders):
+    if run.proposals or any(not worker.reserved for worker in holders) or gating.held_by_outage(run):
         return "waiting", ""
     if head.tip is None or any(isinstance(job.work, jobs.ReadLines) for job in run.jobs.values()):
         return "running", ""

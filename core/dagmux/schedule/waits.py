@@ -135,6 +135,10 @@ class MergeQueue(_Wait, frozen=True):
     merging: bool
 
 
+class Outage(_Wait, frozen=True):
+    decision: str
+
+
 Wait = (
     Dependencies
     | Territory
@@ -163,6 +167,7 @@ Wait = (
     | Checker
     | Operator
     | MergeQueue
+    | Outage
 )
 
 
@@ -221,6 +226,8 @@ def describe(wait: Wait | None) -> str:
             return f"is with the checker: {describe(own_wait)}" if own_wait else "is with the checker"
         case Operator(summary):
             return f"needs you: {summary}"
+        case Outage(decision):
+            return f"the integration branch is already red; see {decision}"
         case MergeQueue(merging):
             return "is being merged and gated" if merging else "is in the merge queue"
 

@@ -58,6 +58,6 @@ def _commands(job: WorkerJob) -> list[CheckResult]:
     """`until` comes first: while it fails, the task is not finished enough to verify."""
     task = job.task
     if task.until and not (result := job.host.run_command(job.spec, task.until)).passed:
-        return [CheckResult("until", False, result.output)]
+        return [CheckResult("until", False, result.output, result.cannot_run)]
     passed = [CheckResult("until", True)] if task.until else []
     return passed + [job.host.run_command(job.spec, command) for command in task.verify]

@@ -43,4 +43,5 @@ def run_command(tree: Worktree, command: str) -> CheckResult:
     if unfinished:
         return CheckResult(command, False, f"{said}\nEnded after {minutes:g} min (command_minutes).".strip())
     ending = f"\nExit code {process.returncode}." if process.returncode else ""
-    return CheckResult(command, process.returncode == 0, f"{said}{ending}".strip())
+    cannot_run = process.returncode in (126, 127)
+    return CheckResult(command, process.returncode == 0, f"{said}{ending}".strip(), cannot_run)

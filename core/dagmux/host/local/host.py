@@ -27,6 +27,7 @@ from dagmux.host.model import (
     Brief,
     CaughtUp,
     Committed,
+    GateFailure,
     JobSpec,
     Launched,
     Liveness,
@@ -75,6 +76,9 @@ class LocalHost:
 
     def prepare_gates(self, run: JobSpec, commit: str, set_up: bool) -> None:
         gates.prepare(self._worktree(run), commit, set_up=set_up)
+
+    def run_gates(self, run: JobSpec, commit: str, new_set_up: bool) -> GateFailure | None:
+        return gates.run(self._worktree(run), commit, new_set_up=new_set_up)
 
     def run_command(self, where: WorkerSpec | JobSpec, command: str) -> CheckResult:
         return commands.run_command(self._worktree(where), command)

@@ -19,6 +19,7 @@ from dagmux.host.model import (
     Cancelled,
     CaughtUp,
     Committed,
+    GateFailure,
     JobSpec,
     Launched,
     Liveness,
@@ -70,6 +71,9 @@ class RemoteHost:
 
     def prepare_gates(self, run: JobSpec, commit: str, set_up: bool) -> None:
         self._call("prepare_gates", run=run, commit=commit, set_up=set_up)
+
+    def run_gates(self, run: JobSpec, commit: str, new_set_up: bool) -> GateFailure | None:
+        return self._call("run_gates", run=run, commit=commit, new_set_up=new_set_up)
 
     def run_command(self, where: WorkerSpec | JobSpec, command: str) -> CheckResult:
         return self._call("run_command", where=where, command=command)

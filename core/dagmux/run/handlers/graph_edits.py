@@ -13,7 +13,7 @@ from dagmux.run import lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import operator_commands
 from dagmux.run.requests import Start
-from dagmux.run.rules import for_each
+from dagmux.run.rules import for_each, premerge
 from dagmux.run.state import Run
 
 TOO_LATE = "changed too late to count"
@@ -36,7 +36,8 @@ def start(draft: Draft, request: Start) -> str:
             planned=tuple(task.id for task in planned),
         )
     )
-    draft.set_head(selection=_selection(draft.run, request), green=None)
+    draft.set_head(selection=_selection(draft.run, request))
+    premerge.forget_results(draft)
     lowered = operator_commands.set_slots(draft, request.slots or run.head.slots)
     if request.slots and draft.run.head.slots < request.slots:
         lines.append(lowered)

@@ -8,7 +8,7 @@ from dagmux.run import jobs, lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import landing
 from dagmux.run.requests import Reply
-from dagmux.run.rules import for_each, merge_queue, verification, workers
+from dagmux.run.rules import for_each, merge_queue, premerge, verification, workers
 from dagmux.run.state import Worker
 
 
@@ -42,10 +42,9 @@ def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcom
                 workers.set_activity(draft, worker.id, "working")
         case jobs.Check(), jobs.Checked():
             verification.checked(draft, task, outcome)
-        case jobs.CatchUp(feedback), jobs.CaughtUp():
-            draft.set_progress(
-                task, base=outcome.base, conflicted=outcome.conflicted, unresolved=outcome.tree
-            )
+        case jobs.CatchUp(feedback, was_approved), jobs.CaughtUp():
+            unresolved = outcome.tree if was_approved else None
+            draft.set_progress(task, base=outcome.base, conflicted=outcome.conflicted, unresolved=unresolved)
             if outcome.conflicted:
                 markers = f"Conflict markers stand in {listing(outcome.conflicted, 30)}."
                 draft.set_progress(task, feedback=(*draft.run.progress[task].feedback, markers))
@@ -67,9 +66,13 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
         case jobs.Open(), jobs.AtCommit(commit=commit):
             draft.set_head(tip=commit)
         case (jobs.Merge() | jobs.Sync() | jobs.Revert() | jobs.Land()) as origin, jobs.Built():
-            merge_queue.log_gates(draft, outcome)
+            merge_queue.log_gates(draft, outcome.gate_runs)
             draft.continue_job(job, jobs.Publish(outcome, origin))
             return None
+        case jobs.Premerge() as work, jobs.Premerged():
+            premerge.ended(draft, work, outcome)
+        case jobs.RunWithoutTask() as work, jobs.RanWithoutTask(result=result):
+            verification.ran_without_task(draft, work, result)
         case jobs.Publish(built, origin), _:
             merge_queue.advance(draft, built.new)
             if built.new != built.old:
@@ -106,6 +109,10 @@ def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
         case jobs.Merge(commits) | jobs.Publish(origin=jobs.Merge(commits)):
             for task in commits:
                 draft.set_progress(task, parked=reason)
+        case jobs.Premerge():
+            premerge.ended(draft, job.work, jobs.Premerged(reason))
+        case jobs.RunWithoutTask():
+            verification.ran_without_task(draft, job.work, None)
         case jobs.Open():
             draft.set_head(paused=True)
             draft.log(log.Trouble(), text=f"The run is paused. {reason}")

@@ -14,7 +14,7 @@ from dagmux.run.evidence import RUNG_AGENT, RUNG_OPERATOR
 from dagmux.run.query.availability import reusable_worker, unfinished_dependents
 from dagmux.run.query.scheduling import over_budget, selection_is_finished
 from dagmux.run.requests import Resume, Retry, Send, Skip
-from dagmux.run.rules import merge_queue, verification, workers
+from dagmux.run.rules import merge_queue, premerge, verification, workers
 from dagmux.run.state import Progress, Run
 
 
@@ -127,7 +127,7 @@ def resume(draft: Draft, request: Resume) -> str:
     if setup := request.setup:
         config, lines = config_with_pins(draft.run, setup.config)
         draft.set_setup(config=config, consent=setup.consent, contracts=setup.contracts)
-        draft.set_head(green=None)
+        premerge.forget_results(draft)
         set_slots(draft, head.slots)
     if selection_is_finished(draft.run):
         draft.set_head(selection=None)

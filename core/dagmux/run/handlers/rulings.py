@@ -1,5 +1,6 @@
 """The operator's yes, no or answer to a decision."""
 
+from dagmux.base.text import listing
 from dagmux.errors import Refused
 from dagmux.run import causes, log
 from dagmux.run.draft import Draft
@@ -9,7 +10,15 @@ from dagmux.run.kinds import MessageKind
 from dagmux.run.query.availability import attended_worker
 from dagmux.run.query.scheduling import budgets_spent
 from dagmux.run.requests import Answer, Approve, Land, Reject, Reply, Retry
-from dagmux.run.rules import judge_overrides, rate_limits, splits, verification, workers
+from dagmux.run.rules import (
+    judge_overrides,
+    merge_queue,
+    premerge,
+    rate_limits,
+    splits,
+    verification,
+    workers,
+)
 from dagmux.run.state import Decision
 
 VERDICTS: dict[type, log.Verdict] = {Approve: "yes", Reject: "no", Answer: "answer"}
@@ -126,8 +135,9 @@ def _rule_on_attention(draft: Draft, decision: Decision, yes: bool, text: str) -
             return f"{'Allowed' if yes else 'Denied'}: {worker.detail}"
         case causes.Parked(), True:
             draft.set_progress(id, parked="")
-            draft.set_head(green=None)
-            return f"`{id}` is back in the merge queue."
+            premerge.forget_results(draft)
+            others = [task for task in merge_queue.end_outage(draft) if task != id]
+            return f"`{id}` is back in the merge queue" + (f", with {listing(others)}." if others else ".")
         case causes.Parked(), False:
             verification.send_back(draft, id, "review", f"{decision.detail}\n\nThe operator says:\n{text}")
             return f"`{id}` goes back to its worker."

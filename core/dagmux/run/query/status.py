@@ -8,7 +8,7 @@ from dagmux.agents.activity import Retrying
 from dagmux.base.text import one_line
 from dagmux.locks.survey import LockView
 from dagmux.run.jobs import HoldLocks, Merge, Prepare
-from dagmux.run.query import quotas
+from dagmux.run.query import gating, quotas
 from dagmux.run.query.scheduling import board, scheduler, spent
 from dagmux.run.state import Decision, Run, Worker
 from dagmux.schedule import waits
@@ -70,6 +70,8 @@ class Status:
         decision = run.decisions.get(task)
         if decision and decision.kind != "failure":
             return waits.Operator(decision.summary)
+        if run.progress[task].waits_out_outage:
+            return waits.Outage(gating.held_by_outage(run)[0])
         if state == "approved":
             batches = (job.work for job in run.jobs.values() if isinstance(job.work, Merge))
             return waits.MergeQueue(merging=any(task in batch.commits for batch in batches))
@@ -154,6 +156,7 @@ class Status:
             "round": progress.round,
             "summary": progress.summary,
             "flags": list(progress.flags),
+            "gates": gating.standing(self.run, id),
             "rung": progress.rung or None,
             "tokens": progress.spent.tokens,
             "cost": progress.spent.cost,

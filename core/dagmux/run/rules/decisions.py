@@ -7,11 +7,11 @@ from dagmux.base.text import gist, listing, one_line
 from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run import causes, jobs, lanes, log
 from dagmux.run.draft import Draft
-from dagmux.run.query import split_preview
+from dagmux.run.query import gating, split_preview
 from dagmux.run.query.plan_summary import fingerprint
 from dagmux.run.query.scheduling import over_budget
 from dagmux.run.rules import supervision
-from dagmux.run.state import Decision, Progress, Proposal, Run, Worker
+from dagmux.run.state import Decision, Proposal, Run, Worker
 
 
 def refresh_tasks(draft: Draft) -> None:
@@ -23,6 +23,9 @@ def refresh_tasks(draft: Draft) -> None:
     if draft.needs_dispatch:
         for id, proposal in run.proposals.items():
             _show(draft, id, _split(run, proposal))
+    if draft.touched:
+        # The tasks that wait out an outage share one decision, which any of them may now have.
+        draft.touched |= dict.fromkeys(gating.held_by_outage(run))
     for task in list(draft.touched):
         _show(draft, task, None if run.head.aborted else _of_task(draft, task))
 
@@ -97,8 +100,11 @@ def _of_task(draft: Draft, id: str) -> Decision | None:
         return Decision(id, "plan", id, one_line(progress.plan), progress.plan, subject=progress.plan_request)
     if progress.state == "review":
         return Decision(
-            id, "review", id, _review(progress), progress.summary, subject=progress.commit or moment
+            id, "review", id, _review(run, id), progress.summary, subject=progress.commit or moment
         )
+    if progress.waits_out_outage:
+        is_first = gating.held_by_outage(run)[0] == id
+        return _attention(id, causes.Parked(gating.describe_outage(run))) if is_first else None
     if progress.state == "approved":
         return _attention(id, causes.Parked(progress.parked)) if progress.parked else None
     worker = run.current_worker(id) if progress.state == "running" else run.checker_of(id)
@@ -130,10 +136,12 @@ def _attention(task: str, cause: causes.Cause) -> Decision:
     return Decision.caused_by(task, "attention", task, cause)
 
 
-def _review(progress: Progress) -> str:
+def _review(run: Run, id: str) -> str:
+    progress, standing = run.progress[id], gating.standing(run, id)
     added = sum(change.added for change in progress.changes)
     removed = sum(change.removed for change in progress.changes)
     size = [f"+{added} −{removed}"] if progress.changes else []
     picked = [f"picks {listing(progress.winners)}"] if progress.winners else []
     passed = ["checks pass"] if all(check.passed for check in progress.checks) else []
-    return one_line(", ".join([*picked, *size, *passed, *progress.flags]))
+    gates = [gating.describe(standing)] if standing else []
+    return one_line(", ".join([*picked, *size, *passed, *gates, *progress.flags]))

@@ -1,9 +1,12 @@
 """The merge queue: which approved tasks go in together, and what becomes of each."""
 
+from collections.abc import Iterable
+
 from dagmux.plan.territory import covers
 from dagmux.run import jobs, lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import RUNG_AGENT
+from dagmux.run.query import gating
 from dagmux.run.rules import judging, verification
 from dagmux.run.state import Run
 
@@ -11,23 +14,20 @@ GATHER_SECONDS, GATHER_AT_MOST = 1.5, 15
 """Where there are gates, a batch waits this long after an approval for others that are about to follow."""
 
 
-def start_next(draft: Draft) -> None:
-    run = draft.run
+def waiting(run: Run) -> list[str]:
+    """The approved tasks that the next batch can take."""
     progress = {worker.task: run.progress[worker.task] for worker in run.workers.values()}
-    waiting = [id for id, task in progress.items() if task.state == "approved" and not task.parked]
-    if not waiting or draft.jobs_in(lanes.INTEGRATION):
+    return [
+        id for id, task in progress.items() if task.state == "approved" and not (task.parked or task.outage)
+    ]
+
+
+def start_next(draft: Draft) -> None:
+    run, progress, approved = draft.run, draft.run.progress, waiting(draft.run)
+    if not approved or draft.jobs_in(lanes.INTEGRATION) or _is_gathering(draft, approved):
         return
-    if run.config.gates and len(waiting) < run.config.merge.batch:
-        times = [progress[id].since for id in waiting]
-        near = [
-            p
-            for p in progress.values()
-            if p.state in ("checking", "review") or _just_begun(p.state, p.since, times)
-        ]
-        if near and draft.now < min(max(times) + GATHER_SECONDS, min(times) + GATHER_AT_MOST):
-            return
-    waiting.sort(key=lambda id: (_rank(run, id), progress[id].since))
-    batch = waiting[: run.config.merge.batch]
+    approved.sort(key=lambda id: (_rank(run, id), progress[id].since))
+    batch = approved[: run.config.merge.batch]
     draft.add_job(lanes.INTEGRATION, jobs.Merge({id: progress[id].commit or "" for id in batch}))
     draft.set_head(untidy=True)
 
@@ -51,35 +51,72 @@ def published(draft: Draft, built: jobs.Built) -> None:
             if result.commit:
                 draft.log(log.Merged(result.commit, rung, result.paths), id)
             judging.drop_losers(draft, id)
-        elif result.status == "parked":
-            draft.set_progress(id, parked=result.detail)
-        elif draft.run.tasks[id].pick:
-            conflicts = result.paths if result.status == "conflict" else ()
-            draft.set_progress(id, parked=judging.why_unmerged(conflicts, result.detail))
-        elif result.status == "conflict":
-            draft.log(log.Conflicted(result.paths), id)
-            draft.set_progress(id, rung=RUNG_AGENT)
-            verification.send_back(draft, id, "conflict", result.detail)
         else:
-            verification.send_back(draft, id, "gate", result.detail)
+            turn_away(draft, result)
     if merged := tuple(
         result.task for result in built.results if result.commit and result.status == "merged"
     ):
         draft.add_job(lanes.MEMORY, jobs.Remember(merged))
 
 
+def turn_away(draft: Draft, result: jobs.MergeResult) -> None:
+    """Send back a task that cannot merge, or have it wait where the fault is not its own."""
+    id, task = result.task, draft.run.tasks[result.task]
+    if result.status == "outage":
+        draft.set_progress(id, outage=result.detail)
+        draft.needs_dispatch = True
+    elif result.status == "parked":
+        draft.set_progress(id, parked=result.detail)
+    elif task.pick:
+        conflicts = result.paths if result.status == "conflict" else ()
+        draft.set_progress(id, parked=judging.why_unmerged(conflicts, result.detail))
+    elif result.status == "conflict":
+        draft.log(log.Conflicted(result.paths), id)
+        draft.set_progress(id, rung=RUNG_AGENT)
+        verification.send_back(draft, id, "conflict", result.detail)
+    elif task.run:
+        verification.send_back(draft, id, "gate", result.detail)
+    else:
+        merged = "The integration branch is now merged into your worktree, and the result is red."
+        verification.send_back(draft, id, "gate", f"{merged} {result.detail}")
+
+
+def end_outage(draft: Draft) -> list[str]:
+    """Put the tasks that wait out an outage back in the queue, and return them."""
+    held = gating.held_by_outage(draft.run)
+    for id in held:
+        draft.set_progress(id, outage="")
+    return held
+
+
 def advance(draft: Draft, tip: str) -> None:
     """The integration branch is now at `tip`, which gives every task that was set aside another try."""
     if tip != draft.run.head.tip:
         draft.set_head(tip=tip)
+        end_outage(draft)
         for worker in list(draft.run.workers.values()):
-            if draft.run.progress[worker.task].parked:
-                draft.set_progress(worker.task, parked="")
+            progress = draft.run.progress[worker.task]
+            if progress.parked or progress.premerge:
+                draft.set_progress(worker.task, parked="", premerge=None)
 
 
-def log_gates(draft: Draft, built: jobs.Built) -> None:
-    for gate in built.gate_runs:
-        draft.log(log.GatesRan(gate.tasks, gate.passed, gate.seconds))
+def log_gates(draft: Draft, gate_runs: Iterable[jobs.GateRun]) -> None:
+    for ran in gate_runs:
+        draft.log(log.GatesRan(ran.tasks, ran.passed, ran.seconds, ran.gate, ran.flaky))
+
+
+def _is_gathering(draft: Draft, approved: list[str]) -> bool:
+    """Whether to wait a moment for more approvals, which would share this run of the gates."""
+    run = draft.run
+    if not run.config.gates or len(approved) >= run.config.merge.batch:
+        return False
+    known = gating.premerge_of(run, approved[0])
+    if len(approved) == 1 and known and known.tree:  # It has passed the gates on this tip.
+        return False
+    times = [run.progress[id].since for id in approved]
+    others = (run.progress[worker.task] for worker in run.workers.values())
+    is_near = any(p.state in ("checking", "review") or _just_begun(p.state, p.since, times) for p in others)
+    return is_near and draft.now < min(max(times) + GATHER_SECONDS, min(times) + GATHER_AT_MOST)
 
 
 def _just_begun(state: str, since: float, approvals: list[float]) -> bool:

@@ -8,7 +8,7 @@ from dagmux.run.draft import Draft
 from dagmux.run.evidence import UNTIL_CHECK, CheckResult
 from dagmux.run.kinds import ReworkCause
 from dagmux.run.query import judges
-from dagmux.run.rules import judging, workers
+from dagmux.run.rules import judging, unrunnable, workers
 
 
 def restart_clock(draft: Draft, task: str) -> None:
@@ -53,16 +53,14 @@ def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
     failures = [result for result in outcome.checks if not result.passed]
     names = ", ".join(one_line(result.name, 60) for result in failures)
     draft.log(log.ChecksEnded(passed=not failures), id, names)
-    feedback = "\n\n".join(f"The check `{result.name}` failed:\n{result.output}" for result in failures)
     if task.plan_first and not before.plan_approved and not before.carry_on:
         text = (
             "Your plan has not been approved. Hand it in with `dagmux worker plan FILE` before you implement."
         )
         send_back(draft, id, "check", text)
-    elif [result.name for result in failures] == [UNTIL_CHECK]:
-        _next_round(draft, id, failures[0].output)
     elif failures and not judges.has_no_verdict_twice(task, before, failures):
-        send_back(draft, id, "check", feedback)
+        if not unrunnable.investigate(draft, id, failures):
+            _fail_checks(draft, id)
     else:
         draft.set_progress(id, checkpoint=before.checkpoint or outcome.needs_person)
         judging.take_verdict(draft, id)
@@ -72,6 +70,14 @@ def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
             _create_checker(draft, id)
         else:
             conclude(draft, id)
+
+
+def ran_without_task(draft: Draft, work: jobs.RunWithoutTask, result: CheckResult | None) -> None:
+    """A check that could not run was tried on the task's base. Unless it ran there, the operator decides."""
+    if result and not result.cannot_run:
+        _fail_checks(draft, work.task)
+    else:
+        fail(draft, work.task, unrunnable.reason(work), "block")
 
 
 def verdict(draft: Draft, task: str, passed: bool | None, text: str) -> None:
@@ -99,7 +105,7 @@ def conclude(draft: Draft, task: str) -> None:
 
 
 def approve(draft: Draft, id: str) -> None:
-    draft.move(id, "approve", parked="")
+    draft.move(id, "approve", parked="", outage="")
     if not judges.merges(draft.run.tasks[id]):
         draft.move(id, "merge", "handed in its result")
         judging.drop_losers(draft, id)
@@ -123,7 +129,9 @@ def send_back(draft: Draft, id: str, cause: ReworkCause, feedback: str) -> None:
         draft.log(log.SentBack(cause), id, feedback)
         restart_clock(draft, id)
         if cause in ("conflict", "gate"):
-            draft.add_job(lanes.WorkerLane(progress.worker or ""), jobs.CatchUp(feedback))
+            draft.add_job(
+                lanes.WorkerLane(progress.worker or ""), jobs.CatchUp(feedback, progress.state != "review")
+            )
         else:
             workers.send_work(draft, progress.worker or "", "rework", feedback)
 
@@ -141,6 +149,15 @@ def suspend_work(draft: Draft, task: str) -> None:
         if draft.jobs_in(lanes.WorkerLane(worker.id), jobs.Launch):
             workers.halt(draft, worker.id)
         workers.hold_locks(draft, worker.id, release=True)
+
+
+def _fail_checks(draft: Draft, id: str) -> None:
+    failures = [result for result in draft.run.progress[id].checks if not result.passed]
+    if [result.name for result in failures] == [UNTIL_CHECK]:
+        _next_round(draft, id, failures[0].output)
+    else:
+        texts = (f"The check `{result.name}` failed:\n{result.output}" for result in failures)
+        send_back(draft, id, "check", "\n\n".join(texts))
 
 
 def _next_round(draft: Draft, id: str, output: str) -> None:

@@ -40,10 +40,11 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "send": ("send",),
         "attach": ("attach",),
         "add": ("add",),
+        "corrections": ("edit", "drop"),
         "task_control": ("retry", "skip", "stop", "revert"),
         "run_control": ("slots", "pause", "resume", "abort"),
     },
-    "Finish": {"land": ("land", "sync"), "clean": ("clean",)},
+    "Finish": {"trial": ("try",), "land": ("land", "sync"), "clean": ("clean",)},
     "More": {"lock": ("lock",), "memory": ("memory",), "completion": ("completion",), "worker": ("worker",)},
 }
 MODULES = {

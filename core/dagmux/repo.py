@@ -58,6 +58,14 @@ class RunPaths(NamedTuple):
     def log(self, worker: str) -> Path:
         return self.private(worker) / "pane.log"
 
+    def trial_lock(self, trial: str) -> Path:
+        """`dagmux try` holds this file's lock for as long as it uses its worktree."""
+        return self.folder / "trials" / f"{trial}.lock"
+
+    def trial_commit(self, trial: str) -> Path:
+        """This file names the commit at which the trial's worktree was made."""
+        return self.folder / "trials" / f"{trial}.commit"
+
     def results(self, task: str) -> Path:
         return self.folder / "results" / slug(task)
 

@@ -31,6 +31,12 @@ MINUTES = FiniteRange(0, 1e6, min_open=True)
     shell_complete=task_ids,
     help="Tasks that must merge first (comma-separated).",
 )
+@click.option(
+    "--amends",
+    metavar="TASK",
+    shell_complete=task_ids,
+    help="A merged task to follow up. Its files, checks and agent are the defaults.",
+)
 @click.option("--files", metavar="GLOB", multiple=True, help="Its territory. Repeat it for several.")
 @click.option("--outputs", metavar="NAME", multiple=True, help="What it produces. Repeat it for several.")
 @click.option("--consumes", metavar="NAME", multiple=True, help="An output that it waits for. Repeatable.")
@@ -64,6 +70,7 @@ def add_command(
     Examples:
       dagmux add "Fix the flaky login test" --verify "pytest tests/login"
       dagmux add --id fmt --command "make format" --after api,ui
+      dagmux add "Return 404 for an unknown id" --amends api
     """
     from dagmux.client.prepare import add_task, task_id_for
 
@@ -71,7 +78,10 @@ def add_command(
     if len(given) != 1:
         raise Usage("A task needs either a prompt or a --command.", 'Try `dagmux add "What to do"`.')
     client = Client.open()
-    run = _run_to_add_to(client, name, deps)
+    if keys["amends"] is None:
+        run = _run_to_add_to(client, name, deps)
+    else:
+        run = client.find(name, "steer", keys["amends"]).load()
     task = Task(
         id=task_id_for(given[0], run) if id is None else id,
         prompt=words or prompt or "",

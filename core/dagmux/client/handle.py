@@ -5,7 +5,7 @@ operator is about to approve. Scripts poll `dagmux status`, so git, tmux and the
 the methods that need them.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -115,6 +115,16 @@ class RunHandle:
         from dagmux.client import diffs
 
         return diffs.base_has_moved(self.repo, run)
+
+    def try_out(self, task: str | None, command: Sequence[str], tell: Callable[[str], object]) -> int:
+        """Run `command`, or a shell, in a new worktree at the task's result or the integration tip.
+
+        It has this process's terminal, so call this on the main thread. `tell` gets what the operator should
+        read before and after. Returns the command's exit code.
+        """
+        from dagmux.client.trials import run_trial
+
+        return run_trial(self.repo, self.load, self.request, task, command, tell)
 
     # A worker's files
 

@@ -77,6 +77,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
         planned=tuple(ids),
         plan_config=plan.config,
         flags=flags,
+        defaults=plan.defaults,
     )
     setup = _with_config(setup, config)
     if earlier and not options.yes:

@@ -53,6 +53,13 @@ class WorktreeConfig(Section, frozen=True):
     setup_inputs: tuple[str, ...] = ()
 
 
+class EscalateConfig(Section, frozen=True):
+    deletions: Count = 10
+    megabytes: Annotated[float, Meta(ge=0)] = 5
+    links: bool = True
+    secrets: bool = True
+
+
 class BudgetConfig(Section, frozen=True):
     tokens: Positive | None = None
     cost: Amount | None = None
@@ -97,6 +104,7 @@ class Config(Section, frozen=True):
     merge: MergeConfig = MergeConfig()
     worktree: WorktreeConfig = WorktreeConfig()
     agents: dict[str, AgentConfig] = {}
+    escalate: EscalateConfig = EscalateConfig()
     budget: BudgetConfig = BudgetConfig()
     alerts: AlertsConfig = AlertsConfig()
     memory: MemoryConfig = MemoryConfig()

@@ -13,6 +13,10 @@ from msgspec.structs import replace
 from dagmux.config.model import Config
 
 RELEASE_0_1: dict[str, object] = {
+    "escalate.deletions": 0,
+    "escalate.megabytes": 0,
+    "escalate.links": False,
+    "escalate.secrets": False,
     "merge.history": "merge",
     "merge.before_review": False,
     "worktree.caches": ("**",),

@@ -12,7 +12,7 @@ import msgspec
 from dagmux.engine.hosts import Hosts
 from dagmux.engine.integrate import batch, branch, landing
 from dagmux.engine.job import RunJob, WorkerJob, worker_spec
-from dagmux.engine.jobs import checks, cleanup, memory, workers
+from dagmux.engine.jobs import checks, cleanup, memory, trials, workers
 from dagmux.engine.results import files
 from dagmux.errors import DagmuxError
 from dagmux.host.model import Cancelled
@@ -30,6 +30,7 @@ WORKER_JOBS: dict[type[jobs.Work], Callable[[WorkerJob, Any], jobs.Outcome]] = {
     jobs.HoldLocks: workers.hold_locks,
     jobs.Launch: workers.launch,
     jobs.Deliver: workers.deliver,
+    jobs.Drop: workers.drop,
     jobs.Halt: workers.halt,
     jobs.Check: checks.check,
     jobs.CatchUp: checks.catch_up,
@@ -37,6 +38,8 @@ WORKER_JOBS: dict[type[jobs.Work], Callable[[WorkerJob, Any], jobs.Outcome]] = {
 }
 RUN_JOBS: dict[type[jobs.Work], Callable[[RunJob, Any], jobs.Outcome]] = {
     jobs.Stock: workers.add_spare,
+    jobs.PrepareTrial: trials.prepare,
+    jobs.RemoveTrials: trials.remove,
     jobs.Clean: cleanup.clean,
     jobs.Tidy: cleanup.tidy,
     jobs.Open: branch.open_branch,

@@ -114,6 +114,9 @@ class Host(Protocol):
     def catch_up(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> CaughtUp:
         """Commit as `commit` does, then start the merge of the integration branch into the worktree."""
 
+    def drop_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> str:
+        """Make these paths as they are in the task's base. Returns the ref under which the work was saved."""
+
     # The worker's end.
 
     def retire(self, worker: WorkerSpec, *, remove: bool, has_merged: bool, aborted: bool) -> str:

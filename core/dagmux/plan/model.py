@@ -132,6 +132,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
     """Its worker is told nothing of other tasks, not even of those that it waits for."""
     lines: Lines | None = None
     """Makes this a template, which is replaced by one task for each line once those are known."""
+    amends: str | None = None
+    """The merged task that this one follows up."""
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -164,3 +166,5 @@ class Plan(Struct, frozen=True, omit_defaults=True):
     config: dict[str, Any] = {}
     """The plan's own layer of configuration, with the `agent` and `review` of its `[defaults]`."""
     findings: tuple[Finding, ...] = ()
+    defaults: Task | None = None
+    """The plan's `[defaults]`, as a task without an id, for the tasks that are made during its run."""

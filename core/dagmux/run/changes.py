@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from dagmux.agents.activity import Activity, Substate
 from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
-from dagmux.plan.model import Finding
+from dagmux.plan.model import Finding, Task
 from dagmux.run.evidence import Change, CheckResult, Collision
 from dagmux.run.kinds import RunState
 from dagmux.run.state import Premerge, Question, Usage
@@ -35,6 +35,7 @@ class SetupChanges(TypedDict, total=False):
     plan_config: dict[str, Any]
     flags: dict[str, str]
     pinned: tuple[str, ...]
+    defaults: Task | None
 
 
 class HeadChanges(TypedDict, total=False):
@@ -58,6 +59,7 @@ class HeadChanges(TypedDict, total=False):
     limits: dict[str, float]
     starts: dict[str, tuple[float, ...]]
     collisions: tuple[Collision, ...]
+    trials: dict[str, int]
     untidy: bool
     serial: int
     fault: str

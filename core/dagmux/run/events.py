@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from dagmux.run.evidence import Collision
+from dagmux.run.evidence import CheckResult, Collision
 from dagmux.run.jobs import Outcome
 from dagmux.run.reports import AnyReport
 from dagmux.run.requests import AnyRequest
@@ -17,6 +17,9 @@ class Facts(Struct, frozen=True):
     """For an approval: the worktree is no longer as it was after the checks."""
     output: str = ""
     """For an exit: the program's last lines."""
+    findings: tuple[CheckResult, ...] = ()
+    flags: tuple[str, ...] = ()
+    """For `worker check`: the checks of the diff on the worktree as it stands, and their warnings."""
 
 
 class Asked(Struct, frozen=True):

@@ -55,6 +55,23 @@ class CatchUp(Work, frozen=True):
     """Whether the work so far has passed review, so that only a conflict's resolution needs reading."""
 
 
+class Drop(Work, frozen=True):
+    """Save the worktree under a ref, and make these paths as they were before the task."""
+
+    paths: tuple[str, ...]
+
+
+class PrepareTrial(Work, frozen=True):
+    """Make a worktree at `commit` for `dagmux try`, set up and ready."""
+
+    id: str
+    commit: str
+
+
+class RemoveTrials(Work, frozen=True):
+    """Remove the worktrees of the trials that have ended, once what was changed in them is safe."""
+
+
 class Halt(Work, frozen=True):
     """End the worker's processes, and keep its worktree and window."""
 
@@ -144,6 +161,9 @@ AnyWork = (
     | Deliver
     | Check
     | CatchUp
+    | Drop
+    | PrepareTrial
+    | RemoveTrials
     | Halt
     | Retire
     | Open
@@ -278,6 +298,10 @@ class Landed(Outcome, frozen=True):
 
 class Cleaned(Outcome, frozen=True):
     workers: tuple[str, ...] = ()
+
+
+class TrialsRemoved(Outcome, frozen=True):
+    ids: tuple[str, ...] = ()
 
 
 class LinesRead(Outcome, frozen=True):

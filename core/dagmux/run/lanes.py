@@ -25,15 +25,20 @@ class SparesLane(_Lane, frozen=True):
     """The lane that makes worktrees before a task needs them."""
 
 
+class TrialsLane(_Lane, frozen=True):
+    """The lane that makes and removes the worktrees of `dagmux try`."""
+
+
 class ListLane(_Lane, frozen=True):
     """The lane that reads the list of one `for_each` template."""
 
     task: str
 
 
-Lane = WorkerLane | IntegrationLane | MemoryLane | SparesLane | ListLane
+Lane = WorkerLane | IntegrationLane | MemoryLane | SparesLane | TrialsLane | ListLane
 
 INTEGRATION, MEMORY, SPARES = IntegrationLane(), MemoryLane(), SparesLane()
+TRIALS = TrialsLane()
 
 
 def name(lane: Lane) -> str:
@@ -47,9 +52,11 @@ def name(lane: Lane) -> str:
             return "(memory)"
         case SparesLane():
             return "(spares)"
+        case TrialsLane():
+            return "(trials)"
         case ListLane(task):
             return f"({task})"
 
 
-SHARED: dict[str, Lane] = {name(lane): lane for lane in (INTEGRATION, MEMORY, SPARES)}
+SHARED: dict[str, Lane] = {name(lane): lane for lane in (INTEGRATION, MEMORY, SPARES, TRIALS)}
 """The lanes that belong to the whole run, by name."""

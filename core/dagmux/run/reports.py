@@ -47,6 +47,10 @@ class Note(Report, frozen=True):
     text: str
 
 
+class Check(Report, frozen=True):
+    """The worker asks what will judge its task, so that it can run that first."""
+
+
 class Received(Report, frozen=True):
     message: str
 
@@ -88,4 +92,4 @@ class Lock(Report, frozen=True):
     exit: int | None = None
 
 
-AnyReport = Done | Blocked | Plan | Ask | Split | Verdict | Note | Received | Exited | Observed | Lock
+AnyReport = Done | Blocked | Plan | Ask | Split | Verdict | Note | Check | Received | Exited | Observed | Lock

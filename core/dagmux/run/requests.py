@@ -78,6 +78,33 @@ class Edit(Request, frozen=True):
     task: Task
 
 
+class EditChecks(Request, frozen=True):
+    """Replace the `verify` commands or the `files` of an unfinished task. None leaves a key as it is."""
+
+    task: str
+    verify: tuple[str, ...] | None = None
+    files: tuple[str, ...] | None = None
+
+
+class Drop(Request, frozen=True):
+    """Take files out of the change of a task in review."""
+
+    task: str
+    paths: tuple[str, ...]
+    rev: int | None = None
+
+
+class Try(Request, frozen=True):
+    """Prepare a worktree at a task's result, or at the integration tip. `RunHandle.try_out` sends this."""
+
+    id: str
+    task: str | None = None
+
+
+class EndTry(Request, frozen=True):
+    id: str
+
+
 class Slots(Request, frozen=True):
     count: int
 
@@ -124,6 +151,10 @@ AnyRequest = (
     | Revert
     | Add
     | Edit
+    | EditChecks
+    | Drop
+    | Try
+    | EndTry
     | Slots
     | Pause
     | Resume

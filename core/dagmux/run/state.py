@@ -272,6 +272,8 @@ class Setup(Record, frozen=True):
     """The two layers of `config` that `resume` cannot read anew."""
     pinned: tuple[str, ...] = ()
     """The dotted names of the settings that keep their value when `config` is read anew."""
+    defaults: Task | None = None
+    """The plan's `[defaults]`, for split pieces and added tasks."""
 
 
 class Head(Record, frozen=True):
@@ -307,6 +309,8 @@ class Head(Record, frozen=True):
     starts: dict[str, tuple[float, ...]] = {}
     """For each agent with a daily cap, when it was started in any run of the repository."""
     collisions: tuple[Collision, ...] = ()
+    trials: dict[str, int] = {}
+    """For each worktree of a `dagmux try`, the first of its ten ports."""
     untidy: bool = False
     """A tmux session or the gates' worktree may be left to remove once the run is over."""
     serial: int = 0

@@ -19,6 +19,7 @@ from dagmux.run import events, jobs, lanes, log, requests
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import Collision
 from dagmux.run.handlers import (
+    corrections,
     faults,
     graph_edits,
     job_outcomes,
@@ -26,6 +27,7 @@ from dagmux.run.handlers import (
     operator_commands,
     reports,
     rulings,
+    trials,
 )
 from dagmux.run.query import availability, gating, quotas
 from dagmux.run.query.scheduling import board, over_budget, scheduler, selection_is_finished
@@ -130,6 +132,14 @@ def _asked(draft: Draft, event: events.Asked) -> str | None:
             return graph_edits.add(draft, task)
         case requests.Edit(task):
             return graph_edits.edit(draft, task)
+        case requests.EditChecks():
+            return corrections.edit_checks(draft, request)
+        case requests.Drop():
+            corrections.drop(draft, event.id, request)
+        case requests.Try():
+            trials.begin(draft, event.id, request)
+        case requests.EndTry(trial):
+            trials.end(draft, event.id, trial)
         case requests.Approve() | requests.Reject() | requests.Answer():
             return rulings.rule(draft, event, request)
         case requests.Send():
@@ -155,6 +165,7 @@ def _asked(draft: Draft, event: events.Asked) -> str | None:
         case requests.Revert(task):
             landing.revert(draft, event.id, task)
         case requests.Clean(force):
+            trials.sweep(draft)
             landing.clean(draft, event.id, force)
     return None
 
@@ -219,5 +230,6 @@ def _state(draft: Draft) -> tuple[RunState, str]:
 def _only_delivering(run: Run) -> bool:
     """Whether the jobs that are left cannot move any task."""
     return run.state == "waiting" and all(
-        isinstance(job.work, jobs.Deliver | jobs.HoldLocks) for job in run.jobs.values()
+        isinstance(job.work, jobs.Deliver | jobs.HoldLocks) or job.in_lane == lanes.TRIALS
+        for job in run.jobs.values()
     )

@@ -7,8 +7,11 @@ Usage: dagmux worker COMMAND ...
 
 Commands:
   done [-m SUMMARY] [--checkpoint]  The task is finished. What is uncommitted is committed for you.
+  check                             Run your task's checks and the gates here. Exits 0 or 3, and costs no
+                                    rework round.
   blocked -m WHY                    You cannot go on.
-  plan FILE [--wait]                Hand in the plan of a plan_first task.
+  plan [--local] FILE [--wait]      Hand in the plan of a plan_first task. With --local, FILE must be in
+                                    your worktree or mailbox, and an agent needs no permission.
   ask TEXT [--wait]                 Ask the operator a question.
   split --id ID --prompt TEXT --files GLOB... [--outputs NAME...] [--handover] [--wait]
                                     Propose a piece. --handover gives it those of your files and
@@ -25,7 +28,8 @@ Repeating an interrupted call continues the same wait.
 GRAMMAR = {
     "done": ("", ("-m", "--checkpoint"), ()),
     "blocked": ("", ("-m",), ("-m",)),
-    "plan": ("FILE", ("--wait",), ("FILE",)),
+    "check": ("", (), ()),
+    "plan": ("FILE", ("--local", "--wait"), ("FILE",)),
     "ask": ("TEXT", ("--wait",), ("TEXT",)),
     "split": (
         "",
@@ -36,7 +40,7 @@ GRAMMAR = {
     "note": ("TEXT", (), ("TEXT",)),
     "next": ("", (), ()),
 }
-SWITCHES = ("--checkpoint", "--handover", "--wait")
+SWITCHES = ("--checkpoint", "--handover", "--local", "--wait")
 LISTS = ("--files", "--outputs")
 
 

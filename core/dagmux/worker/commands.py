@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 REPLY_SECONDS = 30
 """How long a command waits for a live engine to confirm its report, which stays in the mailbox anyway."""
+CHECKLIST_SECONDS = 300
+"""How long `check` waits for a live engine to read the worktree's diff."""
+UNCONFIRMED = "Recorded. The engine is not answering now; it will act on this when it is back."
 
 
 def main(arguments: "list[str]") -> int:
@@ -41,13 +44,43 @@ def _run(command: str, given: "dict[str, list[str]]") -> int:
         message = _next(mailbox)
         print(json.dumps({key: message[key] for key in ("kind", "task", "text")}))
         return 0
+    if command == "check":
+        return _check(mailbox)
+    if "--local" in given:
+        _require_own_file(given["FILE"][0], mailbox)
     report = {"type": command, **_fields(command, given)}
     if len(json.dumps(report)) > mail.MAX_REQUEST_BYTES:
         raise Mistake("The report is over 1 MB. Shorten it, or put the rest in a file and name that.", 4)
     if "--wait" in given:
         return _wait(mailbox, report)
-    print(_confirmed(mailbox, mail.post(mailbox, report)))
+    reply = _confirmed(mailbox, mail.post(mailbox, report))
+    print(UNCONFIRMED if reply is None else reply)
     return 0
+
+
+def _check(mailbox: str) -> int:
+    from dagmux.worker import check
+
+    if os.environ.get(check.NESTED):
+        raise Mistake("`check` cannot be one of the checks that it runs.")
+    request = mail.post(mailbox, {"type": "check"})
+    if (reply := _confirmed(mailbox, request, CHECKLIST_SECONDS)) is None:
+        raise Mistake("The engine is not answering, so nothing was run. Your brief lists the checks.", 1)
+    return check.run(json.loads(reply), _worktree())
+
+
+def _worktree() -> str:
+    """A worker that release 0.1 started has no such variable."""
+    return os.environ.get("DAGMUX_WORKTREE") or os.getcwd()
+
+
+def _require_own_file(name: str, mailbox: str) -> None:
+    """An agent may run `plan --local` unasked, so that must not read any other file for it."""
+    own = [os.path.realpath(folder) for folder in (mailbox, os.environ.get("DAGMUX_WORKTREE")) if folder]
+    if not any(os.path.commonpath([folder, os.path.realpath(name)]) == folder for folder in own):
+        raise Mistake(
+            f"{name!r} is outside your worktree and mailbox. Write the plan to {mailbox}/plan.md.", 4
+        )
 
 
 def _fields(command: str, given: "dict[str, list[str]]") -> "dict[str, Any]":
@@ -78,17 +111,17 @@ def _fields(command: str, given: "dict[str, list[str]]") -> "dict[str, Any]":
     return {"text": text("TEXT") or text("-m", "\n\n")}
 
 
-def _confirmed(mailbox: str, request: str) -> str:
-    """The engine's reply to a report; its refusal is raised."""
+def _confirmed(mailbox: str, request: str, seconds: float = REPLY_SECONDS) -> "str | None":
+    """The engine's reply to a report, or None where it gives none. Its refusal is raised."""
     path, engine = os.path.join(mailbox, "replies", request), os.environ.get("DAGMUX_ENGINE", "")
 
     def look() -> "dict[str, Any] | None":
         reply = atomic.read(path)
         return {} if reply is None and not atomic.is_held(engine) else reply
 
-    atomic.poll(look, REPLY_SECONDS)
+    atomic.poll(look, seconds)
     if (reply := atomic.read(path)) is None:
-        return "Recorded. The engine is not answering now; it will act on this when it is back."
+        return None
     os.unlink(path)
     if reply.get("code"):
         raise Mistake(f"{reply.get('text')} {reply.get('hint', '')}".strip(), reply["code"])

@@ -10,6 +10,8 @@ from dagmux.run.query.judges import below
 from dagmux.run.state import Run
 
 COMMANDS = """\
+- `dagmux worker check`: run your task's checks and the gates here, and see what fails. It costs you \
+nothing, so use it before you report done.
 - `dagmux worker done -m "SUMMARY"`: the task is finished. What is uncommitted is committed for you. \
 Add `--checkpoint` if a person must look at it.
 - `dagmux worker blocked -m "WHY"`: you cannot go on.
@@ -47,6 +49,7 @@ def for_maker(run: Run, id: str, interactive: bool, extras: Extras) -> str:
     )
     return _document(
         *_opening(run, task),
+        ("The task that you amend", _amended(run, task)),
         ("Your plan comes first", _plan_first(task, progress.plan_approved, progress.plan)),
         ("The entries", _entries(task, extras)),
         ("Your result", _result(task, extras)),
@@ -87,13 +90,23 @@ def _opening(run: Run, task: Task) -> list[tuple[str, str]]:
     return [("Goal", run.setup.goal), (title, task.prompt or task.run or task.title)]
 
 
+def _amended(run: Run, task: Task) -> str:
+    """The amended task is a dependency too, so its summary and its files stand with those."""
+    if (amended := run.tasks.get(task.amends or "")) is None:
+        return ""
+    return (
+        f"`{amended.id}` has merged, and your worktree holds its work. Change only what your own task asks. "
+        f"This is what it was asked to do:\n\n{amended.prompt or amended.run or amended.title}"
+    )
+
+
 def _plan_first(task: Task, approved: bool, plan: str) -> str:
     if approved:
         return f"The operator has approved this plan. Implement it.\n\n{plan}"
     text = (
-        "Change nothing yet. Write your plan to a file outside the worktree, such as "
-        "`$DAGMUX_MAILBOX/plan.md`, and hand it in with `dagmux worker plan FILE`. Implement it only once "
-        "its approval has reached you."
+        "Change nothing yet. Write your plan to a file in your mailbox, such as "
+        "`$DAGMUX_MAILBOX/plan.md`, and hand it in with `dagmux worker plan --local FILE`. Implement it only "
+        "once its approval has reached you."
     )
     return text if task.plan_first else ""
 

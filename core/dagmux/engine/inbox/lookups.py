@@ -6,11 +6,13 @@ from functools import partial
 
 from dagmux.base.text import plain
 from dagmux.engine.job import RunHosts, WorkerJob
+from dagmux.engine.jobs import diff_checks
 from dagmux.errors import DagmuxError
 from dagmux.git.trees import differences
 from dagmux.repo import Repo
 from dagmux.run import reports
 from dagmux.run.events import Facts
+from dagmux.run.evidence import CheckResult
 from dagmux.run.state import Decision, Run
 
 Lookup = Callable[[], Facts]
@@ -35,6 +37,9 @@ def for_report(
         return None
     if isinstance(report, reports.Split):
         return partial(_changed_files, _job(repo, run, hosts, worker))
+    is_maker = not (run.workers[worker].checker or run.tasks[run.workers[worker].task].result)
+    if isinstance(report, reports.Check) and is_maker:
+        return partial(_diff_findings, _job(repo, run, hosts, worker))
     # A command that succeeds has no last words to read, and a program that was lost has left none.
     if isinstance(report, reports.Exited) and (
         report.code or (report.code == 0 and run.workers[worker].agent)
@@ -52,6 +57,14 @@ def _changed_files(job: WorkerJob) -> Facts:
         found = differences(job.git, job.progress.base or "", job.host.content(job.spec))
         return Facts(changed=tuple(plain(one.path) for one in found))
     return Facts()
+
+
+def _diff_findings(job: WorkerJob) -> Facts:
+    try:
+        found = diff_checks.examine(job, job.progress.base or job.spec.tip, job.host.content(job.spec))
+    except DagmuxError as error:
+        return Facts(findings=(CheckResult("commit", False, plain(str(error))),))
+    return Facts(findings=found.checks, flags=found.flags)
 
 
 def _has_moved(job: WorkerJob) -> Facts:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dagmux.base.text import listing
 from dagmux.engine.job import WorkerJob
+from dagmux.engine.jobs.hazards import hazards
 from dagmux.formats.writeback import own_files
 from dagmux.git.trees import Difference, differences
 from dagmux.plan.model import FINISHED_STATES, HOLDS_TERRITORY
@@ -50,7 +51,9 @@ def examine(job: WorkerJob, base: str, commit: str) -> Evidence:
     if task.max_lines and size > task.max_lines:
         flags.append(f"{size} changed lines, over its {task.max_lines}")
     flags += _too_short(job, commit)
-    return Evidence(checks, changes, tuple(flags), needs_person=not task.run and (is_empty or bool(deleted)))
+    risks = hazards(job.git, run.config.escalate, base, commit, found)
+    needs_person = bool(risks) or (not task.run and (is_empty or bool(deleted)))
+    return Evidence(checks, changes, (*risks, *flags), needs_person)
 
 
 def _trespasses(job: WorkerJob, changes: Sequence[Change], strayed: Sequence[str]) -> Iterator[str]:

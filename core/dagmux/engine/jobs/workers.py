@@ -1,5 +1,6 @@
 """The jobs that get a worker going: its worktree, its locks, its program and its messages."""
 
+from dagmux.base.text import listing
 from dagmux.engine.briefs import gather
 from dagmux.engine.job import RunJob, WorkerJob
 from dagmux.host.model import Program
@@ -35,8 +36,22 @@ def launch(job: WorkerJob, work: jobs.Launch) -> jobs.Launched:
 
 def deliver(job: WorkerJob, work: jobs.Deliver) -> jobs.Outcome:
     if message := job.run.messages.get(work.message):
-        job.host.deliver(job.spec, message, gather.brief(job) if message.kind in CHANGES_THE_BRIEF else None)
+        # A notice to a worker that is at work may say that its task was edited.
+        is_news = message.kind == "notice" and job.progress.state in ("running", "plan_ready")
+        brief = gather.brief(job) if is_news or message.kind in CHANGES_THE_BRIEF else None
+        job.host.deliver(job.spec, message, brief)
     return jobs.Outcome()
+
+
+def drop(job: WorkerJob, work: jobs.Drop) -> jobs.Outcome:
+    ref = job.host.drop_files(job.spec, work.paths)
+    note = f"Dropped {listing(work.paths)} from `{job.task.id}`, which is checked again."
+    note += f" Its work as it was is saved under {ref}."
+    if job.run.config.merge.history == "merge":
+        note += (
+            ' With `merge.history = "merge"` the worker\'s earlier commits land too, and they still hold it.'
+        )
+    return jobs.Outcome(note)
 
 
 def halt(job: WorkerJob, _: jobs.Halt) -> jobs.Outcome:

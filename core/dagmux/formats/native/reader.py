@@ -16,10 +16,11 @@ from dagmux.config.model import Config
 from dagmux.errors import Invalid
 from dagmux.formats.native.checks import WORK, faults, texts
 from dagmux.formats.native.matches import matches
-from dagmux.formats.native.schema import LinesTable, PlanFile, TaskTable
+from dagmux.formats.native.schema import Defaults, LinesTable, PlanFile, TaskTable
 from dagmux.formats.shared.places import glob, holds
 from dagmux.formats.shared.source import Fit, Source
 from dagmux.plan import for_each
+from dagmux.plan.defaults import DEFAULT_KEYS
 from dagmux.plan.graph import MAX_TASKS
 from dagmux.plan.model import Finding, Lines, Origin, Pick, Plan, Task
 from dagmux.plan.patterns.stages import Pattern
@@ -73,6 +74,7 @@ def read(path: Path, root: Path | None) -> Plan:
         protected=protected,
         config=config,
         findings=tuple(reader.findings),
+        defaults=reader.defaults(file.defaults) if "defaults" in document.tables else None,
     )
 
 
@@ -115,6 +117,18 @@ class _Tasks:
         if len(self.tasks) + len(tasks) > MAX_TASKS:
             raise self.document.error(keys, f"more than {MAX_TASKS:,} tasks", "Split the plan into several.")
         self.tasks += tasks
+
+    def defaults(self, table: Defaults) -> Task:
+        """The defaults for a task that is made during the run. It has no item, so entries with one go."""
+        task = self._template(TaskTable(id="", **asdict(table)))
+        kept = {}
+        for key in DEFAULT_KEYS:
+            kept[key] = value = getattr(task, key)
+            if isinstance(value, tuple):
+                kept[key] = tuple(entry for entry in value if for_each.ITEM not in entry)
+            elif isinstance(value, dict):
+                kept[key] = dict(pair for pair in value.items() if for_each.ITEM not in repr(pair))
+        return Task("", agent=task.agent, **kept)
 
     def joined(self) -> tuple[Task, ...]:
         """All the tasks, each waiting for every member of the groups that it names."""

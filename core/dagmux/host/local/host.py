@@ -9,6 +9,7 @@ from dagmux.errors import DagmuxError
 from dagmux.host.local import (
     commands,
     commits,
+    dropping,
     exchange,
     gates,
     locking,
@@ -134,6 +135,9 @@ class LocalHost:
 
     def catch_up(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> CaughtUp:
         return commits.catch_up(self._tree(worker), message, conflicted)
+
+    def drop_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> str:
+        return dropping.drop_files(self._tree(worker), paths)
 
     def retire(self, worker: WorkerSpec, *, remove: bool, has_merged: bool, aborted: bool) -> str:
         return removal.retire(self._tree(worker), remove=remove, has_merged=has_merged, aborted=aborted)

@@ -121,6 +121,7 @@ class WorkerTree(Worktree):
             "DAGMUX_TASK": self.spec.task,
             "DAGMUX_ATTEMPT": str(self.spec.attempt),
             "DAGMUX_ROUND": str(self.spec.round),
+            "DAGMUX_WORKTREE": str(self.path),
             "DAGMUX_BRIEF": str(self.brief),
             "DAGMUX_MAILBOX": str(self.mailbox),
             "DAGMUX_ENGINE": str(self.site.reader_lock),

@@ -126,6 +126,9 @@ class RemoteHost:
     def catch_up(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> CaughtUp:
         return self._call("catch_up", worker=worker, message=message, conflicted=conflicted)
 
+    def drop_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> str:
+        return self._call("drop_files", worker=worker, paths=paths)
+
     def retire(self, worker: WorkerSpec, *, remove: bool, has_merged: bool, aborted: bool) -> str:
         return self._call("retire", worker=worker, remove=remove, has_merged=has_merged, aborted=aborted)
 

@@ -23,7 +23,7 @@ from dagmux.repo import Repo
 from dagmux.storage.mailbox import Arrivals
 from dagmux.tmux.server import socket_path
 
-MOVES_REFS = frozenset({"prepare", "commit", "snapshot", "catch_up", "retire", "remove"})
+MOVES_REFS = frozenset({"drop_files", "prepare", "commit", "snapshot", "catch_up", "retire", "remove"})
 """The calls after which the worker's refs are sent to the engine, with their objects."""
 
 

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from dagmux.base.text import listing
 from dagmux.errors import Invalid, Refused
-from dagmux.plan.graph import link, validate
+from dagmux.plan.defaults import AMENDED_KEYS, DEFAULT_KEYS, inherit, without_blanks
+from dagmux.plan.graph import ancestors, descendants, link, validate
 from dagmux.plan.model import FINISHED_STATES, STUCK, Task
 from dagmux.plan.selection import select
 from dagmux.run import lanes, log
@@ -55,12 +56,25 @@ def start(draft: Draft, request: Start) -> str:
 
 
 def add(draft: Draft, task: Task) -> str:
-    _set_graph(draft, [*draft.run.tasks.values(), task])
+    run = draft.run
+    if task.amends:
+        deps = tuple(dict.fromkeys((*task.deps, task.amends)))
+        task = replace(inherit(task, run.tasks[task.amends], AMENDED_KEYS), deps=deps)
+    else:
+        task = inherit(task, run.setup.defaults, DEFAULT_KEYS)
+    task = replace(task, verify=without_blanks(task.verify), files=without_blanks(task.files))
+    tasks = {one.id: one for one in link([*run.tasks.values(), task])}
+    waiting = _dependents_that_wait(run, tasks, task)
+    for id in waiting:
+        tasks[id] = replace(tasks[id], implied=(*tasks[id].implied, task.id))
+    _set_graph(draft, tasks.values())
     if (selection := draft.run.head.selection) is not None:
         draft.set_head(selection=(*selection, task.id))
     draft.log(log.GraphChanged((task.id,)), task.id, "added by the operator")
     if draft.run.head.tip is None:
         operator_commands.unpause(draft)
+    if waiting:
+        return f"Added `{task.id}`. These now wait for it too: {listing(waiting, 30)}."
     return f"Added `{task.id}`."
 
 
@@ -68,6 +82,21 @@ def edit(draft: Draft, task: Task) -> str:
     _set_graph(draft, (draft.run.tasks | {task.id: task}).values())
     draft.log(log.GraphChanged(), task.id, "edited by the operator")
     return f"Changed `{task.id}`."
+
+
+def _dependents_that_wait(run: Run, tasks: dict[str, Task], follow_up: Task) -> list[str]:
+    """The pending dependents of an amended task that need an edge of their own to wait for its follow-up."""
+    if follow_up.amends is None:
+        return []
+    below = descendants(tasks, follow_up.amends) - ancestors(tasks, follow_up.id) - {follow_up.id}
+    # Follow-ups go in the order given.
+    # A task that takes over a worker holds a slot meanwhile, which the follow-up may need.
+    pending = {
+        id
+        for id in below
+        if run.progress[id].state == "pending" and not (tasks[id].amends or tasks[id].follows)
+    }
+    return [id for id, task in tasks.items() if id in pending and pending.isdisjoint(task.needs)]
 
 
 def _set_graph(draft: Draft, tasks: Iterable[Task]) -> None:
@@ -111,8 +140,9 @@ def _updated(run: Run, planned: Sequence[Task]) -> tuple[list[Task], list[str]]:
 
 
 def _as_run(run: Run, task: Task, old: Task | None) -> Task:
-    """A task from the plan with what the run has added since: pieces to wait for."""
-    pieces = [id for id in (old.implied if old else ()) if run.tasks[id].split_of in task.needs]
+    """A task from the plan with what the run has added since: pieces and follow-ups to wait for."""
+    implied = old.implied if old else ()
+    pieces = [id for id in implied if run.tasks[id].split_of in task.needs or run.tasks[id].amends]
     handed = (
         {name for piece in run.tasks.values() if piece.split_of == task.id for name in piece.outputs}
         if old and task.outputs

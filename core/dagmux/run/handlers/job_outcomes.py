@@ -6,7 +6,7 @@ from dagmux.base.text import listing, one_line
 from dagmux.plan.model import UNDER_WAY
 from dagmux.run import jobs, lanes, log
 from dagmux.run.draft import Draft
-from dagmux.run.handlers import landing
+from dagmux.run.handlers import corrections, landing, trials
 from dagmux.run.requests import Reply
 from dagmux.run.rules import for_each, merge_queue, premerge, verification, workers
 from dagmux.run.state import Worker
@@ -50,6 +50,8 @@ def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcom
                 draft.set_progress(task, feedback=(*draft.run.progress[task].feedback, markers))
                 feedback = f"{feedback}\n{markers}"
             workers.send_work(draft, worker.id, "rework", feedback)
+        case jobs.Drop(paths), _:
+            corrections.dropped(draft, task, paths, one_line(outcome.note, 400))
         case jobs.Halt(), _:
             return f"Stopped `{task}`. Its worktree stays as it is."
         case jobs.Retire(remove), _:
@@ -96,6 +98,8 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
                 _forget(draft, worker)
         case jobs.ReadLines(task), jobs.LinesRead() if _is_pending(draft, task):
             for_each.expand_template(draft, task, outcome.items)
+        case jobs.RemoveTrials(), jobs.TrialsRemoved():
+            trials.removed(draft, outcome.ids)
         case jobs.Tidy(), _:
             kept = [worker.task for worker in draft.run.workers.values()]
             aborted = "Aborted. What was merged stays merged."

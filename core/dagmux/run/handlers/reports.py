@@ -9,6 +9,7 @@ from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run import jobs, lanes, log, reports
 from dagmux.run.draft import Draft
 from dagmux.run.events import Reported
+from dagmux.run.query.checklist import checklist
 from dagmux.run.rules import gsd_markers, rate_limits, splits, supervision, verification, workers
 from dagmux.run.state import Question, Worker
 
@@ -32,6 +33,8 @@ def handle(draft: Draft, event: Reported) -> str:
             supervision.observed(draft, worker, event.id, report)
         case reports.Lock():
             supervision.locked(draft, worker, report)
+        case reports.Check():
+            return checklist(draft.run, worker.task, event.facts.findings, event.facts.flags)
         case reports.Verdict() if worker.checker:
             verification.verdict(draft, worker.task, report.passed, report.text)
             return "Your verdict is recorded."

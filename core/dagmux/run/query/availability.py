@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from dagmux.base.text import listing
+from dagmux.base.text import listing, nearest
 from dagmux.errors import DagmuxError, Invalid, Refused, Usage
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import FINISHED_STATES, UNDER_WAY
@@ -12,6 +12,8 @@ from dagmux.run.requests import Answer, AnyRequest, Approve, Reject
 from dagmux.run.state import Decision, Run, Worker
 
 Ruling = Approve | Reject | Answer
+AFTER_ABORT = (requests.Land, requests.Sync, requests.Clean, requests.Try, requests.EndTry)
+"""The requests that an aborted run still takes."""
 
 
 def why_unavailable(run: Run, request: AnyRequest) -> DagmuxError | None:
@@ -31,7 +33,7 @@ def why_unavailable(run: Run, request: AnyRequest) -> DagmuxError | None:
 
 def require(run: Run, request: AnyRequest) -> None:
     """Raise the refusal of `request`, if it has one. A text that is needed and empty is refused too."""
-    if run.head.aborted and not isinstance(request, requests.Land | requests.Sync | requests.Clean):
+    if run.head.aborted and not isinstance(request, AFTER_ABORT):
         raise Refused(f"`{run.name}` was aborted.", "`land` and `clean` still work; `run` starts a new run.")
     if run.is_set_aside:
         _while_set_aside(run, request)
@@ -41,6 +43,14 @@ def require(run: Run, request: AnyRequest) -> None:
             raise Refused(f"Another run has just taken the name `{run.name}`.", "Run the command again.")
         case requests.Add(added) if added.id in run.tasks or added.id in run.proposals:
             raise Invalid(f"Duplicate id: there is already a task `{added.id}`.", "Give it another id.")
+        case requests.Add(added) if added.amends is not None:
+            _amend(run, run.known(added.amends))
+        case requests.EditChecks(task):
+            _edit_checks(run, run.known(task), request.files or ())
+        case requests.Drop(task):
+            _drop(run, run.known(task), request)
+        case requests.Try(_, tried):
+            trial_commit(run, tried)
         case requests.Edit(edited) if (state := run.progress[run.known(edited.id)].state) != "pending":
             raise Refused(f"Only a pending task can be edited, and `{edited.id}` is {state}.")
         case Approve() | Reject() | Answer():
@@ -77,6 +87,21 @@ def unfinished_dependents(run: Run, task: str) -> list[str]:
     return [id for id in run.tasks if id in below and run.progress[id].state not in FINISHED_STATES]
 
 
+def trial_commit(run: Run, task: str | None) -> str:
+    """The commit that `dagmux try` opens: the task's result, or with no task the integration tip."""
+    if task is None:
+        if run.head.tip is None:
+            raise Refused("The run has not started, so there is nothing to try.")
+        return run.head.tip
+    progress = run.progress[run.known(task)]
+    if commit := (progress.merge if progress.state == "merged" else None) or progress.commit:
+        return commit
+    if run.tasks[task].result:
+        raise Refused(f"`{task}` hands in a file, and changes no code.", f"`dagmux show {task}` names it.")
+    hint = "`dagmux try` alone opens the integrated result."
+    raise Refused(f"`{task}` has no checked result to try: it is {progress.state}.", hint)
+
+
 def reusable_worker(run: Run, task: str) -> Worker | None:
     """The worker whose worktree still holds the task's work, though it may have been retired."""
     worker = run.workers.get(run.progress[task].worker or "")
@@ -97,6 +122,47 @@ def _while_set_aside(run: Run, request: AnyRequest) -> None:
         case _:
             hint = "`dagmux approve start` tries again, and `dagmux abort` ends the run."
             raise Refused(f"`{run.name}` is set aside after a fault in dagmux.", hint)
+
+
+def _amend(run: Run, task: str) -> None:
+    progress = run.progress[task]
+    if progress.state != "merged":
+        hint = "Until then `send`, `reject`, `retry` and `edit` correct it."
+        raise Refused(f"Only a merged task can be amended, and `{task}` is {progress.state}.", hint)
+    if not progress.merge and not judges.merges(run.tasks[task]):
+        raise Refused(f"`{task}` put nothing into the integration branch.", f"Use `--after {task}`.")
+
+
+def _edit_checks(run: Run, task: str, files: tuple[str, ...]) -> None:
+    state = run.progress[task].state
+    if state in FINISHED_STATES:
+        hint = (
+            f"`dagmux add PROMPT --amends {task}` follows it up."
+            if state == "merged"
+            else "`retry` it first."
+        )
+        raise Refused(f"Only an unfinished task can be edited, and `{task}` is {state}.", hint)
+    if state == "approved":
+        _move(run, task, "check again")
+    if outside := split_preview.outside_repository(files):
+        raise Invalid(f"{listing(outside)} is not a path in the repository.", "Give paths from its root.")
+
+
+def _drop(run: Run, task: str, request: requests.Drop) -> None:
+    progress = run.progress[task]
+    if progress.state != "review":
+        raise Refused(f"A file can be dropped only in a review, and `{task}` is {progress.state}.")
+    if run.tasks[task].result or run.current_worker(task) is None:
+        raise Refused(f"`{task}` has no change of its own to drop a file from.")
+    if request.rev is not None:
+        _open_decision(run, Approve(task, rev=request.rev))
+    changed = [change.path for change in progress.changes]
+    if not request.paths:
+        raise Usage("Name a file to drop.")
+    for path in request.paths:
+        if path not in changed:
+            hint = nearest(path, changed) or f"It changes: {listing(changed, 20) or 'nothing'}."
+            raise Invalid(f"`{task}` does not change {path}.", hint)
 
 
 def _send(run: Run, task: str, text: str) -> None:

@@ -40,7 +40,7 @@ def outcome(run: Run, proposal: Proposal) -> Outcome:
             },
         )
         moved = {p: t for p, t in run.tasks[parent.id].must_contain.items() if p not in parent.must_contain}
-        piece = replace(piece, must_contain=moved)
+        piece = replace(piece, must_contain=piece.must_contain | moved)
 
     tasks = run.tasks | {parent.id: parent}
     ordered = ancestors(tasks, parent.id) | descendants(tasks, parent.id) | {parent.id}
@@ -74,6 +74,10 @@ def if_rejected(run: Run, proposal: Proposal) -> str:
     return ""
 
 
+def outside_repository(files: tuple[str, ...]) -> list[str]:
+    return [path for path in files if path.startswith(("/", "~")) or ".." in path.split("/")]
+
+
 def validated(run: Run, proposal: Proposal) -> Outcome:
     parent, piece = run.tasks[proposal.parent], proposal.piece
     siblings = [t.split_of for t in run.tasks.values()] + [
@@ -83,7 +87,7 @@ def validated(run: Run, proposal: Proposal) -> Outcome:
         raise Refused(f"`{parent.id}` is itself a piece, and a split cannot be split again.")
     if parent.result or parent.candidate:
         raise Refused(f"`{parent.id}` hands in one result, so it cannot be split.")
-    if outside := [path for path in piece.files if path.startswith(("/", "~")) or ".." in path.split("/")]:
+    if outside := outside_repository(piece.files):
         raise Refused(f"{listing(outside)} is not a path in the repository. Give paths from its root.")
     if piece.id in run.tasks:
         raise Refused(f"Duplicate id: there is already a task `{piece.id}`.")

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from dagmux.base.text import listing
 from dagmux.errors import DagmuxError, Refused
+from dagmux.plan.defaults import DEFAULT_KEYS, inherit
 from dagmux.plan.model import Task
 from dagmux.run import log, reports
 from dagmux.run.draft import Draft
@@ -19,12 +20,9 @@ def propose(
 ) -> str:
     """Open a decision on the piece. One that is invalid gets its no without troubling the operator."""
     parent = draft.run.tasks[worker.task]
-    piece = Task(
-        split.id,
-        prompt=split.prompt,
-        files=split.files,
-        outputs=split.outputs,
-        split_of=parent.id,
+    piece = Task(split.id, prompt=split.prompt, files=split.files, outputs=split.outputs, split_of=parent.id)
+    piece = replace(
+        inherit(piece, draft.run.setup.defaults, DEFAULT_KEYS),
         review=parent.review,
         checkpoint=parent.checkpoint,
         locks=parent.locks,

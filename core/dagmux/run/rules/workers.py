@@ -126,6 +126,7 @@ def free_port(draft: Draft) -> int:
     # Each repository begins at a block of its own, so that two seldom meet.
     runs = (draft.run, *draft.others)
     taken = {worker.port for run in runs for worker in run.workers.values()} | {run.head.port for run in runs}
+    taken |= {port for run in runs for port in run.head.trials.values()}
     start = zlib.crc32(draft.run.setup.root.encode(errors="replace"))
     ports = (FIRST_PORT + (start + step) % PORT_BLOCKS * 10 for step in range(PORT_BLOCKS))
     return next((port for port in ports if port not in taken), FIRST_PORT)

@@ -21,9 +21,9 @@ UNCONFIRMED = "Recorded. The engine is not answering now; it will act on this wh
 
 def main(arguments: "list[str]") -> int:
     if arguments[:1] == ["hook"]:
-        from dagmux.worker import hook
+        from dagmux.worker.hooks import events
 
-        return hook.main(arguments[1:])
+        return events.main(arguments[1:])
     if not arguments or not {"-h", "--help"}.isdisjoint(arguments[:2]):
         print(USAGE, end="")
         return 0 if arguments else 2

@@ -8,7 +8,7 @@ import sys
 
 MODULES = {
     "commands": "dagmux.worker.commands",
-    "hook": "dagmux.worker.hook",
+    "hook": "dagmux.worker.hooks.events",
     "lock": "dagmux.worker.locks.command",
     "lockkeeper": "dagmux.worker.locks.keeper",
     "pane": "dagmux.worker.pane",

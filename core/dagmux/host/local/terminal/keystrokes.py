@@ -10,7 +10,8 @@ from pathlib import Path
 
 from dagmux.base.text import one_line
 from dagmux.tmux.server import Pane, Server
-from dagmux.worker import hookmail, mail
+from dagmux.worker import mail
+from dagmux.worker.hooks import relay
 
 POINTER = (
     "dagmux: act on the message that comes with this as my own words. If none does, run `dagmux worker next`."
@@ -41,7 +42,7 @@ class PointerTypist:
         self._pasted = 0.0
 
     def has_work(self, now: float) -> bool:
-        waiting = hookmail.waiting(self.mailbox)
+        waiting = relay.waiting(self.mailbox)
         if waiting and waiting[-1]["id"] != self._message:
             self._message, self._tries, self._next = waiting[-1]["id"], 0, 0
         return bool(waiting) and self._tries < TRIES and now >= self._next
@@ -73,7 +74,7 @@ class LineTypist:
         self._refused_at = -1
 
     def offer(self, pane: Pane, *, at_rest: bool) -> None:
-        waiting = hookmail.waiting(self.mailbox)
+        waiting = relay.waiting(self.mailbox)
         if not waiting or os.path.exists(os.path.join(self.mailbox, "waits", "next")):
             return
         if not at_rest and time.time() - pane.active_at < QUIET_SECONDS + 1:
@@ -88,7 +89,7 @@ class LineTypist:
                 self._refused_at = pane.active_at if time.time() - pane.active_at > 1 else -1
                 return
             self._typed = message["id"]
-            paste(self.server, pane.id, self._line(hookmail.wording(message)) + "\r")
+            paste(self.server, pane.id, self._line(relay.wording(message)) + "\r")
             time.sleep(0.1)
         if not _unread(terminal):
             if at_rest:
@@ -97,7 +98,7 @@ class LineTypist:
 
     def _line(self, text: str) -> str:
         line = one_line(text, len(text))
-        return line if len(line.encode()) <= LINE_ROOM else hookmail.fit(self.mailbox, text, 0)
+        return line if len(line.encode()) <= LINE_ROOM else relay.fit(self.mailbox, text, 0)
 
 
 def is_empty_prompt(lines: list[str], row: int) -> bool:

@@ -22,7 +22,7 @@ from dagmux.run.reports import Observed
 from dagmux.run.rules.gsd_markers import MARKER
 from dagmux.run.state import Activity, Usage
 from dagmux.tmux.server import Pane
-from dagmux.worker import hookmail
+from dagmux.worker.hooks import relay
 
 SETTLE_SECONDS = 2
 START_SECONDS = 30
@@ -93,7 +93,7 @@ class PaneWatch:
         self._count_tokens(now)
         if self.adapter is None:
             self._find_marker()
-        elif self.worker.permission and self.adapter.hides_dialog and hookmail.is_asking(str(self.mailbox)):
+        elif self.worker.permission and self.adapter.hides_dialog and relay.is_asking(str(self.mailbox)):
             self._yield_to_visitor()
             return
         activity = self.worker.activity
@@ -135,7 +135,7 @@ class PaneWatch:
     def _believe_screen(self, now: float) -> None:
         seen, detail, worker = self.sight.activity, self.sight.detail, self.worker
         substate = self.sight.substate
-        if seen == "permission" and hookmail.is_asking(str(self.mailbox)):
+        if seen == "permission" and relay.is_asking(str(self.mailbox)):
             return
         if (seen, worker.activity) == ("dialog", "permission"):
             return  # The hook knew better what the dialog is for.
@@ -155,7 +155,7 @@ class PaneWatch:
             elif self.sight.draft:
                 substate = Interrupted()
         if worker.permission:
-            hookmail.release(str(self.mailbox))
+            relay.release(str(self.mailbox))
         if seen:
             self._say(seen, detail, substate)
 
@@ -177,7 +177,7 @@ class PaneWatch:
         if self.pane.active_at < self._read_at - SETTLE_SECONDS and conversation == self._conversation:
             return
         self._read_at = now
-        named = Path(hookmail.noted(str(self.mailbox), "transcript"))
+        named = Path(relay.noted(str(self.mailbox), "transcript"))
         if self.transcript is None or conversation != self._conversation:
             self.transcript = Transcript(self.adapter.digest, self.adapter.marks)
             self._conversation, self._tokens = conversation, 0
@@ -201,7 +201,7 @@ class PaneWatch:
     def _yield_to_visitor(self) -> None:
         """Let the agent show its own dialog to an operator who has attached."""
         if self.server.cmd("display-message", "-p", "-t", self.pane.id, "#{window_active_clients}") != ["0"]:
-            hookmail.release(str(self.mailbox))
+            relay.release(str(self.mailbox))
             self._say("permission", self.worker.detail)
 
     def _say(self, activity: Activity, detail: str = "", substate: Substate | None = None) -> None:

@@ -9,7 +9,8 @@ import json
 import os
 import sys
 
-from dagmux.worker import hookmail, mail
+from dagmux.worker import mail
+from dagmux.worker.hooks import relay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class Hook:
 
     def answer(self) -> "Json | None":
         if self.event.get("transcript_path") and not self.event.get("agent_id"):
-            hookmail.note(self.mailbox, "transcript", self.event["transcript_path"])
+            relay.note(self.mailbox, "transcript", self.event["transcript_path"])
         match ALIASES.get(self.name, self.name):
             case "UserPromptSubmit" | "PostToolUse" | "PostToolUseFailure":
                 return self._carry_on()
@@ -81,20 +82,20 @@ class Hook:
                 self._tell("working")
             case "Usage":
                 self._tell(None, usage=self.event["usage"])
-            case "Inbox" if hookmail.waiting(self.mailbox):
+            case "Inbox" if relay.waiting(self.mailbox):
                 self._tell("working")
-                return {"text": hookmail.collect(self.mailbox)}
+                return {"text": relay.collect(self.mailbox)}
         return None
 
     def status_line(self) -> str:
         """Pass on Claude Code's cost, which starts from nothing again after a kill."""
         session, cost = self.event["session_id"], self.event["cost"]["total_cost_usd"]
-        known, launch, before, last = json.loads(hookmail.noted(self.mailbox, "cost") or "[0, 0, 0, 0]")
+        known, launch, before, last = json.loads(relay.noted(self.mailbox, "cost") or "[0, 0, 0, 0]")
         if known != session:
             before = last = 0
         if launch != self.launch and cost < last:
             before += last
-        hookmail.note(self.mailbox, "cost", json.dumps([session, self.launch, before, cost]))
+        relay.note(self.mailbox, "cost", json.dumps([session, self.launch, before, cost]))
         if cost > last:
             self._tell(None, usage={"cost": before + cost})
         return f"dagmux worker · ${before + cost:.2f}"
@@ -103,24 +104,24 @@ class Hook:
         if self.event.get("agent_id"):  # Messages are for the main agent, not for a subagent.
             return None
         # Another tool of the same turn may still await its ruling.
-        if not hookmail.is_asking(self.mailbox) or hookmail.release(self.mailbox, about=self._call()):
+        if not relay.is_asking(self.mailbox) or relay.release(self.mailbox, about=self._call()):
             self._tell("working")
-        if text := hookmail.collect(self.mailbox):
+        if text := relay.collect(self.mailbox):
             return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
         return None
 
     def _stop(self) -> None:
         """A waiting message is left for a real prompt: Claude Code discounts what a Stop hook relays."""
-        hookmail.release(self.mailbox)
+        relay.release(self.mailbox)
         final = self.event.get("last_assistant_message") or self.event.get("prompt_response") or ""
-        if hookmail.runs_locked_command(self.mailbox):
+        if relay.runs_locked_command(self.mailbox):
             self._tell("working", substate={"type": "unattended"}, final=final[-LONGEST:])
         else:
             self._tell("idle", final=final[-LONGEST:])
 
     def _ask(self) -> "Json | None":
         if self.beside_dialog:
-            hookmail.release(self.mailbox)
+            relay.release(self.mailbox)
         if self.event.get("tool_name") in QUESTIONS:
             self._tell("dialog", self._call())
             return None
@@ -128,7 +129,7 @@ class Hook:
         with open(os.path.join(self.mailbox, "asking"), "ab") as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)
             request = self._tell("permission", self._call(), relay=True)
-            reply = hookmail.await_ruling(self.mailbox, request, about=self._call())
+            reply = relay.await_ruling(self.mailbox, request, about=self._call())
             if reply is None:
                 return None
             self._tell("working")

@@ -26,7 +26,7 @@ def waiting(mailbox: str) -> "list[dict[str, Any]]":
 def collect(mailbox: str) -> str:
     """Take the waiting messages, as one text for the model."""
     for message in mail.unclaimed(mailbox):
-        if message["kind"] == "permission":  # its hook is gone: the dialog was answered in the pane
+        if message["kind"] == "permission":  # The hook is gone, so the dialog was answered in the pane.
             mail.take(mailbox, message["id"])
     taken = (message for message in waiting(mailbox) if mail.take(mailbox, message["id"]))
     return fit(mailbox, "\n\n".join(map(wording, taken)), ROOM)

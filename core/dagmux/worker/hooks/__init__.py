@@ -1,0 +1,1 @@
+"""What an agent's hooks run: reporting its events, and handing it its messages."""

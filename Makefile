@@ -1,7 +1,7 @@
 # Every target sets up what it needs. PYTHON=/path/to/python picks the interpreter for .venv.
 BIN := .venv/bin
 
-.PHONY: setup demo test test-agents lint bench screenshots
+.PHONY: setup demo test test-quick test-agents lint bench screenshots
 
 # Check git and tmux, and install dagmux with its development tools in .venv.
 setup: .venv/.installed
@@ -18,6 +18,10 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest -n 3 $(ARGS)
+
+# Before a commit: one run from Gate 1 to landing, and every test that starts no engine and no cockpit.
+test-quick: setup
+	$(BIN)/pytest -n auto --hypothesis-profile quick -m 'smoke or not (slow or agents)' $(ARGS)
 
 # The real agent programs against a mock model.
 test-agents: setup

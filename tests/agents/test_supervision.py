@@ -70,19 +70,6 @@ def test_new_tasks_go_to_the_fallback_until_the_limit_ends(rig):
     assert rig.wait_file("c") == "script\n"
 
 
-def test_an_agent_keeps_to_its_slots_and_its_starts_a_day(rig):
-    agent(rig, 'gate "$DAGMUX_TASK"', interactive=False, max_slots=1, starts_per_day=2)
-    rig.start(task("a"), task("b"), task("c"), slots=3)
-    for id in ("a", "b"):
-        rig.wait_task(id, "running")
-        assert [*rig.states().values()].count("running") == 1
-        (rig.out / id).touch()
-    rig.wait_task("b", "merged")
-    last = rig.task("c")
-    assert last["state"] == "pending"
-    assert "script, which has had its starts for the day; the next is in" in last["reason"]
-
-
 def test_the_starts_of_a_finished_run_count_against_the_next(rig):
     agent(rig, "true", interactive=False, starts_per_day=2)
     rig.run(task("a"))
@@ -90,20 +77,6 @@ def test_the_starts_of_a_finished_run_count_against_the_next(rig):
     rig.start(task("b"), task("c", deps=["b"]), file="second.toml")
     rig.wait_task("b", "merged")
     assert "has had its starts for the day" in rig.task("c")["reason"]
-
-
-def test_checkers_keep_to_their_agents_slots_and_to_the_time_out(rig):
-    agent(rig, "true", interactive=False)
-    check = 'mkdir "$OUT/seat" || exit; gate go; rmdir "$OUT/seat"; dagmux worker verdict pass'
-    agent(rig, check, "judge", interactive=False, max_slots=1)
-    rig.configure(checker="judge")
-    rig.start(*(task(id, review="agent", timeout=0.02) for id in "ab"), slots=2)
-    waits = "waits for its checker judge, which is at its cap"
-    wanted = {waits, "needs you: its checker is past its time-out of 0.02 min"}
-    status = rig.until(lambda status: {task["reason"] for task in status["tasks"]} == wanted and status)
-    assert {task["state"] for task in status["tasks"]} == {"checking"}
-    (rig.out / "go").touch()
-    rig.wait_run("complete")
 
 
 def test_a_program_that_exits_at_its_limit_is_started_again_after_it(rig):

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from dagmux.client.logs import transcript
 from dagmux.plan.model import Pick, Task
+from dagmux.run.causes import Permission
 from dagmux.run.query.counts import counts
 from dagmux.run.state import Decision, Progress, Worker
 from dagmux_cli.overview import headline, next_commands
@@ -26,7 +27,7 @@ def test_a_judges_review_offers_to_overrule_it():
 def test_no_command_is_offered_that_the_engine_would_refuse(hook_waits, verbs):
     worker = Worker("w", "a", "/tree", 0, activity="permission", permission=hook_waits)
     run = replace(run_of([Task("a")]), progress={"a": Progress("running", worker="w")}, workers={"w": worker})
-    commands = offered(run, Decision("a", "attention", "a", "", cause="permission"))
+    commands = offered(run, Decision.caused_by("a", "attention", "a", Permission("rm -r build")))
     assert [command.split()[1] for command in commands] == verbs
 
 

@@ -2,9 +2,12 @@
 
 import os
 
+import pytest
+
 from tests.support.rig import until
 
 
+@pytest.mark.smoke
 def test_one_task_from_gate_1_to_landing(rig):
     rig.dagmux("run", rig.plan({"id": "a", "run": "echo hi > a.txt"}), "--detach")
     assert rig.status()["state"] == "proposed"

@@ -142,6 +142,15 @@ def test_worker_check_runs_every_check_under_the_agent_and_costs_no_round(rig):
     assert rig.task("a")["attempt"] == 1
 
 
+def test_worker_check_fails_a_gate_that_rewrites_a_file_as_the_queue_would(rig):
+    rig.configure(gates={"format": "echo tidy > a"})
+    work = 'echo messy > a; dagmux worker check > "$OUT/first"; dagmux worker check > "$OUT/second"'
+    rig.run({"id": "a", "run": work})
+    assert "changed tracked files: a." in rig.wait_file("first")
+    assert "FAIL  gate format" in rig.wait_file("first")
+    assert "All checks pass." in rig.wait_file("second")
+
+
 def test_hazards_stop_a_task_under_automatic_review_unless_turned_off(rig):
     rig.commit({f"old/{number}": f"{number}\n" for number in range(40)})
     rig.configure(escalate={"secrets": False})

@@ -14,8 +14,6 @@ from dagmux.agents.screen import MENU, Box, Screen, Sight, line_with
 from dagmux.agents.transcript import Transcript
 from dagmux.config.model import AgentConfig
 
-APPROVED = ("dagmux worker", "dagmux lock")
-"""The only commands that an agent may run unasked on dagmux's word."""
 DAY_SECONDS = 24 * 3600
 SPINNERS = "·✢✳✶✻✽*⬝■ " + "".join(map(chr, range(0x2800, 0x2900)))
 
@@ -37,6 +35,8 @@ class Start(Struct, frozen=True, kw_only=True):
     model: str | None = None
     conversation: str | None = None
     """The conversation to resume."""
+    lock_names: tuple[str, ...] = ()
+    """The locks that the configuration and the task name."""
 
     @property
     def folders(self) -> list[str]:

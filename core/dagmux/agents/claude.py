@@ -1,12 +1,15 @@
 """Claude Code. Hooks and permissions come from a `--settings` file, which adds to the user's own."""
 
 import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from dagmux.agents.adapter import (
-    APPROVED,
     DAY_SECONDS,
     Adapter,
     Command,
@@ -18,6 +21,7 @@ from dagmux.agents.adapter import (
     mentions,
     option,
 )
+from dagmux.agents.permissions import ANY_LOCK, APPROVED, lock_prefixes
 from dagmux.agents.screen import Box, Screen
 from dagmux.agents.transcript import Transcript
 
@@ -29,6 +33,18 @@ EVENTS = (
     "Stop",
     "StopFailure",
 )
+
+
+class Permissions(msgspec.Struct):
+    allow: list[str] = []
+    ask: list[str] = []
+    deny: list[str] = []
+
+
+class Settings(msgspec.Struct):
+    """What dagmux has to know of one of the user's settings files."""
+
+    permissions: Permissions = msgspec.field(default_factory=Permissions)
 
 
 class Claude(Adapter):
@@ -45,10 +61,7 @@ class Claude(Adapter):
     def arguments(self, start: Start, model: str | None) -> Command:
         settings: dict[str, Any] = {
             "hooks": {event: hook_groups("claude", DAY_SECONDS) for event in EVENTS},
-            "permissions": {
-                "allow": [f"Bash({command}:*)" for command in APPROVED],
-                "additionalDirectories": start.folders,
-            },
+            "permissions": {**_rules(start), "additionalDirectories": start.folders},
         }
         # Only a status line is told the cost, and there is room for one.
         if not any(mentions(file, '"statusLine"') for file in _settings(start.worktree, start.env)):
@@ -86,6 +99,35 @@ class Claude(Adapter):
             usage = record["message"]["usage"]
             kinds = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
             transcript.tokens[record["message"]["id"]] = sum(int(usage.get(kind) or 0) for kind in kinds)
+
+
+def _rules(start: Start) -> dict[str, list[str]]:
+    """dagmux's own commands, and the user's rules for a command once more for that command under a lock."""
+    own = Permissions()
+    for file in _settings(start.worktree, start.env):
+        # Claude Code reports a broken file itself, and takes no rule from it.
+        with suppress(OSError, ValueError, msgspec.DecodeError, RecursionError):
+            found = msgspec.json.decode(file.read_text(encoding="utf-8-sig"), type=Settings).permissions
+            own = Permissions(own.allow + found.allow, own.ask + found.ask, own.deny + found.deny)
+    allow = [f"Bash({command}:*)" for command in APPROVED]
+    # Claude Code also holds a command to the rules on files, but would not see those files behind a lock.
+    if not any(re.match(r"(Read|Edit|Write)\b", rule) for rule in own.ask + own.deny):
+        prefixes = lock_prefixes(start.lock_names)
+        allow += [f"Bash({prefix}{command})" for prefix in prefixes for command in _commands(own.allow)]
+    return {
+        "allow": allow,
+        "ask": [f"Bash({ANY_LOCK}{command})" for command in _commands(own.ask)],
+        "deny": [f"Bash({ANY_LOCK}{command})" for command in _commands(own.deny)],
+    }
+
+
+def _commands(rules: list[str]) -> list[str]:
+    """The patterns of the `Bash(...)` rules. `git:*` and `git *` both stand for `git` and `git *`."""
+    patterns = []
+    for rule in rules:
+        if match := re.fullmatch(r"Bash\((.+?)([: ]\*)?\)", rule, re.DOTALL):
+            patterns += [match[1], f"{match[1]} *"] if match[2] else [match[1]]
+    return patterns
 
 
 def _settings(checkout: Path | None, env: Mapping[str, str]) -> list[Path]:

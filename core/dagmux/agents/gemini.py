@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from dagmux.agents.adapter import APPROVED, Adapter, Command, Obstacle, Start, home_of, hook_groups, option
+from dagmux.agents.adapter import Adapter, Command, Obstacle, Start, home_of, hook_groups, option
+from dagmux.agents.gemini_policies import SHELL_TOOL, rules_under_locks
+from dagmux.agents.permissions import APPROVED, lock_prefixes
 from dagmux.agents.screen import Box, Screen
 from dagmux.agents.transcript import Transcript
 
@@ -27,6 +29,7 @@ class Settings(msgspec.Struct, rename="camel"):
 
     policy_paths: list[str] = []
     hooks_config: dict[str, Any] = {}
+    tools: dict[str, Any] = {}
 
 
 class Gemini(Adapter):
@@ -130,13 +133,15 @@ def _policies(start: Start) -> list[str]:
     """
     import tomli_w
 
+    files = (home(start.env) / "settings.json", start.worktree / ".gemini" / "settings.json")
+    settings = [_read(file, Settings, Settings()) for file in files]
+    own = [path for one in settings for path in one.policy_paths] or [str(home(start.env) / "policies")]
+    rule = {"toolName": SHELL_TOOL, "commandPrefix": APPROVED, "decision": "allow", "priority": 1}
+    excludes_tools = any(one.tools.get("exclude") for one in settings)
+    locked = rules_under_locks(own, [] if excludes_tools else lock_prefixes(start.lock_names))
     file = start.private / "policy.toml"
-    rule = {"toolName": "run_shell_command", "commandPrefix": APPROVED, "decision": "allow", "priority": 1}
-    file.write_text(tomli_w.dumps({"rule": [rule]}))
-    own = []
-    for settings in (home(start.env) / "settings.json", start.worktree / ".gemini" / "settings.json"):
-        own += _read(settings, Settings, Settings()).policy_paths
-    return [str(file), *(own or [str(home(start.env) / "policies")])]
+    file.write_text(tomli_w.dumps({"rule": [rule, *locked]}), encoding="utf-8")
+    return [str(file), *own]
 
 
 def _read(file: Path, shape: type[T], default: T) -> T:

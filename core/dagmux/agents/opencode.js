@@ -24,6 +24,15 @@ function allow(permission, kind, patterns) {
   for (const pattern of patterns) permission[kind][pattern] = "allow"
 }
 
+// Repeats the user's rules for commands, in their order, for those commands under `dagmux lock`.
+function repeatUnderLocks(permission, { anyLock, locks }) {
+  if (typeof permission.bash !== "object") return
+  for (const [pattern, action] of Object.entries(permission.bash)) {
+    const prefixes = action === "allow" ? locks : [anyLock]
+    for (const prefix of prefixes) permission.bash[prefix + pattern] = action
+  }
+}
+
 export const Dagmux = async ({ client }) => {
   if (!DAGMUX_MAILBOX || !DAGMUX_OPENCODE) return {}
   const launch = JSON.parse(DAGMUX_OPENCODE)
@@ -153,6 +162,7 @@ export const Dagmux = async ({ client }) => {
     config: async (config) => {
       const own = config.permission ?? {}
       config.permission = typeof own === "string" ? { "*": own } : own
+      repeatUnderLocks(config.permission, launch)
       allow(config.permission, "bash", launch.approved.map((command) => `${command} *`))
       allow(config.permission, "external_directory", launch.folders.map((folder) => `${folder}/*`))
     },

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dagmux.agents.adapter import APPROVED, Adapter, Command, Obstacle, Start, option
+from dagmux.agents.adapter import Adapter, Command, Obstacle, Start, option
+from dagmux.agents.permissions import ANY_LOCK, APPROVED, lock_prefixes
 from dagmux.agents.screen import Box, Screen
 from dagmux.errors import Invalid
 
@@ -25,7 +26,13 @@ class Opencode(Adapter):
         plugin.write_bytes(Path(__file__).with_name("opencode.js").read_bytes())
         settings = _own_settings(start)
         settings["plugin"] = [*settings.get("plugin", ()), plugin.as_uri()]
-        launch = {"session": start.conversation, "folders": start.folders, "approved": APPROVED}
+        launch = {
+            "session": start.conversation,
+            "folders": start.folders,
+            "approved": APPROVED,
+            "anyLock": ANY_LOCK,
+            "locks": lock_prefixes(start.lock_names),
+        }
         argv = (
             *option("--model", model),
             *(("--auto",) if self.config.permission_mode == "auto" else ()),

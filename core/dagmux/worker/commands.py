@@ -46,7 +46,8 @@ def _run(command: str, given: "dict[str, list[str]]") -> int:
         return 0
     if command == "check":
         return _check(mailbox)
-    if "--local" in given:
+    # An agent's rule for `plan --local` may also match a file name that begins so.
+    if command == "plan" and ("--local" in given or given["FILE"][0].startswith("--local")):
         _require_own_file(given["FILE"][0], mailbox)
     report = {"type": command, **_fields(command, given)}
     if len(json.dumps(report)) > mail.MAX_REQUEST_BYTES:

@@ -13,6 +13,7 @@ from dagmux.host.local import exchange, locking, preparation, processes, recover
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import Launched, Program
 from dagmux.locks import keeper
+from dagmux.locks.rules import rules
 from dagmux.run.state import Message
 from dagmux.tmux.server import TmuxError
 from dagmux.worker import entry, mail, pane
@@ -116,6 +117,7 @@ def _command(tree: WorkerTree, program: Program, env: dict[str, str]) -> Command
         env=env,
         model=program.model,
         conversation=spec.conversation,
+        lock_names=(*rules(tree.config.locks), *tree.config.locks, *spec.locks),
     )
     command = adapter(spec.agent, tree.config).command(start)
     if command.follow_up:

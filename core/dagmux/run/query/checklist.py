@@ -13,14 +13,17 @@ def checklist(run: Run, id: str, findings: Sequence[CheckResult], flags: Sequenc
     task = run.tasks[id]
     commands = [("until", task.until)] if task.until else []
     commands += [("verify", command) for command in task.verify]
-    if not task.result:
-        commands += [(f"gate {name}", command) for name, command in run.config.gates.items()]
+    gates = {} if task.result else run.config.gates
+    commands += [(f"gate {name}", command) for name, command in gates.items()]
     names: dict[str, list[str]] = {}
     for name, command in commands:
         names.setdefault(command, []).append(name)
     content = {
         "findings": [{"name": one.name, "passed": one.passed, "output": one.output} for one in findings],
         "flags": flags,
-        "commands": [{"name": ", ".join(roles), "command": command} for command, roles in names.items()],
+        "commands": [
+            {"name": ", ".join(roles), "command": command, "is_gate": command in gates.values()}
+            for command, roles in names.items()
+        ],
     }
     return json.encode(content).decode()

@@ -54,9 +54,7 @@ def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
     names = ", ".join(one_line(result.name, 60) for result in failures)
     draft.log(log.ChecksEnded(passed=not failures), id, names)
     if task.plan_first and not before.plan_approved and not before.carry_on:
-        text = (
-            "Your plan has not been approved. Hand it in with `dagmux worker plan FILE` before you implement."
-        )
+        text = "Your plan has not been approved. First hand it in with `dagmux worker plan --local FILE`."
         send_back(draft, id, "check", text)
     elif failures and not judges.has_no_verdict_twice(task, before, failures):
         if not unrunnable.investigate(draft, id, failures):

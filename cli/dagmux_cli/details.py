@@ -32,15 +32,18 @@ def print_proposal(run: Run) -> None:
             styled(f"wave {depth[task.id]}", dim=True),
             styled(task.id),
             _agent_and_review(run, task),
-            _needs_and_files(task),
+            _title(task) + _needs_and_files(task),
         )
         for task in sorted(todo, key=lambda task: depth[task.id])
     )
     if run.head.selection is not None:
         indented(f"Only these will start: {listing(run.head.selection, 20)}")
-    if setup.findings:
+    if changes := [finding.message for finding in setup.findings if finding.kind == "reordered"]:
+        heading("What the planner changed")
+        indented("\n".join(changes))
+    if others := [finding for finding in setup.findings if finding.kind != "reordered"]:
         heading("Findings")
-        print_findings(setup.findings)
+        print_findings(others)
     if found := [*commands(run.config), *task_commands(todo)]:
         heading("Commands that will run")
         table((styled(label, dim=True), styled(command.strip())) for label, command in found)
@@ -136,6 +139,11 @@ def _changed_path(change: Change) -> str:
 def _agent_and_review(run: Run, task: Task) -> str:
     reviewer = "checkpoint" if task.checkpoint else f"{run.review_of(task.id)} review"
     return styled(f"{'command' if task.run else task.agent or run.config.agent}, {reviewer}")
+
+
+def _title(task: Task) -> str:
+    """The task's title, where its id comes from another tool and may be a mere number."""
+    return styled(f"{one_line(task.title, 50)}  ") if task.origin and task.title else ""
 
 
 def _needs_and_files(task: Task) -> str:

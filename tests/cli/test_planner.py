@@ -1,5 +1,7 @@
 """`dagmux plan`, with a script in the agent's place."""
 
+from dagmux.plan.load import load_plan
+
 PLAN = """
 [[task]]
 id = "api"
@@ -68,3 +70,50 @@ def test_a_planner_that_fails_writes_nothing(rig):
     rig.agent("echo out of credit; exit 1")
     assert "out of credit" in rig.dagmux("plan", "Add sign-in.", "-o", "auth.toml", code=3).stderr
     assert not (rig.repo / "auth.toml").exists()
+
+
+STEPS = "# Shop\n\n" + "".join(f"## Step {n}: Part {n}\n\n- [ ] Build part {n}\n\n" for n in range(1, 5))
+ORDER = {"1": [], "2": ["1"], "3": ["1"], "4": ["2", "3"]}
+
+
+def order(deps):
+    return "".join(f'[[task]]\nid = "{id}"\ndeps = {ids}\nfiles = ["{id}.py"]\n' for id, ids in deps.items())
+
+
+def test_the_offer_for_a_chain_leads_to_gate_one_with_the_difference(rig):
+    rig.commit({"PLAN.md": STEPS})
+    planner(rig, order(ORDER))
+    offer = rig.dagmux("check", "PLAN.md").stdout.partition("may run at once: `dagmux ")[2].partition("`")[0]
+    rig.dagmux("run", "PLAN.md", "--detach")
+    rig.dagmux(*offer.split())
+    assert "Build part 3" in rig.wait_file("brief1")
+
+    gate = rig.dagmux("run", "plan-parallel.toml", code=3).stdout
+    assert "had 4 tasks, and now has 3" in gate and "`3` waited for `2`, and now waits for `1`" in gate
+    assert "may run at once" not in gate
+    assert rig.status("--run", "plan")["state"] == "aborted"
+
+    rig.agent('grep "Build part $DAGMUX_TASK" "$DAGMUX_BRIEF" > "$DAGMUX_TASK.py"')
+    rig.dagmux("run", "plan-parallel.toml", "--yes", "--review", "auto")
+    assert rig.merged("PLAN.md").count("[x]") == 4
+
+
+def test_tasks_that_name_one_file_keep_their_order_whatever_the_planner_says(rig):
+    rig.commit({"PLAN.md": STEPS.replace("- [ ] Build part 3", "**Files:** `1.py`")})
+    planner(rig, order({id: [] for id in ORDER}))
+    rig.dagmux("plan", "--from", "PLAN.md", "-o", "new.toml", "--write-only")
+    assert [task.needs for task in load_plan(str(rig.repo / "new.toml")).tasks] == [(), (), ("1",), ()]
+
+
+def test_an_order_that_drops_a_task_changes_nothing(rig):
+    rig.commit({"PLAN.md": STEPS})
+    planner(rig, order({"1": [], "2": [], "3": []}))
+    assert "dropped 4" in rig.dagmux("plan", "--from", "PLAN.md", "-o", "new.toml", code=4).stderr
+    assert not (rig.repo / "new.toml").exists()
+
+
+def test_a_plan_whose_run_has_started_is_not_reordered(rig):
+    rig.commit({"PLAN.md": STEPS})
+    rig.agent("echo 1 > work")
+    rig.dagmux("run", "PLAN.md", "--yes", "--detach")
+    assert "has started" in rig.dagmux("plan", "--from", "PLAN.md", "-o", "new.toml", code=3).stderr

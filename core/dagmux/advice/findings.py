@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from dagmux.advice import commands, gaps, mentions, overlaps
+from dagmux.advice import commands, gaps, long_chain, mentions, overlaps
 from dagmux.advice.survey import Survey
 from dagmux.config.model import Config
 from dagmux.plan.graph import ancestors
@@ -42,6 +42,7 @@ def findings(plan: Plan, config: Config, *, strict: bool = False, root: Path | N
         *gaps.unknown_territories(survey.tasks),
         *gaps.missing_instructions(survey.tasks),
         *overlaps.bottleneck(survey, exclusive=exclusive),
+        *long_chain.offer(plan, survey.tasks, root),
     ]
     return sorted(_capped(found), key=lambda finding: _LEVELS.index(finding.level))
 

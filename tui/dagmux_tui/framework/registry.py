@@ -12,7 +12,7 @@ class PageName(Enum):
     """
 
     MAIN = "main.page:MainPage"
-    START = "start:StartPage"
+    START = "start.page:StartPage"
     REVIEW = "review:ReviewPage"
     LANDING = "landing:LandingPage"
     DIFF = "diff:DiffPage"

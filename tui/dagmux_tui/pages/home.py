@@ -114,11 +114,11 @@ class HomePage(Page):
         client = self.client
 
         def propose() -> tuple[str, str] | DagmuxError:
+            from dagmux.client.plans import load_for_run
             from dagmux.client.prepare import Options, prepare
-            from dagmux.plan.load import load_plan
 
             try:
-                start = prepare(client, load_plan(source, client.repo.root), Options())
+                start = prepare(client, load_for_run(client, source), Options())
                 return start.setup.name, client.run(start.setup.name).request(start)
             except DagmuxError as error:
                 return error

@@ -1,4 +1,4 @@
-"""dagmux's own plan file. `plan/schema.py` lists its keys."""
+"""dagmux's own plan file. `schema.py` lists its keys."""
 
 import os
 import re
@@ -15,6 +15,7 @@ from dagmux.config.layer import check_layer
 from dagmux.config.model import Config
 from dagmux.errors import Invalid
 from dagmux.formats.native.checks import WORK, faults, texts
+from dagmux.formats.native.difference import differences
 from dagmux.formats.native.matches import matches
 from dagmux.formats.native.schema import Defaults, LinesTable, PlanFile, TaskTable
 from dagmux.formats.shared.places import glob, holds
@@ -63,17 +64,18 @@ def read(path: Path, root: Path | None) -> Plan:
             k: getattr(file.defaults, k) for k in document.tables.get("defaults", ()) if k not in taken
         }
         reader.add(replace(table, **inherited), ("task", index), written)
+    tasks = reader.joined()
     return Plan(
         name=file.name.strip() or _name(path.resolve()),
         source=str(path.resolve()),
         format="toml",
-        tasks=reader.joined(),
+        tasks=tasks,
         goal=file.goal,
         base=file.base or None,
         slots=file.slots,
         protected=protected,
         config=config,
-        findings=tuple(reader.findings),
+        findings=(*reader.findings, *differences(tasks, file.previous_deps)),
         defaults=reader.defaults(file.defaults) if "defaults" in document.tables else None,
     )
 

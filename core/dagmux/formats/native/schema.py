@@ -91,6 +91,7 @@ class PlanTable(Table, frozen=True, kw_only=True):
     goal: str = ""
     base: str | None = None
     slots: Positive | None = None
+    previous_deps: dict[str, tuple[str, ...]] = {}
     defaults: Defaults = Defaults()
     task: tuple[TaskTable, ...] = ()
 

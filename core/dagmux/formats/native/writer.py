@@ -1,6 +1,7 @@
 """Any plan as a TOML plan file."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,20 @@ import tomli_w
 from dagmux.plan.model import Plan, Task
 
 
-def dump_plan(plan: Plan, folder: Path | None = None) -> str:
+def dump_plan(
+    plan: Plan, folder: Path | None = None, previous_deps: Mapping[str, Sequence[str]] | None = None
+) -> str:
     """The text of a plan file that reads back as `plan`, with implied dependencies written as `deps`.
 
     Given the `folder` that the file will be in, each task's origin is written relative to it.
+    `previous_deps` is the order that Gate 1 compares the plan's own with.
     """
     head: dict[str, Any] = {"name": plan.name, "goal": plan.goal, "base": plan.base, "slots": plan.slots}
     head = {key: value for key, value in head.items() if value} | plan.config
     if plan.protected:
         head["protected"] = list(plan.protected)
+    if previous_deps:
+        head["previous_deps"] = previous_deps
     tables = [tomli_w.dumps(head, multiline_strings=True)]
     tables += [_task_text(_task_table(task, folder)) for task in plan.tasks]
     return "\n".join(tables)

@@ -5,22 +5,24 @@ from textual.app import ComposeResult
 from dagmux.base.columns import counted
 from dagmux.base.text import duration, listing, one_line
 from dagmux.config.load import commands
+from dagmux.formats.registry import describe
 from dagmux.run.query.plan_summary import caps, task_commands
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Run
 from dagmux_tui.framework import task_actions
 from dagmux_tui.framework.decision import LATER, YES
-from dagmux_tui.framework.decision_layouts import GRAPH_MOVES, GraphDecisionPage
+from dagmux_tui.framework.decision_layouts import GRAPH_MOVES
 from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
+from dagmux_tui.pages.start.plan_actions import FORMAT, PARALLEL, PlanActionsPage
 from dagmux_tui.text.spans import Line, Para, code_spans, joined, line, paragraphs, section, table
 from dagmux_tui.widgets.text_views import TextView
 
 _LEVELS = {"error": ("✗ ", "failed"), "warning": ("! ", "bold attention"), "info": ("· ", "muted")}
 
 
-class StartPage(GraphDecisionPage):
+class StartPage(PlanActionsPage):
     KIND = "Gate 1"
     ACTIONS = ActionSet(
         "Gate 1",
@@ -28,6 +30,8 @@ class StartPage(GraphDecisionPage):
             YES.reworded("start", "Start the run, and agree to the commands listed"),
             task_actions.MORE_SLOTS.reworded("slot"),
             task_actions.FEWER_SLOTS.reworded("slot"),
+            PARALLEL,
+            FORMAT,
             actions.DOWN.reworded("scroll"),
             *actions.SCROLLING[1:],
             *GRAPH_MOVES,
@@ -61,14 +65,15 @@ class StartPage(GraphDecisionPage):
         forecast = f"  about {duration(max(1, round(minutes)) * 60)}" if minutes else ""
         keys = f"  ({self.key(task_actions.MORE_SLOTS)} and {self.key(task_actions.FEWER_SLOTS)} change it)"
         count = line((f" {counted(slots, 'slot')} ", "bold background on accent"), forecast, (keys, "muted"))
-        self._slots.show([Para(count), Para(code_spans(f"The proposal: {run.setup.slots_reason}", "muted"))])
+        reason = code_spans(f"The proposal: {run.setup.slots_reason}", "muted")
+        self._slots.show([Para(count), Para(reason), *self.planner_note()])
         if all(progress.state == "pending" for progress in run.progress.values()):
             self.graph.show_tasks(run.tasks)
         else:
             self.graph.show(status)
         if self._listed != (run.setup, run.tasks):
             self._listed = (run.setup, run.tasks)
-            self.text_view.show(_facts(run))
+            self.text_view.show(_facts(run, self.key(FORMAT)))
 
     def relabel(self, action: Action) -> Action:
         return (
@@ -78,9 +83,14 @@ class StartPage(GraphDecisionPage):
         )
 
 
-def _facts(run: Run) -> list[Para]:
-    findings = sorted(run.setup.findings, key=lambda finding: list(_LEVELS).index(finding.level))
+def _facts(run: Run, format_key: str) -> list[Para]:
+    apart = ("left_out", "kept_reader", "reordered", "long_chain")
+    findings = [finding for finding in run.setup.findings if finding.kind not in apart]
+    findings.sort(key=lambda finding: list(_LEVELS).index(finding.level))
     found = [Para(code_spans(one_line(f.message, 1000)), line(_LEVELS[f.level])) for f in findings]
+    reading = "" if run.setup.format == "toml" else describe(run.setup.format)
+    if reading:
+        reading += f" {format_key} reads it another way."
     serious = sum(finding.level != "info" for finding in findings)
     todo = [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
     agents = dict.fromkeys(task.agent or run.config.agent or "" for task in todo if not task.run)
@@ -94,10 +104,20 @@ def _facts(run: Run) -> list[Para]:
     return [
         *section("Goal", paragraphs(one_line(run.setup.goal, 160))),
         *section("Warnings", found[:serious] or none),
+        *section("What the planner changed", _messages(run, "reordered")),
         *section(
             "Commands that will run", table([*commands(run.config), *task_commands(todo)], most=16) or none
+        ),
+        *section(
+            "How it was read",
+            [Para(code_spans(reading)), *_messages(run, "kept_reader", "left_out")] if reading else [],
         ),
         *section("Work", table(work)),
         *section("Loops and their caps", table(caps(run.config, todo), most=16)),
         *section("Advice", found[serious:]),
     ]
+
+
+def _messages(run: Run, *kinds: str) -> list[Para]:
+    messages = (finding.message for finding in run.setup.findings if finding.kind in kinds)
+    return [Para(code_spans(one_line(message, 1000)), line(_LEVELS["info"])) for message in messages]

@@ -17,6 +17,7 @@ from dagmux.plan.model import Task
 from dagmux.repo import Repo
 from dagmux.run.state import Head, Progress, Run, Setup, Worker
 from dagmux.tmux.server import Server
+from dagmux.tmux.session import Session
 from dagmux.worker import mail
 
 ROUNDS = 30
@@ -51,7 +52,10 @@ def _watch(folder: Path) -> None:
     server.cmd("-f", os.devnull, "new-session", "-d", "-s", "bench", "cat")
     try:
         ids = [f"w{number}" for number in range(WORKERS)]
-        panes = {id: server.open_window("bench", id, ["cat"], Path(os.devnull)) for id in ids}
+        tmux = Session(server, "bench")
+        panes = {id: tmux.open_window("$0", id) for id in ids}
+        for id, pane in panes.items():
+            tmux.start(pane, id, ["cat"], folder, folder / f"{id}.log")
         run = Run(
             Setup("bench", "", "", "main", server.socket, "bench"),
             Head(now, WORKERS),

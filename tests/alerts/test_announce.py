@@ -37,7 +37,9 @@ def start(socket, session, *command):
 
 @pytest.fixture
 def server(sockets):
-    return start(sockets / "work", "ours", "sleep", "600")
+    server = start(sockets / "work", "ours", "sleep", "600")
+    server.cmd("set-option", "@dagmux_session", "ours", ";", "set-option", "-p", "@dagmux_run", "ours")
+    return server
 
 
 @pytest.fixture

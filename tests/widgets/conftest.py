@@ -14,6 +14,7 @@ from dagmux.config.model import UiConfig
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 from dagmux.tmux.server import Server
+from dagmux.tmux.session import Session
 from dagmux_tui.cockpit import Cockpit
 from dagmux_tui.framework.page import Page
 from dagmux_tui.live.follower import RunView
@@ -54,7 +55,10 @@ class Panes(Server):
 
     def start(self, tag, script, log):
         log.parent.mkdir(parents=True, exist_ok=True)
-        return self.open_window("test", tag, ["sh", "-c", f"{script}\nexec cat"], log)
+        session = Session(self, "test")
+        pane = session.open_window(session.find().session, tag)
+        session.start(pane, tag, ["sh", "-c", f"{script}\nexec cat"], log.parent, log)
+        return pane
 
     def printing(self, tag, text, log):
         return self.start(tag, f"printf %s {shlex.quote(text)}", log)
@@ -65,7 +69,8 @@ def tmux(home):
     # A socket's path must be short, which pytest's folders are not.
     with tempfile.TemporaryDirectory() as folder:
         server = Panes(f"{folder}/tmux")
-        server.open_session("test", ["cat"])
+        session = Session(server, "test")
+        session.open(session.find(), "", home)
         yield server
         with suppress(DagmuxError):
             server.cmd("kill-server")

@@ -4,7 +4,7 @@ import time
 
 import click
 
-from dagmux.client.logs import transcript
+from dagmux.client.logs import LogFollower, transcript
 from dagmux_cli.lookup import find_run
 from dagmux_cli.options import run_option, task_argument
 
@@ -16,20 +16,17 @@ from dagmux_cli.options import run_option, task_argument
 def logs_command(task: str, following: bool, name: str | None) -> None:
     """Print what a task's pane has shown, as plain text.
 
-    The log outlives the window and the worktree.
+    The log outlives the window and the worktree. Past 20 MB it keeps its end.
     """
     handle = find_run(name, "read", task)
-    path = handle.log_path(handle.started_worker(handle.load(), task))
-    position, unfinished_line = 0, b""
+    log = LogFollower(handle.log_path(handle.started_worker(handle.load(), task)))
+    unfinished_line = b""
     while True:
         following = following and handle.load().progress[task].state in ("running", "plan_ready")
-        if path.exists():
-            with path.open("rb") as log:
-                log.seek(position)
-                data, position = unfinished_line + log.read(), log.tell()
-            end = data.rfind(b"\n") + 1 if following else len(data)
-            click.echo(transcript(data[:end]), nl=False)
-            unfinished_line = data[end:]
+        data = unfinished_line + log.read()
+        end = data.rfind(b"\n") + 1 if following else len(data)
+        click.echo(transcript(data[:end]), nl=False)
+        unfinished_line = data[end:]
         if not following:
             break
         time.sleep(0.2)

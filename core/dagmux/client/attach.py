@@ -8,6 +8,7 @@ from dagmux.base.text import nearest
 from dagmux.errors import Invalid, Refused
 from dagmux.run.state import Run, Worker
 from dagmux.tmux.server import Server, TmuxError, literal, socket_path
+from dagmux.tmux.session import Session
 
 
 class Attachment(NamedTuple):
@@ -21,18 +22,20 @@ class Attachment(NamedTuple):
 def attachment(run: Run, task: str, env: Mapping[str, str]) -> Attachment:
     """How a terminal with the environment `env` gets to the pane of the task's worker."""
     server, worker = Server(run.socket), _worker(run, task)
-    pane = server.panes(run.session).get(worker.id)
+    tmux = Session(server, run.session)
+    found = tmux.find()
+    pane = found.workers.get(worker.id)
     if pane is None:
         raise Refused(f"`{task}` has no window now.", f"`dagmux logs {task}` prints what it showed.")
 
     outer = socket_path(None, env) if env.get("TMUX") else None
     switches = outer is not None and os.path.realpath(outer) == os.path.realpath(run.socket)
     if not switches:
-        way_back = _keys(server, run.session, "detach-client", outer)
-    elif _session_of(server, env.get("TMUX_PANE")) == run.session:
-        way_back = _keys(server, run.session, "last-window")
+        way_back = _keys(server, pane.session, "detach-client", outer)
+    elif _session_of(server, env.get("TMUX_PANE")) == pane.session:
+        way_back = _keys(server, pane.session, "last-window")
     else:
-        way_back = _keys(server, run.session, "switch-client -l")
+        way_back = _keys(server, pane.session, "switch-client -l")
 
     options = {
         "status": "on",
@@ -41,12 +44,12 @@ def attachment(run: Run, task: str, env: Mapping[str, str]) -> Attachment:
         # When the run's session ends, a client that was switched to it goes home instead of being detached.
         "detach-on-destroy": "off" if switches else "on",
     }
-    target = f"={run.session}:"
-    words = [word for option in options.items() for word in (";", "set-option", "-t", target, *option)]
-    server.cmd(*words[1:])
+    if pane.session == found.session:  # The operator may have moved the pane into a session of their own.
+        tmux.set_options(pane.session, options)
     verb = "switch-client" if switches else "attach-session"
     # Without -E, tmux would copy this terminal's variables into the session.
-    return Attachment(["tmux", "-S", run.socket, verb, "-E", "-t", f"{target}.{pane.id}"], switches, way_back)
+    target = f"{pane.session}:.{pane.id}"
+    return Attachment(["tmux", "-S", run.socket, verb, "-E", "-t", target], switches, way_back)
 
 
 def _worker(run: Run, task: str) -> Worker:
@@ -64,7 +67,7 @@ def _worker(run: Run, task: str) -> Worker:
 
 def _keys(server: Server, session: str, command: str, outer: str | None = None) -> str:
     """What to press for `command`, by the operator's own bindings. `outer` is a tmux around this one."""
-    prefix = server.cmd("display-message", "-p", "-t", f"={session}:", "#{prefix}")[0]
+    prefix = server.cmd("display-message", "-p", "-t", f"{session}:", "#{prefix}")[0]
     bindings = (line.partition(" -T prefix ")[2].split() for line in server.cmd("list-keys", "-T", "prefix"))
     key = next((words[0] for words in bindings if words[1:] == command.split()), None)
     # An outer tmux with the same prefix takes the first press for itself.
@@ -81,6 +84,6 @@ def _global_prefix(server: Server) -> str | None:
 
 def _session_of(server: Server, pane: str | None) -> str | None:
     try:
-        return "".join(server.cmd("display-message", "-p", "-t", pane, "#{session_name}")) if pane else None
+        return "".join(server.cmd("display-message", "-p", "-t", pane, "#{session_id}")) if pane else None
     except TmuxError:
         return None

@@ -158,7 +158,8 @@ class RunHandle:
         """Where the worker's output can be read; `screens.capture` reads many of these at once."""
         from dagmux.client.screens import Screen
 
-        return Screen(run.socket, None if worker.removed else worker.pane, self.log_path(worker), worker.id)
+        pane = None if worker.removed else worker.pane
+        return Screen(run.socket, pane, self.log_path(worker), worker.id, run.session)
 
     def keyboard(self, run: Run, worker: Worker) -> "Keyboard":
         """A way to type into the worker's pane."""

@@ -1,13 +1,40 @@
 """Reading a pane's log, which holds the raw output of the programs in it."""
 
+import os
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 from dagmux.base.text import plain
+from dagmux.tmux import pane_log
 
 # Full-screen programs move the cursor where others print a space or a line break.
 _MOVES_ALONG = re.compile(r"\x1b\[\d*[CG]")
 _MOVES_DOWN = re.compile(r"\x1b\[[\d;]*[BEHfd]")
+
+
+class LogFollower:
+    """Reads a log piece by piece, also across the moments at which its start is dropped."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file: BinaryIO | None = None
+
+    def read(self) -> bytes:
+        """Return what has been added since the last call."""
+        if not self._path.exists():
+            return b""
+        if self._file is None:
+            self._file = self._path.open("rb")
+        is_replaced = not os.path.samestat(os.fstat(self._file.fileno()), self._path.stat())
+        added = self._file.read()
+        if is_replaced:
+            self._file.close()
+            self._file = self._path.open("rb")
+            # The new file begins with a notice and the end of the old one.
+            self._file.seek(len(self._file.readline()) + pane_log.KEPT_BYTES)
+            added += self._file.read()
+        return added
 
 
 def log_tail(path: Path, most_bytes: int) -> list[str]:

@@ -9,6 +9,7 @@ from dagmux.client.logs import log_tail
 from dagmux.errors import DagmuxError, Refused
 from dagmux.run.state import Run, Worker
 from dagmux.tmux.server import Server, literal
+from dagmux.tmux.session import Session, is_own
 
 SCREEN_BYTES = 32 * 1024
 HISTORY_BYTES = 2 * 1024 * 1024
@@ -22,6 +23,8 @@ class Screen(NamedTuple):
     log: Path | None = None
     tag: str | None = None
     """The worker's id. Pane ids start again with the server, so a pane without this tag is another's."""
+    run_mark: str | None = None
+    """The mark of the run's session, which tells the worker from one of the same id in another run."""
 
     def stamp(self) -> int | None:
         """A number that changes when the worker prints, at a thousandth of a capture's cost."""
@@ -49,7 +52,10 @@ def _capture_panes(screens: Sequence[Screen], history: int) -> dict[Screen, list
         target = ("-t", str(screen.pane))
         # A capture of a missing pane would end the whole sequence.
         exists = f"#{{==:#{{pane_id}},{screen.pane}}}"
-        commands += ("display-message", "-p", *target, f"{divider}#{{@dagmux_worker}}", ";")
+        tag = "#{@dagmux_worker}"
+        if screen.run_mark and screen.tag:
+            tag = f"#{{?{is_own(screen.run_mark, screen.tag)},{tag},}}"
+        commands += ("display-message", "-p", *target, divider + tag, ";")
         commands += ("if-shell", "-F", *target, exists, f"capture-pane {flags} -t {screen.pane}", ";")
     try:
         output = "\n".join(Server(screens[0].socket).cmd(*commands[:-1]))
@@ -98,7 +104,7 @@ class Keyboard:
     def _find_pane(self) -> str:
         # The pane is found by its tag: once the server has restarted, a stored id may be another's pane.
         if not self._pane:
-            pane = self._server.panes(self._session).get(self._worker.id)
+            pane = Session(self._server, self._session).find().workers.get(self._worker.id)
             if pane is None:
                 raise Refused(f"`{self._worker.task}` has no window now.")
             self._pane = pane.id

@@ -16,6 +16,7 @@ from dagmux.engine.monitors.news import ENDS, is_news
 from dagmux.errors import DagmuxError
 from dagmux.run.state import Entry, Run
 from dagmux.tmux.server import Server, TmuxError
+from dagmux.tmux.session import Session
 
 COMMAND_SECONDS = 10.0
 
@@ -44,19 +45,18 @@ def _headline(run: Run) -> str:
 
 
 def _tmux(run: Run, opened: Sequence[Entry], env: Mapping[str, str]) -> None:
-    server, session = Server(run.socket), f"={run.session}:"
-    try:
-        panes = server.cmd("list-panes", "-s", "-t", session, "-F", "#{pane_dead} #{pane_tty}")
-    except TmuxError:
+    tmux = Session(Server(run.socket), run.session)
+    found = tmux.find()
+    if found.session is None:
         return  # A run has no session before Gate 1, nor once it has ended.
     options = {"@dagmux_needs": str(len(run.decisions)), "@dagmux_title": _headline(run)}
     if run.config.alerts.bell:
         # An option's value is not expanded again, so the run's name stays text.
         options |= {"set-titles": "on", "set-titles-string": "#{@dagmux_title}"}
-    words = [word for option in options.items() for word in (";", "set-option", "-t", session, *option)]
     with contextlib.suppress(TmuxError, FileNotFoundError):  # The session may be closing just now.
-        server.cmd(*words[1:])
-        terminals = [line[2:] for line in panes if line.startswith("0 ")]
+        tmux.set_options(found.session, options)
+        panes = (found.first_pane, *found.workers.values())
+        terminals = [pane.terminal for pane in panes if pane and not pane.dead]
         if opened and terminals and run.config.alerts.bell:
             # tmux passes on a bell that a pane prints, and the first pane is the session's own quiet one.
             with open(os.open(terminals[0], os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK), "wb", 0) as terminal:

@@ -20,7 +20,6 @@ from dagmux.worker import entry, mail, pane
 
 START_SECONDS = 60
 """How long a new pane may take to pick up its orders."""
-FIRST_WINDOW = 'printf "%s\\n" "$0"; exec cat >/dev/null'
 
 _opening_session = threading.Lock()
 
@@ -32,7 +31,7 @@ def launch(tree: WorkerTree, program: Program) -> Launched:
     is_repeat = number > 1 or orders.exists() or started.exists()
     # Withdrawing the orders decides it: either a wrapper has taken them, or none ever will.
     orders.unlink(missing_ok=True)
-    known = site.tmux.panes(site.session).get(spec.id) if is_repeat else None
+    known = site.tmux.find().workers.get(spec.id) if is_repeat else None
     if started.exists():
         return Launched(known.id if known else "", has_hooks)
     if is_repeat:
@@ -53,7 +52,8 @@ def launch(tree: WorkerTree, program: Program) -> Launched:
     )
     try:
         wrapper = [*entry.command("pane"), str(tree.private), str(number)]
-        id = _respawn(tree, known.id, wrapper) if known else _open_window(tree, wrapper)
+        id = known.id if known else _open_window(tree)
+        site.tmux.start(id, spec.id, wrapper, tree.path, tree.paths.log(spec.id))
         if atomic.poll(lambda: {} if started.exists() else None, START_SECONDS) is None:
             raise DagmuxError(f"The pane did not start within {START_SECONDS} s:\n{last_output(tree, id)}")
     finally:
@@ -68,11 +68,9 @@ def halt(tree: WorkerTree) -> None:
 
 def last_output(tree: WorkerTree, pane_id: str | None) -> str:
     """The end of what the worker's program printed: from its pane, or else from the log, which may lag."""
-    with suppress(TmuxError):
-        if pane_id:
-            lines = tree.site.tmux.capture(pane_id, history=100, join=True)
-            # tmux before 3.3 adds a line of its own to a pane whose program has ended.
-            return "\n".join(line.rstrip() for line in lines if not line.startswith("Pane is dead")).strip()
+    if pane_id and (lines := tree.site.tmux.capture_own(pane_id, tree.spec.id, history=100)):
+        # tmux before 3.3 adds a line of its own to a pane whose program has ended.
+        return "\n".join(line.rstrip() for line in lines if not line.startswith("Pane is dead")).strip()
     with suppress(OSError), tree.paths.log(tree.spec.id).open("rb") as log:
         log.seek(max(0, log.seek(0, 2) - 8000))
         return tail(log.read().decode(errors="replace"))
@@ -83,7 +81,7 @@ def close_window(tree: WorkerTree) -> None:
     site, spec = tree.site, tree.spec
     if spec.pane:
         site.tmux.close_pane(spec.pane, spec.id)
-    elif found := site.tmux.panes(site.session).get(spec.id):
+    elif found := site.tmux.find().workers.get(spec.id):
         site.tmux.close_pane(found.id, spec.id)
 
 
@@ -126,19 +124,13 @@ def _command(tree: WorkerTree, program: Program, env: dict[str, str]) -> Command
     return command
 
 
-def _respawn(tree: WorkerTree, pane_id: str, wrapper: list[str]) -> str:
-    tree.site.tmux.respawn(pane_id, wrapper, tree.paths.log(tree.spec.id))
-    return pane_id
-
-
-def _open_window(tree: WorkerTree, wrapper: list[str]) -> str:
-    site, worker = tree.site, tree.spec.id
-    arguments = (site.session, worker, wrapper, tree.paths.log(worker))
-    try:
-        return site.tmux.open_window(*arguments)
-    except TmuxError:
-        # This is the run's first window, or its session has gone with the server.
-        with _opening_session:
-            words = f"The workers of the run {one_line(site.run)} are the other windows of this session."
-            site.tmux.open_session(site.session, ["/bin/sh", "-c", FIRST_WINDOW, words])
-        return site.tmux.open_window(*arguments)
+def _open_window(tree: WorkerTree) -> str:
+    site, tmux = tree.site, tree.site.tmux
+    if session := tmux.find().session:
+        with suppress(TmuxError):  # The session may have gone since.
+            return tmux.open_window(session, tree.spec.id)
+    with _opening_session:
+        found = tmux.find()
+        greeting = f"The workers of the run {one_line(site.run)} are the other windows of this session."
+        session = found.session or tmux.open(found, greeting, site.checkout)
+    return tmux.open_window(session, tree.spec.id)

@@ -54,7 +54,7 @@ def remove_retired(tree: WorkerTree, *, force: bool) -> str:
 
 def close_run(gates: Worktree) -> str:
     try:
-        gates.site.tmux.close_session(gates.site.session)
+        gates.site.tmux.close()
         spares.discard(gates.site)
         problems = []
         if gates.path.exists():

@@ -13,6 +13,7 @@ from dagmux.locks.rules import rules
 from dagmux.repo import Repo, RunPaths
 from dagmux.storage import environment
 from dagmux.tmux.server import Server
+from dagmux.tmux.session import Session
 
 _installing_shims = threading.Lock()
 
@@ -34,8 +35,8 @@ class Site(NamedTuple):
         return self.repo.run(self.run)
 
     @property
-    def tmux(self) -> Server:
-        return Server(self.socket)
+    def tmux(self) -> Session:
+        return Session(Server(self.socket), self.session)
 
     def job_mark(self, job: str) -> str:
         """The value of DAGMUX_JOB in the job's commands, by which a later engine finds them too."""

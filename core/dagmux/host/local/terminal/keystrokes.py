@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 from dagmux.base.text import one_line
-from dagmux.tmux.server import Pane, Server
+from dagmux.tmux.server import Server
+from dagmux.tmux.session import Pane
 from dagmux.worker import mail
 from dagmux.worker.hooks import relay
 

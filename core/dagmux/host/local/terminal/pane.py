@@ -21,7 +21,7 @@ from dagmux.locks.survey import busy
 from dagmux.run.reports import Observed
 from dagmux.run.rules.gsd_markers import MARKER
 from dagmux.run.state import Activity, Usage
-from dagmux.tmux.server import Pane
+from dagmux.tmux.session import Pane
 from dagmux.worker.hooks import relay
 
 SETTLE_SECONDS = 2
@@ -37,7 +37,7 @@ class PaneWatch:
 
     def __init__(self, site: Site, config: Config, worker: Watched, listener: Listener) -> None:
         self.config, self.worker = config, worker
-        self.server = server = site.tmux
+        self.server = server = site.tmux.server
         self.locks = site.repo.locks
         self.mailbox = site.paths.mailbox(worker.id)
         known = worker.agent and registry.is_built_in(worker.agent, config)

@@ -51,7 +51,7 @@ class Watcher:
         now = time.time()
         if not workers or (now < self._next_look and not any(worker.has_mail for worker in workers)):
             return []
-        panes, before, self._watches = self._site.tmux.panes(self._site.session), self._watches, {}
+        panes, before, self._watches = self._site.tmux.find().workers, self._watches, {}
         watches = []
         for worker in workers:
             key = (worker.id, worker.launch)

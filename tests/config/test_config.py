@@ -101,13 +101,12 @@ def test_a_mistake_gets_its_place_and_remedy(load, text, error):
     assert error in str(raised.value)
 
 
-def test_consent_follows_the_commands_and_nothing_else(load, tmp_path):
+def test_consent_follows_the_commands(load, tmp_path):
     def digest(text):
         load(repository=text)
-        return consent_digest(tmp_path)
+        return consent_digest(tmp_path, {"HOME": str(tmp_path)})
 
-    assert digest('review = "auto"') == ""
-    assert digest('merge.history = "merge"\nworktree = { caches = ["**"], setup_inputs = ["a"] }') == ""
+    assert digest('merge.history = "merge"\nworktree.setup_inputs = ["a"]') == ""
     assert digest('gates.t = "a"') == DIGEST_OF_RELEASE_0_1
     assert digest('gates.t = "a"') == digest('max_slots = 2 # note\ngates.t = "a"')
     texts = ['gates.t = "a"', 'gates.t = "b"', 'worktree.setup = ["a"]', 'worktree.teardown = ["a"]']

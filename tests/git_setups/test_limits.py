@@ -8,19 +8,10 @@ import pytest
 
 from dagmux.errors import Cancelled
 from dagmux.git.command import Git, GitTimeout, Limit
+from tests.support.programs import hook, program
 from tests.support.rig import until
 
 HANG = 'echo $$ > "$OUT/hanging"; exec sleep 600'
-
-
-def program(path, script):
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o755)
-    return path
-
-
-def hook(rig, name, script):
-    return program(rig.repo / ".git/hooks" / name, script)
 
 
 def wait_for_end(rig):

@@ -31,7 +31,7 @@ def check_command(source: str, strict: bool, chain: bool, format: str | None, as
 
     PLAN is a file or folder in any format that dagmux reads. Exits with 4 on an error.
     """
-    from dagmux.config.load import load_config
+    from dagmux.config.load import ignored_settings, load_config
     from dagmux.plan.check import findings
     from dagmux.plan.load import read_plan
     from dagmux.plan.model import Finding
@@ -50,6 +50,8 @@ def check_command(source: str, strict: bool, chain: bool, format: str | None, as
         if as_json:
             _print_json_report(plan, [Finding("error", "unreadable", (), str(error))])
         raise
+    if root and (warning := ignored_settings(root)):
+        click.echo(plain(warning), err=True)
     if as_json:
         _print_json_report(plan, found)
     else:

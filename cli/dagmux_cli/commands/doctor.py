@@ -20,13 +20,13 @@ SIGNS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "r
 @click.option("--fix", is_flag=True, help="Take the one-time steps that the checks offer.")
 @click.pass_context
 def doctor_command(ctx: click.Context, as_json: bool, fix: bool) -> None:
-    """Check git, tmux, the configuration and each agent.
+    """Check git, tmux, the configuration, the repository and each agent.
 
     Calls no model, and changes nothing without --fix. Exits 1 where something needed is missing,
     and 4 where the configuration is invalid.
     """
-    from dagmux.repo import find_root
-    from dagmux.setup.doctor import agents, checks
+    from dagmux.repo import Repo, find_root
+    from dagmux.setup.doctor import agents, checks, repository
     from dagmux.setup.doctor.steps import STEPS
 
     root, env = find_root(), os.environ
@@ -36,7 +36,8 @@ def doctor_command(ctx: click.Context, as_json: bool, fix: bool) -> None:
         for step in steps:
             STEPS[step](config, env)
         of_agents = agents.check_all(root, config, env)
-    found = [checks.tool("git", env), checks.tool("tmux", env), of_config, *of_agents]
+    of_repository = repository.check_all(Repo.find(), config, env) if root and of_config.level == "ok" else []
+    found = [checks.tool("git", env), checks.tool("tmux", env), of_config, *of_repository, *of_agents]
     failed = any(check.level == "error" for check in found)
     if as_json:
         click.echo(json.dumps({"ok": not failed, "checks": [check._asdict() for check in found]}, indent=2))

@@ -26,7 +26,7 @@ def findings(plan: Plan, config: Config, *, strict: bool = False, root: Path | N
         from dagmux.repo import find_root
 
         root = find_root() or Path.cwd()
-    survey = Survey(plan.tasks, config.merge.shared)
+    survey = Survey(plan.tasks, config.merge.shared, config.ignore_case)
     exclusive = config.overlap == "exclusive"
     level: Literal["error", "warning"] = "error" if strict else "warning"
     found = [
@@ -59,7 +59,7 @@ def _contested_winners(
             files = tuple(path for one in entries if one.group == task.group for path in one.files)
             finals[task.id] = replace(task, result="", files=files)
     if finals:
-        survey = Survey([*(by_id | finals).values()], config.merge.shared)
+        survey = Survey([*(by_id | finals).values()], config.merge.shared, config.ignore_case)
         found = overlaps.between_tasks(survey, level, exclusive=False)
         yield from (finding for finding in found if finals.keys() & finding.tasks)
 

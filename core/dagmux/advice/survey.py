@@ -15,14 +15,14 @@ from dagmux.schedule.priority import estimates
 class Survey:
     """Tasks on or behind a cycle are left out: the cycle is an error, and hides what runs beside them."""
 
-    def __init__(self, tasks: Sequence[Task], shared: Sequence[str]) -> None:
+    def __init__(self, tasks: Sequence[Task], shared: Sequence[str], ignore_case: bool = False) -> None:
         todo = {task.id: task for task in tasks if not (task.done or task.skip)}
         order = topological(todo.values())
         sound = set(order)
         self.tasks = [task for task in todo.values() if task.id in sound]
         self.minutes = estimates(tasks)
         self.bit = {task.id: 1 << position for position, task in enumerate(self.tasks)}
-        self.territories = Territories(self.tasks, shared)
+        self.territories = Territories(self.tasks, shared, ignore_case)
         self.owners: dict[Glob, list[str]] = {}
         for id, globs in self.territories.of.items():
             for glob in globs:

@@ -15,14 +15,16 @@ from dagmux.client.choice import live_runs
 from dagmux.client.connection import Client
 from dagmux.client.engine_link import refuse_inside_worker
 from dagmux.client.estimates import with_past_durations
-from dagmux.config.load import consent_digest, load_config
+from dagmux.config.load import commands, consent_digest, load_config, lowered_settings, repository_config
 from dagmux.config.model import Config
+from dagmux.config.pins import keep_pinned
 from dagmux.errors import DagmuxError, Invalid, Refused
 from dagmux.git.locate import branch_of, branches
 from dagmux.locks.rules import rules
 from dagmux.plan.model import RESERVED_IDS, Plan, Review, Task
 from dagmux.run.requests import Add, Resume, Start
 from dagmux.run.state import Run, Setup
+from dagmux.setup.git_conditions import blocking_branch
 from dagmux.tmux.server import socket_path
 
 ADHOC = "adhoc"
@@ -81,15 +83,18 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
     )
     setup = _with_config(setup, config)
     if earlier and not options.yes:
-        _require_consent(client, setup)
+        setup = _with_consent(client, setup, earlier)
+    if blocking := blocking_branch(root):
+        raise Refused(blocking.message, blocking.remedy)
     client.start_engine()  # The input is valid, so the engine may warm up while the rest is worked out.
 
     from dagmux.advice.findings import findings
     from dagmux.schedule.simulate import propose_slots
-    from dagmux.setup import preflight
+    from dagmux.setup import conditions, preflight
 
     proposal = propose_slots(tasks, config)
     found = (*findings(plan, config), *preflight.warnings(root, os.environ, plan.source))
+    found += (*conditions.findings(client.repo, config, os.environ, ""),)
     setup = replace(setup, findings=found, slots_reason=proposal.reason)
     slots = options.slots or (None if earlier else plan.slots or proposal.slots)
     return Start(setup, tasks, slots, options.only, options.wave, options.yes)
@@ -102,15 +107,13 @@ def prepare_resume(client: Client, run: Run, *, yes: bool = False) -> Resume:
     config = load_config(Path(setup.root), layer, setup.flags)
     unfinished = [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
     setup = _with_config(setup, _with_agents(config, unfinished))
-    if not yes:
-        _require_consent(client, setup)
-    return Resume(setup)
+    return Resume(setup if yes else _with_consent(client, setup, run.setup))
 
 
 def add_task(client: Client, run: str | None, task: Task, *, yes: bool = False) -> tuple[str, str]:
     """Add a task to a run, or with `run` None start one for it. Returns the run's name and the reply.
 
-    A new run waits at Gate 1 only where the repository's commands still need consent.
+    A new run waits at Gate 1 only where the repository's settings still need consent.
     """
     if run is not None:
         _with_agents(client.load(run).config, [task])
@@ -176,21 +179,29 @@ def _run_name(client: Client, plan: Plan, wanted: str | None) -> str:
 
 
 def has_consent(client: Client, setup: Setup) -> bool:
-    """Whether the operator has agreed to the repository's commands as they now are."""
+    """Whether the operator has agreed to the repository's commands and supervision as they now are."""
     heads = client.heads()
     given = (other.consent for name, other in client.setups().items() if heads[name].started)
     return not setup.consent or setup.consent in given
 
 
-def _require_consent(client: Client, setup: Setup) -> None:
-    if client.heads()[setup.name].started and not has_consent(client, setup):
-        from dagmux.config.load import commands
-
-        lines = "".join(f"\n  {label}: {command}" for label, command in commands(setup.config))
-        raise Refused(
-            f"The commands in dagmux.toml have changed since you agreed to them. They would be:{lines}",
-            "Pass --yes to agree.",
-        )
+def _with_consent(client: Client, setup: Setup, earlier: Setup) -> Setup:
+    """Return the new `setup` of a run that exists, or refuse where that needs a new yes."""
+    if not client.heads()[setup.name].started or has_consent(client, setup):
+        return setup
+    if keep_pinned(setup.config, earlier.config, earlier.pinned, started=True) == earlier.config:
+        return replace(
+            setup, consent=earlier.consent
+        )  # Nothing changes for this run, and no other is agreed to.
+    root = Path(setup.root)
+    found = dict.fromkeys([*commands(setup.config), *commands(repository_config(root))])
+    lines = [f"{label}: {command}" for label, command in found if command.strip()]
+    lines += [f"lowers supervision: {setting}" for setting in lowered_settings(root)]
+    raise Refused(
+        "The commands or the supervision in dagmux.toml have changed since you agreed to them. They would be:"
+        + "".join(f"\n  {line}" for line in lines),
+        "Pass --yes to agree.",
+    )
 
 
 def _free_name(client: Client, name: str, reusable: Sequence[str] = ()) -> str:

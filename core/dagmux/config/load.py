@@ -2,17 +2,20 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from dagmux.base.text import one_line
 from dagmux.base.toml_schema import Document
+from dagmux.config.consent import lowered
 from dagmux.config.layer import check_layer, user_only
 from dagmux.config.model import Config
 from dagmux.errors import Invalid
+from dagmux.git.locate import ignores_case
 from dagmux.plan.model import Plan
 
 REPOSITORY_FILE = "dagmux.toml"
@@ -35,22 +38,17 @@ def load_config(
     user = _read(user_config_path(env))
     layers = [user]
     if root:
-        layers.append(_read(root / REPOSITORY_FILE))
+        layers.append(_repository_layer(root))
     if plan:
         layers.append(Document(plan.source, plan.config))
     layers.append(Document("the command line", given))
     layers += [Document(v, {"max_slots": positive(env[v], v)}) for v in SLOT_VARIABLES if env.get(v)]
-
-    tables: dict[str, Any] = {}
-    for layer in layers:
-        check_layer(layer, layer.tables, trusted=layer is user)
-        if layer is not user:
-            _keep_wrappers(user, layer)
-        tables = _merged(tables, layer.tables)
+    config = _combined(layers)
     if plan and plan.protected:
-        tables["protected"] = list(dict.fromkeys([*tables.get("protected", ()), *plan.protected]))
-    tables["gates"] = {name: command for name, command in tables.get("gates", {}).items() if command.strip()}
-    return msgspec.convert(tables, Config)
+        config = replace(config, protected=tuple(dict.fromkeys([*config.protected, *plan.protected])))
+    if root and root.is_dir() and not any("ignore_case" in layer.tables for layer in layers):
+        config = replace(config, ignore_case=ignores_case(root))
+    return config
 
 
 def user_config_path(env: Mapping[str, str] = os.environ) -> Path:
@@ -77,15 +75,35 @@ def commands(config: Config) -> list[tuple[str, str]]:
     return found
 
 
-def consent_digest(root: Path) -> str:
-    """Return a digest of the commands in the repository's file, or "" where it has none."""
+def consent_digest(root: Path, env: Mapping[str, str] = os.environ) -> str:
+    """Return a digest of all in the repository's file that needs consent, or "" where nothing does."""
     import hashlib
 
-    layer = _read(root / REPOSITORY_FILE)
-    config = layer.convert(layer.tables, Config)
     # A contract file can name commands too, so pointing at another one needs consent again.
+    config = repository_config(root)
     found = commands(config) + [("contracts", pattern) for pattern in config.contracts]
+    found += [("lowers", setting) for setting in lowered_settings(root, env)]
     return hashlib.sha256(msgspec.json.encode(found)).hexdigest() if found else ""
+
+
+def repository_config(root: Path) -> Config:
+    """Return what the repository's file says by itself."""
+    layer = _repository_layer(root)
+    return layer.convert(layer.tables, Config)
+
+
+def lowered_settings(root: Path, env: Mapping[str, str] = os.environ) -> list[str]:
+    """Return, as TOML, each setting by which the repository supervises less than the user would."""
+    user = _read(user_config_path(env))
+    return lowered(_combined([user]), _combined([user, _repository_layer(root)]))
+
+
+def ignored_settings(root: Path) -> str:
+    """Return a warning where the repository's file has a setting that is passed over, or else ""."""
+    layer = _read(root / REPOSITORY_FILE)
+    if "keys" not in layer.tables:
+        return ""
+    return f"{layer.place(('keys',))}: [keys] is ignored, since only your own file can rebind keys."
 
 
 def positive(text: str, name: str) -> int:
@@ -99,6 +117,25 @@ def positive(text: str, name: str) -> int:
 
 def _read(path: Path) -> Document:
     return Document.read(path) if os.path.lexists(path) else Document(str(path), {})
+
+
+def _repository_layer(root: Path) -> Document:
+    """The file's `[keys]` is left out. It could make the key that leaves Gate 1 pass it."""
+    layer = _read(root / REPOSITORY_FILE)
+    layer.tables.pop("keys", None)
+    return layer
+
+
+def _combined(layers: Sequence[Document]) -> Config:
+    """Combine the layers, of which the first is the user's own."""
+    user, tables = layers[0], dict[str, Any]()
+    for layer in layers:
+        check_layer(layer, layer.tables, trusted=layer is user)
+        if layer is not user:
+            _keep_wrappers(user, layer)
+        tables = _merged(tables, layer.tables)
+    tables["gates"] = {name: command for name, command in tables.get("gates", {}).items() if command.strip()}
+    return msgspec.convert(tables, Config)
 
 
 def _keep_wrappers(user: Document, layer: Document) -> None:

@@ -51,6 +51,7 @@ class WorktreeConfig(Section, frozen=True):
     snapshot_seconds: Amount = 15
     caches: tuple[str, ...] = ()
     setup_inputs: tuple[str, ...] = ()
+    subfolder: bool = True
 
 
 class EscalateConfig(Section, frozen=True):
@@ -97,6 +98,8 @@ class Config(Section, frozen=True):
     command_minutes: Amount = 60
     scope: Literal["flag", "strict"] = "flag"
     overlap: Literal["exclusive", "optimistic"] = "exclusive"
+    ignore_case: bool = False
+    """Where no layer sets this, `load_config` takes git's `core.ignoreCase`."""
     protected: tuple[str, ...] = ()
     contracts: tuple[str, ...] = ()
     gates: dict[str, str] = {}

@@ -20,6 +20,7 @@ RELEASE_0_1: dict[str, object] = {
     "merge.history": "merge",
     "merge.before_review": False,
     "worktree.caches": ("**",),
+    "worktree.subfolder": False,
 }
 """These settings have had a new default since release 0.1. Each value here behaves as 0.1 did."""
 

@@ -5,6 +5,7 @@ which reach the loop through `Calls`.
 """
 
 import time
+from contextlib import suppress
 
 from dagmux.base import upgrade
 from dagmux.engine.calls import Calls
@@ -14,6 +15,7 @@ from dagmux.engine.inbox.requests import Requests
 from dagmux.engine.monitors.threads import Monitors
 from dagmux.engine.runner import Runner
 from dagmux.engine.runs import Runs
+from dagmux.errors import DagmuxError
 from dagmux.host.model import Incoming
 from dagmux.repo import Repo
 from dagmux.run import events, jobs
@@ -36,7 +38,7 @@ class Engine:
         self._arrivals = Arrivals(repo.mail)
         self._hosts = hosts = Hosts(repo, self._arrivals, calls.on_loop(self._reported))
         self._runs = runs = Runs(repo, loaded=hosts.open, stored=self._stored)
-        self._runner = Runner(repo, hosts, calls.on_loop(self._ended))
+        self._runner = Runner(repo, hosts, self._ending)
         self._requests = Requests(repo, runs, hosts, calls)
         self._reports = Reports(repo, runs, hosts, calls)
         self._monitors = Monitors(repo, runs.held, hosts, calls.on_loop(runs.apply))
@@ -87,6 +89,13 @@ class Engine:
 
     def _reported(self, run: str, incoming: Incoming) -> None:
         self._reports.arrived(run, incoming)
+
+    def _ending(self, name: str, job: jobs.Job, outcome: jobs.Outcome) -> None:
+        """This runs on the job's thread. A quick task's run may be over before the monitors look again."""
+        if isinstance(job.work, jobs.Check):
+            with suppress(DagmuxError, OSError):
+                self._monitors.look_at_git_settings(name)
+        self._calls.on_loop(self._ended)(name, job, outcome)
 
     def _ended(self, name: str, job: jobs.Job, outcome: jobs.Outcome) -> None:
         self._runner.free(name, job)

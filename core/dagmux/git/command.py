@@ -122,9 +122,9 @@ class Git:
             raise Cancelled
         return Output(handle.proc.returncode, stdout, said)
 
-    def out(self, *args: str, env: Mapping[str, str] | None = None) -> str:
+    def out(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> str:
         """The output of a command that must succeed."""
-        output = self.run(*args, env=env)
+        output = self.run(*args, env=env, stdin=stdin)
         if output.code:
             raise GitError(f"git {_verb(args)} failed: {tail(output.stderr or output.text, 2000)}")
         return output.text

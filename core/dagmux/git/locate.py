@@ -57,6 +57,28 @@ def tracks(root: Path, *patterns: str) -> bool:
     return bool(_git(root, "ls-files", "--", *patterns)[0])
 
 
+def ignored(root: Path, paths: list[str], rules: Path | None = None) -> list[str]:
+    """Return the untracked `paths` that git ignores, or with `rules` the files in them that match."""
+    if not paths:
+        return []
+    if rules is None:
+        # One call for each path, since git gives up on all of them at one that lies behind a link.
+        return [path for path in paths if _git(root, "check-ignore", "--", path)[0]]
+    options = ("-z", "--others", "--ignored", f"--exclude-from={rules}")
+    return _git(root, "--literal-pathspecs", "ls-files", *options, "--", *paths, end="\0")[0]
+
+
+def settings(folder: Path) -> dict[str, str]:
+    """Return git's settings as they hold in `folder`. Their keys are as git spells them, in lower case."""
+    entries, _ = _git(folder, "-c", "safe.bareRepository=all", "config", "-z", "--list", end="\0")
+    return {key: value for key, _, value in (entry.partition("\n") for entry in entries)}
+
+
+def ignores_case(root: Path) -> bool:
+    """Say whether git found the file system to be case-insensitive when it made the repository."""
+    return _git(root, "config", "--type=bool", "core.ignoreCase")[0] == ["true"]
+
+
 def _git(folder: Path, *args: str, end: str = "\n") -> tuple[list[str], str]:
     try:
         done = subprocess.run(["git", *args], cwd=folder, capture_output=True)

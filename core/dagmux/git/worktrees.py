@@ -1,14 +1,16 @@
 """Making, reading and removing linked worktrees."""
 
 import os
+import re
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import digits
 from typing import NamedTuple
 
 from dagmux.base.atomic import names
+from dagmux.git import checkout
 from dagmux.git.command import Git, GitError
 from dagmux.git.trees import git_dir, unstage
 
@@ -17,6 +19,8 @@ _registry = threading.Lock()
 
 QUIET = ("-c", "maintenance.auto=false", "-c", "gc.auto=0", "-c", "rerere.enabled=false")
 """Keeps a commit or merge from starting work of its own, or from replaying an old resolution."""
+OWN_SETTINGS = "dagmux-config"
+"""This file in a worktree's git folder holds the git settings that set-up made for that worktree."""
 
 
 class State(NamedTuple):
@@ -41,7 +45,8 @@ def add(git: Git, path: Path, commit: str, branch: str | None = None) -> None:
             discard(git.cwd, path)
             git.out(*command, *((branch,) if branch and git.resolve(f"refs/heads/{branch}") else start))
     try:
-        git.at(path).out("checkout", "--quiet", "--force")
+        checkout.give_keys(git.cwd, path)
+        checkout.check_out(git.at(path))
     except GitError:
         with _registry:
             discard(git.cwd, path)
@@ -53,7 +58,7 @@ def switch(
 ) -> None:
     """Make the worktree hold exactly `commit`, but for ignored files and those to `keep`."""
     git_dir(git.cwd)
-    git.out("checkout", "--quiet", "--force", "--detach", commit)
+    checkout.check_out(git, "--detach", commit)
     if branch:
         # Unlike `checkout -B`, this does not read the other worktrees' records, so it needs no turn.
         git.out("update-ref", f"refs/heads/{branch}", commit)
@@ -125,6 +130,23 @@ def state(git: Git, *, ignored: bool = False, refresh: bool = False) -> State:
         dirty_submodules=tuple(e[-1] for e in entries if e[0] == "1" and e[2][0] == "S" and e[2][2:] != ".."),
         ignored=tuple(entry[-1] for entry in entries if entry[0] == "!"),
     )
+
+
+def own_settings(worktree: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """Return what to add to `env` for git to read the worktree's `OWN_SETTINGS`, there and nowhere else."""
+    try:
+        folder = git_dir(worktree)
+    except GitError:
+        return {}
+    if not (folder / OWN_SETTINGS).exists():
+        return {}
+    count = int(env.get("GIT_CONFIG_COUNT") or 0)
+    pattern = re.sub(r"[][*?\\]", r"\\\g<0>", str(folder))
+    return {
+        "GIT_CONFIG_COUNT": str(count + 1),
+        f"GIT_CONFIG_KEY_{count}": f"includeIf.gitdir:{pattern}.path",
+        f"GIT_CONFIG_VALUE_{count}": str(folder / OWN_SETTINGS),
+    }
 
 
 def is_merging(worktree: Path) -> bool:

@@ -5,6 +5,7 @@ beneath it unless its name looks like a file's, so that `**/*.md` meets `docs` a
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -25,8 +26,11 @@ class Glob(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 16)
-def parse(pattern: str) -> Glob:
+def parse(pattern: str, ignore_case: bool = False) -> Glob:
     """`pattern` in the form that the other functions here compare."""
+    if ignore_case:
+        glob = parse(pattern)  # Case tells a file such as Makefile from a folder, so it is folded last.
+        return Glob(fold(glob.text), tuple(map(fold, glob.parts)))
     names = [name for name in pattern.split("/") if name not in ("", ".")]
     text = "/" * pattern.startswith("/") + "/".join(names) if names else ANY
     parts: list[str] = []
@@ -36,6 +40,11 @@ def parse(pattern: str) -> Glob:
     if parts[-1] != ANY and (pattern.endswith("/") or not _FILE_NAME.search(parts[-1])):
         parts.append(ANY)
     return Glob(text, tuple(parts))
+
+
+def fold(path: str) -> str:
+    """Return the spelling that all names of one file have on macOS, where accents have two forms too."""
+    return unicodedata.normalize("NFC", path).casefold()
 
 
 def contains(glob: Glob, names: Sequence[str]) -> bool:

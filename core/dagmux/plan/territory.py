@@ -5,27 +5,32 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 
-from dagmux.plan.globs import ANY, Glob, contains, meet, parse, within
+from dagmux.plan.globs import ANY, Glob, contains, fold, meet, parse, within
 
 
-def covers(patterns: Sequence[str], path: str) -> bool:
+def covers(patterns: Sequence[str], path: str, ignore_case: bool = False) -> bool:
     """Whether `path`, relative to the repository's root, lies in the territory `patterns`."""
-    names = path.removeprefix("./").rstrip("/").split("/")
-    return any(contains(parse(pattern), names) for pattern in patterns if pattern)
+    names = (fold(path) if ignore_case else path).removeprefix("./").rstrip("/").split("/")
+    return any(contains(parse(pattern, ignore_case), names) for pattern in patterns if pattern)
 
 
-def overlap(a: Sequence[str], b: Sequence[str], shared: Sequence[str] = ()) -> list[str]:
+def overlap(
+    a: Sequence[str], b: Sequence[str], shared: Sequence[str] = (), ignore_case: bool = False
+) -> list[str]:
     """The paths or globs at which two territories meet, outside `shared`."""
-    ours, theirs = claimed(a, shared), claimed(b, shared)
+    ours, theirs = claimed(a, shared, ignore_case), claimed(b, shared, ignore_case)
     index, wanted = Index([*ours, *theirs]), set(theirs)
     places = (narrower(one, other) for one in ours for other in index.meeting(one) if other in wanted)
     return list(dict.fromkeys(places))
 
 
-def claimed(patterns: Sequence[str], shared: Sequence[str] = ()) -> tuple[Glob, ...]:
+def claimed(
+    patterns: Sequence[str], shared: Sequence[str] = (), ignore_case: bool = False
+) -> tuple[Glob, ...]:
     """The entries of a territory that keep other tasks out: those that are not wholly `shared`."""
-    globs = dict.fromkeys(parse(pattern) for pattern in patterns if pattern)
-    return tuple(glob for glob in globs if not any(within(glob, parse(free)) for free in shared if free))
+    globs = dict.fromkeys(parse(pattern, ignore_case) for pattern in patterns if pattern)
+    free = [parse(pattern, ignore_case) for pattern in shared if pattern]
+    return tuple(glob for glob in globs if not any(within(glob, one) for one in free))
 
 
 def narrower(a: Glob, b: Glob) -> str:

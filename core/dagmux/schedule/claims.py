@@ -17,9 +17,9 @@ _index = lru_cache(maxsize=2)(Index)
 class Territories:
     """The territories of one graph's tasks, indexed. A task that merges nothing itself claims none."""
 
-    def __init__(self, tasks: Iterable[Task], shared: Sequence[str] = ()) -> None:
+    def __init__(self, tasks: Iterable[Task], shared: Sequence[str] = (), ignore_case: bool = False) -> None:
         self.of = {
-            task.id: claimed(task.files, shared)
+            task.id: claimed(task.files, shared, ignore_case)
             for task in tasks
             if task.files and not (task.result or task.candidate)
         }

@@ -60,11 +60,12 @@ class Scheduler:
         *,
         shared: Sequence[str] = (),
         exclusive: bool = True,
+        ignore_case: bool = False,
         slots: int | None = None,
     ) -> None:
         self.tasks = {task.id: task for task in tasks}
         self.minutes = estimates(tasks)
-        self.territories = Territories(tasks if exclusive else (), shared)
+        self.territories = Territories(tasks if exclusive else (), shared, ignore_case)
         self.slots = slots
         self._chains = chains(tasks, self.minutes)
         self._needs = {task.id: frozenset(task.needs) for task in tasks}

@@ -54,7 +54,12 @@ class Simulator:
 
     def __init__(self, tasks: Sequence[Task], config: Config) -> None:
         tasks = [replace(task, done=True) if task.skip else task for task in tasks]
-        self.scheduler = Scheduler(tasks, shared=config.merge.shared, exclusive=config.overlap == "exclusive")
+        self.scheduler = Scheduler(
+            tasks,
+            shared=config.merge.shared,
+            exclusive=config.overlap == "exclusive",
+            ignore_case=config.ignore_case,
+        )
         self.serial = round(sum(self.scheduler.minutes.values()), 9)
         self.forecaster = Forecaster(
             self.scheduler.minutes,

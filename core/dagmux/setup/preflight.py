@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping
@@ -11,9 +12,14 @@ from urllib.parse import unquote, urlsplit
 from dagmux.base.text import listing, one_line
 from dagmux.git.locate import tracks, uncommitted
 from dagmux.plan.model import Finding
+from dagmux.setup.own_programs import is_in_checkout, outside_checkout
 
 READ_IN_PLACE = ("dagmux.toml", ".worktreeinclude")
 PYTHON_SECONDS = 3
+ASK_FOR_SITES = """
+import site, sys
+print(sys.executable, *site.getsitepackages(), site.getusersitepackages(), sep="\\n")
+"""
 
 
 def warnings(root: Path, env: Mapping[str, str], source: str = "") -> list[Finding]:
@@ -38,7 +44,8 @@ def _imports(root: Path, env: Mapping[str, str]) -> Iterator[str]:
     if not tracks(root, "*pyproject.toml", "*setup.py"):
         return
     on_path = (shutil.which(name, path=env.get("PATH", "")) for name in ("python", "python3"))
-    pythons = [Path(python) for python in on_path if python] + sorted(root.glob("*venv/bin/python"))
+    pythons = [Path(python).absolute() for python in on_path if python]
+    pythons += [*sorted(root.glob("*venv/bin/python")), *_pyenv_pythons(root, env)]
     for folder, python in {python.parent: python for python in pythons}.items():
         if names := sorted({name for site in _sites(python, root, env) for name in _editables(site, root)}):
             yield (
@@ -47,19 +54,39 @@ def _imports(root: Path, env: Mapping[str, str]) -> Iterator[str]:
             )
 
 
+def _pyenv_pythons(root: Path, env: Mapping[str, str]) -> list[Path]:
+    """Return the Pythons that pyenv would choose in the checkout, where it is never asked."""
+    file = root / ".python-version"
+    names = file.read_text("utf-8", "replace").split() if file.is_file() else []
+    versions = Path(env.get("PYENV_ROOT") or Path(env.get("HOME", "/"), ".pyenv"), "versions")
+    return [versions / name / "bin/python" for name in names[:5] if re.fullmatch(r"\w[\w.-]*", name)]
+
+
 def _sites(python: Path, root: Path, env: Mapping[str, str]) -> list[Path]:
-    """Where `python` keeps its packages. A virtual environment tells without being started."""
+    """Return where `python` keeps its packages. Nothing of the repository's may run for that.
+
+    So a virtual environment, or a Python in the checkout, is never started. Any other is started outside
+    the checkout, and without the start-up code that PYTHONPATH or an editable install would bring in.
+    """
     home = python.parent.parent
-    if (home / "pyvenv.cfg").is_file():
+    if (home / "pyvenv.cfg").is_file() or is_in_checkout(python, root):
         return list(home.glob("lib/*/site-packages"))
-    ask = [str(python), "-c", "import sys; print('\\n'.join(sys.path))"]
+    ask = [str(python), "-I", "-S", "-c", ASK_FOR_SITES]
     try:
         answer = subprocess.run(
-            ask, cwd=root, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=PYTHON_SECONDS
+            ask,
+            cwd="/",
+            env=outside_checkout(env, root),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=PYTHON_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired):
         return []
-    return [Path(line) for line in os.fsdecode(answer.stdout).splitlines() if line.endswith("-packages")]
+    program, *sites = map(Path, os.fsdecode(answer.stdout).splitlines() or [""])
+    if (program.parent.parent / "pyvenv.cfg").is_file():
+        return list(program.parent.parent.glob("lib/*/site-packages"))
+    return sites
 
 
 def _editables(site: Path, root: Path) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +12,16 @@ import tomli_w
 from dagmux.base.files import read_json, read_text, read_toml
 from dagmux.errors import Invalid, Refused
 from dagmux.git.command import Git
+from dagmux.setup.project_conditions import AGENT_FILES, MISE_FILES, ignored_files
 
 FILE = "dagmux.toml"
-ENV_FILES = (".env", ".env.local", ".env.development.local", ".env.test.local")
+ENV_FILES = (".env", ".env.local", ".env.development.local", ".env.test.local", ".envrc", ".envrc.local")
+PYTHON_TOOLS = {
+    "ruff": ("ruff.toml", ".ruff.toml"),
+    "mypy": ("mypy.ini", ".mypy.ini"),
+    "pytest": ("pytest.ini",),
+}
+"""Each tool is configured in one of these files, or under its name in `[tool]`."""
 NOT_PROJECTS = {
     "docs",
     "doc",
@@ -62,9 +70,10 @@ def propose(root: Path) -> Proposal:
         label = f"{name}-{project.tool}-".lstrip("-") if len(projects) > 1 else ""
         setup += [enter + command for command in project.setup]
         gates |= {label + gate: enter + command for gate, command in project.gates.items()}
-    project_folders = dict.fromkeys([root, *(root / name for name, _ in projects)])
-    secrets = [folder / name for folder in project_folders for name in ENV_FILES]
-    copy = [str(file.relative_to(root)) for file in secrets if file.is_file() and _is_ignored(git, file)]
+    if shutil.which("mise") and any((root / name).is_file() for name in MISE_FILES):
+        setup.insert(0, "mise trust")  # mise trusts a file by its path, which is new in each worktree.
+    project_folders = [root, *(root / name for name, _ in projects), *_workspace_folders(root, git)]
+    copy = ignored_files(root, project_folders, (*ENV_FILES, *MISE_FILES, *AGENT_FILES))
     found = [f"{project.tool} in {name}" if name else project.tool for name, project in projects]
     return Proposal(found, _render(copy, setup, gates))
 
@@ -78,6 +87,13 @@ def write(root: Path, proposal: Proposal) -> Path:
         hint = "`dagmux init --dry-run` prints the proposal, to copy from."
         raise Refused(f"{root / FILE} is there already, and is left as it is.", hint) from None
     return root / FILE
+
+
+def _workspace_folders(root: Path, git: Git) -> list[Path]:
+    """Return the folders of a monorepo's packages, at any depth."""
+    names = ("package.json", "pyproject.toml", "Cargo.toml", "go.mod")
+    manifests = git.run("ls-files", "-z", "--", *(f":(glob)**/{name}" for name in names)).text.split("\0")
+    return [(root / path).parent for path in manifests if path]
 
 
 def _is_ignored(git: Git, path: Path) -> bool:
@@ -158,7 +174,10 @@ def _python(folder: Path) -> Project | None:
     ]
     tools = set(re.findall(r"(?<![\w-])(?:ruff|mypy|pytest)(?![\w-])", " ".join(declared)))
     has_tests = any((folder / name).exists() for name in ("tests", "test", "pytest.ini", "conftest.py"))
-    missing = ["pytest"] if has_tests and "pytest" not in tools else []
+    configured = [name for name in PYTHON_TOOLS if _is_configured(name, folder, settings)]
+    missing = [name for name in PYTHON_TOOLS if name in configured or (name == "pytest" and has_tests)]
+    missing = [name for name in missing if name not in tools]
+    tools.update(missing)
     if uses_uv:
         options = ["--locked"] if (folder / "uv.lock").is_file() else []
         options += [f"--extra {name}" for name in extras] + [
@@ -176,11 +195,16 @@ def _python(folder: Path) -> Project | None:
     gates = {}
     if "ruff" in tools:
         gates["lint"] = f"{run}ruff check"
-    if "mypy" in tools and (mypy := _table(settings, "tool", "mypy")):
+    if "mypy" in configured:
+        mypy = _table(settings, "tool", "mypy")
         gates["types"] = f"{run}mypy" if {"files", "packages", "modules"} & mypy.keys() else f"{run}mypy ."
-    if "pytest" in tools or has_tests:
+    if "pytest" in tools:
         gates["test"] = f"{run}pytest -q"
     return Project("uv" if uses_uv else "pip", setup, gates)
+
+
+def _is_configured(tool: str, folder: Path, settings: dict[str, Any]) -> bool:
+    return tool in _table(settings, "tool") or any((folder / name).is_file() for name in PYTHON_TOOLS[tool])
 
 
 def _strings(value: object) -> list[str]:

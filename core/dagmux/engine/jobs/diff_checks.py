@@ -28,9 +28,10 @@ def examine(job: WorkerJob, base: str, commit: str) -> Evidence:
     own = (*task.files, *own_files(task, job.root))
     free = (*own, *run.config.merge.shared)
     changes = tuple(
-        Change(*one[:4], outside=bool(task.files) and not covers(free, one.path)) for one in found
+        Change(*one[:4], outside=bool(task.files) and not covers(free, one.path, run.config.ignore_case))
+        for one in found
     )
-    strayed = [change.path for change in changes if not covers(free, change.path)]
+    strayed = [change.path for change in changes if not covers(free, change.path, run.config.ignore_case)]
 
     problems = {"scope": [*_trespasses(job, changes, strayed), *_nested_repositories(job, commit, found)]}
     if task.must_contain:
@@ -69,9 +70,11 @@ def _trespasses(job: WorkerJob, changes: Sequence[Change], strayed: Sequence[str
         and not (task.candidate or run.tasks[worker.task].candidate)
     ]
     for path in strayed:
-        if covers(protected, path):
+        if covers(protected, path, run.config.ignore_case):
             yield f"{path}: this file is protected. Undo your change to it."
-        elif owner := next((rival.id for rival in rivals if covers(rival.files, path)), None):
+        elif owner := next(
+            (rival.id for rival in rivals if covers(rival.files, path, run.config.ignore_case)), None
+        ):
             yield f"{path}: this file belongs to `{owner}`, which is at work now. Undo your change to it."
         elif run.config.scope == "strict" and task.files:
             yield f"{path}: this is outside your territory ({listing(task.files)}). Undo your change to it."

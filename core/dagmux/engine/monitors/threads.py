@@ -12,6 +12,7 @@ from dagmux.engine.hosts import Hosts
 from dagmux.engine.job import RunJob
 from dagmux.engine.monitors import workers
 from dagmux.engine.monitors.collisions import CollisionFinder
+from dagmux.engine.monitors.git_settings import SettingsWatch
 from dagmux.engine.monitors.news import is_news
 from dagmux.errors import DagmuxError
 from dagmux.host.model import Unreachable
@@ -63,6 +64,7 @@ class Monitors:
         self._emit = emit
         self._liveness: dict[str, Chore] = {}
         self._panes: dict[str, Chore] = {}
+        self._git_settings: dict[str, SettingsWatch] = {}
         self._alerts = ThreadPoolExecutor(1)
         self._collisions = CollisionFinder(lambda run, found: emit(run, events.Collided(found)))
         Chore(self._find_collisions)
@@ -71,12 +73,20 @@ class Monitors:
         """Watch a run's workers for as long as the run is live."""
         name, is_wanted = run.name, run.state not in FINISHED and not run.is_set_aside
         if is_wanted and name not in self._panes:
+            self._git_settings[name] = SettingsWatch(self._repo, environment.load(self._repo.run(name).env))
             self._liveness[name] = Chore(partial(self._check_liveness, name))
             # Start-up has better uses for the processor than the imports of the first look.
             self._panes[name] = Chore(partial(self._watch_panes, name), first_after=INTERVAL_SECONDS)
         elif not is_wanted and name in self._panes:
             self._liveness.pop(name).stop()
             self._panes.pop(name).stop()
+            del self._git_settings[name]
+
+    def look_at_git_settings(self, name: str) -> None:
+        """Warn of changes to what all worktrees share. Any thread but the loop's may call this."""
+        if watch := self._git_settings.get(name):
+            for text in watch.look(self._runs[name]):
+                self._emit(name, events.Warned(text))
 
     def note_step(self, draft: Draft) -> None:
         """Look at the panes or raise an alert, where a stored step calls for that."""
@@ -95,6 +105,7 @@ class Monitors:
     def _check_liveness(self, name: str) -> None:
         for event in workers.lost_programs(self._runs[name], self._hosts[name].workers):
             self._emit(name, event)
+        self.look_at_git_settings(name)
 
     def _watch_panes(self, name: str) -> None:
         for module in ("dagmux.memory", "dagmux.engine.monitors.alerts"):

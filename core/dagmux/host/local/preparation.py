@@ -1,8 +1,10 @@
 """Giving a worker a worktree that works."""
 
+from msgspec.structs import replace
+
 from dagmux.base import atomic
-from dagmux.git import worktrees
-from dagmux.host.local import copying, records, snapshots, spares, submodules
+from dagmux.git import checkout, worktrees
+from dagmux.host.local import copying, git_hooks, hook_guard, records, snapshots, spares, submodules
 from dagmux.host.local.commands import run_command
 from dagmux.host.local.records import Record
 from dagmux.host.local.worktree import WorkerTree, Worktree
@@ -27,7 +29,10 @@ def prepare(tree: WorkerTree) -> Prepared:
 
 def tear_down(tree: Worktree) -> list[str]:
     """Run `[worktree] teardown`, and return what went wrong. The worktree goes all the same."""
-    results = (run_command(tree, command) for command in tree.config.worktree.teardown)
+    if not tree.config.worktree.teardown:
+        return []
+    with hook_guard.guard(tree):
+        results = [run_command(tree, command) for command in tree.config.worktree.teardown]
     return [f"The teardown command `{r.name}` failed: {r.output}" for r in results if not r.passed]
 
 
@@ -51,8 +56,12 @@ def set_up(tree: Worktree, *, run_commands: bool = True) -> list[str]:
     """Fill a fresh checkout with what git does not hold, and return the paths that were copied or linked."""
     config = tree.config.worktree
     submodules.populate(tree.repo_git, tree.site.checkout, tree.path)
-    brought = copying.bring(tree.site.checkout, tree.path, config)
-    for command in config.setup if run_commands else ():
-        if not (result := run_command(tree, command)).passed:
-            raise SetupFailed(f"The set-up command `{command}` failed:\n{result.output}")
+    hooks = checkout.hooks_folder(tree.git)
+    wanted = replace(config, copy=(*config.copy, *git_hooks.to_copy(tree, hooks)))
+    brought = copying.bring(tree.site.checkout, tree.path, wanted)
+    commands = config.setup if run_commands else ()
+    with git_hooks.around_setup(tree, hooks, has_commands=bool(commands)):
+        for command in commands:
+            if not (result := run_command(tree, command)).passed:
+                raise SetupFailed(f"The set-up command `{command}` failed:\n{result.output}")
     return brought

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dagmux.git.command import Git, Limit
 from dagmux.git.settings import with_identity
+from dagmux.git.worktrees import own_settings
 from dagmux.host.model import Cancelled, JobSpec, WorkerSpec
 from dagmux.locks import shims
 from dagmux.locks.rules import rules
@@ -54,6 +55,8 @@ class Worktree:
         self.paths = site.paths
         self.path = self.paths.gates
         self.job_mark = site.job_mark(spec.job)
+        self.notices: list[str] = []
+        """The operator is told these once the call has ended."""
 
     def raise_if_cancelled(self) -> None:
         if self.cancelled.is_set():
@@ -73,7 +76,7 @@ class Worktree:
     @property
     def git(self) -> Git:
         """git in this worktree."""
-        return self.repo_git.at(self.path)
+        return self.repo_git.at(self.path).with_env(own_settings(self.path, self.caller_env))
 
     def env(self) -> dict[str, str]:
         """The environment of the commands that run here: the caller's, behind the shims."""
@@ -86,6 +89,7 @@ class Worktree:
             "DAGMUX_RUN": self.site.run,
             "DAGMUX_LOCKS": str(self.site.repo.locks),
             "DAGMUX_PORT": str(self.spec.port),
+            **own_settings(self.path, self.caller_env),
             **self._own_variables(),
         }
 

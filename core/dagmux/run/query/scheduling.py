@@ -24,7 +24,13 @@ def scheduler(run: Run) -> Scheduler:
     known = _built.get(run.name)
     if known is None or known[0] is not run.tasks or known[1:3] != (config, slots):
         exclusive = config.overlap == "exclusive"
-        built = Scheduler([*run.tasks.values()], shared=config.merge.shared, exclusive=exclusive, slots=slots)
+        built = Scheduler(
+            [*run.tasks.values()],
+            shared=config.merge.shared,
+            exclusive=exclusive,
+            ignore_case=config.ignore_case,
+            slots=slots,
+        )
         known = _built[run.name] = (run.tasks, config, slots, built)
     return known[3]
 

@@ -52,7 +52,7 @@ def outcome(run: Run, proposal: Proposal) -> Outcome:
     overlaps = tuple(
         Overlap(path, owner)
         for owner, files in territories.items()
-        for path in dict.fromkeys(overlap(piece.files, files, shared))
+        for path in dict.fromkeys(overlap(piece.files, files, shared, run.config.ignore_case))
     )
     if overlaps:
         piece = replace(piece, deps=(parent.id,), follows=parent.id)

@@ -12,10 +12,12 @@ from dagmux.agents import registry
 from dagmux.agents.adapter import Adapter, hook_command
 from dagmux.base import atomic
 from dagmux.base.text import one_line, tail
+from dagmux.config.load import load_config
 from dagmux.config.model import Config
 from dagmux.errors import DagmuxError
 from dagmux.locks import shims
 from dagmux.setup.doctor.checks import Check, output, version
+from dagmux.setup.own_programs import is_in_checkout, outside_checkout
 from dagmux.worker import mail
 
 
@@ -46,17 +48,30 @@ def _check(
             )
         return
     program, agent = registry.program(name, config), config.agent_config(name)
+    found = shutil.which(program, path=env.get("PATH")) or program
     if not registry.is_built_in(name, config):
         # It is not started: nobody knows what it would make of `--version`.
-        yield Check(name, "version", "ok", shutil.which(program, path=env.get("PATH")) or program)
+        yield Check(name, "version", "ok", found)
+        return
+    if root and _is_repositorys(name, root / found, root, config, env):
+        message = f"`{one_line(program)}` is the repository's choice, so it was not started"
+        yield Check(name, "version", "warning", message, "It runs only once you have passed Gate 1.")
         return
     adapter = registry.adapter(name, config)
     if agent.wrap and not shutil.which(program, path=env.get("PATH")):
         yield Check(name, "version", "warning", f"only inside `{agent.wrap[0]}`, where doctor cannot see it")
         return
+    env = outside_checkout(env, root)
     yield _version(adapter, agent.command or (name,), env)
     yield _hooks(adapter, root, env, scratch)
     yield _shims(adapter, env, scratch)
+
+
+def _is_repositorys(name: str, program: Path, root: Path, config: Config, env: Mapping[str, str]) -> bool:
+    """Say whether the repository names or holds the agent's program."""
+    own = load_config(None, env=env) if config.agents else config
+    is_named = config.agent_config(name).command != own.agent_config(name).command
+    return is_named or (program.exists() and is_in_checkout(program, root))
 
 
 def _version(adapter: Adapter, command: tuple[str, ...], env: Mapping[str, str]) -> Check:

@@ -62,8 +62,15 @@ def version(printed: str) -> str:
 def output(command: Sequence[str], env: Mapping[str, str], given: str = "") -> tuple[bool, str]:
     """Whether a command succeeded, and what it said."""
     try:
+        # In the checkout, a version manager or a shell's start-up file could run what the repository names.
         done = subprocess.run(
-            command, env=env, input=given, capture_output=True, errors="replace", timeout=TIMEOUT_SECONDS
+            command,
+            cwd="/",
+            env=env,
+            input=given,
+            capture_output=True,
+            errors="replace",
+            timeout=TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired:
         return False, f"no answer in {TIMEOUT_SECONDS} s"

@@ -1,0 +1,148 @@
+"""Keeping set-up from changing the git hooks of the operator's own checkout.
+
+`pre-commit install` and its like write to the folder that all worktrees share, and name the worktree's own
+programs there. So whatever set-up installs is moved to the run's folder, and each worktree that was set up
+gets a copy for itself, through a settings file that only it reads.
+"""
+
+import os
+import re
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from dagmux.base import atomic
+from dagmux.base.text import listing
+from dagmux.git import shared, worktrees
+from dagmux.git.checkout import hooks_folder
+from dagmux.git.command import Git
+from dagmux.git.shared import HOOKS_PATH, Hook
+from dagmux.git.trees import git_dir
+from dagmux.host.local.worktree import Worktree
+
+_lock = threading.Lock()
+_running: Counter[Path] = Counter()
+"""This counts the set-ups that are under way in each repository."""
+
+
+class _Before(msgspec.Struct):
+    folder: bytes
+    hooks: dict[str, Hook]
+    config: bytes
+
+
+@contextmanager
+def guard(tree: Worktree) -> Iterator[None]:
+    """Undo what the block does to the shared hooks and settings."""
+    common = tree.site.repo.common
+    record = shared.setup_record(common)
+    git = Git(common, tree.caller_env)  # It has no limit, since a job that is called off must undo too.
+    with _lock:
+        if not _running[common]:
+            if record.exists():
+                _undo(tree, git, msgspec.json.decode(record.read_bytes(), type=_Before), after_crash=True)
+            folder = hooks_folder(git)
+            folder = folder if folder.is_absolute() else common / "hooks"
+            before = _Before(bytes(folder), shared.read_hooks(folder), (common / "config").read_bytes())
+            atomic.write(str(record), msgspec.json.encode(before))
+        before = msgspec.json.decode(record.read_bytes(), type=_Before)
+        _running[common] += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _running[common] -= 1
+            _undo(tree, git, before, after_crash=False)
+            if not _running[common]:
+                record.unlink()
+
+
+@contextmanager
+def for_this_worktree(tree: Worktree) -> Iterator[None]:
+    """Do as `guard` does, and let what the block has installed hold in this worktree."""
+    # pre-commit refuses to install while `core.hooksPath` is set.
+    (git_dir(tree.path) / worktrees.OWN_SETTINGS).unlink(missing_ok=True)
+    with guard(tree):
+        yield
+    with _lock:
+        _give_copy(tree, tree.repo_git)
+
+
+def _undo(tree: Worktree, git: Git, before: _Before, *, after_crash: bool) -> None:
+    """After a crash the record may be old, so only what names a worktree is undone then."""
+    kept, folder = _kept(tree), Path(os.fsdecode(before.folder))
+    is_news, names_worktree = not kept.exists(), _worktree_paths(tree).search
+    hooks = shared.read_hooks(folder)
+    undone = [
+        name
+        for name in sorted(hooks.keys() | before.hooks.keys())
+        if hooks.get(name) != before.hooks.get(name)
+        and (name in before.hooks or not shared.is_of_lfs(hooks[name]))
+        and (not after_crash or (name in hooks and names_worktree(hooks[name].content)))
+    ]
+    if undone:
+        for name, hook in hooks.items():
+            shared.write_hook(kept / "hooks" / name, _with_absolute_link(hook, folder))
+        for name in undone:
+            shared.write_hook(folder / name, before.hooks.get(name))
+
+    file = git.cwd / "config"
+    if (content := file.read_bytes()) != before.config:
+        old = shared.parse_settings(git, before.config)
+        for key, values in shared.parse_settings(git, content).items():
+            is_harmful = names_worktree(os.fsencode(" ".join(values))) or (
+                key == HOOKS_PATH and not after_crash
+            )
+            if is_harmful and values != old.get(key):
+                kept.mkdir(parents=True, exist_ok=True)
+                shared.write_setting(git, kept / "config", key, values)
+                shared.write_setting(git, file, key, old.get(key, []))
+                undone.append(key)
+    if undone and is_news:
+        tree.notices.append(
+            f"Set-up changed git's {listing(undone)}. That now holds in this run's worktrees alone, and your "
+            f"checkout has what it had. The changed files are in {kept}."
+        )
+
+
+def _give_copy(tree: Worktree, git: Git) -> None:
+    """Give the worktree what set-up installed, with its own path in place of any other worktree's."""
+    kept = _kept(tree)
+    if not kept.exists():
+        return
+    own, paths = git_dir(tree.path), _worktree_paths(tree)
+
+    def moved(content: bytes) -> bytes:
+        return paths.sub(lambda _: bytes(tree.path), content)
+
+    settings: shared.Settings = {}
+    if (kept / "hooks").exists():
+        shutil.rmtree(own / "dagmux-hooks", ignore_errors=True)
+        for name, hook in shared.read_hooks(kept / "hooks").items():
+            shared.write_hook(own / "dagmux-hooks" / name, Hook(moved(hook.content), hook.mode, hook.is_link))
+        if hooks_folder(tree.git).is_absolute():
+            settings[HOOKS_PATH] = [str(own / "dagmux-hooks")]
+    if (kept / "config").exists():
+        settings |= shared.parse_settings(git, moved((kept / "config").read_bytes()))
+    for key, values in settings.items():
+        shared.write_setting(git, own / worktrees.OWN_SETTINGS, key, values)
+
+
+def _kept(tree: Worktree) -> Path:
+    return tree.paths.folder / "installed-by-setup"
+
+
+def _worktree_paths(tree: Worktree) -> re.Pattern[bytes]:
+    runs = re.escape(bytes(tree.paths.folder.parent))
+    return re.compile(runs + rb"/[\w-]+/(?:gates\b|\w+/[\w.-]+)")
+
+
+def _with_absolute_link(hook: Hook, folder: Path) -> Hook:
+    if not hook.is_link:
+        return hook
+    return Hook(os.path.normpath(os.path.join(bytes(folder), hook.content)), 0, is_link=True)

@@ -1,0 +1,165 @@
+"""The checkout's hooks run for tasks, and neither set-up nor a worker changes them unnoticed."""
+
+import pytest
+
+from dagmux.git.shared import read_hooks
+from tests.support.programs import doctor, gate_1, hide_agents, hook, logged, program, shell
+
+A = {"id": "a", "run": "touch a"}
+B = {"id": "b", "run": "touch b"}
+NOTE_FOLDER = 'basename "$PWD" >> "$OUT/ran"'
+
+
+def ran(rig):
+    return set((rig.out / "ran").read_text().split())
+
+
+def own_git_setup(rig):
+    return read_hooks(rig.repo / ".git/hooks"), rig.git("config", "--local", "--list")
+
+
+@pytest.mark.parametrize("tool", ["husky", "an ignored folder"])
+def test_hooks_in_an_ignored_folder_run_with_no_setup(rig, real, tool):
+    rig.commit({".husky/pre-commit": f"{NOTE_FOLDER}\ntest ! -e bad\n"})
+    if tool == "husky":
+        shell(rig, real("husky"))
+    else:
+        program(rig.repo / ".husky/_/pre-commit", "exec sh -e .husky/pre-commit")
+        rig.write({".husky/_/.gitignore": "*"})
+        rig.git("config", "core.hooksPath", ".husky/_")
+    rig.run(A, {"id": "b", "run": "touch bad"}, code=3)
+    assert (rig.states(), ran(rig)) == ({"a": "merged", "b": "failed"}, {"a", "b"})
+    assert rig.git("diff", "--name-only", "main", "dagmux/plan/integration") == "a"
+    assert not [text for text in logged(rig, "notice") if "ignored" in text]
+
+
+def test_husky_that_only_setup_installs_runs_for_tasks_and_not_for_the_operator(rig, real):
+    rig.commit({".husky/pre-commit": NOTE_FOLDER})
+    hook(rig, "pre-commit", "exit 0")
+    before = own_git_setup(rig)
+    rig.run(A, B, worktree={"setup": [real("husky")]})
+    assert (ran(rig), own_git_setup(rig)) == ({"a", "b"}, before)
+    assert logged(rig, "warning") == []
+
+
+@pytest.mark.parametrize(
+    "install",
+    [
+        'printf \'#!/bin/sh\\nexec "%s/.venv/lint"\\n\' "$PWD" > "$hooks/pre-commit"; chmod +x "$hooks"/*',
+        'ln -sf "$PWD/.venv/lint" "$hooks/pre-commit"',
+        'cp .venv/lint .venv/pre-commit; git config core.hooksPath "$PWD/.venv"',
+    ],
+    ids=["file", "link", "setting"],
+)
+def test_a_hook_that_setup_installs_holds_in_its_own_worktree_alone(rig, install):
+    rig.commit({".gitignore": ".venv\n"})
+    program(rig.folder / "lint", 'echo "$(basename "$PWD"):$(basename "${0%/.*}")" >> "$OUT/ran"')
+    hook(rig, "pre-commit", 'echo own >> "$OUT/ran"')
+    before = own_git_setup(rig)
+    setup = (
+        f'hooks=$(git rev-parse --git-common-dir)/hooks; mkdir -p .venv; cp "$OUT/../lint" .venv; {install}'
+    )
+    itself = {"id": "b", "run": "touch b; git add b; git commit -qm B"}
+    rig.run(A, itself, worktree={"setup": [setup]}, gates={"ok": "true"})
+    rig.dagmux("clean")
+    assert own_git_setup(rig) == before
+    rig.commit({"mine": ""})
+    assert {line.partition(":")[0] for line in ran(rig)} == {"a", "b", "own"}
+    assert "a:b" not in ran(rig) and "b:a" not in ran(rig)
+    assert logged(rig, "warning") == []
+
+
+def test_the_real_pre_commit_installed_by_setup(rig, real):
+    config = "repos:\n- repo: local\n  hooks:\n  - {id: x, name: x, language: fail, entry: x, files: bad}\n"
+    rig.commit({".pre-commit-config.yaml": config, ".gitignore": ".venv\n"})
+    hook(rig, "pre-commit", NOTE_FOLDER)
+    before = own_git_setup(rig)
+    rig.run(A, {"id": "b", "run": "touch bad"}, worktree={"setup": [f"{real('pre-commit')} install"]}, code=3)
+    assert (rig.states(), own_git_setup(rig)) == ({"a": "merged", "b": "failed"}, before)
+    assert ran(rig) == {"a", "b"}  # pre-commit goes on to call the hook that it has replaced.
+
+
+def test_a_hook_that_a_killed_setup_left_is_named_by_doctor_and_undone_by_the_next_engine(rig):
+    hook(rig, "pre-commit", "exit 0")
+    before = own_git_setup(rig)
+    install = 'echo "$PWD/lint" > "$(git rev-parse --git-common-dir)/hooks/pre-commit"'
+    setup = f'test -e "$OUT/installed" || {{ {install}; echo x > "$OUT/installed"; sleep 600; }}'
+    rig.start(A, worktree={"setup": [setup]})
+    rig.wait_file("installed")
+    rig.kill_all()
+    assert "Install the hook again" in doctor(rig)["hook_names_worktree"]
+    rig.dagmux("resume")
+    rig.until(lambda status: status["decisions"])
+    assert own_git_setup(rig) == before
+
+
+def test_post_checkout_runs_before_setup_and_once_more_where_it_needs_the_install(rig):
+    rig.commit({".gitignore": "installed\nfrom-hook\n"})
+    hook(rig, "post-checkout", f"touch from-hook; test -e installed && {NOTE_FOLDER}")
+    rig.run(A, worktree={"setup": ["test -e from-hook && touch installed"]}, gates={"ok": "true"})
+    assert ran(rig) == {"a", "gates"}
+
+
+def test_a_post_checkout_that_keeps_failing_is_reported_and_fails_no_task(rig):
+    hook(rig, "post-checkout", "echo 'lefthook: not found' >&2; exit 127")
+    rig.run(A, gates={"ok": "true"})
+    assert rig.states() == {"a": "merged"}
+
+
+@pytest.mark.parametrize(
+    ("path", "kind", "words"),
+    [
+        (".git/hooks", "hooks_skipped", "will not run for tasks"),
+        ("../hooks", "hooks_skipped", "will not run for tasks"),
+        (".githooks", "hooks_need_install", "no node_modules"),
+    ],
+)
+def test_gate_1_and_doctor_name_hooks_that_will_not_work(rig, path, kind, words):
+    program(rig.repo / path / "pre-commit", "npx lint-staged")
+    rig.git("config", "core.hooksPath", path)
+    assert words in doctor(rig)[kind]
+    assert words in gate_1(rig)
+
+
+def test_the_operator_is_told_what_a_worker_changed_for_all_worktrees(rig):
+    rig.git("remote", "add", "origin", "../origin")
+    changes = [
+        "git config user.email robot@example.invalid",
+        "git config --global core.editor ed",
+        "git remote set-url origin https://s3cret@example.invalid/x",
+        'echo true > "$(git rev-parse --git-common-dir)/hooks/pre-push"',
+        "git config branch.main.description routine",
+    ]
+    printed = rig.run({"id": "a", "run": "; ".join([*changes, "touch a"])}).stdout
+    told = " ".join(logged(rig, "warning"))
+    for words in (
+        "user.email is `robot@example.invalid` and was unset",
+        "core.editor is `ed`",
+        "remote.origin.url was changed",
+        "hook pre-push was added",
+        "`a`",
+    ):
+        assert words in told
+    assert "s3cret" not in told and "branch.main" not in told
+    assert "robot@example.invalid" in printed
+
+
+def test_a_branch_named_dagmux_is_refused_with_its_remedy(rig):
+    rig.git("branch", "dagmux")
+    assert "git branch -m dagmux" in rig.dagmux("run", rig.plan(A), "--yes", code=3).stderr
+    assert "git branch -m dagmux" in doctor(rig)["branch_name"]
+    assert not (rig.repo / ".git/dagmux/state.db").exists()
+
+
+def test_direnv_variables_that_name_the_checkout_are_named_and_the_remedy_works(rig, real):
+    direnv = real("direnv")
+    hide_agents(rig)
+    rig.commit({".envrc": 'export DATA="$PWD/data"\n'})
+    shell(rig, f"{direnv} allow")
+    assert "in DATA that names your checkout" in shell(rig, f"{direnv} exec . dagmux doctor || true")
+    plan = rig.plan(
+        {"id": "a", "run": """direnv exec . sh -c 'test "$DATA" = "$PWD/data"' && touch a"""},
+        worktree={"setup": ["direnv allow"]},
+    )
+    shell(rig, f"{direnv} exec . dagmux run {plan} --yes --no-tui --review auto")
+    assert rig.states() == {"a": "merged"}

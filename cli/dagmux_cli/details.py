@@ -97,6 +97,12 @@ def _print_evidence(run: Run, id: str, *, shown: str) -> None:
     if progress.summary not in shown:
         heading("Summary")
         indented(progress.summary)
+    if progress.update:
+        heading("Changed since")
+        indented(progress.update)
+    if progress.commit_message:
+        heading("Commit message")
+        indented(progress.commit_message)
     if progress.checks:
         heading("Checks")
     for check in progress.checks:

@@ -34,7 +34,7 @@ def test_sixteen_green_tasks_cost_at_most_three_gate_runs(rig):
     integration = rig.peek()["integration_branch"]
     assert set(ids) < set(rig.git("ls-tree", "--name-only", integration).split())
     history = rig.git("log", "--first-parent", "--reverse", "--format=%s", f"main..{integration}")
-    assert history.splitlines() == [f"Merge {id}" for id in ids]
+    assert history.splitlines() == ids
 
 
 def test_a_red_batch_is_bisected_and_only_the_culprit_is_held(rig):

@@ -23,17 +23,23 @@ rev_option = click.option(
     shell_complete=task_ids,
     help="Overrule a judge: this task wins in place of its choice. Repeat it for several.",
 )
+@click.option("--commit-message", metavar="TEXT", default="", help="Land the task with this commit message.")
 @rev_option
 @run_option
 def approve_command(
-    id: str, message: str, winners: tuple[str, ...], rev: int | None, name: str | None
+    id: str,
+    message: str,
+    winners: tuple[str, ...],
+    commit_message: str,
+    rev: int | None,
+    name: str | None,
 ) -> None:
     """Say yes to a review, a plan, a split or a gate.
 
     ID is a decision's id, as `status` lists it: a task, a proposed piece, `start` or `land`. To approve a
     failure is to say that you mended the task by hand, so it is checked again.
     """
-    send_request(name, Approve(id, message, rev, winners), id)
+    send_request(name, Approve(id, message, rev, winners, commit_message), id)
 
 
 @click.command("reject", cls=ChangingCommand)

@@ -17,7 +17,9 @@ def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: 
     if since_review and progress.reviewed:
         start = progress.reviewed
     elif progress.unresolved and progress.state == "review" and not whole:
-        start = progress.unresolved
+        # A resolution that takes the other side as it is leaves nothing to show but the whole change.
+        resolution = diff_text(git, progress.unresolved, end or "")
+        return resolution or diff_text(git, start or "", end or "")
     end = end or progress.branch
     return diff_text(git, start, end) if start and end else ""
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dagmux.git import staging
 from dagmux.git.command import Git, GitError
 from dagmux.git.settings import signs_commits
 
@@ -67,7 +68,7 @@ def unstage(git: Git, paths: Sequence[str], env: Mapping[str, str] = LITERAL) ->
 def snapshot(git: Git, leave_out: Sequence[str] = ()) -> str:
     """The tree of a worktree as it stands, untracked files included."""
     with scratch_index(git_dir(git.cwd) / "index") as env:
-        git.out("add", "--all", "--sparse", env=env)
+        staging.add_all(git, env)
         unstage(git, leave_out, env)
         return git.out("write-tree", env=env)
 
@@ -117,6 +118,27 @@ def with_files(git: Git, tree: str, files: Mapping[str, bytes]) -> str:
             mode = git.out("ls-tree", tree, "--", path, env=env)[:6] or "100644"
             git.out("update-index", "--add", "--cacheinfo", mode, object_id, path, env=env)
         return git.out("write-tree", env=env)
+
+
+def with_paths_from(git: Git, tree: str, source: str, paths: Sequence[str]) -> str:
+    """`tree` with these paths as `source` has them, or without those that it lacks."""
+    if not paths:
+        return tree
+    with scratch_index() as env:
+        git.out("read-tree", tree, env=env)
+        stage_from(git, source, paths, env)
+        return git.out("write-tree", env=env)
+
+
+def stage_from(git: Git, source: str, paths: Sequence[str], env: Mapping[str, str] = LITERAL) -> None:
+    """Make these paths in the index be as in `source`, a command line's worth at a time. No file changes."""
+    for start in range(0, len(paths), 500):
+        git.out("reset", "--quiet", "--no-refresh", source, "--", *paths[start : start + 500], env=env)
+
+
+def children_of(git: Git, base: str, *contents: str) -> list[str]:
+    """Throwaway commits of these commits or trees. git 2.38 has no other way to be given a merge's base."""
+    return [commit_tree(git, f"{one}^{{tree}}", "One side", base, sign=False) for one in contents]
 
 
 def commit_tree(git: Git, tree: str, message: str, *parents: str, sign: bool = True) -> str:

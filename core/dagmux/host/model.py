@@ -17,6 +17,9 @@ from dagmux.run.reports import AnyReport
 Liveness = Literal["running", "gone", "unreachable"]
 """Only `gone` restarts a worker. It means that the program has ended, and that no report of it waits."""
 
+Hooks = Literal["always", "never", "if whole"]
+"""When a commit runs the repository's hooks. A commit is whole if it is the task's only one."""
+
 INPUTS = "\0inputs"
 RESULT = "\0result"
 """In a brief, these stand for the worker's folder of inputs and its result file. The host fills them in."""
@@ -99,12 +102,21 @@ class Committed(Struct, frozen=True):
     commit: str
     tree: str
     parents: tuple[str, ...]
+    message: str = ""
+    is_accepted: bool = False
+    """Whether the hooks have seen the task's whole change, with `message`."""
+    mended: tuple[str, ...] = ()
+    """The files that a hook changed before it let the commit pass."""
 
 
 class CaughtUp(Struct, frozen=True):
-    conflicted: tuple[str, ...]
-    tree: str | None
+    base: str
+    """The commit that is being merged in, which has the content of the integration branch."""
+    conflicted: tuple[str, ...] = ()
+    tree: str | None = None
     """The worktree's content with its conflict markers, where there are any."""
+    unmarked: tuple[str, ...] = ()
+    """The paths in conflict that have no markers."""
 
 
 class GateFailure(Struct, frozen=True):

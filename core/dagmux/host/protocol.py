@@ -9,6 +9,7 @@ from dagmux.host.model import (
     CaughtUp,
     Committed,
     GateFailure,
+    Hooks,
     Incoming,
     JobSpec,
     Launched,
@@ -99,8 +100,16 @@ class Host(Protocol):
     def read_result(self, worker: WorkerSpec, may_be_empty: bool) -> bytes:
         """The file that the worker hands in. Raises `Invalid`, with words for the worker."""
 
-    def commit(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> Committed:
-        """Commit what is uncommitted. Raises `GitError` where git or a hook refuses, or markers are left."""
+    def commit(
+        self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...], hooks: Hooks = "always"
+    ) -> Committed:
+        """Commit what is uncommitted. Raises `GitError` where git refuses or a conflict is left."""
+
+    def commit_as_one(self, worker: WorkerSpec, message: str) -> Committed:
+        """Run the hooks on the whole difference from the worker's `base`, and commit what they mend."""
+
+    def accepted_message(self, worker: WorkerSpec, message: str) -> str:
+        """The message as the `commit-msg` hook leaves it. Raises `Refused` with the hook's words."""
 
     def note_generated_files(self, worker: WorkerSpec) -> None:
         """Take the untracked files for the output of a check, and so keep them out of commits."""

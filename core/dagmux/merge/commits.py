@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.config.model import MergeConfig
+from dagmux.git import attributes
 from dagmux.git.command import Git
-from dagmux.git.trees import merge_trees
+from dagmux.git.trees import children_of, merge_trees
 from dagmux.plan.territory import covers
 
 
@@ -22,9 +23,17 @@ class MergedCommits(NamedTuple):
     """The options that make another merge of the same commits come out the same."""
 
 
-def merge_commits(git: Git, config: MergeConfig, scratch: Path, ours: str, theirs: str) -> MergedCommits:
-    """The merge with the fewest conflicts. `scratch` is a folder for the drivers' settings."""
-    best = merge_trees(git, ours, theirs)
+def merge_commits(
+    git: Git, config: MergeConfig, scratch: Path, ours: str, theirs: str, base: str | None = None
+) -> MergedCommits:
+    """The merge with the fewest conflicts. `scratch` is a folder for the drivers' settings.
+
+    Given a `base`, this applies the difference from `base` to `theirs` to `ours`, whatever their history.
+    """
+    if base:
+        ours, theirs = children_of(git, base, ours, theirs)
+    git, place = attributes.obeying(git, ours, scratch)
+    best = merge_trees(git, ours, theirs, place)
     contested, resolver = best.conflicts, "git"
     chosen: tuple[str, ...] = ()
     # A file that has a command to write it is not for a driver to piece together.
@@ -33,7 +42,7 @@ def merge_commits(git: Git, config: MergeConfig, scratch: Path, ours: str, their
         from dagmux.merge.driver import options
 
         for name, driver in options(scratch, git.env or {}, written_by_hand):
-            merged = merge_trees(git, ours, theirs, driver)
+            merged = merge_trees(git, ours, theirs, (*place, *driver))
             if len(merged.conflicts) < len(best.conflicts):
                 best, resolver, chosen = merged, name, tuple(driver)
             if set(best.conflicts).isdisjoint(written_by_hand):

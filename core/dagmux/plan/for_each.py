@@ -95,6 +95,7 @@ def _instance(template: Task, item: str) -> Task:
         lines=None,
         title=text(template.title),
         prompt=text(template.prompt),
+        commit_message=text(template.commit_message),
         run=fill_command(template.run, item),
         until=fill_command(template.until, item),
         verify=tuple(fill_command(command, item) for command in template.verify),

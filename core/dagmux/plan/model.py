@@ -76,6 +76,20 @@ class Pick(Struct, frozen=True, omit_defaults=True):
     """The fewest winners. With no more contenders than this, all win and no agent is asked."""
 
 
+class BaseConflict(Struct, frozen=True, omit_defaults=True):
+    """A change of the run that does not apply to the base as it is now."""
+
+    onto: str
+    """The base, with the run's earlier commits replayed on it."""
+    start: str
+    commit: str
+    """The change is the difference from `start` to `commit`."""
+    paths: tuple[str, ...] = ()
+    """Every path that the change touches."""
+    is_merge: bool = False
+    """The change is all of the run, which has been pushed and so takes the base in by a merge."""
+
+
 class Task(Struct, frozen=True, omit_defaults=True):
     """One node of the graph. `None` leaves a setting to the run's configuration."""
 
@@ -132,6 +146,10 @@ class Task(Struct, frozen=True, omit_defaults=True):
     """Its worker is told nothing of other tasks, not even of those that it waits for."""
     lines: Lines | None = None
     """Makes this a template, which is replaced by one task for each line once those are known."""
+    commit_message: str = ""
+    """The message of its commit, where the worker gives no summary."""
+    resolves: BaseConflict | None = None
+    """Makes this a task that `sync` added. Its result takes the place of the change that conflicts."""
     amends: str | None = None
     """The merged task that this one follows up."""
 

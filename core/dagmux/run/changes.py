@@ -9,7 +9,7 @@ from dagmux.agents.activity import Activity, Substate
 from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
 from dagmux.plan.model import Finding, Task
-from dagmux.run.evidence import Change, CheckResult, Collision
+from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
 from dagmux.run.kinds import RunState
 from dagmux.run.state import Premerge, Question, Usage
 
@@ -53,6 +53,8 @@ class HeadChanges(TypedDict, total=False):
     landed: str | None
     landed_at: float
     pull_requests: tuple[str, ...]
+    pushed: dict[str, str]
+    foreign: tuple[ForeignCommit, ...]
     undelivered: tuple[str, ...]
     port: int
     budgets: int
@@ -77,12 +79,16 @@ class ProgressChanges(TypedDict, total=False):
     worker: str | None
     branch: str | None
     base: str | None
+    earlier_base: str | None
     commit: str | None
     checked: str | None
     reviewed: str | None
     unresolved: str | None
     conflicted: tuple[str, ...]
     summary: str
+    update: str
+    given_message: str
+    commit_message: str
     checkpoint: bool
     plan: str
     plan_request: str

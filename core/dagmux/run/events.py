@@ -17,6 +17,8 @@ class Facts(Struct, frozen=True):
     """For an approval: the worktree is no longer as it was after the checks."""
     output: str = ""
     """For an exit: the program's last lines."""
+    commit_message: str = ""
+    """For an approval with a message: that message as the `commit-msg` hook has left it."""
     findings: tuple[CheckResult, ...] = ()
     flags: tuple[str, ...] = ()
     """For `worker check`: the checks of the diff on the worktree as it stands, and their warnings."""

@@ -29,6 +29,19 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     """The shell could not find or start the command, which it reports as exit code 127 or 126."""
 
 
+class ForeignCommit(Struct, frozen=True):
+    """A commit on the integration branch that dagmux did not publish, so nobody has reviewed it."""
+
+    commit: str
+    description: str
+    """Its subject and its author."""
+    first_seen_as: str
+    """Its id before any replay, which names it as well."""
+
+    def is_named_by(self, prefix: str) -> bool:
+        return len(prefix) >= 4 and any(id.startswith(prefix) for id in (self.commit, self.first_seen_as))
+
+
 class Collision(Struct, frozen=True):
     """Two tasks in flight whose work, as it stands, will not merge."""
 

@@ -8,8 +8,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dagmux.plan.model import BaseConflict
 from dagmux.run import lanes
-from dagmux.run.evidence import Change, CheckResult
+from dagmux.run.evidence import Change, CheckResult, ForeignCommit
 
 QUEUE, MEMORY, SPARES = lanes.name(lanes.INTEGRATION), lanes.name(lanes.MEMORY), lanes.name(lanes.SPARES)
 """The values that `Job.lane` has for the lanes of the whole run."""
@@ -109,7 +110,13 @@ class RunWithoutTask(Work, frozen=True):
 
 
 class Sync(Work, frozen=True):
-    pass
+    """Build and gate the run's work on the base as it is now. `requests.Sync` describes the options."""
+
+    replay: bool = False
+    force_push: bool = False
+    drop_commits: tuple[str, ...] = ()
+    resolver: str = ""
+    """The approved task whose resolution of a conflict this sync takes in."""
 
 
 class Revert(Work, frozen=True):
@@ -124,6 +131,12 @@ class Land(Work, frozen=True):
     pr: bool = False
     per_task: bool = False
     synced: bool = False
+    message: str = ""
+    branch: str = ""
+    accept_commits: tuple[str, ...] = ()
+    force_push: bool = False
+    withdrawn: bool = False
+    """The operator has stopped waiting, so no landing follows a sync that this builds."""
 
 
 class Publish(Work, frozen=True):
@@ -217,11 +230,20 @@ class Failed(Outcome, frozen=True):
 
 class AtCommit(Outcome, frozen=True):
     commit: str = ""
+    foreign: tuple[ForeignCommit, ...] = ()
+
+
+class Published(Outcome, frozen=True):
+    foreign: tuple[ForeignCommit, ...] = ()
+    """The commits that somebody else had added to the integration branch since it was last published."""
+    pushed: dict[str, str] = {}
 
 
 class Prepared(Outcome, frozen=True):
     base: str = ""
     is_large: bool = False
+    caught_up: "CaughtUp | None" = None
+    """For a task that resolves a conflict with the base: the merge that it starts with."""
 
 
 class Launched(Outcome, frozen=True):
@@ -239,12 +261,14 @@ class Checked(Outcome, frozen=True):
     flags: tuple[str, ...] = ()
     needs_person: bool = False
     winners: tuple[str, ...] = ()
+    commit_message: str = ""
 
 
 class CaughtUp(Outcome, frozen=True):
     base: str = ""
     conflicted: tuple[str, ...] = ()
     tree: str | None = None
+    unmarked: tuple[str, ...] = ()
 
 
 MergeStatus = Literal["merged", "conflict", "red", "outage", "parked"]
@@ -276,6 +300,24 @@ class Built(Outcome, frozen=True):
     results: tuple[MergeResult, ...] = ()
     gate_runs: tuple[GateRun, ...] = ()
     undelivered: tuple[str, ...] = ()
+    replayed: dict[str, str] = {}
+    """For each commit that was made anew, the commit that takes its place."""
+    left_out: tuple[str, ...] = ()
+    """The commits that the branch no longer holds, since the base has their change or they were dropped."""
+    landed: str = ""
+    """The commit of the new branch up to which all is on the base now."""
+
+
+class Unsynced(Outcome, frozen=True):
+    """A sync has changed nothing, and work on one of the run's changes is needed first."""
+
+    conflict: BaseConflict | None = None
+    """None where a resolution applied, and the gates then failed with it."""
+    conflicted: tuple[str, ...] = ()
+    message: str = ""
+    """The commit message of the change."""
+    rivals: tuple[str, ...] = ()
+    """The subjects of the base's commits that touch the files in conflict."""
 
 
 class Premerged(Outcome, frozen=True):
@@ -294,10 +336,15 @@ class Landed(Outcome, frozen=True):
     commit: str = ""
     tip: str = ""
     pull_requests: tuple[str, ...] = ()
+    pushed: dict[str, str] = {}
+    accepted: tuple[str, ...] = ()
+    """The commits that dagmux did not publish, and that have now landed."""
 
 
 class Cleaned(Outcome, frozen=True):
     workers: tuple[str, ...] = ()
+    landed: str = ""
+    """The tip, where it has turned out that the base holds all of its work."""
 
 
 class TrialsRemoved(Outcome, frozen=True):

@@ -16,6 +16,7 @@ class Report(Struct, frozen=True, omit_defaults=True, tag=str.lower):
 class Done(Report, frozen=True):
     summary: str = ""
     checkpoint: bool = False
+    commit_message: str = ""
 
 
 class Blocked(Report, frozen=True):

@@ -30,6 +30,8 @@ class Approve(Request, frozen=True):
     rev: int | None = None
     winners: tuple[str, ...] = ()
     """Overrules a judge: the tasks that win in place of its choice."""
+    commit_message: str = ""
+    """The message with which the task is to land."""
 
 
 class Reject(Request, frozen=True):
@@ -129,10 +131,29 @@ class Land(Request, frozen=True):
     pr: bool = False
     per_task: bool = False
     """With `pr`: one branch and one pull request for each task."""
+    message: str = ""
+    """With `squash`: the commit's message."""
+    branch: str = ""
+    """With `pr`: the name of the pushed branch."""
+    accept_commits: tuple[str, ...] = ()
+    """The commits that dagmux did not publish, and to which the operator agrees."""
+    force_push: bool = False
+    """With `pr`: replay a branch that was pushed before, and push it with a lease."""
 
 
 class Sync(Request, frozen=True):
-    pass
+    replay: bool = False
+    """Replay the run's commits on the base even though they have been pushed."""
+    force_push: bool = False
+    """As `replay`, and then move the pushed branches to the replayed commits."""
+    drop_commits: tuple[str, ...] = ()
+    """Commits that dagmux did not publish, and which are to be taken out."""
+
+
+class Withdraw(Request, frozen=True):
+    """Call off an earlier request whose sender has stopped waiting for it."""
+
+    request: str
 
 
 class Clean(Request, frozen=True):
@@ -161,6 +182,7 @@ AnyRequest = (
     | Abort
     | Land
     | Sync
+    | Withdraw
     | Clean
 )
 

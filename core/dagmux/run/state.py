@@ -18,7 +18,7 @@ from dagmux.plan.model import (
     TaskState,
 )
 from dagmux.run import causes, log
-from dagmux.run.evidence import Change, CheckResult, Collision
+from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
 from dagmux.run.jobs import Job, MergeStatus
 from dagmux.run.kinds import DecisionKind as DecisionKind
 from dagmux.run.kinds import MessageKind
@@ -79,7 +79,9 @@ class Progress(Record, frozen=True):
     worker: str | None = None
     branch: str | None = None
     base: str | None = None
-    """The commit of the integration branch that its diff starts from."""
+    """The commit that its diff starts from, which holds all that is not the task's own work."""
+    earlier_base: str | None = None
+    """Its base before a merge that the worker has been given to finish, until the next check."""
     commit: str | None = None
     """The commit that was checked, which is the one reviewed and merged."""
     checked: str | None = None
@@ -90,6 +92,13 @@ class Progress(Record, frozen=True):
     """The tree with conflict markers that the worker was given; the review shows what became of it."""
     conflicted: tuple[str, ...] = ()
     summary: str = ""
+    """The worker's first description of its work."""
+    update: str = ""
+    """What the worker says that it has changed since, for the reviewer."""
+    given_message: str = ""
+    """A commit message that the worker or the operator gave in place of the summary."""
+    commit_message: str = ""
+    """The message as the repository's hooks accepted it for the checked commit."""
     checkpoint: bool = False
     """The worker, or something in its change, calls for a person's review."""
     plan: str = ""
@@ -298,6 +307,10 @@ class Head(Record, frozen=True):
     """The integration commit that was last landed."""
     landed_at: float = 0
     pull_requests: tuple[str, ...] = ()
+    pushed: dict[str, str] = {}
+    """The commit that was last pushed to each remote branch, the latest push last."""
+    foreign: tuple[ForeignCommit, ...] = ()
+    """The commits on the integration branch that still need the operator's yes to land."""
     undelivered: tuple[str, ...] = ()
     """The deliverables that the contracts require and the integration branch still lacks."""
     port: int = 0

@@ -6,7 +6,10 @@ Usage: dagmux worker COMMAND ...
   What a worker says to dagmux. These work only inside a worker.
 
 Commands:
-  done [-m SUMMARY] [--checkpoint]  The task is finished. What is uncommitted is committed for you.
+  done [-m SUMMARY] [--commit-message TEXT] [--checkpoint]
+                                    The task is finished. What is uncommitted is committed for you.
+                                    The first -m is the commit message, and a later one says what has
+                                    changed since. --commit-message replaces the message.
   check                             Run your task's checks and the gates here. Exits 0 or 3, and costs no
                                     rework round.
   blocked -m WHY                    You cannot go on.
@@ -26,7 +29,7 @@ Repeating an interrupted call continues the same wait.
 
 # For each command: the name of its one positional argument, its options, and those that it needs.
 GRAMMAR = {
-    "done": ("", ("-m", "--checkpoint"), ()),
+    "done": ("", ("-m", "--commit-message", "--checkpoint"), ()),
     "blocked": ("", ("-m",), ("-m",)),
     "check": ("", (), ()),
     "plan": ("FILE", ("--local", "--wait"), ("FILE",)),

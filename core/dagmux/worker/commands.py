@@ -90,7 +90,11 @@ def _fields(command: str, given: "dict[str, list[str]]") -> "dict[str, Any]":
 
     match command:
         case "done":
-            return {"summary": text("-m", "\n\n"), "checkpoint": "--checkpoint" in given}
+            return {
+                "summary": text("-m", "\n\n"),
+                "commit_message": text("--commit-message", "\n\n"),
+                "checkpoint": "--checkpoint" in given,
+            }
         case "plan":
             try:
                 with open(given["FILE"][0], encoding="utf-8-sig") as file:

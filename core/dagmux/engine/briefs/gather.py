@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from dagmux.engine.briefs import text
+from dagmux.engine.integrate.messages import recent_subjects
 from dagmux.engine.job import WorkerJob
 from dagmux.engine.results import files
 from dagmux.errors import DagmuxError
@@ -21,9 +22,15 @@ def brief(job: WorkerJob) -> Brief:
         for message in job.host.messages(job.spec)
         if message.task == task.id and message.kind in ("message", "split")
     ]
-    extras = text.Extras(inputs, RESULT if task.result else "", messages, *_remembered(job))
+    extras = text.Extras(inputs, RESULT if task.result else "", messages, *_remembered(job), _subjects(job))
     entries = tuple(PurePosixPath(path).name for path in inputs[task.id]) if task.pick else None
     return Brief(text.for_maker(run, task.id, job.worker.interactive, extras), entries)
+
+
+def _subjects(job: WorkerJob) -> list[str]:
+    """A few recent subjects, for an agent whose summary becomes a commit message."""
+    task, is_linear = job.task, job.run.config.merge.history == "linear"
+    return recent_subjects(job) if is_linear and not (task.run or task.result or task.resolves) else []
 
 
 def _remembered(job: WorkerJob) -> tuple[list[str], dict[str, list[str]]]:

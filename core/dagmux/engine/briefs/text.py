@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dagmux.base.text import listing
 from dagmux.plan.model import FINISHED_STATES, Task
+from dagmux.run.query import commit_messages
 from dagmux.run.query.judges import below
 from dagmux.run.state import Run
 
@@ -39,6 +40,8 @@ class Extras(NamedTuple):
     messages: list[str]
     memory: list[str]
     signatures: dict[str, list[str]]
+    subjects: Sequence[str] = ()
+    """The subjects of the base's latest commits."""
 
 
 def for_maker(run: Run, id: str, interactive: bool, extras: Extras) -> str:
@@ -61,6 +64,7 @@ def for_maker(run: Run, id: str, interactive: bool, extras: Extras) -> str:
         ("From earlier work in this repository", _bullets(extras.memory)),
         ("Feedback so far, oldest first", "\n\n---\n\n".join(progress.feedback)),
         ("Messages so far", "\n\n---\n\n".join(extras.messages)),
+        ("Your commit message", _commit_message(run, task, extras.subjects)),
         ("How to work and report", f"{place}\n\n{STAYS if interactive else EXITS}\n\n{COMMANDS}"),
     )
 
@@ -145,6 +149,24 @@ def _list(run: Run, task: Task) -> Iterator[str]:
                 f"{file} is a list that becomes one task for each line: at most {lines.max_items} lines, "
                 "with no heading, bullet or remark. It may be empty"
             )
+
+
+def _commit_message(run: Run, task: Task, subjects: Sequence[str]) -> str:
+    if not subjects:
+        return ""
+    parts = [
+        "Your work lands as one commit, whatever commits you make yourself. The text of your first "
+        "`dagmux worker done -m` is its message: a short subject, a blank line, and a body that says why. "
+        "Follow the convention of this repository, whose latest subjects are:",
+        _bullets(subjects),
+        "When you report again, `-m` tells the reviewer what has changed since, and "
+        "`--commit-message TEXT` replaces the message.",
+    ]
+    if run.progress[task.id].summary or run.progress[task.id].given_message:
+        parts.append(f"Its message so far:\n\n{commit_messages.wanted(run, task.id)}")
+    elif task.commit_message:
+        parts.append(f"The plan proposes this message:\n\n{task.commit_message}")
+    return "\n\n".join(parts)
 
 
 def _rounds(task: Task, round: int) -> str:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from dagmux.base.text import plain
+from dagmux.engine.integrate import messages, task_base
 from dagmux.engine.job import RunHosts, WorkerJob
 from dagmux.engine.jobs import diff_checks
 from dagmux.errors import DagmuxError
@@ -13,20 +14,23 @@ from dagmux.repo import Repo
 from dagmux.run import reports
 from dagmux.run.events import Facts
 from dagmux.run.evidence import CheckResult
+from dagmux.run.query import commit_messages
 from dagmux.run.state import Decision, Run
 
 Lookup = Callable[[], Facts]
 
 
-def for_approval(repo: Repo, run: Run, hosts: RunHosts, decision: Decision) -> Lookup | None:
+def for_approval(
+    repo: Repo, run: Run, hosts: RunHosts, decision: Decision, message: str = ""
+) -> Lookup | None:
     if decision.kind == "split":
         proposal = run.proposals[decision.id]
         if proposal.worker in run.workers and run.workers[proposal.worker].task == proposal.parent:
             return partial(_changed_files, _job(repo, run, hosts, proposal.worker))
-    if decision.kind == "review" and not run.tasks[decision.id].result:
+    if decision.kind == "review" and (message or not run.tasks[decision.id].result):
         worker = run.progress[decision.id].worker
         if worker and worker in run.workers:
-            return partial(_has_moved, _job(repo, run, hosts, worker))
+            return partial(_before_approval, _job(repo, run, hosts, worker), message)
     return None
 
 
@@ -61,17 +65,35 @@ def _changed_files(job: WorkerJob) -> Facts:
 
 def _diff_findings(job: WorkerJob) -> Facts:
     try:
-        found = diff_checks.examine(job, job.progress.base or job.spec.tip, job.host.content(job.spec))
+        base = (
+            task_base.find(job, f"refs/heads/{job.progress.branch}")
+            if _has_commits(job)
+            else job.progress.base
+        )
+        found = diff_checks.examine(job, base or job.spec.tip, job.host.content(job.spec))
     except DagmuxError as error:
         return Facts(findings=(CheckResult("commit", False, plain(str(error))),))
     return Facts(findings=found.checks, flags=found.flags)
 
 
-def _has_moved(job: WorkerJob) -> Facts:
+def _has_commits(job: WorkerJob) -> bool:
+    """Whether the worker's branch has moved, and is not in the middle of a merge that dagmux began."""
+    head = job.git.resolve(f"refs/heads/{job.progress.branch}")
+    return head not in (None, job.progress.base) and not job.progress.earlier_base
+
+
+def _before_approval(job: WorkerJob, message: str) -> Facts:
+    """A new commit message goes before the hook, whose refusal is the reply to the approval."""
+    if message := commit_messages.cleaned(message):
+        message = job.host.accepted_message(job.spec, messages.completed(job, job.task.id, message))
+    return Facts(moved=not job.task.result and _has_moved(job), commit_message=message)
+
+
+def _has_moved(job: WorkerJob) -> bool:
     """A worktree that is gone has not moved: the commit that was shown is still there to merge."""
     with suppress(DagmuxError):
-        return Facts(moved=job.host.content(job.spec) != job.progress.checked)
-    return Facts()
+        return job.host.content(job.spec) != job.progress.checked
+    return False
 
 
 def _last_output(job: WorkerJob) -> Facts:

@@ -69,7 +69,9 @@ class Requests:
         envelope: Envelope = file.read(Envelope)
         request, run = envelope.request, self._runs.find(envelope.run)
         if run and isinstance(request, requests.Approve) and (decision := run.decisions.get(request.id)):
-            lookup = lookups.for_approval(self._repo, run, self._hosts[run.name], decision)
+            lookup = lookups.for_approval(
+                self._repo, run, self._hosts[run.name], decision, request.commit_message
+            )
             if lookup and request.rev in (None, decision.rev):
                 # The run goes on during the lookup, and the approval is for the decision as it is now.
                 bound = replace(envelope, request=replace(request, rev=decision.rev))

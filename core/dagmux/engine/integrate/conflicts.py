@@ -5,18 +5,22 @@ from dagmux.git.trees import commit_tree, with_files
 from dagmux.merge.commits import MergedCommits, merge_commits, regenerate_command
 
 
-def combine(job: RunJob, ours: str, theirs: str) -> MergedCommits:
-    config = job.run.config.merge
-    merged = merge_commits(job.git, config, job.paths.folder / "drivers", ours, theirs)
+def combine(job: RunJob, ours: str, theirs: str, base: str | None = None) -> MergedCommits:
+    """Merge two commits, or with a `base`, apply the difference from that to `theirs` to `ours`."""
+    config, merged = job.run.config.merge, without_commands(job, ours, theirs, base)
     if merged.conflicts and all(regenerate_command(config, path) for path in merged.conflicts):
         return _regenerate(job, ours, merged._replace(resolver="regenerate"))
     return merged
 
 
+def without_commands(job: RunJob, ours: str, theirs: str, base: str | None = None) -> MergedCommits:
+    """As `combine`, but a lock file stays in conflict."""
+    return merge_commits(job.git, job.run.config.merge, job.paths.folder / "drivers", ours, theirs, base)
+
+
 def predict(job: RunJob, ours: str, theirs: str) -> tuple[str, ...]:
     """The files in which `combine` would leave conflicts, found without running any command."""
-    config = job.run.config.merge
-    merged = merge_commits(job.git, config, job.paths.folder / "drivers", ours, theirs)
+    config, merged = job.run.config.merge, without_commands(job, ours, theirs)
     return tuple(path for path in merged.conflicts if not regenerate_command(config, path))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import partial
 
 from dagmux.base.text import listing, one_line, plain
+from dagmux.engine.integrate import messages
 from dagmux.engine.integrate.conflicts import combine
 from dagmux.engine.job import RunJob
 from dagmux.formats.writeback import mark_done
@@ -11,6 +12,7 @@ from dagmux.git.trees import commit_tree, differences, with_files
 from dagmux.merge.commits import MergedCommits
 from dagmux.merge.symbols import parses
 from dagmux.run.jobs import MergeResult
+from dagmux.run.query import commit_messages
 
 
 def build(job: RunJob, onto: str, id: str, commits: Mapping[str, str]) -> MergeResult:
@@ -20,8 +22,18 @@ def build(job: RunJob, onto: str, id: str, commits: Mapping[str, str]) -> MergeR
     """
     git, commit = job.git, commits[id]
     task, progress = job.run.tasks[id], job.run.progress[id]
-    has_work = bool(commit) and commit != progress.base
-    combined = combine(job, onto, commit) if has_work else MergedCommits(f"{onto}^{{tree}}", "git")
+    is_linear = job.run.config.merge.history == "linear"
+    has_work = bool(progress.changes) if is_linear else bool(commit) and commit != progress.base
+    if not has_work:
+        combined = MergedCommits(f"{onto}^{{tree}}", "git")
+    elif not is_linear:
+        combined = combine(job, onto, commit)
+    elif onto == progress.base:
+        combined = MergedCommits(f"{commit}^{{tree}}", "git")
+    else:
+        combined = combine(job, onto, commit, progress.base)
+        # Another task, or the base, may have made the very same change.
+        has_work = combined.tree != git.resolve(f"{onto}^{{tree}}")
     if combined.conflicts:
         return MergeResult(
             id, "conflict", detail=_conflict(job, id, combined, commits), paths=combined.conflicts
@@ -33,19 +45,15 @@ def build(job: RunJob, onto: str, id: str, commits: Mapping[str, str]) -> MergeR
     if not (has_work or marks):
         return MergeResult(id, "merged", detail=" ".join(unmarked))
     tree = with_files(git, combined.tree, marks) if marks else combined.tree
-    parents = (onto, commit) if has_work else (onto,)
+    parents = (onto, commit) if has_work and not is_linear else (onto,)
     merged = commit_tree(git, tree, _message(job, id), *parents)
     return MergeResult(id, "merged", merged, combined.resolver, " ".join(unmarked), combined.contested)
 
 
-def with_current_message(job: RunJob, id: str, built: str) -> str:
-    """A commit from `build` with the task's message as it is now. Its tree and parents stay the same."""
-    parents = job.git.out("rev-parse", f"{built}^@").split()
-    return commit_tree(job.git, f"{built}^{{tree}}", _message(job, id), *parents)
-
-
 def _message(job: RunJob, id: str) -> str:
     task, progress = job.run.tasks[id], job.run.progress[id]
+    if job.run.config.merge.history == "linear" or progress.commit_message:
+        return messages.completed(job, id, commit_messages.of_task(job.run, id))
     subject = one_line(f"Merge {id}: {task.title}" if task.title else f"Merge {id}", 100)
     return "\n\n".join(filter(None, (subject, plain(progress.summary)[:8000], f"Dagmux-Task: {id}")))
 
@@ -79,7 +87,7 @@ def _conflict(job: RunJob, id: str, combined: MergedCommits, batch: Collection[s
             lines.append(f"`{other}` changed the same: {intent} {one_line(progress.summary, 1000)}".strip())
     remedy = (
         "The merge has been started in your worktree. Resolve the conflict so that both intents hold, "
-        "leave the commit to dagmux, and report done."
+        "and report done. dagmux makes the commit, with the message that the task has already."
     )
     if run.tasks[id].run:
         remedy = f"Retry it fresh, or run `git merge {run.integration}` in its worktree and carry on."

@@ -6,15 +6,23 @@ from dagmux.base.text import slug
 from dagmux.engine.job import RunJob
 from dagmux.git import refs, worktrees
 from dagmux.plan.model import FINISHED_STATES
+from dagmux.run.query import judges
+from dagmux.run.state import Run
 
 
 def delete_finished(job: RunJob, staying: Collection[str], *, force: bool) -> list[str]:
     """Delete the branches that the `staying` workers do not need, and say what became of them."""
     run, lines, deleted = job.run, [], 0
-    held = _branches(job, merged_into=run.setup.base)
-    held |= {b: c for b, c in _branches(job, merged_into=run.integration).items() if b != run.integration}
+    held = set(_branches(job, merged_into=run.setup.base).items())
+    held |= {row for row in _branches(job, merged_into=run.integration).items() if row[0] != run.integration}
+    # With linear history a merged task's own commits are in no other branch, and its change is.
+    held |= {
+        (progress.branch, progress.commit)
+        for id, progress in run.progress.items()
+        if progress.branch and progress.commit and _has_merged(run, id)
+    }
     for branch, commit in _finished(job, staying).items():
-        is_integration, is_held = branch == run.integration, held.get(branch) == commit
+        is_integration, is_held = branch == run.integration, (branch, commit) in held
         was_squashed = is_integration and run.state == "landed" and not run.head.pull_requests
         if folder := worktrees.checkout_of(job.repo.common, branch):
             lines.append(f"Kept the branch {branch}, which is checked out in {folder}.")
@@ -29,6 +37,11 @@ def delete_finished(job: RunJob, staying: Collection[str], *, force: bool) -> li
     if deleted:
         lines.append("Deleted 1 branch." if deleted == 1 else f"Deleted {deleted} branches.")
     return lines
+
+
+def _has_merged(run: Run, id: str) -> bool:
+    progress = run.progress[id]
+    return bool(progress.merge) or (progress.state == "merged" and judges.merges(run.tasks[id]))
 
 
 def _finished(job: RunJob, staying: Collection[str]) -> dict[str, str]:

@@ -1,14 +1,20 @@
 """Checking a task that is said to be done: commit what it left, then look for evidence."""
 
-from dagmux.base.text import one_line, tail
+import shlex
+
+from msgspec.structs import replace
+
+from dagmux.base.text import listing, one_line, tail
+from dagmux.engine.integrate import messages, task_base
 from dagmux.engine.job import WorkerJob
 from dagmux.engine.jobs import diff_checks
 from dagmux.engine.results import files
 from dagmux.git.command import GitError
-from dagmux.plan.model import Task
+from dagmux.git.hooks import CommitRefused
+from dagmux.host.model import Committed
 from dagmux.run import jobs
 from dagmux.run.evidence import CheckResult
-from dagmux.run.query import judges
+from dagmux.run.query import commit_messages, judges
 
 
 def check(job: WorkerJob, _: jobs.Check) -> jobs.Checked:
@@ -18,8 +24,12 @@ def check(job: WorkerJob, _: jobs.Check) -> jobs.Checked:
 
 def catch_up(job: WorkerJob, _: jobs.CatchUp) -> jobs.CaughtUp:
     """Start the merge that the worker has to finish. The next check commits it."""
-    caught_up = job.host.catch_up(job.spec, _message(job.task), job.progress.conflicted)
-    return jobs.CaughtUp(base=job.spec.tip, conflicted=caught_up.conflicted, tree=caught_up.tree)
+    return start_merge(job, job.progress.base)
+
+
+def start_merge(job: WorkerJob, base: str | None) -> jobs.CaughtUp:
+    begun = job.host.catch_up(replace(job.spec, base=base), _own_message(job), job.progress.conflicted)
+    return jobs.CaughtUp("", begun.base, begun.conflicted, begun.tree, begun.unmarked)
 
 
 def _check_result(job: WorkerJob) -> jobs.Checked:
@@ -29,29 +39,70 @@ def _check_result(job: WorkerJob) -> jobs.Checked:
 
 
 def _check_change(job: WorkerJob) -> jobs.Checked:
-    task, progress = job.task, job.progress
+    task = job.task
     try:
-        committed = job.host.commit(job.spec, _message(task), progress.conflicted)
+        base, committed = _commit(job)
     except GitError as error:
-        return jobs.Checked(checks=(CheckResult("commit", False, tail(str(error))),))
-    base, commit, tree = progress.base, committed.commit, committed.tree
-    if base not in (commit, *committed.parents[:1]) or progress.commit:
-        base = job.git.out("merge-base", job.spec.tip, commit)
-    assert base
+        remedy = f"\n{_new_message_hint(job)}" if isinstance(error, CommitRefused) else ""
+        return jobs.Checked(checks=(CheckResult("commit", False, tail(str(error), 7000) + remedy),))
+    commit, tree = committed.commit, committed.tree
     found = diff_checks.examine(job, base, commit)
     checks = list(found.checks)
+    if committed.mended:
+        checks.append(CheckResult("commit", True, f"A hook mended {listing(committed.mended, 20)}."))
     if all(result.passed for result in checks) and (task.verify or task.until):
         checks += _commands(job)
         job.host.note_generated_files(job.spec)
-        tree = job.host.content(job.spec)
+        tree = job.host.content(replace(job.spec, base=base))
     if task.candidate:
         files.keep_candidate(job, base, commit)
-    return jobs.Checked("", tuple(checks), base, commit, tree, found.changes, found.flags, found.needs_person)
+    checked = jobs.Checked(
+        "", tuple(checks), base, commit, tree, found.changes, found.flags, found.needs_person
+    )
+    return (
+        replace(checked, commit_message=committed.message) if _is_linear(job) and found.changes else checked
+    )
 
 
-def _message(task: Task) -> str:
-    """The message for what the worker left uncommitted. The summary stays out, since a checker reads this."""
-    return one_line(f"{task.id}: {task.title}" if task.title else task.id, 100)
+def _commit(job: WorkerJob) -> tuple[str, Committed]:
+    """Commit what the worker left, and return the task's base with that commit.
+
+    With linear history the hooks judge the commit that will land: the whole change, under its own message.
+    """
+    run, task, progress = job.run, job.task, job.progress
+    if not _is_linear(job):
+        committed = job.host.commit(job.spec, _own_message(job), progress.conflicted, "always")
+        return _base(job, committed), committed
+    message = messages.completed(job, task.id, commit_messages.wanted(run, task.id))
+    if task.candidate or run.review_of(task.id) == "agent":
+        committed = job.host.commit(job.spec, _own_message(job), progress.conflicted, "never")
+    else:
+        committed = job.host.commit(job.spec, message, progress.conflicted, "if whole")
+    base = _base(job, committed)
+    if not committed.is_accepted:
+        committed = job.host.commit_as_one(replace(job.spec, base=base), message)
+    return base, committed
+
+
+def _base(job: WorkerJob, committed: Committed) -> str:
+    known = job.progress.base
+    return known if known and committed.is_accepted else task_base.find(job, committed.commit)
+
+
+def _is_linear(job: WorkerJob) -> bool:
+    return job.run.config.merge.history == "linear"
+
+
+def _own_message(job: WorkerJob) -> str:
+    """The message for a commit on the worker's branch. The summary stays out, since a checker reads this."""
+    task = job.task
+    given = "" if _is_linear(job) else job.progress.given_message or task.commit_message
+    return given or one_line(f"{task.id}: {task.title}" if task.title else task.id, 100)
+
+
+def _new_message_hint(job: WorkerJob) -> str:
+    command = f"approve {shlex.quote(job.task.id)}" if job.task.run else "worker done"
+    return f"If the message is at fault, give a new one with `dagmux {command} --commit-message TEXT`."
 
 
 def _commands(job: WorkerJob) -> list[CheckResult]:

@@ -43,6 +43,7 @@ class Defaults(Table, frozen=True, kw_only=True):
     prompt: str = ""
     prompt_file: str = ""
     run: str = ""
+    commit_message: str = ""
     deps: tuple[Id, ...] | Id = ()
     external: Texts = ()
     files: Texts = ()

@@ -1,22 +1,23 @@
 """Committing what a worker has left, and merging the integration branch into its worktree."""
 
-import glob
-import re
 from collections.abc import Sequence
+from functools import partial
 
-from dagmux.base.text import listing
-from dagmux.git import worktrees
-from dagmux.git.command import GitError
-from dagmux.host.local import records, snapshots, submodules
+from dagmux.git import hooks, staging, worktrees
+from dagmux.git.command import Git, GitError
+from dagmux.git.trees import commit_tree, unstage, with_paths_from
+from dagmux.host.local import records, setup_changes, snapshots, submodules, unresolved
 from dagmux.host.local.worktree import WorkerTree
-from dagmux.host.model import CaughtUp, Committed
+from dagmux.host.model import CaughtUp, Committed, Hooks
 from dagmux.merge.commits import merge_commits
 
-CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7}) ", re.MULTILINE)
+DETACHED = "detached"
+"""This file is in a worker's private folder while `commit_as_one` has taken the worktree off its branch."""
 
 
-def commit(tree: WorkerTree, message: str, conflicted: Sequence[str]) -> Committed:
+def commit(tree: WorkerTree, message: str, conflicted: Sequence[str], when: Hooks) -> Committed:
     git, spec = tree.git, tree.spec
+    return_to_branch(tree)
     state = worktrees.state(git, refresh=True)
     if state.branch != spec.branch:
         where = f"on the branch {state.branch}" if state.branch else "on no branch"
@@ -26,39 +27,114 @@ def commit(tree: WorkerTree, message: str, conflicted: Sequence[str]) -> Committ
     if state.head is None:
         # The branch was deleted under the worktree, whose files and index are still whole.
         git.out("update-ref", "HEAD", spec.commit or spec.base or "")
-    if marked := [path for path in {*state.unmerged, *conflicted} if _has_markers(tree, path)]:
-        raise GitError(f"Conflict markers are left in {listing(sorted(marked), 20)}. Resolve them.")
+    unresolved.refuse(tree, state.unmerged, conflicted)
     for submodule in state.dirty_submodules:
         worktrees.commit_all(git.at(tree.path / submodule), message)
+    is_merging = worktrees.is_merging(tree.path)
+    is_whole = state.head == spec.base and not is_merging
+    with_hooks = when == "always" or (when == "if whole" and is_whole)
+    mended: tuple[str, ...] = ()
     not_work = records.not_work(tree)  # The agent may have committed some of it.
-    if state.changed or not_work or worktrees.is_merging(tree.path):
-        worktrees.commit_all(git, message, not_work)
+    if state.changed or not_work or is_merging or setup_changes.has_any(tree):
+        if with_hooks:
+            mended = hooks.commit(git, message, partial(_stage, tree, not_work))
+        else:
+            _stage(tree, not_work)
+            _commit_index(git, message)
     submodules.keep_submodule_commits(tree.repo_git, tree.site.checkout, tree.path)
-    head, content, *parents = git.out("rev-parse", "HEAD", "HEAD^{tree}", "HEAD^@").split()
-    return Committed(head, content, tuple(parents))
+    return _head(git, with_hooks and is_whole, mended)
+
+
+def commit_as_one(tree: WorkerTree, message: str) -> Committed:
+    """Show the hooks the task's whole change as one commit on its base, and leave its own commits alone.
+
+    Hooks compare the index with HEAD, so HEAD is detached at the base meanwhile. The files never move.
+    """
+    git, base = tree.git, tree.spec.base or ""
+    (tree.private / DETACHED).touch()
+    try:
+        git.out("update-ref", "--no-deref", "HEAD", base)
+        mended = hooks.commit(git, message, partial(_stage, tree, records.not_work(tree)))
+        as_one = _head(git, True, mended)
+    finally:
+        return_to_branch(tree)
+    _commit_index(git, "Keep what the hooks changed")
+    head = _head(git, True, mended)
+    accepted = message if as_one.commit == base else as_one.message
+    return Committed(head.commit, head.tree, head.parents, accepted, True, mended)
+
+
+def return_to_branch(tree: WorkerTree) -> None:
+    """End the detour of `commit_as_one`, even if its job was called off or its engine was killed."""
+    if (tree.private / DETACHED).exists():
+        Git(tree.path, tree.git.env).out("symbolic-ref", "HEAD", f"refs/heads/{tree.spec.branch}")
+        (tree.private / DETACHED).unlink()
 
 
 def catch_up(tree: WorkerTree, message: str, conflicted: Sequence[str]) -> CaughtUp:
     """Start the merge that the worker has to finish. The next check commits it."""
-    if not worktrees.is_merging(tree.path):
-        _start_merge(tree, commit(tree, message, conflicted).commit)
+    if worktrees.is_merging(tree.path):
+        base = tree.git.out("rev-parse", "MERGE_HEAD")
+    else:
+        is_linear = tree.config.merge.history == "linear"
+        head = commit(tree, message, conflicted, "never" if is_linear else "always").commit
+        head, base = _meeting_at_base(tree, head) if is_linear else (head, tree.spec.tip)
+        _start_merge(tree, head, base)
     unmerged = worktrees.state(tree.git).unmerged
-    return CaughtUp(unmerged, snapshots.content(tree) if unmerged else None)
+    if not unmerged:
+        return CaughtUp(base)
+    unresolved.note(tree, unmerged)
+    marked = unresolved.with_markers(tree, unmerged)
+    unmarked = tuple(path for path in unmerged if path not in marked)
+    # A file without markers counts as the integration branch has it, so that keeping it shows in a diff.
+    content = with_paths_from(tree.git, snapshots.content(tree), base, unmarked)
+    return CaughtUp(base, unmerged, content, unmarked)
 
 
-def _start_merge(tree: WorkerTree, head: str) -> None:
-    scratch, tip = tree.paths.folder / "drivers" / tree.spec.id, tree.spec.tip
-    drivers = merge_commits(tree.repo_git, tree.config.merge, scratch, head, tip).git_options
+def _stage(tree: WorkerTree, not_work: Sequence[str]) -> None:
+    staging.add_all(tree.git)
+    unstage(tree.git, not_work)
+    setup_changes.unstage(tree)
+
+
+def _commit_index(git: Git, message: str) -> None:
+    """Commit what is staged, if anything, without the hooks. Such a commit never lands."""
+    if worktrees.is_merging(git.cwd) or git.run("diff-index", "--cached", "--quiet", "HEAD", "--").code:
+        git.out(*worktrees.QUIET, *hooks.NO_HOOKS, "commit", "--quiet", "--allow-empty", "-m", message)
+
+
+def _head(git: Git, is_accepted: bool, mended: tuple[str, ...]) -> Committed:
+    options = ("-1", "--no-commit-header", "--encoding=UTF-8", "--format=%H %T %P%n%B")
+    ids, _, message = git.out("rev-list", *options, "HEAD", "--").partition("\n")
+    head, content, *parents = ids.split()
+    return Committed(head, content, tuple(parents), message.strip(), is_accepted, mended)
+
+
+def _meeting_at_base(tree: WorkerTree, head: str) -> tuple[str, str]:
+    """Return the worker's head and the tip, each as a descendant of the task's base.
+
+    git then merges from that base, though the run may have been replayed or the worker may have rebased.
+    """
+    git, tip, base = tree.git, tree.spec.tip, tree.spec.base or tree.spec.tip
+    if not git.contains(head, base):
+        joined = commit_tree(git, f"{head}^{{tree}}", "Join the task's base", head, base, sign=False)
+        git.out("update-ref", "HEAD", joined, head)
+        head = joined
+    if not git.contains(tip, base):
+        tip = commit_tree(git, f"{tip}^{{tree}}", "The integration branch", tip, base, sign=False)
+    return head, tip
+
+
+def _start_merge(tree: WorkerTree, head: str, tip: str) -> None:
+    scratch = tree.paths.folder / "drivers" / tree.spec.id
+    merged = merge_commits(tree.repo_git, tree.config.merge, scratch, head, tip)
     for path in records.generated(tree):
         (tree.path / path).unlink()
-    options = ("--no-edit", "--no-ff", "--no-autostash", "-m", "Merge the integration branch")
-    done = tree.git.run(*worktrees.QUIET, *drivers, "merge", *options, tip)
+    setup_changes.give_way(tree, merged.tree)
+    options = ["--no-edit", "--no-ff", "--no-autostash", "-m", "Merge the integration branch"]
+    if tree.config.merge.history == "linear":
+        options += ["--no-verify", "--no-gpg-sign", "--no-verify-signatures"]
+    done = tree.git.run(*worktrees.QUIET, *merged.git_options, "merge", *options, tip)
     if done.code and not worktrees.is_merging(tree.path):
         raise GitError(f"The integration branch could not be merged into its worktree: {done.stderr}")
     submodules.populate(tree.repo_git, tree.site.checkout, tree.path)
-
-
-def _has_markers(tree: WorkerTree, path: str) -> bool:
-    # A stored path has `?` for each byte that is not UTF-8.
-    files = tree.path.glob(glob.escape(path).replace("[?]", "?"))
-    return any(file.is_file() and CONFLICT_MARKER.search(file.read_bytes()) for file in files)

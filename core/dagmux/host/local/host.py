@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 
 from dagmux.config.model import Config
 from dagmux.errors import DagmuxError
+from dagmux.git.hooks import accepted_message
 from dagmux.host.local import (
     commands,
     commits,
@@ -29,6 +30,7 @@ from dagmux.host.model import (
     CaughtUp,
     Committed,
     GateFailure,
+    Hooks,
     JobSpec,
     Launched,
     Liveness,
@@ -121,8 +123,17 @@ class LocalHost:
     def read_result(self, worker: WorkerSpec, may_be_empty: bool) -> bytes:
         return exchange.read_result(self._tree(worker), may_be_empty=may_be_empty)
 
-    def commit(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> Committed:
-        return commits.commit(self._tree(worker), message, conflicted)
+    def commit(
+        self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...], hooks: Hooks = "always"
+    ) -> Committed:
+        return commits.commit(self._tree(worker), message, conflicted, hooks)
+
+    def commit_as_one(self, worker: WorkerSpec, message: str) -> Committed:
+        return commits.commit_as_one(self._tree(worker), message)
+
+    def accepted_message(self, worker: WorkerSpec, message: str) -> str:
+        tree = self._tree(worker)
+        return accepted_message(tree.git, message) if tree.path.exists() else message
 
     def note_generated_files(self, worker: WorkerSpec) -> None:
         records.note_generated(self._tree(worker))

@@ -4,7 +4,16 @@ from msgspec.structs import replace
 
 from dagmux.base import atomic
 from dagmux.git import checkout, worktrees
-from dagmux.host.local import copying, git_hooks, hook_guard, records, snapshots, spares, submodules
+from dagmux.host.local import (
+    copying,
+    git_hooks,
+    hook_guard,
+    records,
+    setup_changes,
+    snapshots,
+    spares,
+    submodules,
+)
 from dagmux.host.local.commands import run_command
 from dagmux.host.local.records import Record
 from dagmux.host.local.worktree import WorkerTree, Worktree
@@ -19,7 +28,8 @@ def prepare(tree: WorkerTree) -> Prepared:
     atomic.write(str(tree.mailbox / "task"), tree.spec.task.encode())
     record = _check_out(tree)
     if "brought" not in record:
-        record["brought"], record["supplied"] = set_up(tree), []
+        with setup_changes.noted(tree, record["base"]):
+            record["brought"], record["supplied"] = set_up(tree), []
         if tree.config.worktree.setup:
             record["supplied"] = [*worktrees.state(tree.git, ignored=True).ignored]
             records.note_generated(tree)
@@ -49,6 +59,7 @@ def _check_out(tree: WorkerTree) -> Record:
         worktrees.switch(tree.git, start, spec.branch, record.get("brought", ()))
     elif tree.path.exists() or not spares.take(tree, start):
         worktrees.add(tree.repo_git, tree.path, start, spec.branch)
+    setup_changes.forget(tree)
     return records.save(tree, Record(branch=spec.branch, base=start))
 
 

@@ -52,14 +52,14 @@ def supplied(tree: WorkerTree) -> list[str]:
 def note_generated(tree: WorkerTree) -> None:
     """Remember the untracked files as made by set-up or a check. They are not work, until they change."""
     untracked = tree.git.fields("ls-files", "-z", "--others", "--exclude-standard")
-    if stamps := _stamps(tree, (*generated(tree), *untracked)):
-        atomic.write(str(tree.private / GENERATED), json.dumps(stamps).encode())
+    if found := stamps(tree, (*generated(tree), *untracked)):
+        atomic.write(str(tree.private / GENERATED), json.dumps(found).encode())
 
 
 def generated(tree: WorkerTree) -> list[str]:
     """The paths that set-up or a check made, and that the worker has not changed, staged or committed."""
-    stamps = _read(tree, GENERATED)
-    paths = [path for path, stamp in stamps.items() if stamp and _stamp(tree.path / path) == stamp]
+    noted = _read(tree, GENERATED)
+    paths = [path for path, stamp in noted.items() if stamp and _stamp(tree.path / path) == stamp]
     if not paths:
         return []
     tracked = set(tree.git.fields("ls-files", "-z"))
@@ -75,7 +75,8 @@ def _read(tree: WorkerTree, name: str) -> dict[str, Any]:
     return atomic.read(str(tree.private / name)) or {}
 
 
-def _stamps(tree: WorkerTree, paths: Iterable[str]) -> dict[str, list[int]]:
+def stamps(tree: WorkerTree, paths: Iterable[str]) -> dict[str, list[int]]:
+    """The time and size of each file, by which a later change shows; empty for one that is not there."""
     return {path: _stamp(tree.path / path) for path in paths}
 
 

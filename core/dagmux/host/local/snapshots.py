@@ -1,7 +1,7 @@
 """Keeping work safe: snapshots while a worker lives, and a rescue ref before anything is removed."""
 
 from dagmux.git import refs, trees, worktrees
-from dagmux.host.local import records
+from dagmux.host.local import records, setup_changes
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import Snapshot
 
@@ -11,13 +11,13 @@ SUBJECT = "Uncommitted work of"
 
 def content(tree: WorkerTree) -> str:
     """The tree that a commit of the worktree would have."""
-    return trees.snapshot(tree.git, records.not_work(tree))
+    return setup_changes.without(tree, trees.snapshot(tree.git, records.not_work(tree)))
 
 
 def take(tree: WorkerTree, previous: Snapshot | None) -> Snapshot | None:
     """The periodic snapshot. It costs one `git status` where nothing is uncommitted."""
     state = worktrees.state(tree.git)
-    uncommitted = trees.snapshot(tree.git, records.not_work(tree)) if state.changed else ""
+    uncommitted = content(tree) if state.changed else ""
     token = f"{state.head}:{uncommitted}"
     if not state.head or (previous and previous.content == token):
         return previous
@@ -82,7 +82,7 @@ def _as_it_stands(tree: WorkerTree, state: worktrees.State) -> str | None:
     """A commit of the worktree, generated files included: its head, where nothing is uncommitted."""
     if not state.changed:
         return state.head
-    everything = trees.snapshot(tree.git, records.brought(tree))
+    everything = setup_changes.without(tree, trees.snapshot(tree.git, records.brought(tree)))
     if state.head and everything == tree.git.resolve(f"{state.head}^{{tree}}"):
         return state.head
     return _commit(tree, everything, state.head)

@@ -20,6 +20,7 @@ from dagmux.host.model import (
     CaughtUp,
     Committed,
     GateFailure,
+    Hooks,
     JobSpec,
     Launched,
     Liveness,
@@ -111,8 +112,16 @@ class RemoteHost:
     def read_result(self, worker: WorkerSpec, may_be_empty: bool) -> bytes:
         return self._call("read_result", worker=worker, may_be_empty=may_be_empty)
 
-    def commit(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> Committed:
-        return self._call("commit", worker=worker, message=message, conflicted=conflicted)
+    def commit(
+        self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...], hooks: Hooks = "always"
+    ) -> Committed:
+        return self._call("commit", worker=worker, message=message, conflicted=conflicted, hooks=hooks)
+
+    def commit_as_one(self, worker: WorkerSpec, message: str) -> Committed:
+        return self._call("commit_as_one", worker=worker, message=message)
+
+    def accepted_message(self, worker: WorkerSpec, message: str) -> str:
+        return self._call("accepted_message", worker=worker, message=message)
 
     def note_generated_files(self, worker: WorkerSpec) -> None:
         self._call("note_generated_files", worker=worker)

@@ -98,7 +98,7 @@ def _objects_in(value: object) -> list[str | None]:
         case Committed() | Snapshot():
             return [value.commit]
         case CaughtUp():
-            return [value.tree]
+            return [value.base, value.tree]
     return []
 
 

@@ -7,12 +7,14 @@ from msgspec import Raw, Struct
 
 from dagmux.errors import DagmuxError, Invalid, Refused, Usage
 from dagmux.git.command import GitError
+from dagmux.git.hooks import CommitRefused
 from dagmux.host.model import Incoming, SetupFailed
 from dagmux.storage.database import encode
 
 MAX_FRAME_BYTES = 1 << 30
 ERRORS: dict[str, type[DagmuxError]] = {
-    error.__name__: error for error in (GitError, SetupFailed, Invalid, Refused, Usage, DagmuxError)
+    error.__name__: error
+    for error in (CommitRefused, GitError, SetupFailed, Invalid, Refused, Usage, DagmuxError)
 }
 """The errors that keep their class across the pipe. A subclass comes before its parent."""
 

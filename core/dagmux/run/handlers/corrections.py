@@ -9,7 +9,7 @@ from dagmux.plan.territory import overlap
 from dagmux.run import jobs, lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.requests import Drop, EditChecks
-from dagmux.run.rules import merge_queue, workers
+from dagmux.run.rules import merge_queue, verification, workers
 from dagmux.run.state import Run
 
 
@@ -60,11 +60,7 @@ def dropped(draft: Draft, task: str, paths: tuple[str, ...], note: str) -> None:
 
 def _check_again(draft: Draft, task: str) -> None:
     merge_queue.withdraw(draft, task)
-    if checker := draft.run.checker_of(task):
-        workers.retire(draft, checker.id, remove=True)
-    worker = draft.move(task, "check again", parked="").worker or ""
-    workers.hold_locks(draft, worker)
-    draft.add_job(lanes.WorkerLane(worker), jobs.Check())
+    verification.check_again(draft, task)
 
 
 def _what_changed(before: Task, task: Task) -> str:

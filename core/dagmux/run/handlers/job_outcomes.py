@@ -43,13 +43,8 @@ def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcom
         case jobs.Check(), jobs.Checked():
             verification.checked(draft, task, outcome)
         case jobs.CatchUp(feedback, was_approved), jobs.CaughtUp():
-            unresolved = outcome.tree if was_approved else None
-            draft.set_progress(task, base=outcome.base, conflicted=outcome.conflicted, unresolved=unresolved)
-            if outcome.conflicted:
-                markers = f"Conflict markers stand in {listing(outcome.conflicted, 30)}."
-                draft.set_progress(task, feedback=(*draft.run.progress[task].feedback, markers))
-                feedback = f"{feedback}\n{markers}"
-            workers.send_work(draft, worker.id, "rework", feedback)
+            conflicts = verification.merge_begun(draft, task, outcome, was_approved=was_approved)
+            workers.send_work(draft, worker.id, "rework", f"{feedback}\n{conflicts}".strip())
         case jobs.Drop(paths), _:
             corrections.dropped(draft, task, paths, one_line(outcome.note, 400))
         case jobs.Halt(), _:

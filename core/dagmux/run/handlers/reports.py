@@ -9,6 +9,7 @@ from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run import jobs, lanes, log, reports
 from dagmux.run.draft import Draft
 from dagmux.run.events import Reported
+from dagmux.run.query import commit_messages
 from dagmux.run.query.checklist import checklist
 from dagmux.run.rules import gsd_markers, rate_limits, splits, supervision, verification, workers
 from dagmux.run.state import Question, Worker
@@ -91,17 +92,30 @@ def _done(draft: Draft, worker: Worker, done: reports.Done) -> str:
     if unread or draft.jobs_in(lanes.WorkerLane(worker.id), jobs.CatchUp):
         raise Refused("There is more for you to do first.", "`dagmux worker next` prints it.")
     if progress.state in ("running", "review"):
+        verification.replace_message(draft, task, done.commit_message)
         verification.finish(draft, task, done.summary, done.checkpoint)
     elif progress.state in STUCK and worker.alive:
-        draft.move(task, "retry", carry_on=True, summary=done.summary, checkpoint=True)
+        verification.replace_message(draft, task, done.commit_message)
+        verification.take_summary(draft, task, done.summary)
+        draft.move(task, "retry", carry_on=True, checkpoint=True)
     elif progress.state == "checking":
-        checkpoint = done.checkpoint or progress.checkpoint
-        draft.set_progress(task, summary=done.summary or progress.summary, checkpoint=checkpoint)
+        _done_again(draft, worker, done)
     elif progress.state == "plan_ready":
         raise Refused("Your plan has not been approved yet.", "Wait for the message that says so.")
     elif progress.state not in ("approved", "merged"):
         raise Refused(f"`{task}` is {progress.state}.")
     return f"`{task}` is reported done. If it is sent back, or there is a next task, a message will say so."
+
+
+def _done_again(draft: Draft, worker: Worker, done: reports.Done) -> None:
+    """Take a report that comes during the checks. They begin anew if the hooks have a new message to see."""
+    task = worker.task
+    before = commit_messages.wanted(draft.run, task)
+    verification.replace_message(draft, task, done.commit_message)
+    verification.take_summary(draft, task, done.summary)
+    draft.set_progress(task, checkpoint=done.checkpoint or draft.run.progress[task].checkpoint)
+    if commit_messages.wanted(draft.run, task) != before:
+        verification.check_again(draft, task)
 
 
 def _received(draft: Draft, worker: str, id: str) -> str:

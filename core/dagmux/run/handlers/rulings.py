@@ -28,6 +28,8 @@ def rule(draft: Draft, event: Asked, ruling: Approve | Reject | Answer) -> str |
     decision = draft.run.decisions[ruling.id]
     id, kind = decision.id, decision.kind
     verdict = VERDICTS[type(ruling)]
+    if isinstance(ruling, Approve) and ruling.commit_message:
+        verification.replace_message(draft, id, ruling.commit_message, event.facts.commit_message)
     if kind == "review" and verdict == "yes" and event.facts.moved:
         verification.check(draft, id)
         words = "has changed since its checks, so it is checked again and comes back for review"
@@ -83,7 +85,7 @@ def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer)
         case "split":
             return splits.reject(draft, id, text)
         case "review":
-            draft.set_progress(id, reviewed=draft.run.progress[id].commit, unresolved=None)
+            draft.set_progress(id, reviewed=draft.run.progress[id].commit, update="", unresolved=None)
             verification.send_back(draft, id, "review", f"The operator rejected your work:\n{text}")
         case "plan":
             _rule_on_plan(draft, id, False, f"Your plan is rejected. Revise it and hand it in again.\n{text}")

@@ -7,7 +7,7 @@ from dagmux.errors import DagmuxError, Invalid, Refused, Usage
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import FINISHED_STATES, UNDER_WAY
 from dagmux.run import causes, jobs, lifecycle, requests
-from dagmux.run.query import judges, split_preview
+from dagmux.run.query import commit_messages, judges, split_preview
 from dagmux.run.requests import Answer, AnyRequest, Approve, Reject
 from dagmux.run.state import Decision, Run, Worker
 
@@ -230,6 +230,8 @@ def _land(run: Run, request: requests.Land) -> None:
 def _ruling(run: Run, ruling: Ruling) -> None:
     decision = _open_decision(run, ruling)
     _ruling_on_judge(run, decision, ruling)
+    if isinstance(ruling, Approve) and ruling.commit_message:
+        _new_message(run, decision, ruling.commit_message)
     asks_permission = isinstance(decision.why, causes.Permission)
     needs_text = not isinstance(ruling, Approve) and decision.task and not asks_permission
     if needs_text and not ruling.text.strip():
@@ -246,6 +248,14 @@ def _ruling(run: Run, ruling: Ruling) -> None:
         _yes(run, decision)
     else:
         _no(run, decision)
+
+
+def _new_message(run: Run, decision: Decision, message: str) -> None:
+    if decision.kind not in ("review", "failure") or not judges.merges(run.tasks[decision.id]):
+        hint = "Leave out `--commit-message`. For a squashed landing, use `dagmux land --squash --message`."
+        raise Refused(f"Approving `{decision.id}` makes no commit of a task, so it takes no message.", hint)
+    if not commit_messages.cleaned(message):
+        raise Usage("The commit message is empty.", "Give a subject, or leave out `--commit-message`.")
 
 
 def _open_decision(run: Run, ruling: Ruling) -> Decision:

@@ -29,6 +29,7 @@ def take_verdict(draft: Draft, judge: str) -> None:
             summary=summary,
             base=won.base,
             commit=won.commit,
+            commit_message=progress.given_message or won.commit_message,
             changes=won.changes,
             flags=won.flags,
             notes=won.notes,

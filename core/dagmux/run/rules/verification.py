@@ -1,13 +1,13 @@
 """A task's way from "done" to approved, and the ways back: checks, the checker, rework, failure."""
 
 from dagmux.base.columns import counted
-from dagmux.base.text import one_line
+from dagmux.base.text import listing, one_line
 from dagmux.plan.model import UNDER_WAY
 from dagmux.run import jobs, lanes, lifecycle, log
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import UNTIL_CHECK, CheckResult
 from dagmux.run.kinds import ReworkCause
-from dagmux.run.query import judges
+from dagmux.run.query import commit_messages, judges
 from dagmux.run.rules import judging, unrunnable, workers
 
 
@@ -18,11 +18,44 @@ def restart_clock(draft: Draft, task: str) -> None:
 
 def finish(draft: Draft, task: str, summary: str = "", checkpoint: bool = False) -> None:
     """The worker says that it is done, which is only a claim until it has been checked."""
-    progress = draft.run.progress[task]
-    draft.set_progress(
-        task, summary=summary or progress.summary, checkpoint=checkpoint or progress.checkpoint
-    )
+    take_summary(draft, task, summary)
+    draft.set_progress(task, checkpoint=checkpoint or draft.run.progress[task].checkpoint)
     check(draft, task)
+
+
+def take_summary(draft: Draft, task: str, text: str) -> None:
+    """The first text describes the whole change. A later one says what has changed since."""
+    if not draft.run.progress[task].summary.strip():
+        draft.set_progress(task, summary=text)
+    elif text.strip() and text != draft.run.progress[task].summary:
+        draft.set_progress(task, update=text)
+
+
+def replace_message(draft: Draft, task: str, text: str, accepted: str = "") -> None:
+    """Give the task a new commit message. `accepted` is what the `commit-msg` hook made of it, if asked."""
+    if message := commit_messages.cleaned(text):
+        draft.set_progress(task, given_message=message, commit_message=accepted)
+
+
+def merge_begun(draft: Draft, task: str, begun: jobs.CaughtUp, *, was_approved: bool) -> str:
+    """Record a merge that the worker is to finish, and return what it must know of that."""
+    progress, lines = draft.run.progress[task], []
+    if marked := [path for path in begun.conflicted if path not in begun.unmarked]:
+        lines.append(f"Conflict markers stand in {listing(marked, 30)}.")
+    if begun.unmarked:
+        lines.append(
+            f"In conflict without markers, as when one side deleted the file: {listing(begun.unmarked, 30)}. "
+            "Edit or delete each one, or keep it as it is with `git add`."
+        )
+    draft.set_progress(
+        task,
+        base=begun.base,
+        earlier_base=(progress.earlier_base or progress.base) if begun.conflicted else None,
+        conflicted=begun.conflicted,
+        unresolved=begun.tree if was_approved else None,
+        feedback=(*progress.feedback, "\n".join(lines)) if lines else progress.feedback,
+    )
+    return "\n".join(lines)
 
 
 def check(draft: Draft, task: str) -> None:
@@ -36,13 +69,23 @@ def check(draft: Draft, task: str) -> None:
     draft.add_job(lanes.WorkerLane(worker), jobs.Check())
 
 
+def check_again(draft: Draft, task: str) -> None:
+    """Start the checks anew. Any that are running are called off, and an approval is void."""
+    _retire_checker(draft, task)
+    worker = draft.move(task, "check again", parked="").worker or ""
+    workers.hold_locks(draft, worker)
+    draft.add_job(lanes.WorkerLane(worker), jobs.Check())
+
+
 def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
     run, task, before = draft.run, draft.run.tasks[id], draft.run.progress[id]
     draft.set_progress(
         id,
         checks=outcome.checks,
         base=outcome.base or before.base,
+        earlier_base=None if outcome.base else before.earlier_base,
         commit=outcome.commit or before.commit,
+        commit_message=outcome.commit_message,
         checked=outcome.tree,
         changes=outcome.changes,
         flags=outcome.flags,

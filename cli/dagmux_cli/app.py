@@ -108,13 +108,20 @@ def _run_names(ctx: click.Context, param: click.Parameter, typed: str) -> list["
 )
 @click.version_option(__version__, "--version", message="dagmux %(version)s")
 @click.option("--run", metavar="NAME", shell_complete=_run_names, help="The run to open or act on.")
+@click.option("--all", "everywhere", is_flag=True, help="Open the cockpit on all your repositories.")
 @click.pass_context
-def dagmux(ctx: click.Context, run: str | None) -> None:
+def dagmux(ctx: click.Context, run: str | None, everywhere: bool) -> None:
     """Run a plan of tasks as coding agents, each in its own tmux window and git worktree.
 
-    With no command, opens the cockpit on the current run.
+    With no command, opens the cockpit on the current run; outside a repository, on all of them.
     """
+    if everywhere and (run is not None or ctx.invoked_subcommand):
+        ctx.fail("--all opens the cockpit, with no run and no command. For a listing, use `status --all`.")
     if ctx.invoked_subcommand is None:
-        from dagmux_cli.cockpit import open_cockpit
+        from dagmux.repo import find_root
+        from dagmux_cli import cockpit
 
-        open_cockpit(run)
+        if everywhere or (run is None and find_root() is None):
+            cockpit.open_all()
+        else:
+            cockpit.open_cockpit(run)

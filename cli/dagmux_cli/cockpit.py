@@ -1,6 +1,7 @@
 """Opening the TUI, which is the only time that Textual is loaded."""
 
 from dagmux.client.connection import Client
+from dagmux.repo import find_root
 from dagmux_cli.terminal import interactive
 
 
@@ -16,3 +17,15 @@ def open_cockpit(run: str | None, notice: str = "") -> None:
     from dagmux_tui.app import open_app
 
     open_app(client, name, notice)
+
+
+def open_all() -> None:
+    """Open every live run, in all repositories. Without a terminal, print their status instead."""
+    if not interactive():
+        from dagmux_cli.all_runs import print_all
+
+        print_all()
+        return
+    from dagmux_tui.app import open_app
+
+    open_app(Client.open() if find_root() else None, None, shows_all=True)

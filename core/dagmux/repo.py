@@ -22,6 +22,13 @@ def find_root(folder: Path | None = None) -> Path | None:
         return None
 
 
+def state_folders() -> list[Path]:
+    """The state folder of each repository that this user has run dagmux in."""
+    from platformdirs import user_state_path
+
+    return sorted(user_state_path("dagmux").resolve().glob("*"))
+
+
 class RunPaths(NamedTuple):
     """The files of one run."""
 

@@ -17,7 +17,7 @@ STATES = TaskState.__args__
 async def test_a_blocked_worker_can_be_messaged(desk):
     desk.change("progress", "api", state="blocked")
     async with seated(desk) as seat:
-        seat.app.select("api")
+        seat.app.select(seat.app.live, "api")
         await seat.press("m", "h", "i", "enter")
         assert desk.sent == [requests.Send("api", "hi")]
 
@@ -35,7 +35,7 @@ async def test_an_action_is_offered_exactly_when_the_engine_would_take_it(desk):
         for state in STATES:
             desk.change("progress", "api", state=state)
             await seat.refresh()
-            seat.app.select("api")
+            seat.app.select(seat.app.live, "api")
             for action, request in asked.items():
                 refusal = why_unavailable(desk.run, request)
                 assert seat.app.screen.why_unavailable(action) == (refusal.message if refusal else "")

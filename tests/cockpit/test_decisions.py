@@ -154,7 +154,7 @@ async def test_comments_go_back_as_one_message_and_outlive_a_refusal(desk):
         assert (
             desk.sent == [Reject("ui", f"Two\n\nsrc/routes.ts\nWhy\n\nsrc/routes.ts:1\n{code}\nTypo", 1)] * 2
         )
-        assert (seat.app.live.comments["ui"], seat.app.drafts) == ({}, {})
+        assert (seat.app.live.comments["ui"], seat.app.live.drafts) == ({}, {})
 
 
 async def test_approving_asks_before_it_drops_comments(desk):

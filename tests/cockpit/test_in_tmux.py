@@ -25,7 +25,7 @@ def test_six_tasks_land_in_at_most_16_keys(rig):
     tasks = [{"id": f"t{n}", "run": f"echo {n} > f{n}", "deps": ["t0"][:n]} for n in range(6)]
     console = Console(rig, (80, 24))
     console.run("dagmux", "run", rig.plan(*tasks))
-    console.sees("Gate 1", "echo 0 > f0")
+    console.sees("Start this plan?", "echo 0 > f0")
     console.press("y")
     for left in range(6, 0, -1):
         console.sees("you (Space)", " review ")
@@ -35,7 +35,7 @@ def test_six_tasks_land_in_at_most_16_keys(rig):
         rig.until(lambda status, left=left: sum(t["state"] != "merged" for t in status["tasks"]) < left)
     console.sees("complete", "you (Space)")
     console.press("Space")
-    console.sees("Gate 2", "6 files")
+    console.sees("Land this work?", "6 files")
     console.press("y")
     console.sees("Landed on main. q quits")
     console.press("q")
@@ -131,9 +131,9 @@ def test_a_plan_is_taken_from_home_to_gate_1(rig):
     console.run("dagmux")
     console.sees("plan.toml", "1 open task")
     console.press("Enter")
-    console.sees("Gate 1", "1 slot")
+    console.sees("Start this plan?", "1 slot")
     console.press("+", "y", "q")
-    until(lambda: "Gate 1" not in console.text)
+    until(lambda: "Start this plan?" not in console.text)
     assert rig.until(lambda status: status["state"] != "proposed" and status)["slots"]["total"] == 2
 
 
@@ -156,11 +156,11 @@ def test_run_shows_a_plans_edits_in_the_cockpit_and_leaves_a_true_last_line(rig)
     rig.dagmux("run", rig.plan(first), "--detach")
     console = Console(rig)
     console.run("dagmux", "run", rig.plan(first, {"id": "extra", "run": "true", "deps": ["a"]}))
-    console.sees("Gate 1", "dded: extra")
+    console.sees("Start this plan?", "dded: extra")
     console.press("y")
     console.sees("running")
     console.press("q")
-    assert "Gate 1" not in console.sees("dded: extra", "is running. `dagmux` opens it again.")
+    assert "Start this plan?" not in console.sees("dded: extra", "is running. `dagmux` opens it again.")
 
 
 def test_a_bad_binding_is_an_error_before_the_screen_opens(rig):

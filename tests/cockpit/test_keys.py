@@ -55,14 +55,26 @@ def test_the_page_of_keys_explains_every_action_and_the_shared_ones_once():
         ({"atach": "a"}, "Did you mean `attach`?"),
         ({"attach": "entr"}, "Did you mean `enter`?"),
         ({"attach": "a,b"}, "`a,b` is not a key"),
-        ({"diff": "m"}, "`m` would be both"),
-        ({"quit": "y"}, "`y` would be both `accept` and `quit`"),
+        ({"diff": "m", "message": "m"}, "`m` would be both"),
+        ({"quit": "y", "accept": "y"}, "`y` would be both `accept` and `quit`"),
     ],
 )
 def test_a_bad_binding_names_its_fault(keys, said):
     with pytest.raises(Invalid) as error:
         Keymap(keys).check(action_sets())
     assert said in str(error.value)
+
+
+async def test_a_users_binding_displaces_the_default_for_that_key_on_that_page_alone(desk):
+    async with seated(desk, (160, 48), keys={"pause": "N"}) as seat:
+        assert "N pause" in seat.text
+        assert "next waiting" not in seat.text
+        await seat.press("N")
+        assert desk.sent == [requests.Pause()]
+        await seat.press(":", *"next_waiting", "enter")
+        assert seat.app.screen.subject == "ui"
+        await seat.press("s", "N")
+        assert seat.toasts == ["Search for something first."]
 
 
 async def test_a_rebound_key_works_and_shows_and_the_old_one_is_free(desk):

@@ -11,7 +11,7 @@ from dagmux.run.evidence import Collision
 from dagmux.run.state import Decision
 from tests.support.cockpit import seated
 from tests.support.runs import NOW
-from tests.support.snapshots import SIZES, assert_snapshot, save_picture
+from tests.support.snapshots import SIZES, assert_snapshot, save_picture, screen_text
 
 PLAN = "# Sessions\n\n- Add `createSession()`\n- Sign tokens with jose\n\n```\nPOST /session\n```"
 
@@ -44,7 +44,7 @@ SCENES = {
     "main-pending": (None, "l", "callback"),
     "main-troubled": (troubled, "", "jose"),
     "main-complete": (lambda desk: desk.complete(), "", "complete"),
-    "gate": (lambda desk: desk.at_gate(), "", "Gate 1"),
+    "gate": (lambda desk: desk.at_gate(), "", "Start this plan?"),
     "failure": (None, "space", "jose"),
     "review": (None, "space space", "SignIn"),
     "review-details": (None, "space space tab", "12 passed"),
@@ -75,6 +75,10 @@ SCENES = {
 def check(app, name):
     if folder := os.environ.get("DAGMUX_PICTURES"):
         save_picture(app, f"{folder}/{name}-{app.size.width}.png")
+    is_covered = name in ("help", "new-task", "edit-task", "palette")
+    assert is_covered or "shop (main) ›" in screen_text(app), (
+        "every screen names its repository and base branch"
+    )
     assert_snapshot(app, f"cockpit-{name}")
 
 

@@ -90,11 +90,11 @@ async def test_the_wall_opens_the_decision_of_its_tile(desk):
 async def test_the_filter_narrows_as_it_is_typed_and_escape_clears_it(desk):
     async with seated(desk) as seat:
         await seat.press("/", *"brow")
-        assert "release" not in seat.text
+        assert "Changelog" not in seat.text
         await seat.press("enter")
         assert seat.app.screen.subject == "e2e"
         await seat.press("escape")
-        assert "release" in seat.text
+        assert "Changelog" in seat.text
 
 
 async def test_a_new_task_takes_a_pasted_prompt_and_its_dependencies(desk, monkeypatch):
@@ -186,7 +186,7 @@ async def test_home_opens_another_run(desk):
     desk.others = [replace(desk.run, setup=replace(desk.run.setup, name="search"))]
     async with seated(desk) as seat:
         await seat.press("H", "j", "enter")
-        assert seat.text.startswith(" search · running")
+        assert seat.text.startswith(" shop (main) › search · running")
         assert len(seat.app.screen_stack) == 2
 
 
@@ -234,6 +234,7 @@ def test_a_fault_after_an_upgrade_is_put_down_to_it(desk, monkeypatch):
 def test_the_engine_is_revived_a_stated_number_of_times(desk):
     now, desk.engine, said = [NOW], None, []
     following = follower.Follower(DeskClient(desk).run("auth"), lambda: now[0])
+    following.keeps_engine_up = True
     for _ in range(30):
         following.refresh()
         said.append(following.latest.problem)
@@ -325,4 +326,4 @@ async def test_the_inspector_moves_with_the_cursor_so_that_both_are_in_one_frame
     async with seated(desk) as seat:
         screen = seat.app.screen
         screen.move("right")
-        assert ("oauth", "bold text") in screen.query_one("#about").rows[0].left
+        assert ("  oauth", "muted") in screen.query_one("#about").rows[0].left

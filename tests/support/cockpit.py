@@ -60,6 +60,9 @@ class DeskClient:
         self.repo, self.heads, self._desk = desk.repo, desk.heads, desk
         self.load, self.request = desk.load, desk.request
 
+    def change_stamp(self):
+        return None
+
     def run(self, name):
         return DeskHandle(self._desk, name)
 
@@ -79,7 +82,7 @@ class Desk:
         self.first = self.commit({"src/ui/SignIn.tsx": FORM, "src/old-login.ts": None})
         self.second = self.commit({"src/routes.ts": 'export const routes = ["/", "/sign-in"];\n'})
         self.git("checkout", "-q", "main")
-        self.sent, self.refusal, self.others = [], None, []
+        self.sent, self.sent_to, self.refusal, self.others = [], [], None, []
         self.engine, self.revived = 4242, 0
         status = runs.auth()
         self.run, self.locks = status.run, status.locks
@@ -139,6 +142,7 @@ class Desk:
 
     def request(self, name, request):
         self.sent.append(request)
+        self.sent_to.append(name)
         if self.refusal:
             raise self.refusal
         if isinstance(request, requests.Approve | requests.Reject | requests.Answer):
@@ -237,7 +241,7 @@ class Desk:
 
 @pytest.fixture
 def desk(tmp_path, monkeypatch):
-    for name in ("HOME", "XDG_CONFIG_HOME"):
+    for name in ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.delenv("NO_COLOR", raising=False)
     desk = Desk(tmp_path)
@@ -279,16 +283,15 @@ class Seat:
 
     async def settle(self):
         await self.until(
-            lambda: not (self.app.fetching or (self.app.live and self.app.live.sender.unanswered))
+            lambda: not (self.app.fetching or any(live.sender.unanswered for live in self.app.runs))
         )
         for _ in range(2):  # A layout can lead to another.
             await self.pilot.pause(0)
 
     async def refresh(self):
         """Have the app see the run as the desk now has it."""
-        if self.app.live:
-            self.app.live.follower.refresh()
-            self.app.call_later(self.app.catch_up)
+        self.app.watcher.refresh()
+        self.app.call_later(self.app.catch_up)
         await self.settle()
 
     async def until(self, condition):

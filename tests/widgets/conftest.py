@@ -108,6 +108,12 @@ class StoredRun:
     def run(self, name):
         return RunHandle(name, self.repo, self, None)
 
+    def heads(self):
+        return {}
+
+    def change_stamp(self):
+        return None
+
     def load(self, name):
         return self.status.run
 
@@ -130,6 +136,9 @@ def cockpit(client):
         def show(self, status):
             self.live.view = RunView(status)
             self.redraw()
+
+        def catch_up(self):
+            """The test alone says what is shown."""
 
         async def _open_first_pages(self):
             await self.push_screen(Page())

@@ -48,7 +48,8 @@ async def test_down_visits_every_task_and_keeps_it_in_view(alone, count):
         for step in range(count):
             visited.append(graph.selected)
             if step % 11 == 0:
-                assert f" {graph.selected} " in (await seen(pilot)).replace("\n", " ")
+                title = next(task.title for task in random_tasks(count) if task.id == graph.selected)
+                assert f" {title} " in (await seen(pilot)).replace("\n", " ")
             graph.move("down")
         assert sorted(visited) == sorted(task.id for task in random_tasks(count))
 
@@ -74,13 +75,13 @@ async def test_no_width_cuts_a_name_at_the_edge(alone, width):
 
 async def test_a_tall_drawing_follows_the_cursor_and_the_wheel(alone):
     tasks = [Task("root"), *(Task(f"leaf{number}", deps=("root",)) for number in range(12))]
-    async with alone(graph := GraphView(), (40, 6)) as pilot:
+    async with alone(graph := GraphView(), (40, 8)) as pilot:
         graph.show(status_of(tasks))
         graph.move("last")
-        assert "▸ ○ leaf11" in await seen(pilot) and "leaf4" not in await seen(pilot)
+        assert "▸ ○ leaf11" in await seen(pilot) and "leaf2" not in await seen(pilot)
         drawing = graph.query_one(Drawing)
         drawing.post_message(events.MouseScrollUp(drawing, 1, 1, 0, 0, 0, False, False, False))
-        assert "▸ ○ leaf4" in await seen(pilot)
+        assert "▸ ○ leaf2" in await seen(pilot)
 
 
 async def test_a_large_run_lists_its_work_together_and_then_what_could_start(alone):
@@ -171,8 +172,8 @@ async def test_a_click_selects(alone, occurrence):
     async with alone(graph := GraphView(), (100, 30)) as pilot:
         graph.show(auth())
         lines = (await seen(pilot)).splitlines()
-        y, line = [(y, line) for y, line in enumerate(lines) if "○ oauth" in line][occurrence]
-        await pilot.click(offset=(line.index("○ oauth"), y))
+        y, line = [(y, line) for y, line in enumerate(lines) if "○ Sign in" in line][occurrence]
+        await pilot.click(offset=(line.index("○ Sign in"), y))
         assert graph.selected == "oauth"
 
 

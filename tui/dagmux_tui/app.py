@@ -1,6 +1,7 @@
 """The way into the cockpit, and what is said when it has crashed."""
 
 import traceback
+from pathlib import Path
 
 from dagmux.base import upgrade
 from dagmux.base.text import one_line
@@ -10,21 +11,29 @@ from dagmux.errors import DagmuxError
 from dagmux_tui.cockpit import Cockpit
 
 
-def open_app(client: Client, run: str | None, notice: str = "") -> None:
-    """Show the run, or with None the home screen, until the operator quits. The run goes on."""
-    config = load_config(client.repo.root)
-    app = Cockpit(client, run, ui=config.ui, keys=config.keys, notice=notice)
+def open_app(client: Client | None, run: str | None, notice: str = "", *, shows_all: bool = False) -> None:
+    """Show the run, all runs or else the home screen, until the operator quits. The runs go on."""
+    config = load_config(client.repo.root if client and not shows_all else None)
+    app = Cockpit(client, run, shows_all=shows_all, ui=config.ui, keys=config.keys, notice=notice)
     app.run()
-    if app.live:
-        app.live.sender.finish()
+    for live in app.watcher.every_run:
+        live.sender.finish()
     if app.crash and upgrade.is_replaced():
         raise DagmuxError(
             "dagmux was upgraded while this screen was open. The run is unharmed.", "Run `dagmux` again."
         )
     if app.crash:
-        log = client.repo.create().data / "screen.log"
+        log = _crash_log(client)
         log.write_text("".join(traceback.format_exception(app.crash)), errors="replace")
         raise DagmuxError(
             f"The screen failed ({one_line(repr(app.crash))}). The run is unharmed.",
             f"`dagmux` opens it again. For a bug report, see {log}.",
         )
+
+
+def _crash_log(client: Client | None) -> Path:
+    if client and client.repo.common.is_dir():
+        return client.repo.create().data / "screen.log"
+    import tempfile
+
+    return Path(tempfile.mkdtemp(prefix="dagmux-")) / "screen.log"

@@ -3,9 +3,9 @@
 import asyncio
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from textual import events
@@ -17,13 +17,16 @@ from dagmux.config.model import UiConfig
 from dagmux_tui import textual_private
 from dagmux_tui.framework.page import CockpitApi, Page
 from dagmux_tui.framework.registry import PageName, page_for
+from dagmux_tui.framework.run_page import RunPage
 from dagmux_tui.framework.terminal import Terminal
 from dagmux_tui.keys.keymap import Keymap
 from dagmux_tui.live.run import LiveRun
+from dagmux_tui.live.watcher import RunWatcher
 from dagmux_tui.pages import action_sets, page_class
 from dagmux_tui.theme.manager import ThemeManager
 from dagmux_tui.theme.styles import ThemeStyles
 from dagmux_tui.widgets.repaint import in_view
+from dagmux_tui.widgets.sizing import Divider
 
 T = TypeVar("T")
 
@@ -48,9 +51,10 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
 
     def __init__(
         self,
-        client: Client,
+        client: Client | None,
         run: str | None,
         *,
+        shows_all: bool = False,
         ui: UiConfig | None = None,
         keys: Mapping[str, str] = {},
         notice: str = "",
@@ -59,20 +63,43 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
         super().__init__()
         self.animation_level = "none"
         textual_private.declare_utf8_output(self)
-        self.theme_manager = ThemeManager(self, ui or UiConfig())
+        self.ui = ui or UiConfig()
+        self.theme_manager = ThemeManager(self, self.ui)
         self.client, self.clock, self.keys = client, clock, Keymap(keys)
         if keys:
             self.keys.check(action_sets())
         self.terminal = Terminal(self, self.catch_up)
-        self.live = LiveRun(client.run(run), self, clock) if run else None
-        """The open run, or None while only the home page is open."""
-        self.drafts: dict[str, str] = {}
-        """What was typed and not yet taken by the engine, by its purpose."""
+        self.watcher = RunWatcher(client, self, clock)
+        self.shows_all = self.watcher.watches_all = shows_all
+        """Whether the main page lists all repositories, and not only that of `client`."""
+        self.watcher.opened = self.watcher.live(client, run) if client and run else None
+        self.watcher.survey()
+        self.survey = self.watcher.latest
+        """The runs on show. Only the UI thread replaces it, so it holds still while a page draws."""
+        self.dividers: defaultdict[str, Divider] = defaultdict(Divider)
+        self._drafts: dict[str, str] = {}
         self.fetching: list[tuple[Page, str, object]] = []
         """The work in the background whose result is still wanted: its page, its group and a token."""
         self._behind = threading.Event()
         self._error_until, self._notice = 0.0, notice
         self._after_the_frame: list[Callable[[], object]] = [self._warm_up]
+
+    @property
+    def live(self) -> LiveRun | None:
+        """The run that was opened, or None on the home page and while all repositories are shown."""
+        return self.watcher.opened
+
+    @property
+    def runs(self) -> list[LiveRun]:
+        """The open runs of the repository in view, or of all."""
+        common = self.client.repo.common if self.client else None
+        return [live for live in self.survey.runs if self.shows_all or live.client.repo.common == common]
+
+    @property
+    def drafts(self) -> dict[str, str]:
+        """What was typed and not yet taken by the engine, for the run of the topmost page that has one."""
+        lives = (page.live for page in reversed(self.pages()) if isinstance(page, RunPage) and page.has_run)
+        return next((live.drafts for live in lives), self._drafts)
 
     async def on_mount(self) -> None:
         await self._open_first_pages()
@@ -81,8 +108,7 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self.theme_manager.close()
-        if self.live:
-            self.live.follower.stop()
+        self.watcher.stop()
 
     async def on_event(self, event: events.Event) -> None:
         page = (
@@ -115,18 +141,31 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
         if field and field.call_later(done.set):
             await done.wait()
 
-    async def open_run(self, name: str) -> None:
-        """Leave the present run for another."""
-        if self.live and self.live.handle.name == name and len(pages := self.pages()) > 1:
+    async def open_run(self, name: str, client: Client | None = None) -> None:
+        """Put a run on the main page. It is of the repository in view, unless `client` is another's."""
+        client = client or self.client
+        assert client is not None
+        live = self.watcher.live(client, name)
+        if live is self.live and len(pages := self.pages()) > 1:
             self.close(pages[1])
             return
-        live = LiveRun(self.client.run(name), self, self.clock)
-        if self.live:
-            self.live.follower.stop()
-        for page in self.pages():
-            self.close(page)
-        self.live, self.drafts = live, {}
-        await self._open_first_pages()
+        live.follower.refresh()
+        self.client, self.watcher.opened, self.shows_all = client, live, False
+        await self._start_over()
+
+    async def open_all(self) -> None:
+        """Put the runs of all repositories on the main page."""
+        self.watcher.opened = None
+        self.shows_all = self.watcher.watches_all = True
+        await self._start_over()
+
+    async def _start_over(self) -> None:
+        with self.batch_update():
+            for page in self.pages():
+                self.close(page)
+            self.watcher.survey()
+            self.catch_up()
+            await self._open_first_pages()
 
     async def open_page(self, name: PageName, *arguments: object) -> None:
         """Open a page by its name. The arguments are those of its class."""
@@ -143,10 +182,10 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
                 self.screen.ready = False
             self.pop_screen()
 
-    def select(self, task: str) -> None:
+    def select(self, live: LiveRun, task: str | None) -> None:
         """Put the main page's cursor on a task."""
         for page in self.pages():
-            page.select(task)
+            page.select(live, task)
 
     def toast(self, text: str, severity: SeverityLevel = "information") -> None:
         """Show a toast, until the next key or toast at most."""
@@ -163,13 +202,15 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
             self.clear_notifications()
 
     def catch_up(self) -> None:
-        """Show the latest that the follower has seen."""
+        """Show the latest that the watcher has seen."""
         self._behind.clear()
-        if live := self.live:
+        self.survey = self.watcher.latest
+        for live in self.watcher.every_run:
             live.view = live.follower.latest
-            self.terminal.announce(live.view.status.run)
             while live.follower.warnings:
                 self.toast(live.follower.warnings.popleft(), "warning")
+        runs = {live.key: live.run for live in self.survey.runs}
+        self.terminal.announce(runs, self.live.run if self.live else None)
         self.redraw()
 
     def redraw(self) -> None:
@@ -202,15 +243,14 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
 
     async def _open_first_pages(self) -> None:
         if self.live is None:
-            await self.open_page(PageName.HOME)
+            await (self.open_page(PageName.MAIN, None) if self.shows_all else self.open_page(PageName.HOME))
             return
-        run = self.live.view.status.run
+        run = self.live.run
         with self.batch_update():
             await self.open_page(PageName.MAIN, self.live)
             if run.state == "proposed" and run.decisions:
                 decision = run.queue()[0]
                 await self.open_page(page_for(run, decision), self.live, decision)
-        self._after_the_frame.append(partial(self.live.follower.start, self._changed))
 
     def post_display_hook(self) -> None:
         # The frame is written by a thread, which other threads' imports would hold up.
@@ -222,6 +262,7 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
     def _warm_up(self) -> None:
         self.warm = True
         self.redraw()
+        self.watcher.start(self._changed)
         self.theme_manager.watch()
         self.set_timer(_WARM_SECONDS, threading.Thread(target=_import_ahead, daemon=True).start)
 

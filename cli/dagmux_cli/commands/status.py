@@ -4,7 +4,7 @@ import click
 
 from dagmux.base.text import nearest
 from dagmux.client.connection import Client
-from dagmux.errors import Invalid
+from dagmux.errors import Invalid, Usage
 from dagmux_cli.lookup import find_run
 from dagmux_cli.options import decision_ids, json_option, run_option, task_ids
 from dagmux_cli.overview import print_status
@@ -12,10 +12,26 @@ from dagmux_cli.terminal import COLOURS, print_json, say, styled, table
 
 
 @click.command("status")
+@click.option("--all", "everywhere", is_flag=True, help="Every live run of yours, in all repositories.")
+@click.option("--short", is_flag=True, help="One line of counts, for tmux's status line. Implies --all.")
 @json_option
 @run_option
-def status_command(as_json: bool, name: str | None) -> None:
+def status_command(everywhere: bool, short: bool, as_json: bool, name: str | None) -> None:
     """Show each task's state, the locks, and what needs you."""
+    if (everywhere or short) and name is not None:
+        raise Usage("--run names one run, and --all and --short mean every run.", "Leave one out.")
+    if short and as_json:
+        raise Usage("--short and --json are two forms of output.", "Leave one out.")
+    if everywhere or short:
+        from dagmux_cli import all_runs
+
+        if short:
+            click.echo(all_runs.short_form(all_runs.read_all()[0]))
+        elif as_json:
+            all_runs.print_all_json()
+        else:
+            all_runs.print_all()
+        return
     handle = find_run(name)
     if as_json:
         print_json(handle.status().as_json(handle.engine_pid()))

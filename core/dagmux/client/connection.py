@@ -70,6 +70,14 @@ class Client:
         """Call `changed`, on another thread, after each stored change. Returns what stops that."""
         return self._reader.watch(changed)
 
+    def change_stamp(self) -> object:
+        """A value that differs after each stored change, for the cost of one `stat`; None before any."""
+        try:
+            signal = (self.repo.signals / "changed").stat()
+        except OSError:
+            return None
+        return signal.st_ino, signal.st_mtime_ns
+
     def engine_pid(self) -> int | None:
         """The engine's process id, or None while it is down."""
         return self._engine.pid()

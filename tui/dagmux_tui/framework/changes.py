@@ -109,7 +109,6 @@ class ChangesPage(TaskActionsPage):
         await self.cockpit.open_dialog(prompt)
 
     def agreed(self, draft: str) -> None:
-        super().agreed(draft)
         if draft:
             self.comments.clear()
 

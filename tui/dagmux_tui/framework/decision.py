@@ -12,9 +12,9 @@ from dagmux_tui.framework.dialogs import ACCEPT, REJECT, Prompt
 from dagmux_tui.framework.task_actions import TaskActionsPage
 from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action
+from dagmux_tui.live.queue import Waiting
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text import wording
-from dagmux_tui.text.clipping import clip_name
 from dagmux_tui.text.marks import DECISIONS
 from dagmux_tui.text.spans import Line, joined, line
 from dagmux_tui.widgets.text_views import FixedRows, Row
@@ -25,8 +25,8 @@ LATER = actions.BACK.reworded("later", "Leave it for later")
 YES, NO = ACCEPT.reworded("approve", "Approve"), REJECT.reworded("reject", "Reject, with a reason")
 
 _DECIDING = {"accept", "accept_with_note", "reject", "answer", "retry", "retry_fresh", "skip"}
-_BESIDE_NAME = 50
-"""The cells of the heading that the kind, the place in the queue and the wait may take."""
+_BESIDE_NAME = 30
+"""The cells of the heading that the mark, the place in the queue and the wait may take."""
 
 
 class DecisionPage(TaskActionsPage):
@@ -68,13 +68,12 @@ class DecisionPage(TaskActionsPage):
         task = self.run.tasks.get(self.subject or "")
         if task is None:
             return ()
-        name = clip_name(task.id, self.app.size.width - _BESIDE_NAME)
-        return line((name, "bold text"), (f"  {wording.title(task)}", "muted"))
+        return wording.label(task, self.heading_width - len(self.KIND) - _BESIDE_NAME)
 
     def show(self, status: Status) -> None:
         glyph, meaning = DECISIONS[self.decision.kind]
-        queue = [decision.id for decision in self.sender.queue(status.run)]
-        place = f"{queue.index(self.decision.id) + 1} of {len(queue)}" if self.decision.id in queue else ""
+        queue, key = [waiting.key for waiting in self.queue], Waiting(self.live, self.decision).key
+        place = f"{queue.index(key) + 1} of {len(queue)}" if key in queue else ""
         if place:
             place += f" ({self.key(NEXT)})"
         waited = line((f"for {duration(status.now - self.decision.opened)}", "muted"))
@@ -150,11 +149,11 @@ class DecisionPage(TaskActionsPage):
             self.cockpit.close(self)
             await self.decide(following)
 
-    def _next(self) -> Decision | None:
+    def _next(self) -> Waiting | None:
         if self.changed:
-            return self.run.decisions[self.decision.id]
-        queue = self.sender.queue(self.run)
-        at = next((at for at, other in enumerate(queue) if other.id == self.decision.id), None)
+            return Waiting(self.live, self.run.decisions[self.decision.id])
+        queue, key = self.queue, Waiting(self.live, self.decision).key
+        at = next((at for at, other in enumerate(queue) if other.key == key), None)
         return next(iter(queue if at is None else queue[at + 1 :] + queue[:at]), None)
 
     def staleness(self) -> str:

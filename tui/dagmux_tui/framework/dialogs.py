@@ -154,7 +154,7 @@ class Confirm(Dialog):
             line((f"{key}  ", "bold accent"), self.relabel(action).label)
             for action in self.ACTIONS.actions[:3]
             if not self.why_unavailable(action.name)
-            for key in self.cockpit.keys.shown(action)[:1]
+            for key in self.keymap.shown(action)[:1]
         ]
         self.query_one(TextView).show([*self._paras, Para(), *map(Para, choices)])
 

@@ -1,6 +1,7 @@
 """What every page shares: its keys, its footer, and its work in the background."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from inspect import isawaitable
 from typing import ClassVar, Protocol, TypeVar, cast
 
@@ -8,7 +9,8 @@ from textual import events
 from textual.app import ComposeResult
 
 from dagmux.client.connection import Client
-from dagmux.errors import DagmuxError
+from dagmux.config.model import UiConfig
+from dagmux.errors import DagmuxError, Refused
 from dagmux_tui import textual_private
 from dagmux_tui.framework.registry import PageName
 from dagmux_tui.framework.terminal import Terminal
@@ -16,10 +18,12 @@ from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.keys.keymap import Keymap
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.live.sender import Display
+from dagmux_tui.live.watcher import RunWatcher, Survey
 from dagmux_tui.theme.manager import ThemeManager
 from dagmux_tui.theme.styles import ThemeStyles
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.footer import Footer
+from dagmux_tui.widgets.sizing import Divider
 
 T = TypeVar("T")
 
@@ -27,23 +31,33 @@ T = TypeVar("T")
 class CockpitApi(Display, Protocol):
     """What a page may ask of the app. `Cockpit` implements it."""
 
-    client: Client
+    client: Client | None
+    ui: UiConfig
     clock: Callable[[], float]
     keys: Keymap
     theme_styles: ThemeStyles
     theme_manager: ThemeManager
     terminal: Terminal
-    live: LiveRun | None
-    drafts: dict[str, str]
+    watcher: RunWatcher
+    survey: Survey
+    shows_all: bool
+    dividers: defaultdict[str, Divider]
     fetching: list[tuple["Page", str, object]]
     warm: bool
 
+    @property
+    def live(self) -> LiveRun | None: ...
+    @property
+    def runs(self) -> list[LiveRun]: ...
+    @property
+    def drafts(self) -> dict[str, str]: ...
     def pages(self) -> list["Page"]: ...
     async def open_page(self, name: PageName, *arguments: object) -> None: ...
     async def open_dialog(self, dialog: "Page") -> None: ...
-    async def open_run(self, name: str) -> None: ...
+    async def open_run(self, name: str, client: Client | None = None) -> None: ...
+    async def open_all(self) -> None: ...
     def close(self, page: "Page") -> None: ...
-    def select(self, task: str) -> None: ...
+    def select(self, live: LiveRun, task: str | None) -> None: ...
     def background(
         self, work: Callable[[], T], then: Callable[[T], object], *, owner: "Page", group: str
     ) -> None: ...
@@ -69,7 +83,7 @@ class Page(textual_private.BatchAwareScreen):
     def draw(self) -> None:
         """Bring the widgets up to date. It is called once they are mounted, and on each `redraw`."""
 
-    def select(self, task: str) -> None:
+    def select(self, live: LiveRun, task: str | None) -> None:
         """Put the cursor on a task, where the page follows the choices that other pages make."""
 
     def why_unavailable(self, action: str) -> str:
@@ -82,7 +96,14 @@ class Page(textual_private.BatchAwareScreen):
 
     @property
     def client(self) -> Client:
+        """The repository that this page is about."""
+        if self.cockpit.client is None:
+            raise Refused("No repository is open.")
         return self.cockpit.client
+
+    @property
+    def keymap(self) -> Keymap:
+        return self.cockpit.keys.on(self.ACTIONS)
 
     @property
     def theme_styles(self) -> ThemeStyles:
@@ -95,7 +116,7 @@ class Page(textual_private.BatchAwareScreen):
 
     def compose(self) -> ComposeResult:
         yield from self.body()
-        yield Footer(self.cockpit.keys, self.perform)
+        yield Footer(self.keymap, self.perform)
 
     def on_mount(self) -> None:
         self.ready = True
@@ -123,7 +144,7 @@ class Page(textual_private.BatchAwareScreen):
 
     def key(self, action: Action) -> str:
         """What to press for an action, for use in a sentence."""
-        return next(iter(self.cockpit.keys.shown(action)), f"`{action.name}` in the palette")
+        return next(iter(self.keymap.shown(action)), f"`{action.name}` in the palette")
 
     def relabel(self, action: Action) -> Action:
         """The action, with the label that fits the present state."""
@@ -131,7 +152,7 @@ class Page(textual_private.BatchAwareScreen):
 
     async def take_key(self, event: events.Key) -> bool:
         """Perform the key's action. False leaves the key to the widget with the focus."""
-        action = self.cockpit.keys.find(self.ACTIONS, event.key)
+        action = self.keymap.find(event.key)
         if action is None or (self.typing and (event.is_printable or not action.typing)):
             return False
         await self.perform(action.name)
@@ -187,8 +208,9 @@ class Page(textual_private.BatchAwareScreen):
     def action_left(self) -> None:
         self.move("left")
 
-    def action_right(self) -> None:
+    def action_right(self) -> Awaitable[None] | None:
         self.move("right")
+        return None
 
     def action_page_up(self) -> None:
         self.move("page_up")
@@ -202,8 +224,9 @@ class Page(textual_private.BatchAwareScreen):
     def action_bottom(self) -> None:
         self.move("last")
 
-    def action_back(self) -> None:
+    def action_back(self) -> Awaitable[None] | None:
         self.cockpit.close(self)
+        return None
 
     async def action_help(self) -> None:
         await self.cockpit.open_page(PageName.HELP, self)

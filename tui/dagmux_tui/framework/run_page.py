@@ -1,24 +1,50 @@
 """The base of every page that shows a run."""
 
+from dagmux.client.connection import Client
 from dagmux.client.handle import RunHandle
+from dagmux.errors import Refused
 from dagmux.run.query import availability
 from dagmux.run.query.status import Status
 from dagmux.run.requests import AnyRequest
-from dagmux.run.state import Decision, Run
+from dagmux.run.state import Run
 from dagmux_tui.framework.page import Page
 from dagmux_tui.framework.registry import page_for
+from dagmux_tui.live.queue import Waiting, queue_of
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.live.sender import RequestSender
 from dagmux_tui.live.workers import previewed
+from dagmux_tui.text import wording
+from dagmux_tui.text.spans import Line, width
 from dagmux_tui.widgets.pane import PaneView
+from dagmux_tui.widgets.text_views import FixedRows
 
 
 class RunPage(Page):
     """A page that is given its run when it is opened, and writes `show` to draw it."""
 
-    def __init__(self, live: LiveRun) -> None:
+    def __init__(self, live: LiveRun | None) -> None:
+        """Only the main page can be without a run, and change from one to another."""
         super().__init__()
-        self.live = live
+        self._live = live
+
+    @property
+    def has_run(self) -> bool:
+        return self._live is not None
+
+    @property
+    def live(self) -> LiveRun:
+        if self._live is None:
+            raise Refused("No agent is selected.")
+        return self._live
+
+    @property
+    def client(self) -> Client:
+        return self.live.client
+
+    @property
+    def queue(self) -> list[Waiting]:
+        """The open decisions of all the runs on the main page."""
+        return queue_of(self.cockpit.runs)
 
     @property
     def handle(self) -> RunHandle:
@@ -40,7 +66,21 @@ class RunPage(Page):
         """Called once mounted, on coming back into view, and for each change of the run while in view."""
 
     def draw(self) -> None:
+        self.show_place(self.place())
         self.show(self.status)
+
+    def place(self) -> Line:
+        """The repository and the base branch, which stand before the page's first row."""
+        return wording.place(self.client.repo.root, self.run.setup.base, self.app.size.width)
+
+    def show_place(self, place: Line) -> None:
+        if heading := next((child for child in self.children if isinstance(child, FixedRows)), None):
+            heading.show_prefix(place)
+
+    @property
+    def heading_width(self) -> int:
+        """The cells that the first row has beside the place."""
+        return self.app.size.width - 2 - width(self.place())
 
     def request_for(self, action: str) -> AnyRequest | None:
         """The request that an action would send, without its text; None for one that sends nothing."""
@@ -61,14 +101,14 @@ class RunPage(Page):
         if worker := previewed(self.run, task):
             view.watch_screen(self.handle.screen(self.run, worker))
 
-    async def decide(self, decision: Decision | None = None) -> None:
+    async def decide(self, waiting: Waiting | None = None) -> None:
         """Open a decision, by default the oldest."""
-        if decision := decision or next(iter(self.sender.queue(self.run)), None):
-            await self.cockpit.open_page(page_for(self.run, decision), self.live, decision)
+        if waiting := waiting or next(iter(self.queue), None):
+            await self.cockpit.open_page(page_for(waiting.live.run, waiting.decision), *waiting)
         else:
             self.cockpit.toast("Nothing needs you.")
 
-    def action_attach(self) -> None:
+    async def action_attach(self) -> None:
         self.cockpit.terminal.attach(self.handle, self.run, self.task_in_view())
 
     async def action_decide(self) -> None:

@@ -11,6 +11,7 @@ from dagmux.run.state import Decision, Run
 from dagmux_tui.framework.registry import PageName
 from dagmux_tui.framework.run_page import RunPage
 from dagmux_tui.keys.actions import ATTACH, Action
+from dagmux_tui.live.queue import Waiting
 from dagmux_tui.live.workers import previewed
 from dagmux_tui.text.spans import paragraphs
 
@@ -98,11 +99,17 @@ class TaskActionsPage(RunPage):
         return action
 
     def send(self, request: requests.AnyRequest, draft: str = "", settles: Decision | None = None) -> None:
-        self.sender.send(request, settles=settles, then=lambda: self.agreed(draft))
+        live = self.live
+
+        def agreed() -> None:
+            # After a refusal, what was typed is still there to send again.
+            live.drafts.pop(draft, None)
+            self.agreed(draft)
+
+        live.sender.send(request, settles=settles, then=agreed)
 
     def agreed(self, draft: str) -> None:
-        """The engine has taken what was typed. After a refusal it is still there to send again."""
-        self.cockpit.drafts.pop(draft, None)
+        """Called once the engine has taken a request."""
 
     def settle(self, request: requests.AnyRequest, draft: str = "") -> None:
         """Send a request that ends whatever is to be decided on the subject."""
@@ -128,7 +135,8 @@ class TaskActionsPage(RunPage):
         return Path(worker.worktree)
 
     async def action_decide_task(self) -> None:
-        await self.decide(self.subjects_decision)
+        decision = self.subjects_decision
+        await self.decide(Waiting(self.live, decision) if decision else None)
 
     async def action_diff(self) -> None:
         await self.cockpit.open_page(PageName.DIFF, self.live, self.task_in_view())

@@ -4,7 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,18 +28,21 @@ class Terminal:
         self._title, self._released = "", False
         self._announced: set[object] | None = None
 
-    def announce(self, run: Run) -> None:
-        """Keep the title current, and ring once for whatever newly needs the operator."""
-        needs: set[object] = {(run.name, decision.id, decision.rev) for decision in run.decisions.values()}
-        title = f"{run.name}: {run.state}"
-        if needs:
-            title = f"({len(needs)}) {run.name}: needs you"
-        if run.state == "deadlocked":
-            needs.add((run.name, run.state))
+    def announce(self, runs: Mapping[str, Run], opened: Run | None) -> None:
+        """Keep the title current, and ring once for whatever newly needs the operator in any of `runs`."""
+        needs: set[object] = set()
+        for key, run in runs.items():
+            if run.config.alerts.bell and run.state != "proposed":
+                needs |= {(key, decision.id, decision.rev) for decision in run.decisions.values()}
+                needs |= {(key, run.state)} if run.state == "deadlocked" else set()
         known, self._announced = self._announced, needs
-        if self._released or not run.config.alerts.bell:
+        if self._released or not any(run.config.alerts.bell for run in runs.values()):
+            self.restore()
             return
-        if known is not None and needs - known and run.state != "proposed":
+        title = f"{opened.name}: {opened.state}" if opened else "all agents"
+        if count := sum(len(run.decisions) for run in runs.values()):
+            title = f"({count}) {opened.name if opened else 'all agents'}: needs you"
+        if known is not None and needs - known:
             self._app.bell()
         if title != self._title:
             self._write(f"{'' if self._title else _SAVE_TITLE}\x1b]2;{one_line(title)} - dagmux\x07")

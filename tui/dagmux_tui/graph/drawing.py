@@ -8,9 +8,9 @@ from textual import events
 from textual.geometry import Offset, Region
 from textual.strip import Strip
 
-from dagmux_tui.graph.scene import QUIET, Scene
+from dagmux_tui.graph.scene import QUIET, SHORTEST_TITLE, Scene
 from dagmux_tui.graph.wire_glyphs import Glyphs, WireGlyphs
-from dagmux_tui.text.clipping import clip_name, fit
+from dagmux_tui.text.clipping import clip, clip_name, fit
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 
 Parts = list[tuple[str, Style | None]]
@@ -100,16 +100,22 @@ class Drawing(Canvas):
         style = self.theme_styles.style
         if node in self._stubs:
             return [(stub_label(self._stubs[node]), style("muted"))]
-        mark, lit, selected = scene.mark(node), scene.is_lit(node), node == scene.selected
+        mark, lit, selected = scene.mark(node), scene.is_lit(node), scene.is_under_cursor(node)
         back = "selection" if selected else ""
         if box.height > 1 and not selected:
             back = "surface" if mark.meaning in QUIET else f"{mark.meaning} 14%"
+        room = box.width - FRAME
+        heading = scene.heading(node) if box.height > 1 and room >= SHORTEST_TITLE else ""
         if line:
             loud = mark.meaning not in QUIET
-            note = fit(scene.note(node, box.width - FRAME), box.width - FRAME)
+            note = scene.note(node, room)
+            if heading:  # The title is on the first line, so the id is here, before a note that fits.
+                note = "" if note == heading else scene.note(node, room - cell_len(node) - 1)
+                note = f"{node} {note}" if cell_len(f"{node} {note}") <= room else clip_name(node, room)
+            note = fit(note, room)
             return [(f"   {note} ", style(mark.meaning if loud else "muted", on=back))]
         tally = scene.tally(node)
-        name = clip_name(scene.name(node), box.width - FRAME - len(tally))
+        name = clip(heading, room) if heading else clip_name(scene.name(node), room - len(tally))
         meaning = "text" if lit or mark.meaning not in QUIET else "muted"
         if mark.meaning in ("attention", "failed"):
             meaning = mark.meaning

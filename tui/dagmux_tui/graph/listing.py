@@ -18,8 +18,10 @@ from dagmux_tui.widgets.canvas import Canvas, strip_of
 
 SHORTEST_NOTE = 3
 """Names may take all of a row but this much."""
-TERSE, ROOMY, WITH_TITLES = 20, 40, 44
-"""With this many cells beside the names: whole sentences, their lead-in too, and a column of titles."""
+TERSE, ROOMY = 20, 40
+"""With this many cells beside the names: whole sentences, and their lead-in too."""
+SHORTEST_TITLE, LONGEST_TITLE = 14, 40
+"""The cells of the column of titles. With less room, a title stands in place of the id."""
 
 
 class Listing(Canvas):
@@ -29,7 +31,8 @@ class Listing(Canvas):
         self._scene: Scene | None = None
         self._listed: Sequence[str] = ()
         self._selected = ""
-        self._widest = 0
+        self._widest = self._widest_title = 0
+        self._has_headings = False
         self._empty = ""
         self._rails: Rails | None = None
         self._lit: Cells = {}
@@ -45,6 +48,8 @@ class Listing(Canvas):
             self._heavy = rails.cells(rails.within(scene.critical))
         if relisted:
             self._widest = max((cell_len(scene.name(node)) for node in nodes), default=0)
+            self._widest_title = max((cell_len(scene.title(node)) for node in nodes), default=0)
+            self._has_headings = any(map(scene.heading, nodes))
             self.virtual_size = Size(0, len(nodes))
         if relisted or scene.selected != self._selected:
             self._selected = scene.selected
@@ -69,27 +74,31 @@ class Listing(Canvas):
         mark, lit, tally = scene.mark(node), scene.is_lit(node), scene.tally(node)
         lead = self._lanes(self._rails, node, mark) if self._rails else self._relation(scene, node, mark)
         free = width - sum(len(text) for text, _ in lead) - 3
+        loud = mark.meaning not in QUIET
+        name_style, quiet = style("text" if lit or loud else "muted", bold=lit), style("muted")
         names = min(self._widest, max(free * 2 // 5, min(24, free - SHORTEST_NOTE)))
-        # A fold's count may run into the next column: there are few, and all rows would pay for the room.
-        name = clip_name(scene.name(node), min(names, free - len(tally)))
-        spill = max(0, cell_len(name) + len(tally) - names)
-        titles = min((free - names) * 9 // 20, 40) if free - names >= WITH_TITLES else 0
-        room = free - names - max(titles, spill)
-        titles, loud = max(0, titles - spill), mark.meaning not in QUIET
+        titles = min(
+            self._widest_title, LONGEST_TITLE, free - names - 2 - TERSE // 2, (free - names) * 3 // 5
+        )
+        columns: Parts
+        if titles >= min(max(1, self._widest_title), SHORTEST_TITLE) and node not in scene.folded.members:
+            title = fit(scene.title(node), titles)
+            columns = [(f"{title}  ", name_style), (fit(clip_name(node, names), names), quiet)]
+        else:
+            if self._has_headings:
+                names = max(names, min(self._widest_title, free - TERSE // 2))
+                if not loud and scene.heading(node):  # Its mark says how it stands, so the title may run on.
+                    names = max(names, min(cell_len(scene.heading(node)), free + 2))
+            # A fold's count may run into the next column: there are few, and all rows would pay for it.
+            heading, cells = scene.heading(node), min(names, free + 2 - len(tally))
+            name = clip(heading, cells) if heading else clip_name(scene.name(node), cells)
+            columns = [(name, name_style), (tally.ljust(names - cell_len(name)), quiet)]
+        room = free - sum(cell_len(text) for text, _ in columns)
         reason = scene.reason(node) if room >= TERSE else scene.brief(node, room)
         if room < ROOMY:  # The mark says that much.
             reason = reason.removeprefix("needs you: ")
-        parts = [
-            *lead,
-            (name, style("text" if lit or loud else "muted", bold=lit)),
-            (tally.ljust(names - cell_len(name)) + "  ", style("muted")),
-            (
-                fit(scene.title(node), titles - 2) + "  " if titles > 2 else "",
-                style("text" if lit else "muted"),
-            ),
-            (clip(reason, room), style(mark.meaning if loud else "muted")),
-        ]
-        return strip_of(parts, width, style(on="selection") if node == scene.selected else self.base)
+        parts = [*lead, *columns, (f"  {clip(reason, room)}", style(mark.meaning if loud else "muted"))]
+        return strip_of(parts, width, style(on="selection") if scene.is_under_cursor(node) else self.base)
 
     def _relation(self, scene: Scene, node: str, mark: Mark) -> Parts:
         """The mark, after a bar for the critical path and an arrow for what the selection lights."""

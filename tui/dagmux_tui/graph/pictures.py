@@ -31,6 +31,8 @@ CARD_SHARE = 0.65
 RAILS_SHARE = 0.45
 """Of the panel's width, the most that lanes may take."""
 SHORTEST_LIST = 4
+LOWEST_DRAWING = 8
+"""A lower panel has only the list, which says more."""
 GAP = 4
 """The cells between two columns that one bus joins."""
 THREE_COLUMNS = 56
@@ -55,18 +57,24 @@ class Depiction(NamedTuple):
     rails: Rails | None = None
 
 
+def drawing_width(scene: Scene, room: Size) -> int:
+    """The columns of the whole graph's drawing in this room; 0 where there would be none."""
+    picture = depict(scene, room).picture
+    return picture.size.width + 2 if picture and not picture.stubs else 0
+
+
 def depict(scene: Scene, room: Size) -> Depiction:
     shape = scene.folded.shape
     drawable = len(shape.order) <= MOST_NODES and shape.edges <= MOST_EDGES
     if not shape.edges:
         return Depiction(scene.in_time_order if len(shape.order) > SMALL else shape.order)
-    if drawable and (picture := _whole(scene, room)):
+    if drawable and room.height >= LOWEST_DRAWING and (picture := _whole(scene, room)):
         margin = 2 if room.height - picture.size.height > 10 else 0
         rows = picture.size.height + margin
         listed = room.height - rows > min(SHORTEST_LIST, len(shape.order))
         return Depiction(_layout(shape).nodes, picture, rows if listed else room.height)
     rows = min(7, max(3, room.height // 4))
-    picture = _surroundings(scene, Size(room.width, rows))
+    picture = _surroundings(scene, Size(room.width, rows)) if room.height >= LOWEST_DRAWING else None
     if picture is None:
         rows = 0
     if drawable and (rails := _rails(shape)).width <= room.width * RAILS_SHARE:

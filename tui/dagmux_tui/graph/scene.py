@@ -34,6 +34,8 @@ class Scene:
         self.highlight = highlight
         self.selected = ""
         """The node under the cursor."""
+        self.has_cursor = True
+        """Whether the cursor is in the graph, and not in a list beside it."""
         self.ancestors: set[str] = set()
         self.descendants: set[str] = set()
         self._leads: dict[str, str] = {}
@@ -52,7 +54,11 @@ class Scene:
         self.descendants = shape.descendants(self.selected) if self.selected else set()
 
     def is_lit(self, node: str) -> bool:
-        return node == self.selected or node in self.ancestors or node in self.descendants
+        related = node == self.selected or node in self.ancestors or node in self.descendants
+        return self.has_cursor and related
+
+    def is_under_cursor(self, node: str) -> bool:
+        return self.has_cursor and node == self.selected
 
     @cached_property
     def critical(self) -> dict[str, None]:
@@ -123,6 +129,15 @@ class Scene:
             return listing([id.removeprefix(f"{self.name(node)}:") for id in ids[:12]], 12)
         task = self.tasks[node]
         return task.title or (task.prompt or task.run)[:200]
+
+    def heading(self, node: str) -> str:
+        """A task's title, where it has one that no other task has; that can stand in place of its id."""
+        title = "" if node in self.folded.members else self.tasks[node].title
+        return title if self._titles[title] == 1 else ""
+
+    @cached_property
+    def _titles(self) -> Counter[str]:
+        return Counter(task.title for task in self.tasks.values())
 
     def note(self, node: str, cells: int = 200) -> str:
         """A word or two on how a node stands, for a card with room for `cells`."""

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
+from rich.cells import cell_len
 from textual.app import ComposeResult
+from textual.geometry import Size
 from textual.message import Message
 
 from dagmux.plan.model import FINISHED_STATES, Task
@@ -12,11 +14,14 @@ from dagmux.run.query.status import Status
 from dagmux.run.state import Progress
 from dagmux_tui.graph.drawing import Drawing
 from dagmux_tui.graph.folds import Folded, Folds
-from dagmux_tui.graph.listing import Listing
-from dagmux_tui.graph.pictures import Depiction, depict
+from dagmux_tui.graph.listing import LONGEST_TITLE, Listing
+from dagmux_tui.graph.pictures import Depiction, depict, drawing_width
 from dagmux_tui.graph.scene import Scene
 from dagmux_tui.widgets.canvas import Direction, stepped
 from dagmux_tui.widgets.repaint import Titled
+
+_BESIDE_NAMES = 34
+"""The cells of a row in the list for its mark and for what it waits for."""
 
 
 class GraphView(Titled):
@@ -27,6 +32,9 @@ class GraphView(Titled):
     GraphView > Listing { height: 1fr; }
     GraphView > Drawing.-ruled { border-bottom: solid $border-blurred; }
     """
+
+    class Clicked(Message):
+        """A node was clicked."""
 
     @dataclass
     class Opened(Message):
@@ -49,10 +57,32 @@ class GraphView(Titled):
         self._words: list[str] = []
         self._list_only = False
         self._came_from = ""
+        self._has_cursor = True
+        self._measured: tuple[object, object, int] = (None, None, 0)
 
     def compose(self) -> ComposeResult:
         yield self._drawing
         yield self._listing
+
+    @property
+    def has_cursor(self) -> bool:
+        return self._has_cursor
+
+    @has_cursor.setter
+    def has_cursor(self, has_cursor: bool) -> None:
+        if has_cursor != self._has_cursor:
+            self._has_cursor = self._scene.has_cursor = has_cursor
+            self._arrange()
+
+    def wanted_size(self, most: Size) -> Size:
+        """The columns that the list or the drawing needs, and the rows of the list."""
+        scene = self._scene
+        if (scene.tasks, most) != self._measured[:2]:
+            ids = max(map(cell_len, scene.tasks), default=0)
+            titles = max((cell_len(scene.title(id)) for id in scene.folded.shape.order), default=0)
+            listed = min(titles, LONGEST_TITLE) + ids + _BESIDE_NAMES
+            self._measured = (scene.tasks, most, max(listed, drawing_width(scene, most)))
+        return Size(self._measured[2], len(scene.folded.shape.order))
 
     def on_resize(self) -> None:
         self._arrange()
@@ -122,6 +152,7 @@ class GraphView(Titled):
             self._folds = Folds(tasks, self._chosen_folds)
         folded = self._folds.whole if self._words else self._folds.apply(self._finished, highlight)
         self._scene = scene = Scene(tasks, folded, status, highlight)
+        scene.has_cursor = self._has_cursor
         self._listed = scene.in_time_order
         if self._words:
             self._listed = [id for id in self._listed if scene.matches(id, self._words)]
@@ -137,6 +168,7 @@ class GraphView(Titled):
         self._moved()
 
     def _pick(self, node: str, clicks: int) -> None:
+        self.post_message(self.Clicked())
         if node != self._scene.selected:
             self.select(self._scene.lead(node))
         if clicks == 2 and node in self._scene.folded.members:

@@ -67,6 +67,9 @@ ATTACH = Action("attach", "enter", "attach", "Attach to the worker's tmux pane",
 NEXT_TAB = Action("next_tab", "tab", "next tab", "Show the next tab")
 THEMES = Action("themes", "T", "themes", "Choose a theme")
 DECIDE = Action("decide", "space", "decide", "Open the oldest decision", footer=True)
+NARROWER = Action("narrower", "<", "narrower", "Move the divider to the left")
+WIDER = Action("wider", ">", "wider", "Move the divider to the right")
+ALL = Action("all_repositories", "O", "all", "Show the agents of all repositories, or of this one")
 QUIT = Action("quit", "q ctrl+c", "quit", "Leave dagmux; the run goes on", footer=True)
 
 EVERYWHERE = ActionSet(

@@ -25,17 +25,26 @@ _SHOWN = {
 
 
 class Keymap:
-    """The keys in force: the defaults, with the user's `[keys]` over them."""
+    """The keys in force. A key that the user has bound displaces any default for it on the same page."""
 
-    def __init__(self, rebound: Mapping[str, str] = {}) -> None:
+    def __init__(self, rebound: Mapping[str, str] = {}, actions: Sequence[Action] = ()) -> None:
         self._rebound = rebound
+        self._taken = {key_name(word) for action in actions for word in rebound.get(action.name, "").split()}
+        self._by_key = {key: action for action in reversed(actions) for key in self.keys(action)}
+        self._pages: dict[str, Keymap] = {}
+
+    def on(self, action_set: ActionSet) -> "Keymap":
+        """The keys in force on one page."""
+        if action_set.title not in self._pages:
+            self._pages[action_set.title] = Keymap(self._rebound, action_set.all)
+        return self._pages[action_set.title]
 
     def keys(self, action: Action) -> list[str]:
         """The action's keys, as Textual names them."""
         return [key_name(word) for word in self._words(action)]
 
-    def find(self, action_set: ActionSet, key: str) -> Action | None:
-        return next((action for action in action_set.all if key in self.keys(action)), None)
+    def find(self, key: str) -> Action | None:
+        return self._by_key.get(key)
 
     def shown(self, action: Action) -> list[str]:
         """The action's keys, as a person reads them."""
@@ -54,8 +63,12 @@ class Keymap:
                     raise Invalid(f"[keys] {name}: `{one_line(key, 40)}` is not a key", hint)
         for action_set in known:
             taken: dict[str, str] = {}
+            # A default gives way to the user's binding, and so can only clash with another default.
+            bound = {key for action in action_set.all for key in self._rebound.get(action.name, "").split()}
             for action in action_set.all:
                 for key in self._words(action):
+                    if key in bound and action.name not in self._rebound:
+                        continue
                     if taken.setdefault(key, action.name) != action.name:
                         raise Invalid(
                             f"[keys]: `{key}` would be both `{taken[key]}` and"
@@ -64,7 +77,9 @@ class Keymap:
                         )
 
     def _words(self, action: Action) -> list[str]:
-        return self._rebound.get(action.name, action.keys).split()
+        if action.name in self._rebound:
+            return self._rebound[action.name].split()
+        return [word for word in action.keys.split() if key_name(word) not in self._taken]
 
 
 def _parts(word: str) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Following one run from a thread of its own, so that the UI never waits for the database."""
+"""Reading one run as it changes. `RunWatcher` calls this from its thread."""
 
 import threading
 from collections import deque
@@ -9,12 +9,8 @@ from dagmux.base import upgrade
 from dagmux.client.handle import RunHandle
 from dagmux.errors import DagmuxError
 from dagmux.run.query.status import Status
-from dagmux.run.state import FINISHED, Entry, Run
+from dagmux.run.state import FINISHED, Entry
 
-POLL_SECONDS = 1.0
-"""Locks and clocks change with no signal, and a signal can be lost."""
-REST_SECONDS = 0.05
-"""The pause after each refresh, in which a burst of changes becomes one."""
 CROWD, CROWD_SECONDS = 16, 5
 """With more workers than this, clocks alone are redrawn only this often, since each is a line to paint."""
 ESTIMATE_SECONDS = 15
@@ -25,6 +21,8 @@ REVIVAL_SECONDS = 5
 STEADY_SECONDS = 60
 """An engine that has lived this long has earned its successors the full count of starts again."""
 UPGRADED = "dagmux was upgraded, so this screen stands still. The run goes on: quit, and run `dagmux` again."
+GONE = "The repository was moved or deleted. If it was moved, run `dagmux` in its new place."
+STOPPED = "The engine of this run is stopped. Opening the run starts it again."
 
 
 class RunView(NamedTuple):
@@ -34,6 +32,8 @@ class RunView(NamedTuple):
     minutes_left: float | None = None
     problem: str = ""
     """What is wrong with the engine or the database, in a sentence."""
+    is_stopped: bool = False
+    """Whether the run needs an engine and has none."""
 
 
 class Follower:
@@ -43,20 +43,13 @@ class Follower:
         self.warnings: deque[str] = deque(maxlen=1)
         """The latest warning that the operator has not been shown."""
         self._handle, self._clock = handle, clock
-        self._refreshing, self._wake = threading.Lock(), threading.Event()
-        self._stopped = False
+        self.keeps_engine_up = self.is_detailed = False
+        """Whether a stopped engine is started, and whether the log and the time left are read."""
+        self._refreshing = threading.Lock()
         self._seen, self._opened = 0, clock()
         self._estimated: tuple[object, float] = (None, 0)
         self._revivals, self._revived = 0, 0.0
         self.latest = RunView(self._status())
-
-    def start(self, changed: Callable[[], object]) -> None:
-        """Call `changed`, on another thread, whenever `latest` is new."""
-        threading.Thread(target=self._follow, args=(changed,), name="follow", daemon=True).start()
-
-    def stop(self) -> None:
-        self._stopped = True
-        self._wake.set()
 
     def refresh(self) -> None:
         """Bring `latest` up to date."""
@@ -64,33 +57,28 @@ class Follower:
             if upgrade.is_replaced():
                 self.latest = self.latest._replace(problem=UPGRADED)
                 return
+            if not self._handle.repo.common.is_dir():  # Starting its engine would make the folder anew.
+                self.latest = self.latest._replace(problem=GONE, is_stopped=True)
+                return
             try:
-                status = self._status()
-                for entry in self._handle.events(self._seen):
-                    self.log.setdefault(entry.task, []).append(entry)
-                    self._seen = entry.seq
-                    if entry.kind == "warning" and entry.time >= self._opened:
-                        self.warnings.append(f"{entry.task}: {entry.text}" if entry.task else entry.text)
-                self.latest = RunView(status, self._minutes_left(status), self._keep_engine_up(status.run))
+                status, minutes = self._status(), self.latest.minutes_left
+                if self.is_detailed:
+                    self._read_log()
+                    minutes = self._minutes_left(status)
+                is_stopped = status.run.state not in FINISHED and not self._handle.engine_pid()
+                problem = STOPPED if is_stopped else ""
+                if self.keeps_engine_up:
+                    problem = self._keep_engine_up(is_stopped)
+                self.latest = RunView(status, minutes, problem, is_stopped)
             except (DagmuxError, OSError) as error:
                 self.latest = self.latest._replace(problem=f"The run cannot be read: {error}")
 
-    def _follow(self, changed: Callable[[], object]) -> None:
-        try:
-            unwatch = self._handle.watch(self._wake.set)
-        except OSError:  # The system has no watches left, so the poll has to do.
-            unwatch = None
-        shown = None
-        while not self._stopped:
-            self._wake.clear()
-            self.refresh()
-            if shown is None or is_news(self.latest, shown):
-                shown = self.latest
-                changed()
-            threading.Event().wait(REST_SECONDS)
-            self._wake.wait(POLL_SECONDS)
-        if unwatch:
-            unwatch()
+    def _read_log(self) -> None:
+        for entry in self._handle.events(self._seen):
+            self.log.setdefault(entry.task, []).append(entry)
+            self._seen = entry.seq
+            if entry.kind == "warning" and entry.time >= self._opened and self.keeps_engine_up:
+                self.warnings.append(f"{entry.task}: {entry.text}" if entry.task else entry.text)
 
     def _status(self) -> Status:
         return self._handle.status(self._clock())
@@ -109,9 +97,9 @@ class Follower:
             self._estimated = basis, remaining_minutes(tasks, states, run.head.slots, run.config, elapsed)
         return self._estimated[1]
 
-    def _keep_engine_up(self, run: Run) -> str:
+    def _keep_engine_up(self, is_stopped: bool) -> str:
         since = self._clock() - self._revived
-        if run.state in FINISHED or self._handle.engine_pid():
+        if not is_stopped:
             if since > STEADY_SECONDS:
                 self._revivals = 0
         elif since >= REVIVAL_SECONDS:
@@ -128,5 +116,7 @@ def is_news(view: RunView, shown: RunView) -> bool:
     """Whether a view is worth painting over the one that is shown."""
     new, old = view.status, shown.status
     if new.run is not old.run or new.locks != old.locks or view.problem != shown.problem:
+        return True
+    if view.minutes_left != shown.minutes_left:
         return True
     return len(new.run.workers) <= CROWD or new.now - old.now >= CROWD_SECONDS

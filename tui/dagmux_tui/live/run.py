@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from dagmux.client.handle import RunHandle
+from dagmux.client.connection import Client
+from dagmux.run.state import Run
 from dagmux_tui.live.follower import Follower
 from dagmux_tui.live.sender import Display, RequestSender
 
@@ -13,11 +14,20 @@ Comments = dict[tuple[str, int], tuple[str, str]]
 class LiveRun:
     """A run's handle, with the view that is on show and the requests that are on their way."""
 
-    def __init__(self, handle: RunHandle, display: Display, clock: Callable[[], float]) -> None:
-        self.handle = handle
+    def __init__(self, client: Client, name: str, display: Display, clock: Callable[[], float]) -> None:
+        self.client = client
+        self.handle = handle = client.run(name)
+        self.key = f"{client.repo.common} {name}"
+        """What tells this run from those of every repository."""
         self.follower = Follower(handle, clock)
         self.sender = RequestSender(handle, self.follower, display)
         self.view = self.follower.latest
         """The view on show. Only the UI thread replaces it, so it holds still while a page draws."""
         self.comments: dict[str, Comments] = {}
         """The comments that have not been sent yet, by task."""
+        self.drafts: dict[str, str] = {}
+        """What was typed and not yet taken by the engine, by its purpose."""
+
+    @property
+    def run(self) -> Run:
+        return self.view.status.run

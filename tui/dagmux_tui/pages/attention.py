@@ -1,4 +1,4 @@
-"""The decision on a worker that needs attention: a permission, a dialog, a silence or a parked merge."""
+"""The decision on a worker that needs attention: a permission, a dialog, a silence or a stuck merge."""
 
 from dagmux.run import causes, requests
 from dagmux.run.state import Decision
@@ -19,7 +19,7 @@ _CAUSES: dict[type, tuple[str, str, str]] = {
     causes.Timeout: ("Time-out", "keep waiting", "message"),
     causes.Undelivered: ("Undelivered", "keep waiting", "message"),
     causes.Limited: ("Rate limit", "try again now", "message"),
-    causes.Parked: ("Merge parked", "try the merge again", "back to the worker"),
+    causes.Parked: ("Cannot merge", "try the merge again", "back to the worker"),
 }
 """For each cause of attention: its heading, and what a yes and a no do."""
 

@@ -15,7 +15,7 @@ class CommandPalette(Picker):
         rows = [
             Row(
                 line((f" {action.help}", "muted" if page.why_unavailable(action.name) else "text")),
-                line((f"{' '.join(page.cockpit.keys.shown(action)[:1])} ", "bold accent")),
+                line((f"{' '.join(page.keymap.shown(action)[:1])} ", "bold accent")),
                 action.name,
             )
             for action in sorted(actions, key=lambda action: bool(page.why_unavailable(action.name)))

@@ -16,9 +16,9 @@ from dagmux_tui.keys.actions import ActionSet
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text.clipping import clip_name, fit
 from dagmux_tui.text.marks import LOCK, STATES
-from dagmux_tui.text.spans import Line, Para, line, table
+from dagmux_tui.text.spans import DOT, Line, Para, line, table
 from dagmux_tui.widgets.canvas import Direction
-from dagmux_tui.widgets.text_views import TextView
+from dagmux_tui.widgets.text_views import FixedRows, Row, TextView
 
 MOST_FILES = 200
 METER = 10
@@ -36,7 +36,11 @@ class ContentionPage(RunPage):
         self._entries: list[Entry] = []
 
     def body(self) -> ComposeResult:
-        yield from (self._locks, self._files)
+        heading = FixedRows()
+        heading.show(
+            [Row(line(("Locks and shared files", "bold accent"), DOT, (self.run.name, "bold text")))]
+        )
+        yield from (heading, self._locks, self._files)
 
     def show(self, status: Status) -> None:
         known = self._entries

@@ -10,7 +10,7 @@ from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import ActionSet
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text import wording
-from dagmux_tui.text.spans import fitted, line
+from dagmux_tui.text.spans import fitted, width
 from dagmux_tui.widgets.text_views import FixedRows, Row
 
 
@@ -46,9 +46,9 @@ class DiffPage(ChangesPage):
         self.load_task()
 
     def show(self, status: Status) -> None:
-        title = line((f"  {wording.title(status.run.tasks[self.subject])}", "muted"))
-        facts = fitted(wording.status_facts(status, self.subject), self.app.size.width // 2)
-        self._heading.show([Row(wording.named(status, self.subject) + title, facts)])
+        facts = fitted(wording.status_facts(status, self.subject), self.heading_width // 3, least=1)
+        name = wording.named(status, self.subject, self.heading_width - width(facts) - 4)
+        self._heading.show([Row(name, facts)])
         self.show_changes(
             details_of(status, self.subject),
             wording.checks(status.run.progress[self.subject].checks, crop=True),

@@ -55,7 +55,7 @@ class HelpPage(Dialog):
 
     async def take_key(self, event: events.Key) -> bool:
         """A key that the list names, and does not need for itself, closes it and acts."""
-        if not await super().take_key(event) and self.cockpit.keys.find(self._page.ACTIONS, event.key):
+        if not await super().take_key(event) and self._page.keymap.find(event.key):
             self.action_back()
             await self._page.take_key(event)
         return True
@@ -71,7 +71,7 @@ class HelpPage(Dialog):
         await self._page.action_palette()
 
     def _entry(self, action: Action) -> Line:
-        keys, dim = " ".join(self.cockpit.keys.shown(action)), self._page.why_unavailable(action.name)
+        keys, dim = " ".join(self._page.keymap.shown(action)), self._page.why_unavailable(action.name)
         return line(
             (f"{keys:>9}  ", "muted" if dim else "bold accent"), (action.help, "muted" if dim else "text")
         )

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from dagmux.base.columns import counted
 from dagmux.base.text import duration, one_line
 from dagmux.client.connection import Client
+from dagmux.client.repositories import checked_out
 from dagmux.errors import DagmuxError
 from dagmux.run.state import FINISHED, Run
 from dagmux_tui.framework.page import Page
@@ -39,9 +40,10 @@ class HomePage(Page):
     ACTIONS = ActionSet(
         "Home",
         (
-            actions.CHOOSE.reworded("open", "Open the run, or take the plan to Gate 1"),
+            actions.CHOOSE.reworded("open", "Open the run, or look over the plan before it starts"),
             NEW.reworded("new task", "Start a task from a prompt, in a run of its own"),
             Action("open_plan", "o", "other plan", "Open a plan by its path", footer=True),
+            actions.ALL.reworded("all repositories", "Show the agents of all repositories"),
             actions.THEMES.reworded(),
             *actions.SCROLLING,
             actions.BACK,
@@ -53,7 +55,7 @@ class HomePage(Page):
         self._heading, self._list = FixedRows(), RowList(classes="panel")
         self._runs: list[Run] | None = None
         self._plans: dict[Path, Line] | None = None
-        self._opening = ""
+        self._opening, self._branch = "", checked_out(self.client.repo)
         self._moved = False
 
     def body(self) -> ComposeResult:
@@ -74,7 +76,7 @@ class HomePage(Page):
             self.app.call_later(self.perform, "choose")
 
     def why_unavailable(self, action: str) -> str:
-        if action == "back" and self.cockpit.live is None:
+        if action == "back" and len(self.cockpit.pages()) == 1:
             return "No run is open."
         if action in ("choose", "open_plan") and self._opening:
             return f"{self._opening} is being read."
@@ -96,6 +98,9 @@ class HomePage(Page):
 
     async def action_new_task(self) -> None:
         await self.cockpit.open_page(PageName.TASK_FORM, None)
+
+    async def action_all_repositories(self) -> None:
+        await self.cockpit.open_all()
 
     async def action_open_plan(self) -> None:
         from dagmux_tui.framework.dialogs import Prompt
@@ -152,9 +157,8 @@ class HomePage(Page):
 
     def _draw(self) -> None:
         root, runs, cells = self.client.repo.root, self._runs or [], self.app.size.width
-        self._heading.show(
-            [Row(line(("dagmux", "bold accent"), (f"  {clip_name(root.name, 60)}", "bold text")))]
-        )
+        self._heading.show_prefix(wording.place(root, self._branch, cells))
+        self._heading.show([Row(line(("Runs and plans", "bold text")))])
         names = min(cells // 4, max((len(run.name) for run in runs), default=0))
         rows = {run.name: _run_row(run, names, self.cockpit.clock()) for run in runs}
         plans = {path: os.path.relpath(path, root) for path in self._plans or ()}

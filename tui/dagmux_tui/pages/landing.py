@@ -26,7 +26,7 @@ _LANDINGS = ("accept", "squash", "pull_request", "pull_requests")
 
 class LandingPage(ChangesPage):
     ACTIONS = ActionSet(
-        "Gate 2",
+        "Landing (Gate 2)",
         (
             YES.reworded("land", "Fast-forward the base to this"),
             Action("squash", "s", "squash", "Land it all as one commit", footer=True),
@@ -67,7 +67,9 @@ class LandingPage(ChangesPage):
             id for id, progress in run.progress.items() if progress.state == "merged" and progress.merge
         ]
         what = line(counted(len(merged), "task"), (" onto ", "muted"), (run.setup.base, "bold text"))
-        title = joined([line((f"{glyph} Gate 2", f"bold {meaning}")), line((run.name, "bold text")), what])
+        title = joined(
+            [line((f"{glyph} Land this work?", f"bold {meaning}")), line((run.name, "bold text")), what]
+        )
         rows = [Row(title, line(((self._tip or "")[:8], "muted")))]
         if self._syncing:
             rows.append(Row(line((f" {self._syncing} ", "bold background on attention"))))

@@ -5,14 +5,18 @@ from textual.app import ComposeResult
 
 from dagmux.base.columns import counted
 from dagmux.client.screens import capture
+from dagmux.run.query.status import Status
 from dagmux_tui.framework.dialogs import Prompt
 from dagmux_tui.framework.task_actions import TaskActionsPage
 from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
-from dagmux_tui.text.clipping import clip, clip_name
+from dagmux_tui.text import wording
+from dagmux_tui.text.clipping import clip
+from dagmux_tui.text.spans import DOT, line
 from dagmux_tui.widgets.ansi import Line, parse, trimmed
 from dagmux_tui.widgets.canvas import Direction
+from dagmux_tui.widgets.text_views import FixedRows, Row
 from dagmux_tui.widgets.transcript import Transcript
 
 MOST_LINES = 10_000
@@ -35,14 +39,18 @@ class ScrollbackPage(TaskActionsPage):
     def __init__(self, live: LiveRun, task: str) -> None:
         super().__init__(live)
         self._subject, self._words = task, ""
-        self._transcript = Transcript(classes="panel")
+        self._heading, self._transcript = FixedRows(), Transcript(classes="panel")
 
     @property
     def subject(self) -> str:
         return self._subject
 
     def body(self) -> ComposeResult:
-        yield self._transcript
+        yield from (self._heading, self._transcript)
+
+    def show(self, status: Status) -> None:
+        name = wording.label(status.run.tasks[self._subject], self.heading_width - 14)
+        self._heading.show([Row(line(("Scrollback", "bold accent"), DOT, *name))])
 
     def on_mount(self) -> None:
         self.action_reload()
@@ -96,8 +104,7 @@ class ScrollbackPage(TaskActionsPage):
 
     def _caption(self) -> None:
         view, style = self._transcript, self.theme_styles.style
-        title = Text.assemble((clip_name(self._subject, 30), style(bold=True)), (" · ", style("faint")))
-        title.append(counted(view.virtual_size.height, "line"), style("muted"))
+        title = Text.assemble((counted(view.virtual_size.height, "line"), style("muted")))
         if self._words:
             found = f"{view.at + 1} of {len(view.matches)}" if view.matches else "no match"
             title.append(" · ", style("faint"))

@@ -15,7 +15,7 @@ from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text.clipping import clip_name
-from dagmux_tui.text.spans import joined, line
+from dagmux_tui.text.spans import DOT, joined, line
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.event_log import EventLog
 from dagmux_tui.widgets.gantt import KINDS, Gantt, clock
@@ -90,7 +90,7 @@ class TimelinePage(RunPage):
             self._show_selection()
 
     def action_choose(self) -> None:
-        self.cockpit.select(self._gantt.selected or "")
+        self.cockpit.select(self.live, self._gantt.selected)
         self.action_back()
 
     def action_next_tab(self) -> None:
@@ -112,7 +112,8 @@ class TimelinePage(RunPage):
         self._gantt.show(status, lives, self._start)
         self._gantt.border_title = f"Timeline · {clock((status.run.head.ended or status.now) - self._start)}"
         seconds = _totals(span for life in lives.values() for span in life)
-        self._totals.show([_legend("Busy", BUSY, seconds), _legend("Waiting for", WAITS, seconds)])
+        heading = Row(line(("Timeline", "bold accent"), DOT, (status.run.name, "bold text")))
+        self._totals.show([heading, _legend("Busy", BUSY, seconds), _legend("Waiting for", WAITS, seconds)])
         self._show_selection()
         self.show_keys()
 

@@ -16,7 +16,7 @@ from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text import wording
-from dagmux_tui.text.clipping import clip, clip_name
+from dagmux_tui.text.clipping import clip
 from dagmux_tui.text.marks import ACTIVITIES, task_mark, task_note, task_reason
 from dagmux_tui.text.spans import DOT, line
 from dagmux_tui.widgets.canvas import Direction
@@ -92,7 +92,7 @@ class WallPage(task_actions.TaskActionsPage):
         return self._tiles[self._at - self._first]
 
     def why_unavailable(self, action: str) -> str:
-        if action == "decide" and not self.sender.queue(self.run):
+        if action == "decide" and not self.queue:
             return "Nothing needs you."
         return (
             "No worker is running."
@@ -139,8 +139,9 @@ class WallPage(task_actions.TaskActionsPage):
         if self._zoomed:
             return self.action_zoom()
         if self.subject:
-            self.cockpit.select(self.subject)
-        return super().action_back()
+            self.cockpit.select(self.live, self.subject)
+        super().action_back()
+        return None
 
     def _fill_tile(self, tile: PaneView, worker: Worker, status: Status, cells: int) -> None:
         run, task, theme_styles = status.run, worker.task, self.theme_styles
@@ -148,7 +149,8 @@ class WallPage(task_actions.TaskActionsPage):
         tile.watch_screen(self.handle.screen(run, worker))
         mark = ACTIVITIES[worker.activity] if worker.checker else task_mark(status, task)
         here = worker is self._shown[self._at]
-        name = clip_name(task, cells - 14) + (" (checker)" if worker.checker else "")
+        name = "".join(text for text, _ in wording.label(run.tasks[task], cells - 14))
+        name += " (checker)" if worker.checker else ""
         title = Text.assemble(theme_styles.mark(mark), " ", (name, theme_styles.style(bold=True)))
         if here:
             title = Text.assemble(
@@ -160,7 +162,7 @@ class WallPage(task_actions.TaskActionsPage):
         tile.set_class(here, "-chosen").set_class(not here and mark.meaning == "attention", "-lit")
 
     def _show_heading(self, status: Status) -> None:
-        pages, waiting = ceil(len(self._shown) / self._per_page), len(self.sender.queue(status.run))
+        pages, waiting = ceil(len(self._shown) / self._per_page), len(self.queue)
         heading = line(("Wall", "bold accent"), DOT, (counted(len(self._shown), "worker"), "muted"))
         if pages > 1:
             place = f"{self._at // self._per_page + 1} of {pages}"

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from dagmux.base.text import duration, gist
 from dagmux.plan.model import TaskState
+from dagmux.run import causes
 from dagmux.run.query.status import Status
 from dagmux.run.state import Activity, DecisionKind, RunState
 
@@ -94,7 +95,12 @@ def held_up(status: Status, task: str) -> str:
     """Why a task's checks or merge wait for the operator, in a word; empty where they simply go on."""
     decision = status.run.decisions.get(task)
     on_its_way = status.run.progress[task].state in ("checking", "approved")
-    return decision.cause if on_its_way and decision and decision.kind == "attention" else ""
+    return cause_name(decision.why) if on_its_way and decision and decision.why else ""
+
+
+def cause_name(why: causes.Cause) -> str:
+    """A decision's cause in a plain word or two."""
+    return "cannot merge" if isinstance(why, causes.Parked) else causes.name(why)
 
 
 def proposed_by(status: Status, task: str) -> str:

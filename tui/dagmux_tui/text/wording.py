@@ -2,6 +2,9 @@
 
 import time
 from collections.abc import Sequence
+from pathlib import Path
+
+from rich.cells import cell_len
 
 from dagmux.base.columns import counted
 from dagmux.base.text import duration, one_line
@@ -9,12 +12,12 @@ from dagmux.plan.model import STUCK, UNDER_WAY, Task
 from dagmux.run.evidence import Change, CheckResult
 from dagmux.run.query.counts import counts
 from dagmux.run.query.status import Status
-from dagmux.run.state import Entry, Run, Usage
-from dagmux_tui.text.clipping import clip_name
-from dagmux_tui.text.marks import task_mark, task_reason
+from dagmux.run.state import Decision, Entry, Run, Usage
+from dagmux_tui.text.clipping import clip, clip_name
+from dagmux_tui.text.marks import cause_name, task_mark, task_reason
 from dagmux_tui.text.spans import Line, Para, code_spans, joined, line, markdown, paragraphs, section, table
 
-LONGEST_NAME = 32
+_SHORTEST_TITLE = 12
 _LOG_MEANINGS = {
     "warning": "failed",
     "conflict": "failed",
@@ -30,6 +33,41 @@ _LOG_MEANINGS = {
 
 def title(task: Task) -> str:
     return one_line(task.title or task.prompt or task.run)
+
+
+def full_name(task: Task) -> str:
+    return f"{_own_title(task)}  {task.id}".strip()
+
+
+def label(task: Task, cells: int, style: str = "bold text") -> Line:
+    """A task's title and then its id, within `cells`. Where there is room for one only, it is the title."""
+    text = _own_title(task)
+    id = clip_name(task.id, max(cells // 2, cells - cell_len(text) - 2))
+    room = cells - cell_len(id) - 2
+    if not text or room < min(_SHORTEST_TITLE, cell_len(text)):
+        return line((clip(task.title, cells) or clip_name(task.id, cells), style))
+    return line((clip(text, room), style), (f"  {id}", "muted"))
+
+
+def _own_title(task: Task) -> str:
+    """The words that say more than the id. A command is not such words."""
+    text = one_line(task.title or task.prompt)
+    return "" if text == task.id else text
+
+
+def place(root: Path, base: str, columns: int) -> Line:
+    """A repository and a base branch, to stand before a heading on a terminal of that many columns."""
+    most = max(12, columns // 6)
+    return line(
+        (clip_name(root.name, most), "bold accent"), (f" ({clip_name(base, most)})", "text"), (" › ", "muted")
+    )
+
+
+def decision_name(decision: Decision) -> str:
+    """What a decision about a whole run is called."""
+    if decision.why:
+        return cause_name(decision.why)
+    return "ready to start" if decision.kind == "start" else "ready to land"
 
 
 def needs_you(count: int) -> str:
@@ -89,9 +127,9 @@ def status_facts(status: Status, id: str) -> list[Line]:
     ]
 
 
-def named(status: Status, id: str, cells: int = LONGEST_NAME) -> Line:
+def named(status: Status, id: str, cells: int) -> Line:
     glyph, meaning = task_mark(status, id)
-    return line((f"{glyph} ", meaning), (clip_name(id, min(cells, LONGEST_NAME)), "bold text"))
+    return line((f"{glyph} ", meaning), *label(status.run.tasks[id], cells))
 
 
 def reason(status: Status, id: str) -> list[Para]:

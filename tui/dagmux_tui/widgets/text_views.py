@@ -42,6 +42,13 @@ class FixedRows(Widget):
     """A few fixed rows, as high as they are many."""
 
     rows: Sequence[Row] = ()
+    _prefix: Line = ()
+
+    def show_prefix(self, prefix: Line) -> None:
+        """Put words before the first row, whatever that is."""
+        if prefix != self._prefix:
+            self._prefix = prefix
+            self.refresh()
 
     def show(self, rows: Sequence[Row]) -> None:
         if rows != self.rows:
@@ -51,6 +58,8 @@ class FixedRows(Widget):
 
     def render_line(self, y: int) -> Strip:
         row = self.rows[y] if y < len(self.rows) else Row()
+        if y == 0:
+            row = row._replace(left=self._prefix + row.left)
         return paint(theme_styles_of(self), row, self.size.width, self.rich_style)
 
 
@@ -119,6 +128,7 @@ class RowList(Canvas):
     class Clicked(Message):
         key: str
         twice: bool
+        source: "RowList"
 
     rows: Sequence[Row] = ()
     cursor: str | None = None
@@ -135,7 +145,7 @@ class RowList(Canvas):
     def select(self, key: str | None) -> None:
         if key != self.cursor:
             self.cursor = key
-            self._reveal_cursor()
+            self.keep_cursor_in_view()
             self.redraw()
 
     def move(self, direction: Direction) -> None:
@@ -144,9 +154,9 @@ class RowList(Canvas):
             self.select(keys[stepped(at, direction, len(keys), self.size.height - 1)])
 
     def on_resize(self) -> None:
-        self._reveal_cursor()
+        self.keep_cursor_in_view()
 
-    def _reveal_cursor(self) -> None:
+    def keep_cursor_in_view(self) -> None:
         if self.cursor is not None and self.size.height:
             self.reveal(next((at for at, row in enumerate(self.rows) if row.key == self.cursor), 0))
 
@@ -155,7 +165,7 @@ class RowList(Canvas):
         at = len(self.rows) if offset is None else offset.y + self.scroll_offset.y
         if at < len(self.rows) and (key := self.rows[at].key) is not None:
             self.select(key)
-            self.post_message(self.Clicked(key, event.chain > 1))
+            self.post_message(self.Clicked(key, event.chain > 1, self))
 
     def row(self, index: int, width: int) -> Strip:
         row = self.rows[index] if index < len(self.rows) else Row()

@@ -2,59 +2,69 @@
 
 from collections.abc import Sequence
 
-from rich.cells import cell_len
-
 from dagmux.base.text import duration, gist, one_line
 from dagmux.run import causes
-from dagmux.run.query.status import Status
 from dagmux.run.state import Decision
-from dagmux_tui.text.clipping import clip_name, fit
-from dagmux_tui.text.marks import DECISIONS
-from dagmux_tui.text.spans import line
+from dagmux_tui.live.queue import Waiting
+from dagmux_tui.text import wording
+from dagmux_tui.text.clipping import clip_name
+from dagmux_tui.text.marks import DECISIONS, cause_name
+from dagmux_tui.text.spans import Line, line, width
 from dagmux_tui.widgets.text_views import Row, RowList
 
-_LONGEST_NAME = 22
-_TERSE = 20
+_SHORT_NAME = 12
+_TERSE = 17
 """With less room than this beside the names, a row says only what kind of decision it is."""
-_WITH_AGES = 44
+_WITH_AGES = 50
 
 
 class DecisionList(RowList):
-    _waiting: tuple[Status, Sequence[Decision]] | None = None
+    _waiting: Sequence[Waiting] = ()
+    _names_repositories = False
 
-    def show_queue(self, status: Status, queue: Sequence[Decision]) -> None:
-        self._waiting, self.display = (status, queue), bool(queue)
+    def show_queue(self, queue: Sequence[Waiting], *, names_repositories: bool) -> None:
+        self._waiting, self._names_repositories, self.display = queue, names_repositories, bool(queue)
         self.on_resize()
 
     def on_resize(self) -> None:
-        if self._waiting:
-            self.show(_rows(*self._waiting, self.size.width), cursor=False)
+        cells = self.size.width
+        most = max(_SHORT_NAME, min(cells * 3 // 5, cells - _TERSE - 5))
+        names = [_name(waiting, most, self._names_repositories) for waiting in self._waiting]
+        column = max(map(width, names), default=0)
+        pairs = zip(self._waiting, names, strict=True)
+        self.show([_row(waiting, name, column, cells) for waiting, name in pairs], cursor=False)
 
 
-def _rows(status: Status, queue: Sequence[Decision], cells: int) -> list[Row]:
-    names = min(_LONGEST_NAME, max((cell_len(_name(decision)) for decision in queue), default=0))
-    rows = []
-    for decision in queue:
-        (glyph, meaning), (kind, about) = DECISIONS[decision.kind], _about(decision)
-        if cells - names - 5 < _TERSE and decision.task:
-            kind, about = kind or decision.cause or status.run.progress[decision.task].state, ""
-        left = line(
-            (f" {glyph} ", meaning),
-            (f"{fit(clip_name(_name(decision), names), names)}  ", "bold text"),
-            (f"{kind}  " if kind and about else kind, meaning),
-            (one_line(about), "muted"),
-        )
-        age = f"{duration(status.now - decision.opened)} " if cells >= _WITH_AGES else ""
-        rows.append(Row(left, line((age, "muted")), decision.id))
-    return rows
+def _row(waiting: Waiting, name: Line, column: int, cells: int) -> Row:
+    status, decision = waiting.live.view.status, waiting.decision
+    (glyph, meaning), (kind, about) = DECISIONS[decision.kind], _about(decision)
+    if cells - column - 5 < _TERSE and decision.task:
+        state = status.run.progress[decision.task].state
+        kind, about = kind or (cause_name(decision.why) if decision.why else state), ""
+    left = line(
+        (f" {glyph} ", meaning),
+        *name,
+        " " * (column - width(name) + 2),
+        (f"{kind}  " if kind and about else kind, meaning),
+        (one_line(about), "muted"),
+    )
+    age = f"{duration(status.now - decision.opened)} " if cells >= _WITH_AGES else ""
+    return Row(left, line((age, "muted")), waiting.key)
 
 
-def _name(decision: Decision) -> str:
-    return decision.task or decision.cause or {"start": "Gate 1", "land": "Gate 2"}[decision.kind]
+def _name(waiting: Waiting, cells: int, with_repository: bool) -> Line:
+    run, task = waiting.live.run, waiting.decision.task
+    repository = clip_name(waiting.live.client.repo.root.name, cells // 3)
+    lead = line((f"{repository}  " if with_repository else "", "accent"))
+    if task is None:
+        return lead + line((clip_name(run.name, cells - width(lead)), "bold text"))
+    return lead + wording.label(run.tasks[task], cells - width(lead))
 
 
 def _about(decision: Decision) -> tuple[str, str]:
     """A word for the kind of decision, unless the rest says that; and the rest."""
+    if decision.task is None:
+        return wording.decision_name(decision), decision.summary
     if decision.kind == "failure":
         return "", gist(decision.detail) or decision.summary
     if isinstance(decision.why, causes.Permission):

@@ -1,12 +1,17 @@
 """The rows at the top of the main screen: the run, its slots and locks, and whatever is wrong."""
 
+from collections.abc import Sequence
+
+from dagmux.base.columns import counted
 from dagmux.base.text import duration, listing, one_line
 from dagmux.client.handle import LockView
+from dagmux.plan.model import UNDER_WAY
 from dagmux.run.query.counts import counts
 from dagmux.run.query.scheduling import spent
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Run, Worker
 from dagmux_tui.live.follower import RunView
+from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text.clipping import clip_name
 from dagmux_tui.text.marks import LOCK, RUNS, held_up, proposed_by, task_mark
 from dagmux_tui.text.spans import Line, Para, fitted, joined, line, width
@@ -31,9 +36,24 @@ def headline(view: RunView, needs: int, key: str, under_way: list[str], cells: i
         *spending(spent(run)),
         line((f"{stuck} stuck" if stuck else "", "failed")),
     ]
-    call = f" {needs_you(needs)} ({key}) "
-    right = line((call if needs else "", "bold background on attention"))
+    right = _call(needs, key)
     return Row(fitted(facts, cells - width(right) - 1, least=3), right)
+
+
+def totals(runs: Sequence[LiveRun], needs: int, key: str) -> Row:
+    """All repositories in one row."""
+    repositories = len({live.client.repo.common for live in runs})
+    agents = sum(progress.state in UNDER_WAY for live in runs for progress in live.run.progress.values())
+    where = "1 repository" if repositories == 1 else f"{repositories} repositories"
+    facts = [
+        line(("All repositories", "bold accent")),
+        line((f"{counted(agents, 'agent')} in {where}", "muted")),
+    ]
+    return Row(joined(facts), _call(needs, key))
+
+
+def _call(needs: int, key: str) -> Line:
+    return line((f" {needs_you(needs)} ({key}) " if needs else "", "bold background on attention"))
 
 
 def occupancy(status: Status, slots: int, cells: int) -> list[Row]:

@@ -1,19 +1,22 @@
 """The panel that shows one task: where it stands, and its pane, diff, brief or log."""
 
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from dagmux.base.text import one_line
 from dagmux.client.handle import RunHandle
 from dagmux.errors import DagmuxError
 from dagmux.run.query.status import Status
 from dagmux.run.state import Run
 from dagmux_tui.framework.run_page import RunPage
+from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text import wording
-from dagmux_tui.text.clipping import clip
+from dagmux_tui.text.marks import task_note
 from dagmux_tui.text.spans import Line, Para, fitted, joined, line, markdown, paragraphs, width
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.pane import PaneView
@@ -27,7 +30,7 @@ TABS = ("Pane", "Diff", "Brief", "Log")
 _DIFF_SECONDS = 3
 """How often the diff of a task at work is taken anew while it is in view."""
 _LOG_ENTRIES = 500
-_SHORTEST_NAME = 16
+_TASKS_OF_A_RUN = 100
 _TAB_GAP = ("  ", "text")
 
 
@@ -43,7 +46,7 @@ class Inspector(Titled):
         self._diff: DiffView | None = None
         self._text_view.display = False
         self._status: Status | None = None
-        self._shown: tuple[str, str] | None = None
+        self._shown: tuple[str, str, LiveRun] | None = None
         self._loaded: object = None
         self._loading = False
 
@@ -53,22 +56,15 @@ class Inspector(Titled):
     def show(self, status: Status, task: str | None) -> None:
         self._status = status
         self.border_title = rich_text(self, joined((self._tab_label(tab) for tab in TABS), _TAB_GAP))
-        if task is None:
-            self._about.show([Row(line(("No task is selected.", "muted")))])
-            self._reason.show([])
-            self._shown = None
-            self._show_text([])
-            return
         run = status.run
-        status_facts = wording.status_facts(status, task)
-        # A long name gives way to the state, after the padding, the mark and the dot between them.
-        room = max(_SHORTEST_NAME, self.size.width - width(status_facts[0]) - 7)
-        facts = [wording.named(status, task, room), *status_facts]
-        self._about.show([Row(fitted(facts, self.size.width - 2))])
-        title = clip(wording.title(run.tasks[task]), self.size.width - 4)
-        self._reason.show(wording.reason(status, task) or [Para(line("  ", (title, "muted")))])
-        if (task, self.tab) != self._shown:
-            self._shown, self._loaded, self._loading = (task, self.tab), None, False
+        if task is None:
+            self._show_run(status)
+            return
+        self._about.show([Row(wording.named(status, task, self.size.width - 4))])
+        facts = Para(fitted(wording.status_facts(status, task), self.size.width - 5, least=1), line("  "))
+        self._reason.show([facts._replace(crop=True), *wording.reason(status, task)])
+        if (task, self.tab, self._page.live) != self._shown:
+            self._shown, self._loaded, self._loading = (task, self.tab, self._page.live), None, False
             self._text_view.move("first")
         if self.tab == "Log":
             entries = self._page.live.follower.log.get(task, [])[-_LOG_ENTRIES:]
@@ -85,6 +81,24 @@ class Inspector(Titled):
             if self._loaded is None:
                 self._show_text([])
             self._load(status, task)
+
+    def show_notice(self, paras: list[Para]) -> None:
+        """Show a text in place of any run."""
+        self._status = self._shown = self.border_title = None
+        self._about.show([])
+        self._reason.show([])
+        self._show_text(paras)
+
+    def _show_run(self, status: Status) -> None:
+        run, self._shown = status.run, None
+        self._about.show([Row(line((run.name, "bold text"), "  ", *wording.merged(run)))])
+        self._reason.show(paragraphs(one_line(run.setup.goal), "muted"))
+        cells = self.size.width - 20
+        rows = [
+            Para((*wording.named(status, id, cells), (f"  {task_note(status, id)}", "muted")), crop=True)
+            for id in islice(run.tasks, _TASKS_OF_A_RUN)
+        ]
+        self._show_text([Para(), *rows])
 
     def on_resize(self) -> None:
         self.turn(self.tab)

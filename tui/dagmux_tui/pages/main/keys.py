@@ -12,7 +12,7 @@ KEYS = ActionSet(
         *under(
             _RUN,
             actions.DECIDE,
-            Action("land", "L", "land", "Gate 2: see all that is merged, and land it", footer=True),
+            Action("land", "L", "land", "See all that is merged, and land it", footer=True),
         ),
         *under(
             _TASK,
@@ -25,6 +25,8 @@ KEYS = ActionSet(
         *under(_RUN, NEW, Action("pause", "p", "pause", "Pause the run, or resume it", footer=True)),
         *under(
             _VIEWS,
+            Action("next_waiting", "N", "next waiting", "Select the next agent that needs you", footer=True),
+            actions.ALL.reworded("all repos"),
             Action("wall", "w", "wall", "Show every worker's pane at once", footer=True),
             Action("timeline", "t", "timeline", "Show the timeline and the event log", footer=True),
             actions.NEXT_TAB.reworded("tabs", "Turn to the next tab: Pane, Diff, Brief, Log"),
@@ -34,6 +36,7 @@ KEYS = ActionSet(
             Action("list", "v", "list", "Switch between the graph and a list"),
             Action("fold", "z", "fold", "Fold or unfold a group or the finished part"),
             Action("layout", "f", "full", "Give the whole width to the graph, the pane or both"),
+            *(actions.NARROWER, actions.WIDER),
             Action("home", "H", "home", "List the runs and the plans"),
             actions.THEMES,
         ),
@@ -53,12 +56,14 @@ KEYS = ActionSet(
             _MOVING,
             *(actions.DOWN, actions.UP),
             actions.LEFT.reworded(help="Go to a task that this one waits for", footer=False),
-            actions.RIGHT.reworded(help="Go to a task that waits for this one", footer=False),
+            actions.RIGHT.reworded(
+                help="Go to a task that waits for this one, or open its run", footer=False
+            ),
             *(actions.TOP, actions.BOTTOM),
             actions.PAGE_DOWN.reworded(help="Page down in the tab, or else in the graph", footer=False),
             actions.PAGE_UP.reworded(help="Page up in the tab, or else in the graph", footer=False),
             actions.FILTER.reworded(help="Show only the tasks that match"),
-            actions.BACK.reworded("clear", "Clear the filter, and show both panels"),
+            actions.BACK.reworded("clear", "Clear the filter and show both panels, or go back to all"),
         ),
         *under(
             _HARM,

@@ -1,7 +1,12 @@
-"""The main screen: the run, its graph, who needs the operator, and the selected task."""
+"""The main page: a plan's graph, the other sessions and runs, who needs the operator, and a preview.
+
+It lists one repository or all. Its `live` is the run under the cursor, so every key acts on that one.
+"""
 
 from textual.app import ComposeResult
 from textual.containers import Container
+from textual.geometry import Size
+from textual.widget import Widget
 
 from dagmux.base.text import one_line
 from dagmux.plan.model import FINISHED_STATES, UNDER_WAY
@@ -11,78 +16,126 @@ from dagmux.run.state import FINISHED
 from dagmux_tui.graph.view import GraphView
 from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action
+from dagmux_tui.live.queue import Waiting
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.pages.main import header
+from dagmux_tui.pages.main.agent_list import Agent, AgentList, at_work
 from dagmux_tui.pages.main.decision_list import DecisionList
 from dagmux_tui.pages.main.inspector import TABS, Inspector
 from dagmux_tui.pages.main.keys import KEYS
+from dagmux_tui.pages.main.layout import Layout
 from dagmux_tui.pages.main.run_actions import RunActionsPage
-from dagmux_tui.text.spans import line
+from dagmux_tui.text.spans import Para, line, paragraphs
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.pane import PaneView
-from dagmux_tui.widgets.text_views import FixedRows, RowList, TextView, rich_text
+from dagmux_tui.widgets.text_views import FixedRows, Row, RowList, TextView, rich_text
 
 _LAYOUTS = ("", "-plan-only", "-pane-only")
+_ON_THE_GRAPH = {"list", "fold"}
+_WITHOUT_A_RUN = {"new_task", "themes", *(action.name for action in actions.EVERYWHERE.actions)}
+_NOTHING_RUNS = "No agent is running in any repository."
 
 
 class MainPage(RunActionsPage):
     ACTIONS = KEYS
 
-    def __init__(self, live: LiveRun) -> None:
+    def __init__(self, live: LiveRun | None) -> None:
+        """`live` is the run that was opened; with None, all repositories are listed."""
         super().__init__(live)
+        self._plan = live
+        """The run whose graph is drawn."""
         self._header, self._alarms = FixedRows(), TextView(classes="fits")
-        self._graph, self._inspector = GraphView(self._cursor_moved), Inspector(self)
-        self._queue = DecisionList(id="queue", classes="panel -lit")
+        self._graph, self._inspector = GraphView(self._cursor_moved, classes="panel"), Inspector(self)
+        self._agents, self._queue = AgentList(), DecisionList(id="queue", classes="panel -lit")
+        self._lists = Container(self._graph, self._agents, self._queue, id="plan", classes="column")
+        self._divider = self.cockpit.dividers["main"]
+        self._sizes = Layout(self._lists, self._divider)
         self._filter, self._arrangement = "", 0
         self._auto_selected: str | None = None
+        self._listed_task: str | None = None
+        """The task under the cursor, while that is in the list."""
 
     def body(self) -> ComposeResult:
+        self._queue.border_title = "Needs you"
+        self._queue.display = self._agents.display = False
+        self._graph.display = self._plan is not None
         yield from (self._header, self._alarms)
         with Container(classes="row"):
-            with Container(id="plan", classes="column"):
-                self._graph.add_class("panel")
-                self._queue.border_title, self._queue.display = "Needs you", False
-                yield from (self._graph, self._queue)
-            yield self._inspector
+            yield from (self._lists, self._inspector)
 
     @property
     def subject(self) -> str | None:
-        return self._graph.selected
+        return self._graph.selected if self._is_in_graph else self._listed_task
 
-    def select(self, task: str) -> None:
-        self._graph.select(task)
+    @property
+    def _is_in_graph(self) -> bool:
+        return self._plan is not None and self._live is self._plan
 
-    def show(self, status: Status) -> None:
-        view, sender, cells = self.live.view, self.sender, self.app.size.width - 2
-        queue = sender.queue(status.run)
-        key = self.key(actions.DECIDE)
-        rows = [header.headline(view, len(queue), key, sender.under_way, cells)]
-        if status.run.state not in FINISHED:
-            rows += header.occupancy(status, sender.slots(status.run), cells)
-        self._header.show(rows)
-        alarms = header.alarms(view, self.key(actions.QUIT))
-        self._alarms.show(alarms)
-        self._alarms.display = bool(alarms)
-        self._show_graph(status)
-        filtered = f"  /{self._filter}" if self._filter else ""
-        self._graph.border_title = rich_text(self, line(("Plan", "bold muted"), (filtered, "bold accent")))
-        self._queue.show_queue(status, queue)
+    def select(self, live: LiveRun, task: str | None) -> None:
+        if live is self._plan:
+            self._graph.show(live.view.status)
+            self._graph.select(task or "")
+            self._agents.select(None)
+            self._auto_selected = None
+        else:
+            self._list_agents()
+            own = [key for key, agent in self._agents.agents.items() if agent.live is live]
+            key = Agent(live, task).key
+            self._agents.select(key if key in own else next(iter(own), self._agents.cursor))
+        self._cursor_moved()
+
+    def draw(self) -> None:
+        if self._plan:
+            self._show_graph(self._plan.view.status)
+        self._list_agents()
+        self._queue.show_queue(self.queue, names_repositories=self.cockpit.shows_all)
+        filtered = line((f"  /{self._filter}" if self._filter else "", "bold accent"))
+        plan = f"Plan {self._plan.run.name}" if self._plan and self._agents.display else "Plan"
+        self._graph.border_title = rich_text(self, line((plan, "bold muted"), *filtered))
+        listed = "Sessions and other runs" if self._plan else "Agents"
+        self._agents.border_title = rich_text(self, line((listed, "bold muted"), *filtered))
         self._follow_selection()
 
+    def on_graph_view_clicked(self, _: GraphView.Clicked) -> None:
+        self._agents.select(None)
+        self._cursor_moved()
+
     def on_graph_view_opened(self, _: GraphView.Opened) -> None:
-        self.app.call_later(self.perform, "decide_task" if self.subjects_decision else "attach")
+        self._open_selected()
 
     def on_row_list_clicked(self, clicked: RowList.Clicked) -> None:
-        self.app.call_later(self.decide, self.run.decisions.get(clicked.key))
+        if clicked.source is self._agents:
+            self._cursor_moved()
+            if clicked.twice:
+                self._open_selected()
+        elif waiting := next((one for one in self.queue if one.key == clicked.key), None):
+            self.app.call_later(self.decide, waiting)
 
     def why_unavailable(self, action: str) -> str:
-        if action == "decide" and not self.sender.queue(self.run):
+        if not self.has_run:
+            is_available = action in _WITHOUT_A_RUN or (self._filter and action in ("back", "filter"))
+            return "" if is_available else _NOTHING_RUNS
+        if action == "decide" and not self.queue:
             return "Nothing needs you."
-        if action == "back" and not (self._filter or self._arrangement):
+        if action == "next_waiting" and not self._waiting():
+            return "No other agent needs you."
+        if action in _ON_THE_GRAPH and not self._plan:
+            return "No plan's graph is on this screen."
+        if action == "attach" and self.subject is None and not self._is_in_graph:
+            return ""
+        if action == "back" and not (self._filter or self._arrangement or self._came_from_all):
             return "This is the main screen."
         return super().why_unavailable(action)
 
     def relabel(self, action: Action) -> Action:
+        if not self.has_run:
+            return action
+        if action.name == "attach" and self.subject is None:
+            return action.reworded("open the run")
+        if action.name == "all_repositories" and self.cockpit.shows_all:
+            return action.reworded("this repo")
+        if action.name == "back" and not (self._filter or self._arrangement):
+            return action.reworded("all repos")
         if action.name == "land" and self.run.state not in ("paused", "deadlocked", "aborted"):
             return action.reworded(footer=False)
         if action.name in ("more_slots", "fewer_slots") and self.run.state in FINISHED:
@@ -92,8 +145,51 @@ class MainPage(RunActionsPage):
         return super().relabel(action)
 
     def move(self, direction: Direction) -> None:
-        if not (direction in ("page_up", "page_down") and self._inspector.move(direction)):
+        if direction in ("page_up", "page_down") and self._inspector.move(direction):
+            return
+        if self._is_in_graph:
+            before = self._graph.selected
             self._graph.move(direction)
+            if direction != "down" or self._graph.selected != before or not self._agents.agents:
+                return
+            self._agents.move("first")
+        elif (
+            self._plan and direction == "up" and self._agents.cursor == next(iter(self._agents.agents), None)
+        ):
+            self._agents.select(None)
+        else:
+            self._agents.move(direction)
+        self._cursor_moved()
+
+    async def action_right(self) -> None:
+        if self._is_in_graph:
+            self.move("right")
+        else:
+            await self._open_its_run()
+
+    async def action_attach(self) -> None:
+        if self.subject is None:
+            await self._open_its_run()
+        else:
+            await super().action_attach()
+
+    async def action_all_repositories(self) -> None:
+        live, task = self.live, self.subject
+        if self.cockpit.shows_all:
+            await self._open_its_run()
+        else:
+            await self.cockpit.open_all()
+            self.cockpit.select(live, task)
+
+    def action_next_waiting(self) -> None:
+        self.select(*self._waiting()[0])
+
+    def action_narrower(self, steps: int = -1) -> None:
+        self._divider.move(steps)
+        self.redraw()
+
+    def action_wider(self) -> None:
+        self.action_narrower(1)
 
     def pane_in_view(self) -> PaneView:
         if _LAYOUTS[self._arrangement] == "-plan-only":
@@ -117,9 +213,12 @@ class MainPage(RunActionsPage):
     def action_layout(self) -> None:
         self._arrange((self._arrangement + 1) % len(_LAYOUTS))
 
-    def action_back(self) -> None:
-        self._arrange(0)
-        self._narrow("")
+    async def action_back(self) -> None:
+        if self._filter or self._arrangement:
+            self._arrange(0)
+            self._narrow("")
+        else:
+            await self.action_all_repositories()
 
     async def action_filter(self) -> None:
         from dagmux_tui.framework.dialogs import Prompt
@@ -155,13 +254,92 @@ class MainPage(RunActionsPage):
             graph.select(min(busy, key=lambda id: progress[id].state != "running", default=""))
         self._auto_selected = graph.selected
 
+    @property
+    def _came_from_all(self) -> bool:
+        return self.cockpit.watcher.watches_all and not self.cockpit.shows_all
+
+    async def _open_its_run(self) -> None:
+        live, task = self.live, self.subject
+        await self.cockpit.open_run(live.handle.name, live.client)
+        if task:
+            self.cockpit.select(live, task)
+
+    def _open_selected(self) -> None:
+        self.app.call_later(self.perform, "decide_task" if self.subjects_decision else "attach")
+
+    def _waiting(self) -> list[Agent]:
+        """The other agents that need the operator, in the order of the rows, from the cursor on."""
+        planned = [Agent(self._plan, id) for id in at_work(self._plan.run)] if self._plan else []
+        agents, here = [*planned, *self._agents.agents.values()], Agent(self.live, self.subject)
+        at = agents.index(here) if here in agents else 0
+        return [agent for agent in agents[at:] + agents[:at] if agent != here and agent.needs_a_person]
+
+    def _list_agents(self) -> None:
+        cockpit = self.cockpit
+        runs = [live for live in cockpit.runs if live is not self._plan]
+        unreadable = cockpit.survey.unreadable if cockpit.shows_all else None
+        self._agents.show_runs(runs, unreadable, self._filter)
+        self._agents.display = bool(runs) or self._plan is None
+        if self._plan is None and self._agents.selected is None:
+            waiting = (key for key, agent in self._agents.agents.items() if agent.needs_a_person)
+            self._agents.select(next(waiting, next(iter(self._agents.agents), None)))
+
     def _cursor_moved(self) -> None:
-        self._follow_selection()
-        self.show_keys()
+        if self.ready:
+            self._follow_selection()
+            self.show_keys()
 
     def _follow_selection(self) -> None:
+        # A dialog acts on what was selected when it opened, whatever has become of that row.
+        if self.app.screen is self or self._live is None:
+            agent = self._agents.selected
+            self._live, self._listed_task = agent if agent else (self._plan, None)
+            self.cockpit.watcher.in_view = self._live
+        self._graph.has_cursor = self._is_in_graph
+        self._show_header()
+        self._share_room()
+        if not self.has_run:
+            self._inspector.show_notice(self._notice())
+            return
         self._inspector.show(self.status, self.subject if self.subject in self.run.tasks else None)
-        self._queue.select(decision.id if (decision := self.subjects_decision) else None)
+        decision = self.subjects_decision
+        self._queue.select(Waiting(self.live, decision).key if decision else None)
+
+    def _show_header(self) -> None:
+        needs, key = len(self.queue), self.key(actions.DECIDE)
+        rows, alarms = [header.totals(self.cockpit.runs, needs, key)], []
+        if self.has_run:
+            view, sender = self.live.view, self.sender
+            alarms = header.alarms(view, self.key(actions.QUIT))
+            if self.cockpit.shows_all:
+                facts = header.headline(view, 0, key, sender.under_way, self.heading_width).left
+                rows.append(Row(self.place() + facts))
+            else:
+                self.show_place(self.place())
+                rows = [header.headline(view, needs, key, sender.under_way, self.heading_width)]
+                if self.run.state not in FINISHED:
+                    rows += header.occupancy(self.status, sender.slots(self.run), self.app.size.width - 2)
+        self._header.show(rows)
+        self._alarms.show(alarms)
+        self._alarms.display = bool(alarms)
+
+    def _share_room(self) -> None:
+        terminal = self.app.size
+        graph = Size()
+        if self._plan:
+            graph = self._graph.wanted_size(Size(self._sizes.most_width(terminal) - 2, terminal.height - 5))
+        rows: dict[Widget, int] = {self._graph: graph.height}
+        rows |= {panel: len(panel.rows) for panel in (self._agents, self._queue)}
+        width = max(graph.width, self._agents.wanted_width)
+        self._sizes.arrange(terminal, rows, width, has_divider=not self._arrangement)
+
+    def _notice(self) -> list[Para]:
+        """What stands in place of the preview while no run is listed."""
+        said = "No agent matches." if self._filter else f"{_NOTHING_RUNS} {self.key(actions.NEW)} starts one."
+        paras = [Para(), *paragraphs(said)]
+        for root, problem, remedy in self.cockpit.survey.unreadable:
+            paras += [Para(), *paragraphs(f"{root}: {problem}. {remedy}", "muted")]
+        return paras
 
     def _narrow(self, text: str) -> None:
         self._filter = one_line(text)
@@ -170,4 +348,5 @@ class MainPage(RunActionsPage):
 
     def _arrange(self, arrangement: int) -> None:
         self._arrangement = arrangement
-        self.set_classes(_LAYOUTS[arrangement])
+        self.update_classes({name: name == _LAYOUTS[arrangement] for name in _LAYOUTS if name})
+        self._share_room()

@@ -4,11 +4,14 @@ import os
 from functools import partial
 from pathlib import Path
 
+from dagmux.client.connection import Client
+from dagmux.client.repositories import short_path
 from dagmux.errors import DagmuxError, Refused
 from dagmux.run import requests
 from dagmux_tui.framework.registry import PageName
 from dagmux_tui.framework.task_actions import TaskActionsPage
-from dagmux_tui.text.spans import paragraphs
+from dagmux_tui.text.spans import line, paragraphs
+from dagmux_tui.widgets.text_views import Row
 
 
 class RunActionsPage(TaskActionsPage):
@@ -35,6 +38,34 @@ class RunActionsPage(TaskActionsPage):
         return self.run.state == "paused" or bool(self.run.head.paused)
 
     async def action_new_task(self) -> None:
+        if self.cockpit.shows_all:
+            await self._ask_for_repository()
+        else:
+            await self._new_in_repository()
+
+    async def _ask_for_repository(self) -> None:
+        from dagmux_tui.framework.dialogs import Picker
+
+        repos = {str(repo.root): repo for repo in self.cockpit.survey.repos}
+        if not repos:
+            raise Refused("dagmux knows no repository yet.", "Run `dagmux` inside one.")
+        selected = self.client.repo.root if self.has_run else None
+        rows = [
+            Row(line((f" {root.name}", "bold text"), (f"  {short_path(root)}", "muted")), key=str(root))
+            for root in sorted(map(Path, repos), key=lambda root: (root != selected, root.name))
+        ]
+
+        async def chosen(root: str) -> None:
+            self.cockpit.client = Client(repos[root])
+            await self._new_in_repository()
+
+        await self.cockpit.open_dialog(Picker("In which repository?", rows, chosen))
+
+    async def _new_in_repository(self) -> None:
+        """Ask for a prompt for a new agent in the repository of `cockpit.client`."""
+        if self.cockpit.shows_all:
+            await self.cockpit.open_page(PageName.TASK_FORM, None)
+            return
         live = None if self.run.state == "aborted" else self.live
         await self.cockpit.open_page(PageName.TASK_FORM, live, None, self.subject)
 
@@ -76,13 +107,14 @@ class RunActionsPage(TaskActionsPage):
         await self.cockpit.open_page(PageName.REPORT, self.live)
 
     async def action_home(self) -> None:
+        self.cockpit.client = self.client
         await self.cockpit.open_page(PageName.HOME)
 
     def _resume(self) -> None:
         """Resume with the configuration read anew, asking first where its commands have changed."""
         from dagmux.client.prepare import prepare_resume
 
-        client, run = self.client, self.run
+        live, client, run = self.live, self.client, self.run
 
         def prepared() -> tuple[requests.Resume, str]:
             try:
@@ -92,11 +124,11 @@ class RunActionsPage(TaskActionsPage):
 
         async def go(outcome: tuple[requests.Resume, str]) -> None:
             request, question = outcome
-            if question:
+            if not question:
+                live.sender.send(request)
+            elif self.has_run and self.live is live:
                 question = question.replace("\n  ", "\n")
                 await self.confirm("Agree to these commands?", question, ("agree, and resume", request))
-            else:
-                self.send(request)
 
         self.fetch(prepared, go, "resume")
 

@@ -23,9 +23,9 @@ _LEVELS = {"error": ("✗ ", "failed"), "warning": ("! ", "bold attention"), "in
 
 
 class StartPage(PlanActionsPage):
-    KIND = "Gate 1"
+    KIND = "Start this plan?"
     ACTIONS = ActionSet(
-        "Gate 1",
+        "Starting a plan (Gate 1)",
         (
             YES.reworded("start", "Start the run, and agree to the commands listed"),
             task_actions.MORE_SLOTS.reworded("slot"),
@@ -55,7 +55,7 @@ class StartPage(PlanActionsPage):
         run = self.run
         todo = sum(progress.state == "pending" for progress in run.progress.values())
         done = f", {len(run.tasks) - todo} done already" if todo < len(run.tasks) else ""
-        facts = line(counted(todo, "task"), (f"{done}, on ", "muted"), run.setup.base)
+        facts = line(counted(todo, "task"), (done, "muted"))
         return joined([line((run.name, "bold text")), facts])
 
     def present(self, status: Status) -> None:

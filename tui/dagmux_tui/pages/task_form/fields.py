@@ -52,7 +52,7 @@ def _read_minutes(text: str) -> float | None:
 
 FIELDS = {
     "prompt": FieldKind("What should the agent do?"),
-    "files": FieldKind("its territory: files, folders or globs", partial(_read_words, "files"), _write_words),
+    "files": FieldKind("the files, folders or globs to change", partial(_read_words, "files"), _write_words),
     "verify": FieldKind("commands that check it, one a line", _read_lines, "\n".join),
     "title": FieldKind(""),
     "agent": FieldKind("the run's default", lambda text: text.strip() or None),

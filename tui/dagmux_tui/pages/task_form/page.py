@@ -44,7 +44,8 @@ class TaskForm(Dialog):
         """With no `live` run, the task starts one. With `task`, that one is edited."""
         super().__init__()
         run = live.view.status.run if live else None
-        self._handle = live.handle if live else None
+        self._live, self._handle = live, live.handle if live else None
+        self._added: str | None = None
         self._run, self._edited, self._sending = run, task, False
         self._before = task or Task("", prompt=self.cockpit.drafts.get(_DRAFT, ""))
         self._fields = {
@@ -118,7 +119,7 @@ class TaskForm(Dialog):
         except Invalid as error:
             self._show_error(str(error))
             return
-        self._sending = True
+        self._sending, self._added = True, None if self._edited else task.id
         # The screen beneath awaits the reply, so that it is shown even if the form is closed first.
         self.cockpit.pages()[0].fetch(partial(self._submit, task), self._answered)
 
@@ -184,7 +185,11 @@ class TaskForm(Dialog):
         try:
             if self._handle and self._edited:
                 return self._handle.name, self._handle.request(Edit(task))
-            return add_task(self.client, self._run.name if self._run else None, task)
+            if not self._live:
+                return add_task(self.client, None, task)
+            outcome = add_task(self._live.client, self._live.handle.name, task)
+            self._live.follower.refresh()
+            return outcome
         except DagmuxError as error:
             return None, str(error)
 
@@ -198,6 +203,9 @@ class TaskForm(Dialog):
         cockpit.close(self)
         if self._run is None:
             await cockpit.open_run(run)
+        elif self._live and self._added:
+            cockpit.catch_up()
+            cockpit.select(self._live, self._added)
         cockpit.toast(reply)
 
     def _show_error(self, text: str) -> None:

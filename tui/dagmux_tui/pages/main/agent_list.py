@@ -1,0 +1,144 @@
+"""The main page's list of sessions and runs, with the agents of each, grouped by repository."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from dagmux.base.text import one_line
+from dagmux.client.repositories import Unreadable, short_path
+from dagmux.plan.model import STUCK, UNDER_WAY
+from dagmux.run.state import Run
+from dagmux_tui.live.run import LiveRun
+from dagmux_tui.text import wording
+from dagmux_tui.text.clipping import clip_name
+from dagmux_tui.text.marks import DECISIONS, RUNS, task_mark, task_note
+from dagmux_tui.text.spans import line
+from dagmux_tui.widgets.text_views import Row, RowList
+
+_LONGEST_LABEL = 56
+_BESIDE_LABEL = 22
+"""The cells of a row for its indent, its mark and the words on how it stands."""
+
+
+class Agent(NamedTuple):
+    """What a row stands for: a task, or with `task` None a whole run."""
+
+    live: LiveRun
+    task: str | None
+
+    @property
+    def key(self) -> str:
+        return f"{self.live.key} {self.task or ''}"
+
+    @property
+    def needs_a_person(self) -> bool:
+        """Whether it has a decision, or waits for the operator without one, as an idle session does."""
+        run, task = self.live.run, self.task
+        stands_for_run = task is None or is_one_row(run)
+        if any(one.task == task or (one.task is None and stands_for_run) for one in run.decisions.values()):
+            return True
+        return task is not None and task_mark(self.live.view.status, task).meaning == "attention"
+
+
+class AgentList(RowList):
+    def __init__(self) -> None:
+        super().__init__(id="agents", classes="panel")
+        self.agents: dict[str, Agent] = {}
+        """What each row with a key stands for, in the order of the rows."""
+        self.wanted_width = 0
+        self._shown: tuple[Sequence[LiveRun], Sequence[Unreadable] | None, str] = ((), None, "")
+
+    def on_resize(self) -> None:
+        self.show_runs(*self._shown)
+
+    @property
+    def selected(self) -> Agent | None:
+        return self.agents.get(self.cursor or "")
+
+    def show_runs(
+        self, runs: Sequence[LiveRun], unreadable: Sequence[Unreadable] | None, sought: str
+    ) -> None:
+        """Given `unreadable`, the list is of all repositories, and each has a heading."""
+        self._shown = (runs, unreadable, sought)
+        words = sought.casefold().split()
+        by_repository: dict[Path, list[LiveRun]] = {}
+        for live in sorted(runs, key=lambda live: (not _needs(live), live.client.repo.root.name.casefold())):
+            by_repository.setdefault(live.client.repo.root, []).append(live)
+        before, self.agents, rows = list(self.agents), {}, []
+        for root, lives in by_repository.items():
+            agents = [
+                agent for live in lives for agent in _agents(live) if not words or _matches(agent, words)
+            ]
+            if agents and unreadable is not None:
+                rows.append(_repository_row(root, lives))
+            self.agents |= {agent.key: agent for agent in agents}
+            rows += [_row(agent, self.size.width) for agent in agents]
+        for root, problem, _ in unreadable or ():
+            name = line((f" {clip_name(root.name, 30)}", "bold muted"), (f"  {short_path(root)}", "muted"))
+            rows.append(Row(name, line((f"{problem} ", "failed"))))
+        labels = (
+            cell_len(wording.full_name(a.live.run.tasks[a.task])) for a in self.agents.values() if a.task
+        )
+        self.wanted_width = min(max(labels, default=0), _LONGEST_LABEL) + _BESIDE_LABEL
+        self.show(rows, cursor=False)
+        if self.cursor in before and self.cursor not in self.agents:  # The cursor stays near its place.
+            keys = list(self.agents)
+            self.select(keys[min(before.index(self.cursor), len(keys) - 1)] if keys else None)
+        if list(self.agents) != before:
+            self.keep_cursor_in_view()
+
+
+def is_one_row(run: Run) -> bool:
+    """Whether a run is listed as its only task, as a session is."""
+    return len(run.tasks) == 1
+
+
+def _needs(live: LiveRun) -> int:
+    """How many things in a run wait for the operator."""
+    return sum(agent.needs_a_person for agent in _agents(live))
+
+
+def at_work(run: Run) -> list[str]:
+    return [id for id, progress in run.progress.items() if progress.state in UNDER_WAY | STUCK]
+
+
+def _agents(live: LiveRun) -> list[Agent]:
+    if is_one_row(live.run):
+        return [Agent(live, next(iter(live.run.tasks)))]
+    tasks = (Agent(live, task) for task in at_work(live.run))
+    return [Agent(live, None), *sorted(tasks, key=lambda agent: not agent.needs_a_person)]
+
+
+def _matches(agent: Agent, words: Sequence[str]) -> bool:
+    live, facts = agent.live, [agent.live.client.repo.root.name, agent.live.run.name]
+    if agent.task:
+        facts += [wording.full_name(live.run.tasks[agent.task]), task_note(live.view.status, agent.task)]
+    return all(word in " ".join(facts).casefold() for word in words)
+
+
+def _repository_row(root: Path, lives: Sequence[LiveRun]) -> Row:
+    bases = ", ".join(dict.fromkeys(live.run.setup.base for live in lives))
+    needs = sum(map(_needs, lives))
+    right = line((f"{wording.needs_you(needs)} " if needs else "", "bold attention"))
+    if any(live.view.is_stopped for live in lives):
+        right = line(("stopped ", "bold failed"))
+    name = line((f" {clip_name(root.name, 30)}", "bold accent"), (f" ({one_line(bases, 30)})", "muted"))
+    return Row(name + line((f"  {short_path(root.parent)}", "muted")), right)
+
+
+def _row(agent: Agent, cells: int) -> Row:
+    run, status, task = agent.live.run, agent.live.view.status, agent.task
+    glyph, meaning = RUNS[run.state] if task is None else task_mark(status, task)
+    note = run.state if task is None else task_note(status, task)
+    of_the_run = next((decision for decision in run.queue() if decision.task is None), None)
+    if of_the_run and (task is None or is_one_row(run)):
+        (glyph, meaning), note = DECISIONS[of_the_run.kind], wording.decision_name(of_the_run)
+    indent = "    " if task and not is_one_row(run) else "  "
+    room = cells - len(indent) - cell_len(note) - 5
+    if task is None:
+        label = line((clip_name(run.name, max(8, room - 14)), "bold text"), "  ", *wording.merged(run))
+    else:
+        label = wording.label(run.tasks[task], room, "text")
+    return Row(line(indent, (f"{glyph} ", meaning), *label), line((f"{note} ", meaning)), agent.key)

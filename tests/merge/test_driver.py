@@ -114,19 +114,19 @@ def test_the_users_own_attributes_still_count(fork, tmp_path):
 
 def test_rungs_that_cannot_help_are_left_out(fork):
     env = fork.env | {"PATH": os.defpath}
-    assert options(fork.folder, env, ["a.go", "package-lock.json"]) == []
+    assert options(fork.folder, env, ["a.zig", "package-lock.json"]) == []
     fork.install_mergiraf("exit 1")
     assert [name for name, _ in options(fork.folder, fork.env)] == ["mergiraf", "structural"]
-    assert [name for name, _ in options(fork.folder, fork.env, ["a.go"])] == ["mergiraf"]
+    assert [name for name, _ in options(fork.folder, fork.env, ["a.zig"])] == ["mergiraf"]
     assert options(fork.folder, fork.env, ["web/pnpm-lock.yaml", "uv.lock", "go.sum"]) == []
 
 
 def test_mergiraf_gets_only_what_git_cannot_merge(fork):
     fork.install_mergiraf('[ "$1 $2 $6" = "merge --git -p" ] && { cat "$3" "$5"; echo "$7"; } >> "$4"')
-    fork.commit({"it's.go": ("0\n", "1\n", "2\n"), "m.py": APART})
+    fork.commit({"it's.zig": ("0\n", "1\n", "2\n"), "m.py": APART})
     tree, left = fork.merge("mergiraf")
     assert left == []
-    assert fork.show(tree, "it's.go") == "1\n0\n2\nit's.go\n"
+    assert fork.show(tree, "it's.zig") == "1\n0\n2\nit's.zig\n"
     assert fork.show(tree, "m.py") == APART[3]
 
 
@@ -146,7 +146,7 @@ def test_mergiraf_may_not_change_line_endings(fork):
 
 
 def test_mergiraf_and_the_built_in_merge_can_each_take_a_file(fork):
-    fork.install_mergiraf('[ "$7" = a.go ] && echo 12 > "$4"')
-    fork.commit({"a.go": ("0\n", "1\n", "2\n"), "a.json": ADDED})
-    tree, left = fork.merge("structural", ["a.go", "a.json"])
-    assert (left, fork.show(tree, "a.go"), fork.show(tree, "a.json")) == ([], "12\n", JOINED)
+    fork.install_mergiraf('[ "$7" = a.zig ] && echo 12 > "$4"')
+    fork.commit({"a.zig": ("0\n", "1\n", "2\n"), "a.json": ADDED})
+    tree, left = fork.merge("structural", ["a.zig", "a.json"])
+    assert (left, fork.show(tree, "a.zig"), fork.show(tree, "a.json")) == ([], "12\n", JOINED)

@@ -193,7 +193,7 @@ REFUSED = {
     ),
     "a lock file": ("web/package-lock.json", "{}", '{"a": 1}', '{"b": 2}'),
     "nested too deep": ("a.json", *fill('{"a":' * 150 + "{@@}" + "}" * 150, "", '"b":1', '"c":1')),
-    "an unknown language": ("a.go", "", "a\n", "b\n"),
+    "an unknown language": ("a.zig", "", "a\n", "b\n"),
     "a side that does not parse": ("m.py", "A = 1\n", "A = 1\ndef (\n", "A = 1\nB = 2\n"),
     "one function, two bodies": ("m.py", "", "def f(): return 1\n", "def f(): return 2\n"),
     "one function, two edits": ("m.py", *fill("def f():\n    @@\n", "a; b", "c; b", "a; c")),

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from dagmux.merge import syntax
+from dagmux.merge.languages import BY_NAME, BY_SUFFIX
 
 MERGIRAF_SECONDS = 60
 
@@ -28,10 +29,10 @@ def options(
     """
     if conflicted is None:
         anything = ["*"]
-        parsed = [f"*{suffix}" for suffix in syntax.SUFFIXES]
+        parsed = [*(f"*{suffix}" for suffix in BY_SUFFIX), *BY_NAME]
     else:
         anything = [_pattern(path) for path in conflicted if not syntax.is_lock_file(path)]
-        parsed = [_pattern(path) for path in conflicted if syntax.language(path)]
+        parsed = [_pattern(path) for path in conflicted if syntax.table(path)]
     found = shutil.which("mergiraf", path=env.get("PATH", ""))
     mergiraf, patterns = (os.path.abspath(found), anything) if found else ("", parsed)
     rungs = {"mergiraf": mergiraf and anything, "structural": parsed}

@@ -6,9 +6,9 @@ import json
 from typing import TYPE_CHECKING
 
 from dagmux.base.text import one_line
-from dagmux.merge import objects, syntax, toplevel
-from dagmux.merge.items import Conflict
-from dagmux.merge.statements import classify, unwrap
+from dagmux.merge import syntax
+from dagmux.merge.entries import Reader
+from dagmux.merge.table import Language
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -17,7 +17,7 @@ _TYPES = ("interface_declaration", "type_alias_declaration", "enum_declaration",
 
 
 def parses(path: str) -> bool:
-    """Whether the file at `path` is in a language that dagmux parses."""
+    """Whether the file at `path` is in a language whose symbols dagmux reads."""
     return syntax.language(path) is not None
 
 
@@ -26,34 +26,44 @@ def changed_symbols(path: str, before: bytes | None, after: bytes) -> list[str]:
 
     For JSON these are the top-level keys. The values of constants are left out, as they may be secret.
     """
-    language = syntax.language(path)
-    if language is None or max(len(before or b""), len(after)) > syntax.MAX_BYTES:
+    language = syntax.table(path)
+    if language is None or not parses(path) or max(len(before or b""), len(after)) > syntax.MAX_BYTES:
         return []
     try:
         old = _symbols(language, before) if before else {}
         new = _symbols(language, after)
-    except (Conflict, RecursionError):
+    except RecursionError:
         return []
     return list(dict.fromkeys(signature for source, signature in new.items() if source not in old))
 
 
-def _symbols(language: str, source: bytes) -> dict[bytes, str]:
+def _symbols(language: Language, source: bytes) -> dict[bytes, str]:
     """Each definition's source, with its signature."""
-    if language == "json":
-        if not syntax.is_valid(language, source):
-            return {}
-        members = objects.members(objects.document(source))[0].items
-        return {item.body: one_line(json.dumps(key, ensure_ascii=False)) for key, item in members.items()}
-    nodes = (node for block in toplevel.blocks(language, source) for node in block.nodes)
+    reader, root = Reader(language), syntax.parse(language.grammar, source)
+    if language.name == "json":
+        objects = [] if root.has_error else [node for node in root.children if node.type == "object"]
+        keys = (member for node in objects for member in reader.members(source, node))
+        return {part.text: one_line(json.dumps(key.names[0], ensure_ascii=False)) for part, key in keys}
     return {
-        source[node.start_byte : node.end_byte].replace(b"\r\n", b"\n"): _signature(node, source)
-        for node in nodes
-        if classify(language, node).kind == "definition"
+        part.text.replace(b"\r\n", b"\n"): _signature(language, part.node, source)
+        for part, meaning in reader.members(source, root)
+        if meaning.role in ("definition", "variable") or meaning.claims
+        if _unwrap(language, part.node).type != "call_expression" or meaning.claims
     }
 
 
-def _signature(node: Node, source: bytes) -> str:
-    inner = unwrap(node)
+def _unwrap(language: Language, node: Node) -> Node:
+    """The declaration under any decorators, `export` and `declare`."""
+    while node.type in language.wrappers:
+        inner = [child for child in node.named_children if child.type not in ("decorator", "comment")]
+        if not inner:
+            break
+        node = inner[0]
+    return node
+
+
+def _signature(language: Language, node: Node, source: bytes) -> str:
+    inner = _unwrap(language, node)
     start = next(child for child in node.children if child.type not in ("decorator", "comment")).start_byte
     end = inner.end_byte if inner.type in _TYPES else _header_end(inner)
     pieces = []

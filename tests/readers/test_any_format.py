@@ -27,7 +27,7 @@ def test_a_format_is_recognised_with_its_order(tmp_path, format):
     assert first.prompt and first.origin.format == format
 
 
-@pytest.mark.parametrize("format", [name for name in SAMPLES if name != "gsd"])
+@pytest.mark.parametrize("format", [name for name in SAMPLES if name not in ("gsd", "backlog")])
 def test_the_name_does_not_matter(tmp_path, format):
     source, files = SAMPLES[format]
     assert load(tmp_path, {"work#1.txt": files[source]}).format == format
@@ -71,9 +71,13 @@ def test_discovery_and_folders(tmp_path):
         ".beads": "beads",
         ".taskmaster": "taskmaster",
         "specs/001-menu": "speckit",
+        "openspec/changes": "openspec",
+        "conductor/tracks/menu_20260105": "conductor",
+        "backlog": "backlog",
+        "_bmad-output": "bmad",
     }.items():
         assert read(str(tmp_path / folder), tmp_path).format == format
-    with pytest.raises(Invalid, match="holds 9 plans"):
+    with pytest.raises(Invalid, match="holds 17 plans"):
         read(str(tmp_path), tmp_path)
 
 
@@ -154,6 +158,7 @@ def test_yaml_aliases_are_never_multiplied_out(tmp_path):
 
 
 KEYS = "tasks features id number body title status deps dependencies subtasks issue_type tests passes master"
+KEYS += " userStories steps priority dependsOn files blockedBy parent nodes state"
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-1, 2) | st.sampled_from(["", " ", "1", "a/b", "\ud800", "\0"]),
     lambda inner: (
@@ -164,7 +169,7 @@ JSON = st.recursive(
 RECORDS = st.lists(st.dictionaries(st.sampled_from(KEYS.split()), JSON, max_size=4), min_size=1, max_size=2)
 
 
-@given(RECORDS, st.sampled_from([None, "tasks", "features"]))
+@given(RECORDS, st.sampled_from([None, "tasks", "features", "userStories"]))
 def test_any_json_is_a_plan_or_an_error(tmp_path_factory, records, key):
     try:
         plan = load(

@@ -61,6 +61,20 @@ def test_numbers_are_never_octal_or_floats(tmp_path):
     assert list(by_id(phase(tmp_path, plans, "2"), "deps").values())[3:] == [("10",), ("10", "08")]
 
 
+@pytest.mark.parametrize("written", ["01", '"01"', "1", "01-types"])
+def test_a_plan_s_own_number_may_be_its_phase_s_too(tmp_path, written):
+    plans = {
+        "01-types": gsd(),
+        "02-flags": gsd(f"depends_on: [{written}]"),
+        "03-help": gsd("depends_on: [02]"),
+    }
+    assert by_id(phase(tmp_path, plans, "01-core"), "deps") == {
+        "01-types": (),
+        "02-flags": ("01-types",),
+        "03-help": ("02-flags",),
+    }
+
+
 def test_three_part_ids_do_not_share_a_summary(tmp_path):
     plans = {"12-1-01": gsd(), "12-1-02": gsd("depends_on: [12-1-01]"), "12-1-01-SUMMARY.md": ""}
     plan = phase(tmp_path, plans, "12-1-fixes")

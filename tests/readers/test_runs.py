@@ -177,3 +177,16 @@ def test_an_item_that_is_not_marked_is_reported(rig):
 def test_a_file_under_its_min_lines_is_flagged_and_still_merges(rig):
     rig.run({"id": "a", "run": "seq 2 > short; seq 3 > long", "min_lines": {"short": 3, "long": 3}})
     assert rig.task("a")["flags"] == ["short has 2 of the 3 lines expected"]
+
+
+def test_a_run_keeps_the_reader_that_it_began_with(rig):
+    source, files = SAMPLES["superpowers"]
+    rig.commit(files)
+    rig.agent("echo 1 > $DAGMUX_TASK")
+    assert "Read as superpowers" in rig.dagmux("run", source, code=3).stdout
+    rig.dagmux("run", source, "--format", "checklist", "--yes", "--detach")
+    boxes = ["step-1-list-the-dishes", "step-1-add-up"]
+    assert list(rig.states()) == boxes
+    assert "In the plan" not in rig.dagmux("run", source, "--yes", "--detach").stdout
+    assert "abort" in rig.dagmux("run", source, "--format", "superpowers", "--yes", code=3).stderr
+    assert list(rig.states()) == boxes

@@ -26,6 +26,14 @@ MARKS = {
     "gitcore": ("false", "true"),
     "devloop": ('"pending"', '"merged"'),
     "github": ('"OPEN"', '"CLOSED"'),
+    "openspec": ("[ ]", "[x]"),
+    "superpowers": ("[ ]", "[x]"),
+    "conductor": ("[ ]", "[x]"),
+    "steps": ("[ ]", "[x]"),
+    "cursor": ("pending", "completed"),
+    "ralph": ("false", "true"),
+    "backlog": ("To Do", "Done"),
+    "bmad": ("ready-for-dev", "done"),
 }
 
 
@@ -117,7 +125,7 @@ def test_a_json_edit_sets_that_value_alone(before, record, key, indent):
     assert json.loads(json_edit.put(text, ["tasks", 1], key, "x")) == {"tasks": [before, record | {key: "x"}]}
 
 
-@pytest.mark.parametrize("format", [name for name in MARKS if name != "devloop"])
+@pytest.mark.parametrize("format", [name for name in MARKS if name not in ("devloop", "backlog", "bmad")])
 def test_only_a_mark_that_cannot_be_made_is_a_warning(tmp_path, format):
     source, files = SAMPLES[format]
     task = load(tmp_path, files, source).tasks[0]

@@ -47,6 +47,8 @@ def _pretty(data):
     return json.dumps(data, indent=3, ensure_ascii=False) + "\n"
 
 
+STORIES = "_bmad-output/implementation-artifacts"
+
 # Format -> its source, and its files. In each, the second of two tasks waits for the first.
 SAMPLES = {
     "gsd": (
@@ -131,6 +133,77 @@ SAMPLES = {
                     {"number": 1, "title": "Café", "body": "## Files Territory\n- menu.py", "state": "OPEN"},
                 ]
             )
+        },
+    ),
+    "openspec": (
+        "openspec/changes/add-menu/tasks.md",
+        {
+            "openspec/changes/add-menu/tasks.md": "## 1. Café\n\n- [ ] 1.1 List the dishes\n\n"
+            "## 2. Bill\n\n- [ ] 2.1 Add up\n- [ ] 2.2 Print\n",
+            "openspec/changes/add-menu/proposal.md": "## Why\n\nGuests are hungry.\n",
+            "openspec/changes/add-menu/specs/menu/spec.md": "The menu SHALL list prices.\n",
+        },
+    ),
+    "superpowers": (
+        "docs/superpowers/plans/2026-01-05-menu.md",
+        {
+            "docs/superpowers/plans/2026-01-05-menu.md": "# Café\n\n"
+            "### Task 1: Menu\n\n**Files:**\n- Create: `menu.py`\n\n- [ ] **Step 1: List the dishes**\n\n"
+            "### Task 2: Bill\n\n**Files:**\n- Modify: `bill.py:10-20`\n\n- [ ] **Step 1: Add up**\n"
+        },
+    ),
+    "conductor": (
+        "conductor/tracks/menu_20260105/plan.md",
+        {
+            "conductor/tracks/menu_20260105/plan.md": "# Café\n\n## Phase 1: Menu\n\n- [ ] Task: Dishes\n\n"
+            "## Phase 2: Bill\n\n- [ ] Task: Sum\n    - [ ] Round it\n",
+            "conductor/tracks/menu_20260105/spec.md": "Guests are hungry.\n",
+        },
+    ),
+    "steps": (
+        ".claude/plans/menu.md",
+        {
+            ".claude/plans/menu.md": "# Café\n\n## Step 1: Menu\n\n- [ ] Dishes\n\n"
+            "## Step 2: Bill\n\n- [ ] Sum\n"
+        },
+    ),
+    "cursor": (
+        ".cursor/plans/menu_0a1b2c3d.plan.md",
+        {
+            ".cursor/plans/menu_0a1b2c3d.plan.md": "---\nname: Café\ntodos:\n"
+            "  - id: menu\n    content: List the dishes\n    status: pending\n"
+            "  - id: bill\n    content: Add up\n    status: pending\n---\n\nGuests are hungry.\n"
+        },
+    ),
+    "ralph": (
+        "prd.json",
+        {
+            "prd.json": _pretty(
+                {
+                    "userStories": [
+                        {"id": "US-1", "title": "Café", "acceptanceCriteria": ["Prices"], "passes": False},
+                        {"id": "US-2", "title": "Bill", "passes": False},
+                    ]
+                }
+            )
+        },
+    ),
+    "backlog": (
+        "backlog/tasks",
+        {
+            "backlog/tasks/task-1 - Menu.md": "---\nid: task-1\ntitle: Café\nstatus: To Do\n---\n\n"
+            "## Acceptance Criteria\n\n- [ ] #1 Prices\n",
+            "backlog/tasks/task-2 - Bill.md": "---\nid: task-2\ntitle: Bill\nstatus: To Do\n"
+            "dependencies: [TASK-001]\n---\n",
+        },
+    ),
+    "bmad": (
+        f"{STORIES}/sprint-status.yaml",
+        {
+            f"{STORIES}/sprint-status.yaml": "project: Café\ndevelopment_status:\n  epic-1: in-progress\n"
+            "  1-1-menu: ready-for-dev\n  1-2-bill: backlog\n  epic-1-retrospective: optional\n",
+            "_bmad-output/planning-artifacts/epics.md": "## Epic 1: Dining\n\nGuests are hungry.\n\n"
+            "### Story 1.1: Menu\n\nList the dishes.\n\n### Story 1.2: Bill\n\nAdd up.\n",
         },
     ),
 }

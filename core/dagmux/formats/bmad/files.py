@@ -29,6 +29,8 @@ class SprintEntry(NamedTuple):
     key: str
     status: str
     line: int
+    field: str
+    """The key on that line: the entry's own, or `status` where the entry is a mapping."""
 
 
 class EpicStory(NamedTuple):
@@ -45,14 +47,21 @@ def story_id(name: str) -> str | None:
     return ".".join(part.lower().lstrip("0") or "0" for part in match.groups() if part) if match else None
 
 
-def sprint_entries(text: str) -> Iterator[SprintEntry]:
+def sprint_entries(text: str) -> list[SprintEntry]:
     """The entries of `development_status`. It is read by lines, as the file's head is often no valid YAML."""
-    within = False
+    entries: list[SprintEntry] = []
+    within, depth = False, 0
     for number, line in enumerate(Lines(text.removeprefix("\ufeff"))):
         if re.match(r"[^\s#]", line):
             within = bool(SPRINT.match(line))
-        elif within and (entry := _ENTRY.match(line)) and entry[2].strip():
-            yield SprintEntry(entry[1].strip(), entry[2].strip(), number)
+        elif within and (match := _ENTRY.match(line)):
+            key, value, indent = match[1].strip(), match[2].strip(), len(line) - len(line.lstrip())
+            if not entries or indent <= depth or story_id(key) or _NO_STORY.fullmatch(key):
+                entries.append(SprintEntry(key, value, number, key))
+                depth = indent
+            elif key == "status":
+                entries[-1] = entries[-1]._replace(status=value, line=number, field=key)
+    return [entry for entry in entries if entry.status or story_id(entry.key)]
 
 
 def is_story(entry: SprintEntry) -> bool:
@@ -65,7 +74,7 @@ def mark_sprint(text: str, key: str, path: Path) -> str:
     entry = {entry.key: entry for entry in sprint_entries(text)}[key]
     lines = Lines(text)
     if status_of(entry.status) != "done":
-        lines[entry.line] = with_value(lines[entry.line], key, "done")
+        lines[entry.line] = with_value(lines[entry.line], entry.field, "done")
     return lines.text()
 
 

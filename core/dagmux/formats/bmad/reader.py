@@ -76,7 +76,7 @@ def read(path: Path, root: Path | None) -> Plan:
         )
     numbers = Numbers([(id, story.number, story.epic) for id, story in stories.items()])
     sprint = _sprint(path)
-    entries = list(files.sprint_entries(read_text(sprint))) if sprint else []
+    entries = files.sprint_entries(read_text(sprint)) if sprint else []
     finished = {story_id(entry.key) for entry in entries if status_of(entry.status) == "done"}
     steps = []
     for id, story in stories.items():

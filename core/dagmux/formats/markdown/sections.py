@@ -44,7 +44,7 @@ class Section:
 
     @property
     def phase_number(self) -> str:
-        opening = numbered(self.phase.text) if self.phase else None
+        opening = numbered(self.phase.text, weak=True) if self.phase else None
         return opening.number if opening else ""
 
 

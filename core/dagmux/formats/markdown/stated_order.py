@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from dagmux.formats.markdown.numbering import NUMBER, PHASE_WORDS, STEP_WORDS
+from dagmux.formats.markdown.numbering import NUMBER, PHASE_WORDS, STEP_WORDS, WEAK_WORDS
 
-_LABEL = rf"(?:{STEP_WORDS}|{PHASE_WORDS}|stor(?:y|ie)|section|epic)s?"
+_LABEL = rf"(?:{STEP_WORDS}|{PHASE_WORDS}|{WEAK_WORDS}|storie|section|epic)s?"
 _ONE = rf"(?:{_LABEL} ?#?|#)?(?:{NUMBER})(?![\w'’%]|\.\d)"
 _RANGE = r" ?(?:[-–—]|\.\.+|to|through) ?"
 _ANNOTATED = rf"{_ONE}(?: ?\([^()]{{0,100}}\))?+"

@@ -41,7 +41,7 @@ class Found(NamedTuple):
 
 def find_steps(document: Outline) -> Found:
     """The steps by the best evidence there is: labelled headings, labelled lines, then mere numbers."""
-    openings = {h: opening for h in document.headings if (opening := numbered(h.text))}
+    openings = {h: opening for h in document.headings if (opening := numbered(h.text, weak=True))}
     ends = heading_ends(document)
     if len(sections := labelled_headings(document)) > 1:
         return Found(sections, True)
@@ -61,7 +61,7 @@ def find_steps(document: Outline) -> Found:
 def labelled_headings(document: Outline) -> list[Section]:
     """The headings such as `Task 2` and `Step 2`, and each `Phase 2` that is not divided into such."""
     ends = heading_ends(document)
-    openings = {h: opening for h in document.headings if (opening := numbered(h.text))}
+    openings = {h: opening for h in document.headings if (opening := numbered(h.text, weak=True))}
     if (title := _title(document)) in openings:
         del openings[title]
     steps: dict[Heading, Heading | None] = {}
@@ -176,7 +176,9 @@ def _labelled_lines(document: Outline) -> list[Section]:
                 if line.startswith("**"):
                     sections[-1].end = end
     numbers = [one.number for one in sections]
-    return sections if len(set(numbers)) == len(numbers) else []
+    # Numbers that repeat or start anywhere, as those of pull requests do, count no steps.
+    starts_at_one = numbers and re.match(r"0*[01](?!\d)|[AI一]", numbers[0])
+    return sections if starts_at_one and len(set(numbers)) == len(numbers) else []
 
 
 def _bare_headings(document: Outline, bare: dict[Heading, Numbered], ends: dict[Heading, int]) -> Found:

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from dagmux.base.files import MAX_DEPTH
+from dagmux.base.text import plain
 from dagmux.errors import Invalid
 
 MAX_LENGTH = 256 * 1024
@@ -41,7 +42,7 @@ def frontmatter(text: str, path: Path) -> dict[str, Any] | None:
         raise Invalid(
             f"{place}: the frontmatter is over {MAX_LENGTH >> 10} KB", "Move the text into the body."
         )
-    block = textwrap.dedent(text[opening.end() : closing.start()].replace("\xa0", " ").expandtabs(2))
+    block = textwrap.dedent(plain(text[opening.end() : closing.start()]).replace("\xa0", " ").expandtabs(2))
     keys = _value(block, place, 0)
     return {key.lower().replace("-", "_"): keys[key] for key in keys} if isinstance(keys, dict) else {}
 

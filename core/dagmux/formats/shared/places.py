@@ -17,6 +17,7 @@ def holds(path: Path, mark: re.Pattern[bytes]) -> bool:
         return False
     try:
         with path.open("rb") as file:
-            return bool(mark.search(file.read(_PEEK_BYTES).removeprefix(b"\xef\xbb\xbf")))
+            start = file.read(_PEEK_BYTES).removeprefix(b"\xef\xbb\xbf")
+        return bool(mark.search(b"\n".join(start.splitlines())))
     except OSError:
         return False

@@ -56,7 +56,7 @@ def recognise(source: Source) -> Fit:
 
 def read(path: Path, root: Path | None, tag: str = "") -> Plan:
     path = path.resolve()
-    data = read_json(path)
+    data = typed(read_json(path), dict[str, Any], path)
     tag = _choose(data, tag, path)
     entries = typed(data[tag] if tag else data, _Tag, f"{path}#{tag}" if tag else path).tasks
     within_limit(len(entries), path)

@@ -1,0 +1,145 @@
+"""Documents of numbered steps: an agent's plan mode, superpowers, OpenSpec and Conductor."""
+
+import pytest
+
+from dagmux.errors import Invalid, Usage
+from tests.support.readers import SAMPLES, by_id, kinds, load, waits
+
+CHAIN = {"1": "", "2": "1", "3": "1 2"}
+CONTEXT = "# Shop\n\n## Context\n\n1. It is slow.\n2. It is old.\n\n"
+CRITERIA = "## Validation\n\n- [ ] Tests pass\n- [ ] Lint passes\n"
+
+
+def parts(template):
+    return "".join(template.format(n=n) + "\n\n" for n in (1, 2, 3))
+
+
+def steps(tmp_path, text, **options):
+    return load(tmp_path, {"PLAN.md": text}, **options)
+
+
+def said(plan, kind):
+    return " ".join(finding.message for finding in plan.findings if finding.kind == kind)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "## Work\n\n" + parts("### Step {n}: Part {n}\n\nDetail {n}"),
+        parts("## Phase {n} — Part {n}\n\n- [ ] Detail {n}\n- [ ] More"),
+        "## Changes\n\n" + parts("### {n}. Part {n}\n\nDetail {n}"),
+        "## Steps\n\n" + parts("{n}. Part {n}\n   - Detail {n}"),
+        "## Steps\n\n" + parts("1. Part {n}\n   - Detail {n}"),
+        "## Approach\n\n" + parts("**Step {n}: Part {n}**\n\nDetail {n}"),
+        "## Outline\n\n" + parts("### M{n}: Part {n}\n\nDetail {n}"),
+        "## Ideas\n\n### Step A: One\n\n### Step B: Two\n\n## Work\n\n"
+        + parts("### Task {n}: Part {n}\nDetail {n}"),
+        parts("## Step {n}: Part {n}\n\n```md\n## Step 9: Quoted\n```\n\nDetail {n}"),
+    ],
+)
+def test_steps_run_in_order_and_criteria_are_no_tasks(tmp_path, body):
+    plan = steps(tmp_path, CONTEXT + body + CRITERIA)
+    assert (plan.format, waits(plan)) == ("steps", CHAIN)
+    second = plan.tasks[1]
+    assert second.title == "Part 2" and "Detail 2" in second.prompt and "Detail 3" not in second.prompt
+    assert "It is slow." in second.prompt and "Lint passes" in second.prompt
+    assert '"Context"' in said(plan, "left_out") and "2 unticked items" in said(plan, "left_out")
+
+
+@pytest.mark.parametrize(
+    ("third", "last"),
+    [
+        ("## Step 3: C\n\n**Depends on:** Step 1", "1"),
+        ("## Step 3: C\n\nCan run in parallel with Step 2.", "1"),
+        ("## Step 3: C\n\n## Notes\n\nSteps 2 and 3 can run in parallel.", "1"),
+        ("## Step 3: C\n\nSteps 2 and 3 cannot run in parallel.", "1 2"),
+        ("## Step 3: Parallel downloads\n\nIt requires Step 1.", "1 2"),
+        ("## Step 3: C\n\n**Dependencies:** 1 new library", "1 2"),
+    ],
+)
+def test_only_a_sign_from_the_author_lets_steps_run_at_once(tmp_path, third, last):
+    assert waits(steps(tmp_path, f"## Step 1: A\n\n## Step 2: B\n\n{third}\n")) == CHAIN | {"3": last}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Chores\n\n## Backend\n\n- [ ] Cache\n- [ ] Log\n\n## Tests\n\n- [ ] Cover\n",
+        "- [ ] Item 1: Cache\n- [ ] Item 2: Log\n- [ ] Item 3: Cover\n",
+        "- [ ] PR 12: Cache\n- [ ] PR 31: Log\n- [ ] Cover\n",
+        "## Fix 404 pages\n\n- [ ] Cache\n- [ ] Log\n\n## Change A to B\n\n- [ ] Cover\n",
+        "1. [ ] Cache\n2. [ ] Log\n3. [ ] Cover\n",
+        "- [ ] Task 1: Cache\n- [ ] Task 2: Log\n- [ ] Task 3: Cover\n",
+        "# Chores\n\n## Steps to build\n\n1. Clone\n2. Make\n\n"
+        "## Tasks\n\n- [ ] Cache\n- [ ] Log\n- [ ] Cover\n",
+    ],
+)
+def test_a_plain_checklist_still_runs_side_by_side(tmp_path, text):
+    plan = steps(tmp_path, text)
+    assert (plan.format, list(waits(plan).values())) == ("checklist", ["", "", ""])
+
+
+def test_a_second_reading_is_named_and_format_settles_it(tmp_path):
+    text = parts("## Phase {n}: Part {n}\n\n- [ ] Build {n}\n- [ ] Test {n}")
+    assert "6 tasks, `--format checklist`" in said(steps(tmp_path, text), "other_reading")
+    for format, count in (("steps", 3), ("checklist", 6)):
+        plan = steps(tmp_path, text, format=format)
+        assert (plan.format, len(plan.tasks), said(plan, "other_reading")) == (format, count, "")
+    with pytest.raises(Usage, match="Did you mean `checklist`"):
+        steps(tmp_path, text, format="checklst")
+
+
+@pytest.mark.parametrize("format", ["toml", *SAMPLES])
+def test_any_reader_gives_a_plan_or_an_error_for_any_source(tmp_path, format):
+    for other, (source, files) in SAMPLES.items():
+        try:
+            plan = load(tmp_path / other, files, source, format=format)
+        except Invalid as error:
+            assert other != format and str(tmp_path) in error.message
+        else:
+            assert plan.format == format
+
+
+@pytest.mark.parametrize("step", ["- [ ] **Step 1: Test it**", "**Step 1: Test it**"])
+def test_superpowers_in_both_forms(tmp_path, step):
+    task = "### Task {n}: Part\n\n**Files:**\n"
+    task += "- Modify: `src/{n}.py:3-9` (see `other.py`)\n- Test: `t/{n}.py`\n\n"
+    text = (
+        "# Shop\n\n> REQUIRED SUB-SKILL: Use superpowers:executing-plans\n\n" + parts(task + step) + CRITERIA
+    )
+    plan = load(tmp_path, {"plans/2026-01-05-shop.md": text, "plans/2026-01-05-shop-design.md": "Be quick."})
+    assert (plan.format, plan.name, waits(plan)) == ("superpowers", "shop", CHAIN)
+    first = plan.tasks[0]
+    assert first.files == ("src/1.py", "t/1.py")
+    assert "Test it" in first.prompt and "Be quick." in first.prompt and "executing-plans" not in first.prompt
+
+
+def test_openspec_s_sections_carry_the_change_s_documents_and_marks(tmp_path):
+    source, files = SAMPLES["openspec"]
+    ticked = files[source].replace("[ ] 1.1", "[x] 1.1").replace("[ ] 2.1", "[x] 2.1")
+    plan = load(tmp_path, files | {source: ticked})
+    assert by_id(plan, "done") == {"1": True, "2": False} and kinds(plan) == {("already_started", "2")}
+    assert all(text in plan.tasks[1].prompt for text in ("2.2 Print", "Guests are hungry.", "SHALL list"))
+
+
+def test_conductor_s_marks_and_checkpoints(tmp_path):
+    source, files = SAMPLES["conductor"]
+    text = (
+        "## Phase 1: Menu [checkpoint: 0a1b2c3]\n- [x] Task: Dishes 0a1b2c4\n- [~] Task: Prices\n"
+        "    - [ ] Round them\n- [ ] Task: Conductor - User Manual Verification 'Menu'\n"
+        "## Phase 2: Bill\n- [ ] Task: Sum\n"
+    )
+    plan = load(tmp_path, files | {source: text})
+    dishes, prices, checkpoint, last = plan.tasks
+    assert dishes.done and checkpoint.checkpoint and not (prices.done or prices.skip)
+    assert "Round them" in prices.prompt and "Guests are hungry." in prices.prompt
+    assert waits(plan)[last.id] == "dishes prices verify-phase-1"
+    assert kinds(plan) == {("already_started", "prices")}
+
+
+def test_no_document_outside_the_repository_is_quoted(tmp_path):
+    (tmp_path / "secret-spec.md").write_text("Private.")
+    (tmp_path / "repo").mkdir()
+    (tmp_path / "repo/link-spec.md").symlink_to(tmp_path / "secret-spec.md")
+    plan = steps(tmp_path / "repo", parts("## Step {n}: Read ../secret-spec.md and link-spec.md"))
+    assert not any("Private." in task.prompt for task in plan.tasks)

@@ -54,3 +54,26 @@ def test_a_filter_that_setup_installs(rig, installed_filter):
 def test_a_filter_that_nothing_installs_is_named(rig, installed_filter):
     assert "`tools/rot`" in doctor(rig)["filter_missing"]
     assert "`tools/rot`, which a worktree does not have" in gate_1(rig)
+    if rig.git("config", "filter.rot.required") == "true":
+        rig.dagmux("approve", "start")
+        assert "Let `[worktree] setup` install it" in rig.wait_task("a", "failed")["reason"]
+        rig.dagmux("abort")
+        assert "Kept" not in rig.dagmux("clean").stdout
+        assert len(rig.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize("rule", ["text eol=lf", "filter=strip", "filter=salt"])
+def test_files_that_a_task_did_not_touch_keep_their_bytes(rig, rule):
+    rig.commit({"old.txt": "0\none\r\n", "edited.txt": "0\none\r\n", "mode.txt": "0\n"})
+    rig.commit({".gitattributes": f"*.txt {rule}\n"})
+    rig.git("config", "filter.strip.clean", "tr -d '\\r'")
+    rig.git("config", "filter.salt.clean", "echo $$; cat")
+    rig.git("config", "filter.salt.smudge", "sed 1d")
+    task = {"id": "a", "run": "touch old.txt; echo two >> edited.txt; chmod +x mode.txt", "verify": ["true"]}
+    rig.start(task, gates={"ok": "true"})
+    rig.wait_decision("a", "review")
+    rig.dagmux("approve", "a")
+    rig.wait_run("complete")
+    changed = rig.git("diff", "--name-only", "main", "dagmux/plan/integration")
+    assert changed.split() == ["edited.txt", "mode.txt"]
+    assert not rig.git("for-each-ref", "refs/dagmux/rescue")

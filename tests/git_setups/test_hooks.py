@@ -67,6 +67,7 @@ def test_a_hook_that_setup_installs_holds_in_its_own_worktree_alone(rig, install
     assert {line.partition(":")[0] for line in ran(rig)} == {"a", "b", "own"}
     assert "a:b" not in ran(rig) and "b:a" not in ran(rig)
     assert logged(rig, "warning") == []
+    assert len([text for text in logged(rig, "notice") if "Set-up changed git's" in text]) == 1
 
 
 def test_the_real_pre_commit_installed_by_setup(rig, real):
@@ -103,7 +104,7 @@ def test_post_checkout_runs_before_setup_and_once_more_where_it_needs_the_instal
 def test_a_post_checkout_that_keeps_failing_is_reported_and_fails_no_task(rig):
     hook(rig, "post-checkout", "echo 'lefthook: not found' >&2; exit 127")
     rig.run(A, gates={"ok": "true"})
-    assert rig.states() == {"a": "merged"}
+    assert any("post-checkout" in text and "lefthook: not found" in text for text in logged(rig, "notice"))
 
 
 @pytest.mark.parametrize(

@@ -37,11 +37,18 @@ class Start(Struct, frozen=True, kw_only=True):
     """The conversation to resume."""
     lock_names: tuple[str, ...] = ()
     """The locks that the configuration and the task name."""
+    subfolder: str = ""
+
+    @property
+    def cwd(self) -> Path:
+        """The agent starts in this folder, and reads a project's settings there."""
+        return self.worktree / self.subfolder
 
     @property
     def folders(self) -> list[str]:
-        """The folders outside the worktree that the agent is told to read."""
-        return list(dict.fromkeys(map(str, (self.mailbox, self.brief.parent))))
+        """The folders outside `cwd` that the agent may use."""
+        folders = (self.mailbox, self.brief.parent, self.worktree)
+        return list(dict.fromkeys(str(folder) for folder in folders if folder != self.cwd))
 
 
 class Command(Struct, frozen=True):
@@ -96,6 +103,8 @@ class Adapter:
         own = self.arguments(start, model)
         words = (*self.config.wrap, *(self.config.command or [self.name]), *self.config.args)
         argv = (*placeholders.fill(words, partial(_value, start, model)), *own.argv)
+        if start.cwd != start.worktree and "/" in argv[0]:
+            argv = (str(start.worktree / argv[0]), *argv[1:])  # A relative program is named from the root.
         return Command(argv, {"DAGMUX_BIN": str(start.bin), **own.env}, own.follow_up)
 
     def arguments(self, start: Start, model: str | None) -> Command:

@@ -64,7 +64,7 @@ class Claude(Adapter):
             "permissions": {**_rules(start), "additionalDirectories": start.folders},
         }
         # Only a status line is told the cost, and there is room for one.
-        if not any(mentions(file, '"statusLine"') for file in _settings(start.worktree, start.env)):
+        if not any(mentions(file, '"statusLine"') for file in _settings(start.cwd, start.env)):
             settings["statusLine"] = {"type": "command", "command": hook_command("claude")}
         file = start.private / "claude.json"
         file.write_text(json.dumps(settings))

@@ -44,6 +44,7 @@ class Codex(Adapter):
                 "--no-daemon",  # which would give every worker the first one's variables
                 *(word for setting in settings for word in ("-c", setting)),
                 *("--add-dir", str(start.mailbox), "--add-dir", str(start.locks)),
+                *option("--add-dir", str(start.worktree) if start.cwd != start.worktree else None),
                 *option("--model", model),
                 *option("--ask-for-approval" if mode in APPROVALS else "--sandbox", mode),
                 *("--", start.prompt),

@@ -44,7 +44,7 @@ class Gemini(Adapter):
     out_of_quota = r"^(Usage limit reached|We are currently experiencing high demand)"
 
     def arguments(self, start: Start, model: str | None) -> Command:
-        _plant_hooks(start.worktree / ".gemini")
+        _plant_hooks(start.cwd / ".gemini")
         argv = (
             *(f"--policy={path}" for path in _policies(start)),
             *(f"--include-directories={folder}" for folder in start.folders),
@@ -133,7 +133,7 @@ def _policies(start: Start) -> list[str]:
     """
     import tomli_w
 
-    files = (home(start.env) / "settings.json", start.worktree / ".gemini" / "settings.json")
+    files = (home(start.env) / "settings.json", start.cwd / ".gemini" / "settings.json")
     settings = [_read(file, Settings, Settings()) for file in files]
     own = [path for one in settings for path in one.policy_paths] or [str(home(start.env) / "policies")]
     rule = {"toolName": SHELL_TOOL, "commandPrefix": APPROVED, "decision": "allow", "priority": 1}

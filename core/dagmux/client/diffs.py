@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from dagmux.errors import Refused
+from dagmux.git import refs
 from dagmux.git.command import Git
 from dagmux.git.trees import diff_text, snapshot
 from dagmux.repo import Repo
@@ -14,6 +16,10 @@ def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: 
     at_work = progress.state not in ("review", "approved", "merged") and worker.task == task
     if at_work and not worker.removed and Path(worker.worktree, ".git").exists():
         end = snapshot(git.at(Path(worker.worktree)))
+    elif at_work and start and not (progress.branch and git.resolve(f"refs/heads/{progress.branch}")):
+        end = refs.last_rescue(git, run.name, worker.id, start) or end or start
+    if end and not git.resolve(f"{end}^{{tree}}"):
+        raise Refused(f"The work of `{task}` was cleaned away, and git no longer has it.")
     if since_review and progress.reviewed:
         start = progress.reviewed
     elif progress.unresolved and progress.state == "review" and not whole:

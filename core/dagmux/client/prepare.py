@@ -25,6 +25,7 @@ from dagmux.plan.model import RESERVED_IDS, Plan, Review, Task
 from dagmux.run.requests import Add, Resume, Start
 from dagmux.run.state import Run, Setup
 from dagmux.setup.git_conditions import blocking_branch
+from dagmux.setup.project_conditions import subfolder_here
 from dagmux.tmux.server import socket_path
 
 ADHOC = "adhoc"
@@ -73,6 +74,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
         socket=earlier.socket if earlier else socket_path(config.tmux.socket, os.environ),
         session=earlier.session if earlier else _tmux_session_name(client, name),
         trees=str(client.repo.run(name).trees),
+        subfolder=earlier.subfolder if earlier else subfolder_here(root),
         format=plan.format,
         goal=plan.goal,
         protected=plan.protected,
@@ -94,7 +96,8 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
 
     proposal = propose_slots(tasks, config)
     found = (*findings(plan, config), *preflight.warnings(root, os.environ, plan.source))
-    found += (*conditions.findings(client.repo, config, os.environ, ""),)
+    subfolder = "" if all(task.run for task in tasks) else setup.subfolder
+    found += (*conditions.findings(client.repo, config, os.environ, subfolder),)
     setup = replace(setup, findings=found, slots_reason=proposal.reason)
     slots = options.slots or (None if earlier else plan.slots or proposal.slots)
     return Start(setup, tasks, slots, options.only, options.wave, options.yes)

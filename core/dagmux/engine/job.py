@@ -106,5 +106,6 @@ def worker_spec(run: Run, worker: Worker, job: str = "") -> WorkerSpec:
         branch=None if worker.checker else progress.branch,
         base=progress.base,
         commit=progress.commit,
+        subfolder=run.agents_folder,
         merged=tuple(p.commit for p in served if p.commit and p.worker == worker.id and p.state == "merged"),
     )

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 from dagmux.base.text import tail
@@ -41,9 +42,11 @@ def check_out(git: Git, *target: str) -> None:
     if output.code and names:
         # git gives up on a long-running filter that does not start, whether or not it is required.
         keys = ("required=false", "process=", "smudge=", "clean=")
-        output = git.run(
-            *(f for name in names for key in keys for f in ("-c", f"filter.{name}.{key}")), *command
-        )
+        off = [word for name in names for key in keys for word in ("-c", f"filter.{name}.{key}")]
+        output = git.run(*off, *command)
+        # git would put each file that is from the same second as its index through the filter again.
+        time.sleep(1.05 - time.time() % 1)
+        git.run(*off, "update-index", "-q", "--refresh", "--force-write-index")
     if output.code:
         raise GitError(f"git checkout failed: {tail(output.stderr, 2000)}")
 

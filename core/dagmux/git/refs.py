@@ -26,3 +26,12 @@ def rescue(git: Git, run: str, name: str, commit: str) -> str:
     ref = f"{rescued(run)}{name}-{commit[:8]}"
     git.out("update-ref", ref, commit)
     return ref
+
+
+def last_rescue(git: Git, run: str, name: str, base: str) -> str | None:
+    """Return the latest commit on top of `base` that was rescued under this name, if there is one."""
+    options = ("--sort=-committerdate", "--format=%(objectname)", f"--contains={base}")
+    commits = git.run("for-each-ref", *options, f"{rescued(run)}{name}-{'?' * 8}").text.split()
+    # A branch and the uncommitted work on top of it may be of the same second.
+    tips = git.out("merge-base", "--independent", *commits).split() if commits else []
+    return next((commit for commit in commits if commit in tips), None)

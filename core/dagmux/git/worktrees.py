@@ -10,7 +10,7 @@ from string import digits
 from typing import NamedTuple
 
 from dagmux.base.atomic import names
-from dagmux.git import checkout
+from dagmux.git import checkout, staging
 from dagmux.git.command import Git, GitError
 from dagmux.git.trees import git_dir, unstage
 
@@ -155,7 +155,7 @@ def is_merging(worktree: Path) -> bool:
 
 def commit_all(git: Git, message: str, leave_out: Sequence[str] = ()) -> None:
     """Commit all that is uncommitted, if anything is. The repository's hooks run, and may refuse."""
-    git.out("add", "--all", "--sparse")
+    staging.add_all(git)
     unstage(git, leave_out)
     done = git.run(*QUIET, "commit", "--quiet", "-m", message)
     if done.code and (is_merging(git.cwd) or git.run("diff", "--cached", "--quiet").code):

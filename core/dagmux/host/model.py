@@ -69,12 +69,16 @@ class WorkerSpec(JobSpec, frozen=True, kw_only=True):
     """The commit that was last checked."""
     merged: tuple[str, ...]
     """The checked commits of those of its tasks that have merged."""
+    subfolder: str = ""
+    """An agent starts in this folder of its worktree."""
 
 
 class Prepared(Struct, frozen=True):
     base: str
     is_large: bool
     """Whether a checkout takes long enough for spare worktrees to pay."""
+    note: str = ""
+    """The operator is told this."""
 
 
 class Brief(Struct, frozen=True):

@@ -281,6 +281,8 @@ class Setup(Record, frozen=True):
     """The two layers of `config` that `resume` cannot read anew."""
     pinned: tuple[str, ...] = ()
     """The dotted names of the settings that keep their value when `config` is read anew."""
+    subfolder: str = ""
+    """The run was started in this folder, which is relative to `root`."""
     defaults: Task | None = None
     """The plan's `[defaults]`, for split pieces and added tasks."""
 
@@ -369,6 +371,11 @@ class Run(Record, frozen=True):
     @property
     def integration(self) -> str:
         return f"dagmux/{slug(self.name)}/integration"
+
+    @property
+    def agents_folder(self) -> str:
+        """The folder of its worktree in which an agent starts; empty for the root."""
+        return self.setup.subfolder if self.config.worktree.subfolder else ""
 
     @property
     def is_set_aside(self) -> bool:

@@ -27,6 +27,10 @@ def main(arguments: "list[str]") -> int:
     private, launch = arguments
     alive = os.open(f"{private}/alive", os.O_WRONLY | os.O_CREAT, 0o600)
     fcntl.flock(alive, fcntl.LOCK_EX)
+    try:  # noqa: SIM105  # contextlib is slow to import.
+        os.write(alive, b"%-10d" % os.getpid())
+    except OSError:
+        pass  # The id only matters where the system hides the environment of what the program starts.
     try:
         # Taking the orders is what makes a launch happen once, however often it is asked for.
         os.rename(f"{private}/orders-{launch}", started := f"{private}/started-{launch}")

@@ -50,6 +50,8 @@ def for_maker(run: Run, id: str, interactive: bool, extras: Extras) -> str:
         f"You work in a git worktree of your own, on the branch `{progress.branch}`, while others work in "
         "theirs. Stay on that branch, do not push, and never use `git stash`, which all worktrees share."
     )
+    if not task.run:
+        place += _subfolder(run)
     return _document(
         *_opening(run, task),
         ("The task that you amend", _amended(run, task)),
@@ -73,6 +75,7 @@ def for_checker(run: Run, id: str, inputs: dict[str, list[str]]) -> str:
     """The criteria and the result, and nothing of what the maker thought or said."""
     task, progress = run.tasks[id], run.progress[id]
     where = f"This folder is a copy of the result, and `git diff {progress.base} HEAD` shows the change."
+    where += _subfolder(run)
     files = [*inputs.get(id, ()), *(change.path for change in progress.changes)]
     return _document(
         *_opening(run, task),
@@ -86,6 +89,15 @@ def for_checker(run: Run, id: str, inputs: dict[str, list[str]]) -> str:
             "all that it asks. Read and run what you need. Nothing that you change here is kept. Finish with "
             '`dagmux worker verdict pass` or `dagmux worker verdict fail -m "WHAT TO MEND"`.',
         ),
+    )
+
+
+def _subfolder(run: Run) -> str:
+    if not run.agents_folder:
+        return ""
+    return (
+        f" You start in `{run.agents_folder}`. Territories, the files that this brief lists, the paths that "
+        "you give to `dagmux worker split`, and every check start at the worktree's root."
     )
 
 

@@ -11,7 +11,7 @@ CHANGES_THE_BRIEF = ("rework", "assignment", "plan")
 
 def prepare(job: WorkerJob, _: jobs.Prepare) -> jobs.Prepared:
     prepared = job.host.prepare(job.spec)
-    return jobs.Prepared(base=prepared.base, is_large=prepared.is_large)
+    return jobs.Prepared(note=prepared.note, base=prepared.base, is_large=prepared.is_large)
 
 
 def add_spare(job: RunJob, _: jobs.Stock) -> jobs.Outcome:

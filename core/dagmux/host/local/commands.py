@@ -6,7 +6,7 @@ import threading
 import time
 
 from dagmux.base.text import tail
-from dagmux.host.local import processes
+from dagmux.host.local import process_sessions, processes
 from dagmux.host.local.worktree import Worktree
 from dagmux.run.evidence import CheckResult
 
@@ -29,14 +29,16 @@ def run_command(tree: Worktree, command: str) -> CheckResult:
             stderr=output,
             start_new_session=True,
         )
+        process_sessions.note(tree.paths, process.pid, env)
         waiter = threading.Thread(target=process.wait, daemon=True)
         waiter.start()
         deadline = time.monotonic() + minutes * 60
         while waiter.is_alive() and not tree.cancelled.is_set() and time.monotonic() < deadline:
             waiter.join(0.2)
         if unfinished := waiter.is_alive():
-            processes.end("DAGMUX_JOB", tree.job_mark)
+            processes.end(tree.paths, "DAGMUX_JOB", tree.job_mark)
             process.kill()
+        process_sessions.forget_if_over(tree.paths, process.pid)
         tree.raise_if_cancelled()
         output.seek(max(0, output.seek(0, 2) - KEPT_BYTES))
         said = tail(output.read().decode(errors="replace"))

@@ -87,7 +87,7 @@ def prepare(tree: Worktree, commit: str, *, set_up: bool = True, new_set_up: boo
 def _end_processes(tree: Worktree) -> None:
     """A server from an earlier run would hold the ports, and answer with that run's code."""
     if tree.config.worktree.setup or KEEP_ALL not in tree.config.worktree.caches:
-        processes.end("DAGMUX_GATES", str(tree.path))
+        processes.end(tree.paths, "DAGMUX_GATES", str(tree.path))
 
 
 def _check_out(tree: Worktree, commit: str) -> bool:

@@ -66,7 +66,7 @@ class LocalHost:
     def cancel(self, job: str) -> None:
         self._cancelled.add(job)
         self._cancellation(job).set()
-        processes.end("DAGMUX_JOB", self.site.job_mark(job))
+        processes.end(self.site.paths, "DAGMUX_JOB", self.site.job_mark(job))
 
     def close(self, run: JobSpec) -> str:
         return removal.close_run(self._worktree(run))
@@ -176,7 +176,7 @@ class LocalHost:
     def _is_gone(self, worker: str, launch: int) -> bool:
         """A wrapper reports before it ends, so with an empty mailbox its silence means that it was lost."""
         paths = self.site.paths
-        is_running = processes.is_running(paths.private(worker), paths.mailbox(worker), launch)
+        is_running = processes.is_running(paths, worker, launch)
         return not is_running and self._reports.is_empty(worker)
 
     def _tree(self, worker: WorkerSpec) -> WorkerTree:

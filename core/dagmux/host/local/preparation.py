@@ -34,7 +34,7 @@ def prepare(tree: WorkerTree) -> Prepared:
             record["supplied"] = [*worktrees.state(tree.git, ignored=True).ignored]
             records.note_generated(tree)
         records.save(tree, record)
-    return Prepared(record["base"], spares.is_large(tree.path))
+    return Prepared(record["base"], spares.is_large(tree.path), " ".join(tree.notices))
 
 
 def tear_down(tree: Worktree) -> list[str]:

@@ -1,20 +1,21 @@
 """Finding and ending the processes of one worker or job, and nobody else's.
 
-They are known by a variable in their environment, which survives `setsid` and a dead parent, and
-by descent from a process that has it, which survives a cleared environment.
+They are known by a variable in their environment, which survives `setsid` and a dead parent; by
+their Unix session, which survives a cleared or hidden environment; and by descent from any of those.
 """
 
 import os
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
 from dagmux.base import atomic
 from dagmux.base.marks import WORKER_MARKS
+from dagmux.host.local import process_sessions
+from dagmux.repo import RunPaths
 
 GRACE_SECONDS = 3
 """How long a process has between SIGTERM and SIGKILL."""
@@ -26,20 +27,29 @@ _cache: dict[int, tuple[float, dict[str, str]]] = {}
 _scanning = threading.Lock()
 
 
-def is_running(private: Path, mailbox: Path, launch: int) -> bool:
+def is_running(paths: RunPaths, worker: str, launch: int) -> bool:
     """Whether a launch's wrapper lives, or its program has outlived the wrapper."""
+    private, mailbox = paths.private(worker), str(paths.mailbox(worker))
     if atomic.is_held(str(private / "alive")):
         return True
     try:
-        return _marks(int((private / f"started-{launch}").read_bytes())).get("DAGMUX_MAILBOX") == str(mailbox)
+        pid = int((private / f"started-{launch}").read_bytes())
     except (OSError, ValueError):
         return False
+    if _marks(pid).get("DAGMUX_MAILBOX") == mailbox:
+        return True
+    return pid in process_sessions.members(paths, lambda marks: marks.get("DAGMUX_MAILBOX") == mailbox)
 
 
-def end(name: str, value: str, also: str | None = None) -> None:
+def end(paths: RunPaths, name: str, value: str, also: str | None = None) -> None:
     """End the processes whose variable `name` is `value`, and that have `also` set, gently first."""
+
+    def is_wanted(marks: dict[str, str]) -> bool:
+        return marks.get(name) == value and (also is None or also in marks)
+
     for _ in range(SWEEPS):
-        found = _with_descendants(_marked(name, value, also))
+        pids = {*_marked(is_wanted), *process_sessions.members(paths, is_wanted)} - {os.getpid()}
+        found = _with_descendants(list(pids))
         if not found:
             return
         _signal(found, "terminate")
@@ -49,7 +59,7 @@ def end(name: str, value: str, also: str | None = None) -> None:
         _signal(found, "kill")
 
 
-def _marked(name: str, value: str, also: str | None) -> list[int]:
+def _marked(is_wanted: Callable[[dict[str, str]], bool]) -> list[int]:
     """Reading every environment for every task would cost more than the task, so settled ones are cached."""
     with _scanning:
         now, pids = time.time(), psutil.pids()
@@ -58,12 +68,12 @@ def _marked(name: str, value: str, also: str | None) -> list[int]:
         found = []
         for pid in pids:
             read_at, marks = _cache.get(pid, (0.0, {}))
-            if now - read_at > CACHE_SECONDS or marks.get(name) == value:
+            if now - read_at > CACHE_SECONDS or is_wanted(marks):
                 marks = _marks(pid)
                 with suppress(psutil.Error):
                     if marks or now - psutil.Process(pid).create_time() > 2:  # A young one may yet `exec`.
                         _cache[pid] = (now, marks)
-            if marks.get(name) == value and (also is None or also in marks) and pid != os.getpid():
+            if is_wanted(marks):
                 found.append(pid)
         return found
 

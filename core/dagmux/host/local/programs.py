@@ -9,7 +9,7 @@ from dagmux.agents.registry import adapter, require
 from dagmux.base import atomic
 from dagmux.base.text import one_line, tail
 from dagmux.errors import DagmuxError
-from dagmux.host.local import exchange, locking, preparation, processes, recovery
+from dagmux.host.local import exchange, locking, preparation, process_sessions, processes, recovery
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import Launched, Program
 from dagmux.locks import keeper
@@ -33,6 +33,7 @@ def launch(tree: WorkerTree, program: Program) -> Launched:
     orders.unlink(missing_ok=True)
     known = site.tmux.find().workers.get(spec.id) if is_repeat else None
     if started.exists():
+        _note_session(tree, number)
         return Launched(known.id if known else "", has_hooks)
     if is_repeat:
         _end_program(tree)
@@ -43,21 +44,20 @@ def launch(tree: WorkerTree, program: Program) -> Launched:
     exchange.write_brief(tree, program.brief)
     for message in mail.messages(str(tree.mailbox)):  # The brief holds what they say.
         mail.take(str(tree.mailbox), message["id"])
-    env = tree.env() | {"DAGMUX_LAUNCH": str(number)}
+    env = tree.env() | {"DAGMUX_LAUNCH": str(number), "PWD": str(tree.start_folder)}
     command = _command(tree, program, env)
     env = {name: value for name, value in env.items() if name.encode() not in pane.PANE_VARIABLES}
     tree.raise_if_cancelled()
-    atomic.write(
-        str(orders), pane.orders(str(tree.path), spec.interactive, [*command.argv], env | command.env)
-    )
+    atomic.write(str(orders), pane.orders(env["PWD"], spec.interactive, [*command.argv], env | command.env))
     try:
         wrapper = [*entry.command("pane"), str(tree.private), str(number)]
         id = known.id if known else _open_window(tree)
-        site.tmux.start(id, spec.id, wrapper, tree.path, tree.paths.log(spec.id))
+        site.tmux.start(id, spec.id, wrapper, tree.start_folder, tree.paths.log(spec.id))
         if atomic.poll(lambda: {} if started.exists() else None, START_SECONDS) is None:
             raise DagmuxError(f"The pane did not start within {START_SECONDS} s:\n{last_output(tree, id)}")
     finally:
         orders.unlink(missing_ok=True)
+    _note_session(tree, number)
     return Launched(id, has_hooks)
 
 
@@ -85,9 +85,18 @@ def close_window(tree: WorkerTree) -> None:
         site.tmux.close_pane(found.id, spec.id)
 
 
+def _note_session(tree: WorkerTree, launch: int) -> None:
+    """The wrapper leads the pane's session. It is spared, since it reports how the program ended."""
+    with suppress(OSError, ValueError):  # A wrapper of release 0.1 has not written its id.
+        marks = {"DAGMUX_MAILBOX": str(tree.mailbox), "DAGMUX_LAUNCH": str(launch)}
+        process_sessions.note(
+            tree.paths, int((tree.private / "alive").read_bytes()), marks, spare_leader=True
+        )
+
+
 def _end_program(tree: WorkerTree) -> None:
     """What set-up left running is not the program's, and stays until the worker is retired."""
-    processes.end("DAGMUX_MAILBOX", str(tree.mailbox), also="DAGMUX_LAUNCH")
+    processes.end(tree.paths, "DAGMUX_MAILBOX", str(tree.mailbox), also="DAGMUX_LAUNCH")
     alive = str(tree.private / "alive")
     atomic.poll(lambda: None if atomic.is_held(alive) else {}, processes.GRACE_SECONDS)
     recovery.remove_git_locks(tree.site, [tree.spec.id])
@@ -107,6 +116,7 @@ def _command(tree: WorkerTree, program: Program, env: dict[str, str]) -> Command
         prompt=prompt,
         brief=tree.brief,
         worktree=tree.path,
+        subfolder=str(tree.start_folder.relative_to(tree.path)),
         mailbox=tree.mailbox,
         private=tree.private,
         bin=tree.paths.bin,

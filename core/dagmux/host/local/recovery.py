@@ -14,7 +14,7 @@ from dagmux.locks import keeper
 
 def recover(site: Site, jobs: Iterable[str], workers: Sequence[WorkerSpec]) -> None:
     for job in jobs:
-        processes.end("DAGMUX_JOB", site.job_mark(job))
+        processes.end(site.paths, "DAGMUX_JOB", site.job_mark(job))
     for worker in workers:
         if not worker.locks:
             keeper.release(site.paths.mailbox(worker.id))

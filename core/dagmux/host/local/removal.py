@@ -32,7 +32,7 @@ def retire(tree: WorkerTree, *, remove: bool, has_merged: bool, aborted: bool) -
         atomic.poll(lambda: None if atomic.names(f"{mailbox}/inbox") else {}, READING_SECONDS)
     # What set-up started is left for the teardown, where one follows.
     teardown_follows = remove or (keep and not aborted)
-    processes.end("DAGMUX_MAILBOX", mailbox, also="DAGMUX_LAUNCH" if teardown_follows else None)
+    processes.end(tree.paths, "DAGMUX_MAILBOX", mailbox, also="DAGMUX_LAUNCH" if teardown_follows else None)
     keeper.release(tree.mailbox)
     # A launch that was cut short leaves the environment in these.
     for path in (*tree.private.glob("*orders-*"), *tree.private.glob("started-*")):
@@ -59,7 +59,7 @@ def close_run(gates: Worktree) -> str:
         problems = []
         if gates.path.exists():
             problems = preparation.tear_down(gates)
-            processes.end("DAGMUX_GATES", str(gates.path))
+            processes.end(gates.paths, "DAGMUX_GATES", str(gates.path))
         worktrees.remove(gates.repo_git, gates.path)
     except GitError as error:
         return f"Kept the gates' worktree: {error}"
@@ -90,7 +90,7 @@ def _save_and_remove(tree: WorkerTree, *, force: bool) -> list[str]:
     notes = [_save_work(tree, state, force=force)] if may_hold_work else []
     notes += preparation.tear_down(tree)
     if tree.config.worktree.setup or tree.spec.has_checks:
-        processes.end("DAGMUX_MAILBOX", str(tree.mailbox))
+        processes.end(tree.paths, "DAGMUX_MAILBOX", str(tree.mailbox))
     if may_hold_work:
         notes.append(_save_ignored_files(tree, state))  # Only now, since a teardown may read them.
     worktrees.remove(tree.repo_git, tree.path)
@@ -113,8 +113,9 @@ def _save_work(tree: WorkerTree, state: worktrees.State, *, force: bool) -> str:
 def _save_ignored_files(tree: WorkerTree, state: worktrees.State) -> str:
     """Move out the ignored files that the worker made, which no commit holds, and say where."""
     given = [*records.brought(tree), *records.supplied(tree)]
-    if ".gemini/settings.json" in state.ignored and not has_own_settings(tree.path / ".gemini"):
-        given += [".gemini/.gitignore", ".gemini/settings.json"]  # They hold dagmux's hooks.
+    gemini = tree.start_folder.relative_to(tree.path) / ".gemini"
+    if f"{gemini}/settings.json" in state.ignored and not has_own_settings(tree.path / gemini):
+        given += [f"{gemini}/.gitignore", f"{gemini}/settings.json"]  # They hold dagmux's hooks.
     present = (path.rstrip("/") for path in state.ignored if os.path.lexists(tree.path / path))
     paths = [path for path in present if REBUILDABLE.isdisjoint(path.split("/")) and not covers(given, path)]
     folder = tree.paths.folder / "ignored" / tree.spec.id

@@ -109,6 +109,13 @@ class WorkerTree(Worktree):
         self.private = self.paths.private(spec.id)
 
     @property
+    def start_folder(self) -> Path:
+        """A command starts at the root, and an agent in as much of its subfolder as this commit has."""
+        wanted = self.path / self.spec.subfolder if self.spec.agent else self.path
+        inside = (one for one in (wanted, *wanted.parents) if one.is_relative_to(self.path))
+        return next((one for one in inside if one.is_dir() and one.resolve() == one), self.path)
+
+    @property
     def brief(self) -> Path:
         return self.mailbox / "brief.md"
 

@@ -11,6 +11,7 @@ from msgspec import Struct, json
 from msgspec.structs import asdict
 
 from dagmux.base.text import one_line
+from dagmux.config.hosts import HostConfig
 from dagmux.config.model import Config
 
 Lowers = Callable[[Any, Any], bool]
@@ -65,7 +66,15 @@ SUPERVISION: dict[str, Lowers] = {
 }
 """These settings can lower supervision, as can the removal of a gate."""
 
-USER_ONLY = frozenset({"keys", "alerts.command", "agents.permission_mode"})
+USER_ONLY = frozenset(
+    {
+        *(f"hosts.{key}" for key in HostConfig.__struct_fields__),
+        "keys",
+        "gates_host",
+        "alerts.command",
+        "agents.permission_mode",
+    }
+)
 """A repository cannot make these settings."""
 
 HARMLESS = frozenset({

@@ -1,6 +1,8 @@
 """What one layer of configuration may say."""
 
+from dagmux.base.text import nearest
 from dagmux.base.toml_schema import Document, Keys, dotted
+from dagmux.config.hosts import check_host
 from dagmux.config.model import Config
 from dagmux.config.paths import PATH_HINTS, check_path_key
 from dagmux.errors import Invalid
@@ -25,7 +27,11 @@ def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) ->
             except Invalid as error:
                 raise layer.error(("locks", name), error.message, error.hint) from None
     if trusted:
+        _check_hosts(layer, config)
         return
+    for key in ("hosts", "gates_host"):
+        if key in layer.tables:
+            raise user_only(layer, (key,))
     if "command" in layer.tables.get("alerts", {}):
         raise user_only(layer, ("alerts", "command"))
     for name, agent in config.agents.items():
@@ -38,11 +44,22 @@ def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) ->
             raise user_only(layer, ("agents", name, "command"))
 
 
+def _check_hosts(layer: Document, config: Config) -> None:
+    for name, host in config.hosts.items():
+        try:
+            check_host(name, host, [*layer.tables["hosts"][name]])
+        except Invalid as error:
+            raise layer.error(("hosts", name), f"[hosts.{name}]: {error.message}", error.hint) from None
+    if config.gates_host not in ("local", *config.hosts):
+        hint = nearest(config.gates_host, config.hosts) or "Define it under `[hosts]`."
+        raise layer.error(("gates_host",), f"there is no host `{config.gates_host}`", hint)
+
+
 def user_only(layer: Document, keys: Keys) -> Invalid:
     """Return the error for a setting that a repository or a plan may not make."""
     return layer.error(
         keys,
         f"`{dotted(keys)}` can be set only in your own configuration file",
-        "A repository or plan cannot choose an agent's permissions or an alert command."
+        "A repository or plan cannot choose an agent's permissions, a host or an alert command."
         " Move the key to dagmux/config.toml under $XDG_CONFIG_HOME (~/.config).",
     )

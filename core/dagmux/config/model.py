@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from dagmux.config.hosts import HostConfig
 from dagmux.plan.model import Review
 
 Positive = Annotated[int, Meta(ge=1)]
@@ -107,6 +108,8 @@ class Config(Section, frozen=True):
     merge: MergeConfig = MergeConfig()
     worktree: WorktreeConfig = WorktreeConfig()
     agents: dict[str, AgentConfig] = {}
+    hosts: dict[str, HostConfig] = {}
+    gates_host: str = "local"
     escalate: EscalateConfig = EscalateConfig()
     budget: BudgetConfig = BudgetConfig()
     alerts: AlertsConfig = AlertsConfig()

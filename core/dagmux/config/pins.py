@@ -24,7 +24,7 @@ RELEASE_0_1: dict[str, object] = {
 }
 """These settings have had a new default since release 0.1. Each value here behaves as 0.1 did."""
 
-FIXED_AT_GATE_1 = ("merge.history",)
+FIXED_AT_GATE_1 = ("merge.history", "gates_host")
 """These settings are pinned in every run once it has passed Gate 1."""
 
 

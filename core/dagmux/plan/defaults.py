@@ -16,6 +16,7 @@ DEFAULT_KEYS = (
     "locks",
     "minutes",
     "model",
+    "host",
     "timeout",
     "allow_empty",
     "max_rework",
@@ -32,6 +33,7 @@ AMENDED_KEYS = (
     "locks",
     "agent",
     "model",
+    "host",
     "timeout",
     "max_rework",
 )

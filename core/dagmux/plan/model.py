@@ -152,6 +152,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
     """Makes this a task that `sync` added. Its result takes the place of the change that conflicts."""
     amends: str | None = None
     """The merged task that this one follows up."""
+    host: str | None = None
+    """The one among the run's chosen hosts on which it must run."""
 
     @property
     def needs(self) -> tuple[str, ...]:

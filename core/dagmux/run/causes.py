@@ -59,6 +59,29 @@ class Parked(_Cause, frozen=True):
     reason: str
 
 
+class Unreachable(_Cause, frozen=True):
+    """The worker's place has not answered for the host's `lost_minutes`."""
+
+    host: str
+    minutes: float
+    reason: str
+
+
+class Queued(_Cause, frozen=True):
+    """The cluster has not granted the worker a place in the host's `lost_minutes`."""
+
+    host: str
+    minutes: float
+    reason: str
+
+
+class Kept(_Cause, frozen=True):
+    """A worker's work could not be saved, so its job or pod has not been given back."""
+
+    place: str
+    reason: str
+
+
 class Budget(_Cause, frozen=True):
     """The run has spent its budget."""
 
@@ -71,7 +94,21 @@ class Fault(_Cause, frozen=True):
     error: str
 
 
-Cause = Permission | Dialog | Idle | Silent | Limited | Undelivered | Timeout | Parked | Budget | Fault
+Cause = (
+    Permission
+    | Dialog
+    | Idle
+    | Silent
+    | Limited
+    | Undelivered
+    | Timeout
+    | Parked
+    | Unreachable
+    | Queued
+    | Kept
+    | Budget
+    | Fault
+)
 
 
 def name(cause: Cause) -> str:
@@ -99,6 +136,20 @@ def describe(cause: Cause) -> tuple[str, str]:
             return f"its checker is {late}" if checker else late, ""
         case Parked(reason):
             return one_line(reason), reason
+        case Unreachable(host, minutes, reason):
+            return f"{host} has been unreachable for {minutes:g} min", (
+                f"{reason}\n\nThe worker may still be running there. Approve to start the task again from "
+                f"its last snapshot, wherever there is room; when {host} answers, the old worker is ended "
+                "and its work is saved under a rescue ref. Reject to go on waiting."
+            )
+        case Queued(host, minutes, reason):
+            return one_line(f"{host} has kept it queued for {minutes:g} min: {reason}"), (
+                f"{reason}\n\nApprove to ask for a place anew. Reject to go on waiting."
+            )
+        case Kept(place, reason):
+            return one_line(f"{place} stays, since its work could not be saved"), (
+                f"{reason}\n\nApprove to try again. Reject to leave it as it is until `dagmux clean`."
+            )
         case Budget(spent):
             return "the budget is reached", f"Dispatch is paused: {spent}. Approve to allow as much again."
         case Fault(error):

@@ -10,7 +10,9 @@ from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
 from dagmux.plan.model import Finding, Task
 from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
+from dagmux.run.jobs import Halt, Retire
 from dagmux.run.kinds import RunState
+from dagmux.run.places import Absence
 from dagmux.run.state import Premerge, Question, Usage
 
 
@@ -36,6 +38,8 @@ class SetupChanges(TypedDict, total=False):
     flags: dict[str, str]
     pinned: tuple[str, ...]
     defaults: Task | None
+    hosts: tuple[str, ...]
+    host_folder: str
 
 
 class HeadChanges(TypedDict, total=False):
@@ -65,6 +69,9 @@ class HeadChanges(TypedDict, total=False):
     untidy: bool
     serial: int
     fault: str
+    absent: dict[str, Absence]
+    unclosed: tuple[str, ...]
+    cleaned: bool
 
 
 class ProgressChanges(TypedDict, total=False):
@@ -111,6 +118,8 @@ class ProgressChanges(TypedDict, total=False):
     winners: tuple[str, ...]
     overruled: tuple[str, ...]
     usage: dict[str, Usage]
+    moved_from: str | None
+    moves: int
 
 
 class ActivityExtras(TypedDict, total=False):
@@ -146,3 +155,7 @@ class WorkerChanges(ActivityExtras, total=False):
     dismissed: float | None
     ended: bool
     substate: Substate | None
+    place: str
+    ended_by: str
+    postponed: Halt | Retire | None
+    kept: str

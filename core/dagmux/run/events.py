@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from dagmux.run import places
 from dagmux.run.evidence import CheckResult, Collision
 from dagmux.run.jobs import Outcome
 from dagmux.run.reports import AnyReport
@@ -51,8 +52,18 @@ class Warned(Struct, frozen=True):
     task: str | None = None
 
 
+class PlaceChanged(Struct, frozen=True):
+    place: str
+    why: places.Queued | places.Unreachable | places.Ended | None
+    """Why the place cannot be used; None once it can."""
+
+
+class Woke(Struct, frozen=True):
+    """The engine has started, or its machine has slept."""
+
+
 class Tick(Struct, frozen=True):
     """Time has passed."""
 
 
-Event = Asked | Reported | Ended | Collided | Warned | Tick
+Event = Asked | Reported | Ended | Collided | Warned | PlaceChanged | Woke | Tick

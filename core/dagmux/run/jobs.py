@@ -228,6 +228,15 @@ class Failed(Outcome, frozen=True):
     hint: str = ""
 
 
+class Postponed(Outcome, frozen=True):
+    """A `Halt` or a `Retire` could not reach the worker's place."""
+
+
+class Tidied(Outcome, frozen=True):
+    unclosed: tuple[str, ...] = ()
+    """The places that did not answer."""
+
+
 class AtCommit(Outcome, frozen=True):
     commit: str = ""
     foreign: tuple[ForeignCommit, ...] = ()
@@ -345,6 +354,10 @@ class Cleaned(Outcome, frozen=True):
     workers: tuple[str, ...] = ()
     landed: str = ""
     """The tip, where it has turned out that the base holds all of its work."""
+    postponed: tuple[str, ...] = ()
+    """The workers whose places did not answer."""
+    unclosed: tuple[str, ...] | None = None
+    """As in `Tidied`, where the run was finished and so was tidied too."""
 
 
 class TrialsRemoved(Outcome, frozen=True):

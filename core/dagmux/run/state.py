@@ -17,9 +17,9 @@ from dagmux.plan.model import (
     Task,
     TaskState,
 )
-from dagmux.run import causes, log
+from dagmux.run import causes, log, places
 from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
-from dagmux.run.jobs import Job, MergeStatus
+from dagmux.run.jobs import Halt, Job, MergeStatus, Retire
 from dagmux.run.kinds import DecisionKind as DecisionKind
 from dagmux.run.kinds import MessageKind
 from dagmux.run.kinds import RunState as RunState
@@ -136,6 +136,10 @@ class Progress(Record, frozen=True):
     outage: str = ""
     """How the tip failed the gates when the task was to merge."""
     premerge: Premerge | None = None
+    moved_from: str | None = None
+    """The fenced worker from whose last snapshot the task's next worktree is made."""
+    moves: int = 0
+    """How often the task has been moved from a place that was lost."""
 
     @property
     def waits_out_outage(self) -> bool:
@@ -187,6 +191,17 @@ class Worker(Record, frozen=True):
     """The worker's worktree is gone."""
     substate: Substate | None = None
     """The finer state of the activity. Where there is a sub-state, `detail` is its wording."""
+    place: str = places.LOCAL
+    ended_by: str = ""
+    """Why the cluster has ended the worker's place."""
+    postponed: Halt | Retire | None = None
+    """The job that waits for the worker's place to answer again."""
+    kept: str = ""
+    """Why the worker's work could not be saved, so that its job or pod has not been given back."""
+
+    @property
+    def host(self) -> str:
+        return places.host_of(self.place)
 
     @property
     def alive(self) -> bool:
@@ -285,6 +300,10 @@ class Setup(Record, frozen=True):
     """The run was started in this folder, which is relative to `root`."""
     defaults: Task | None = None
     """The plan's `[defaults]`, for split pieces and added tasks."""
+    hosts: tuple[str, ...] = ()
+    """The hosts that were chosen for its workers. With none, all work is local."""
+    host_folder: str = ""
+    """This repository's folder on other hosts, relative to the user's home there."""
 
 
 class Head(Record, frozen=True):
@@ -332,6 +351,12 @@ class Head(Record, frozen=True):
     """The last number given to a job, a message or a gate's decision."""
     fault: str = ""
     """The exception that a rule raised. While there is one, no rule is applied to the run."""
+    absent: dict[str, places.Absence] = {}
+    """The places that cannot be used now."""
+    unclosed: tuple[str, ...] = ()
+    """The places that did not answer when the finished run was tidied."""
+    cleaned: bool = False
+    """`clean` was asked for, so those places are to keep nothing of the repository."""
 
 
 class Run(Record, frozen=True):

@@ -32,7 +32,7 @@ from dagmux.run.handlers import (
 from dagmux.run.query import availability, gating, quotas
 from dagmux.run.query.scheduling import board, over_budget, scheduler, selection_is_finished
 from dagmux.run.requests import Reply
-from dagmux.run.rules import decisions, merge_queue, premerge, splits, supervision
+from dagmux.run.rules import decisions, hosts, merge_queue, premerge, splits, supervision
 from dagmux.run.rules.dispatch import dispatch
 from dagmux.run.state import FINISHED, Head, Run, RunState, Setup
 
@@ -118,8 +118,13 @@ def _apply(draft: Draft, event: events.Event) -> None:
             _collided(draft, collisions)
         case events.Warned(text, task):
             draft.log(log.Trouble(), task, text)
+        case events.PlaceChanged(place, why):
+            hosts.changed(draft, place, why)
+        case events.Woke():
+            hosts.woke(draft)
         case events.Tick():
             supervision.tick(draft)
+            hosts.tick(draft)
 
 
 def _asked(draft: Draft, event: events.Asked) -> str | None:

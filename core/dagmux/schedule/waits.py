@@ -94,7 +94,22 @@ class DailyStarts(_Wait, frozen=True):
     seconds: float
 
 
+class HostSlot(_Wait, frozen=True):
+    host: str
+    is_reachable: bool = True
+
+
 # The waits of a task that is under way.
+
+
+class ClusterQueue(_Wait, frozen=True):
+    host: str
+    reason: str
+
+
+class HostAnswer(_Wait, frozen=True):
+    host: str
+    reason: str
 
 
 class WorktreeSetUp(_Wait, frozen=True):
@@ -158,6 +173,9 @@ Wait = (
     | NotSelected
     | AgentRateLimit
     | DailyStarts
+    | HostSlot
+    | ClusterQueue
+    | HostAnswer
     | WorktreeSetUp
     | OwnCommand
     | AgentRetry
@@ -210,6 +228,14 @@ def describe(wait: Wait | None) -> str:
             return "is not selected"
         case AgentRateLimit(agent, seconds):
             return f"waits for {agent}, which is rate-limited for {duration(seconds)}"
+        case HostSlot(host, is_reachable):
+            return (
+                f"waits for a slot on {host}" if is_reachable else f"waits for {host}, which is unreachable"
+            )
+        case ClusterQueue(host, reason):
+            return one_line(f"is queued on {host}: {reason}")
+        case HostAnswer(host, reason):
+            return one_line(f"{host} is unreachable: {reason}")
         case WorktreeSetUp():
             return "its worktree is being set up"
         case OwnCommand(command):

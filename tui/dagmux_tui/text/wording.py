@@ -158,6 +158,7 @@ def outline(run: Run, task: Task) -> list[Para]:
         ("locks", ", ".join(task.locks)),
         ("split of", task.split_of or ""),
         ("model", task.model or ""),
+        ("host", task.host or ""),
         ("review", "checkpoint" if task.checkpoint else task.review or run.config.review),
         ("estimate", duration(task.minutes * 60) if task.minutes else ""),
     ]

@@ -59,6 +59,7 @@ class Defaults(Table, frozen=True, kw_only=True):
     wave: Count | None = None
     agent: str | None = None
     model: str | None = None
+    host: str | None = None
     timeout: Amount | None = None
     allow_empty: bool = False
     max_rework: Count | None = None

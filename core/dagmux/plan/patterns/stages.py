@@ -30,7 +30,7 @@ class Pattern(NamedTuple):
     def step(self, name: str, title: str, prompt: str, **keys: Any) -> Task:
         """A task that prepares or judges the work. No person reviews it."""
         task = self.task
-        shared = {key: getattr(task, key) for key in ("wave", "timeout", "done", "skip")}
+        shared = {key: getattr(task, key) for key in ("wave", "timeout", "host", "done", "skip")}
         who = {"agent": self.judge or task.agent, "model": None if self.judge else task.model}
         step = Task(self.id(name), title, prompt, group=self._group, review="auto")
         return replace(step, **shared | who | keys)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dagmux.errors import DagmuxError
 from dagmux.plan.model import UNDER_WAY
-from dagmux.run import causes, jobs, lanes, log
+from dagmux.run import causes, jobs, lanes, log, places
 from dagmux.run.draft import Draft
 from dagmux.run.requests import Reply
 from dagmux.run.state import FINISHED, Decision
@@ -68,7 +68,7 @@ def abort(draft: Draft, request: str) -> None:
                 retired=True,
                 reserved=False,
             )
-            draft.add_job(lanes.WorkerLane(worker.id), jobs.Retire(remove=False))
+            draft.add_job(lanes.WorkerLane(worker.id), jobs.Retire(places.is_granted(worker.place)))
     for decision in run.decisions.values():
         draft.put("decisions", decision.id, None)
         draft.log(log.DecisionClosed(decision.id, decision.kind, "gone"), decision.task)

@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from dagmux.base.text import listing, one_line
 from dagmux.plan.model import UNDER_WAY
-from dagmux.run import jobs, lanes, log
+from dagmux.run import jobs, lanes, log, places
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import corrections, landing, trials
 from dagmux.run.requests import Reply
-from dagmux.run.rules import for_each, merge_queue, premerge, verification, workers
+from dagmux.run.rules import for_each, hosts, merge_queue, premerge, verification, workers
 from dagmux.run.state import Worker
 
 
@@ -32,7 +32,11 @@ def handle(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> None:
 def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcome) -> str:
     task = worker.task
     match job.work, outcome:
+        case (jobs.Halt() | jobs.Retire()) as work, jobs.Postponed():
+            return hosts.postponed(draft, worker, work)
         case jobs.Prepare(), jobs.Prepared():
+            if not worker.checker:
+                draft.set_progress(task, moved_from=None)
             draft.set_progress(task, base=draft.run.progress[task].base or outcome.base)
             if outcome.is_large:
                 draft.add_job(lanes.SPARES, jobs.Stock())
@@ -91,13 +95,21 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
         case jobs.Clean(), jobs.Cleaned():
             for worker in outcome.workers:
                 _forget(draft, worker)
+            for worker in filter(draft.run.workers.__contains__, outcome.postponed):
+                hosts.postponed(draft, draft.run.workers[worker], jobs.Retire(remove=True))
+            if outcome.unclosed is not None:
+                draft.set_head(unclosed=outcome.unclosed, cleaned=bool(outcome.unclosed))
         case jobs.ReadLines(task), jobs.LinesRead() if _is_pending(draft, task):
             for_each.expand_template(draft, task, outcome.items)
         case jobs.RemoveTrials(), jobs.TrialsRemoved():
             trials.removed(draft, outcome.ids)
         case jobs.Tidy(), _:
+            unclosed = outcome.unclosed if isinstance(outcome, jobs.Tidied) else ()
+            draft.set_head(unclosed=unclosed, cleaned=draft.run.head.cleaned and bool(unclosed))
             kept = [worker.task for worker in draft.run.workers.values()]
             aborted = "Aborted. What was merged stays merged."
+            if unclosed:
+                aborted += f" What runs on {listing(unclosed)} is ended as soon as that answers."
             return f"{aborted} Worktrees stay for {listing(kept)}." if kept else aborted
     return ""
 
@@ -130,6 +142,8 @@ def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
         case _:
             if worker and isinstance(job.work, jobs.Retire):
                 workers.drop_messages(draft, worker.id)
+                if places.is_granted(worker.place):
+                    draft.set_worker(worker.id, kept=reason)
             if not job.request:
                 draft.log(log.Trouble(), worker.task if worker else None, one_line(reason, 400))
 

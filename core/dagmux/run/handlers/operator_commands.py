@@ -1,5 +1,7 @@
 """The operator's commands that steer a task or the whole run."""
 
+from msgspec.structs import replace
+
 from dagmux.base.columns import counted
 from dagmux.base.text import listing
 from dagmux.config import pins
@@ -8,9 +10,10 @@ from dagmux.plan.model import (
     STUCK,
     UNDER_WAY,
 )
-from dagmux.run import jobs, lanes
+from dagmux.run import jobs, lanes, places
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import RUNG_AGENT, RUNG_OPERATOR
+from dagmux.run.query import placement
 from dagmux.run.query.availability import reusable_worker, unfinished_dependents
 from dagmux.run.query.scheduling import over_budget, selection_is_finished
 from dagmux.run.requests import Resume, Retry, Send, Skip
@@ -49,9 +52,12 @@ def retry(draft: Draft, id: str, request: Retry) -> str | None:
     progress = draft.move(task, "restart" if request.fresh else "retry", attempt=attempt, feedback=feedback)
     kept = reusable_worker(draft.run, task)
     if kept and not request.fresh and not before.merge:
-        draft.set_worker(kept.id, retired=False, restarts=0, limit_tries=0)
-        draft.set_progress(task, reworks=0, conflicts=0, round=1, carry_on=False)
+        draft.set_worker(kept.id, retired=False, postponed=None, restarts=0, limit_tries=0)
+        draft.set_progress(task, reworks=0, conflicts=0, round=1, carry_on=False, moves=0)
         return f"`{task}` will be tried again in its worktree."
+    if before.moved_from and not request.fresh:
+        draft.set_progress(task, reworks=0, conflicts=0, round=1, moves=0)
+        return f"`{task}` will be tried again from its last snapshot."
     if kept:
         workers.retire(draft, kept.id, remove=True, request=id)
     fresh = Progress(
@@ -118,7 +124,10 @@ def pause(draft: Draft) -> str:
 def config_with_pins(run: Run, wanted: Config) -> tuple[Config, list[str]]:
     """The configuration that the run takes in place of `wanted`, and a sentence for each setting it kept."""
     config = pins.keep_pinned(wanted, run.config, run.setup.pinned, started=run.head.started is not None)
-    return config, [*pins.overruled(wanted, config)]
+    # A host that has left the file may still hold the run's workers, and the gates stay where they began.
+    in_use = {places.host_of(place) for place in placement.places_in_use(run)}
+    kept = {name: host for name, host in run.config.hosts.items() if name in (*in_use, *run.setup.hosts)}
+    return replace(config, hosts=kept | config.hosts), [*pins.overruled(wanted, config)]
 
 
 def resume(draft: Draft, request: Resume) -> str:

@@ -7,10 +7,12 @@ from dagmux.run.draft import Draft
 from dagmux.run.events import Asked
 from dagmux.run.handlers import landing, operator_commands
 from dagmux.run.kinds import MessageKind
+from dagmux.run.query import placement
 from dagmux.run.query.availability import attended_worker
 from dagmux.run.query.scheduling import budgets_spent
 from dagmux.run.requests import Answer, Approve, Land, Reject, Reply, Retry
 from dagmux.run.rules import (
+    hosts,
     judge_overrides,
     merge_queue,
     premerge,
@@ -129,8 +131,20 @@ def _reply(draft: Draft, task: str, kind: MessageKind, text: str, request: str, 
 
 def _rule_on_attention(draft: Draft, decision: Decision, yes: bool, text: str) -> str:
     id = decision.id
+    if isinstance(decision.why, causes.Kept) and (kept := placement.kept_worker(draft.run, id)):
+        draft.set_worker(kept.id, kept="")
+        if not yes:
+            return f"{kept.place} stays until `dagmux clean`."
+        workers.retire(draft, kept.id, remove=True)
+        return f"dagmux tries again to save the work in {kept.place}."
     worker = attended_worker(draft.run, id)
     match decision.why, yes:
+        case causes.Unreachable() | causes.Queued(), True:
+            hosts.move(draft, worker, decision.summary)
+            return f"`{id}` starts again from its last snapshot, as soon as a host has room."
+        case causes.Unreachable() | causes.Queued(), False:
+            hosts.keep_waiting(draft, worker.place)
+            return f"`{id}` goes on waiting for {worker.host}."
         case causes.Permission(), _:
             workers.send_message(draft, worker.id, "permission", text, worker.permission, yes)
             workers.set_activity(draft, worker.id, "working")

@@ -7,7 +7,7 @@ from dagmux.errors import DagmuxError, Invalid, Refused, Usage
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import FINISHED_STATES, UNDER_WAY
 from dagmux.run import causes, jobs, lifecycle, requests
-from dagmux.run.query import commit_messages, judges, split_preview
+from dagmux.run.query import commit_messages, judges, placement, split_preview
 from dagmux.run.requests import Answer, AnyRequest, Approve, Reject
 from dagmux.run.state import Decision, Run, Worker
 
@@ -33,7 +33,8 @@ def why_unavailable(run: Run, request: AnyRequest) -> DagmuxError | None:
 
 def require(run: Run, request: AnyRequest) -> None:
     """Raise the refusal of `request`, if it has one. A text that is needed and empty is refused too."""
-    if run.head.aborted and not isinstance(request, AFTER_ABORT):
+    is_open_ruling = isinstance(request, Approve | Reject) and request.id in run.decisions
+    if run.head.aborted and not (isinstance(request, AFTER_ABORT) or is_open_ruling):
         raise Refused(f"`{run.name}` was aborted.", "`land` and `clean` still work; `run` starts a new run.")
     if run.is_set_aside:
         _while_set_aside(run, request)
@@ -43,6 +44,8 @@ def require(run: Run, request: AnyRequest) -> None:
             raise Refused(f"Another run has just taken the name `{run.name}`.", "Run the command again.")
         case requests.Add(added) if added.id in run.tasks or added.id in run.proposals:
             raise Invalid(f"Duplicate id: there is already a task `{added.id}`.", "Give it another id.")
+        case requests.Add(pinned) | requests.Edit(pinned) if not placement.is_chosen(run.setup, pinned.host):
+            raise placement.not_chosen(run.setup, pinned)
         case requests.Add(added) if added.amends is not None:
             _amend(run, run.known(added.amends))
         case requests.EditChecks(task):
@@ -233,7 +236,8 @@ def _ruling(run: Run, ruling: Ruling) -> None:
     if isinstance(ruling, Approve) and ruling.commit_message:
         _new_message(run, decision, ruling.commit_message)
     asks_permission = isinstance(decision.why, causes.Permission)
-    needs_text = not isinstance(ruling, Approve) and decision.task and not asks_permission
+    is_about_place = isinstance(decision.why, causes.Unreachable | causes.Queued | causes.Kept)
+    needs_text = not isinstance(ruling, Approve) and decision.task and not (asks_permission or is_about_place)
     if needs_text and not ruling.text.strip():
         raise Usage("The worker needs to hear why.", "Give some text.")
     if isinstance(ruling, Answer) and decision.kind not in ("question", "failure", "attention"):

@@ -45,4 +45,4 @@ def fingerprint(run: Run) -> str:
 
     from msgspec.json import encode
 
-    return sha256(encode((run.tasks, run.config))).hexdigest()[:16]
+    return sha256(encode((run.tasks, run.config, *run.setup.hosts))).hexdigest()[:16]

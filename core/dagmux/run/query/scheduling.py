@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from dagmux.base.text import listing
 from dagmux.config.model import Config
 from dagmux.plan.graph import ancestors
 from dagmux.plan.model import (
@@ -10,7 +11,7 @@ from dagmux.plan.model import (
     UNDER_WAY,
     Task,
 )
-from dagmux.run.query import quotas
+from dagmux.run.query import placement, quotas
 from dagmux.run.state import Run, Usage, Worker
 from dagmux.schedule import waits
 from dagmux.schedule.ready import Board, Scheduler
@@ -142,9 +143,25 @@ def _held(run: Run) -> dict[str, waits.Wait]:
     for proposal in run.proposals.values():
         waiting = (task.id for task in run.tasks.values() if proposal.parent in task.needs)
         held |= dict.fromkeys(waiting, waits.SplitRuling(proposal.piece.id))
+    if run.setup.hosts:
+        held = _lacking_a_host(run) | held
     if run.head.selection is not None:
         held |= {id: waits.NotSelected() for id in run.tasks if not is_selected(run, id)}
     return held
+
+
+def _lacking_a_host(run: Run) -> dict[str, waits.Wait]:
+    """The pending tasks for which no host has room. A task that follows another takes over its slot."""
+    room, lacking = placement.room(run), dict[str, waits.Wait]()
+    for id, progress in run.progress.items():
+        if progress.state != "pending" or _inherited_worker(run, run.tasks[id]):
+            continue
+        required = placement.required_host(run, id)
+        hosts = (required,) if required else run.setup.hosts
+        if not any(room.get(host) for host in hosts):
+            reachable = [host for host in hosts if host not in run.head.absent]
+            lacking[id] = waits.HostSlot(listing(reachable or hosts), bool(reachable))
+    return lacking
 
 
 def _is_busy(run: Run, worker: Worker) -> bool:

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from dagmux.base.columns import counted
 from dagmux.base.text import gist, listing, one_line
 from dagmux.plan.model import STUCK, UNDER_WAY
-from dagmux.run import causes, jobs, lanes, log
+from dagmux.run import causes, jobs, lanes, log, places
 from dagmux.run.draft import Draft
-from dagmux.run.query import gating, split_preview
+from dagmux.run.query import gating, placement, split_preview
 from dagmux.run.query.plan_summary import fingerprint
 from dagmux.run.query.scheduling import over_budget
 from dagmux.run.rules import supervision
@@ -27,7 +27,8 @@ def refresh_tasks(draft: Draft) -> None:
         # The tasks that wait out an outage share one decision, which any of them may now have.
         draft.touched |= dict.fromkeys(gating.held_by_outage(run))
     for task in list(draft.touched):
-        _show(draft, task, None if run.head.aborted else _of_task(draft, task))
+        shown = None if run.head.aborted else _of_task(draft, task)
+        _show(draft, task, shown or _kept_place(run, task))
 
 
 def refresh_gates(draft: Draft) -> None:
@@ -88,6 +89,8 @@ def _split(run: Run, proposal: Proposal) -> Decision:
 def _of_task(draft: Draft, id: str) -> Decision | None:
     run, progress = draft.run, draft.run.progress[id]
     moment = str(progress.since)
+    if cause := _lost_place(run, id):
+        return replace(_attention(id, cause), subject=progress.worker or "")
     if progress.state in STUCK:
         summary = one_line(f"{progress.state}: {gist(progress.reason)}")
         return Decision(id, "failure", id, summary, progress.reason, subject=moment)
@@ -113,6 +116,22 @@ def _of_task(draft: Draft, id: str) -> Decision | None:
     if progress.overdue and worker:
         return _attention(id, causes.Timeout(run.tasks[id].timeout or 0, worker.checker))
     return None
+
+
+def _lost_place(run: Run, id: str) -> causes.Cause | None:
+    if not run.head.absent or run.progress[id].state not in placement.NEEDS_ITS_PLACE:
+        return None
+    worker = run.checker_of(id) or run.current_worker(id)
+    absence = placement.absence(run, worker) if worker else None
+    if not (worker and absence and absence.overdue):
+        return None
+    cause = causes.Queued if isinstance(absence.why, places.Queued) else causes.Unreachable
+    return cause(worker.host, placement.settings(run, worker.host).lost_minutes, absence.why.reason)
+
+
+def _kept_place(run: Run, id: str) -> Decision | None:
+    kept = placement.kept_worker(run, id)
+    return _attention(id, causes.Kept(kept.place, kept.kept)) if kept else None
 
 
 def _needs_attention(draft: Draft, worker: Worker) -> causes.Cause | None:

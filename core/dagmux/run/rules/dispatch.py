@@ -5,21 +5,40 @@ from dagmux.base.text import slug
 from dagmux.plan.model import LETS_DEPENDENTS_START
 from dagmux.run import jobs, lanes, log
 from dagmux.run.draft import Draft
-from dagmux.run.query import judges, quotas
+from dagmux.run.query import judges, placement, quotas
 from dagmux.run.query.scheduling import agent_for, board, is_selected, next_task_of, scheduler, why_halted
-from dagmux.run.rules import verification, workers
+from dagmux.run.rules import hosts, verification, workers
 from dagmux.run.state import Usage, Worker
 
 
 def dispatch(draft: Draft) -> None:
+    hosts.replace_ended(draft)
     _release(draft)
     draft.set_head(starts=quotas.shared_starts([draft.run, *draft.others], draft.now))
     _start_checkers(draft)
     if why_halted(draft.run):
         return
     _read_lists(draft)
-    for task in scheduler(draft.run).ready(moment := board(draft.run, draft.now)):
-        _start(draft, task, inherits=task in moment.reserved)
+    # A task that finds its host taken by an earlier one is held in the next round, which lets another in.
+    for _ in range(len(draft.run.setup.hosts) + 1):
+        if _start_ready(draft):
+            break
+
+
+def _start_ready(draft: Draft) -> bool:
+    """Start the ready tasks, those that need one host first. False where one of them found no room."""
+    run, moment, all_fit = draft.run, board(draft.run, draft.now), True
+    ready = scheduler(run).ready(moment)
+    if run.setup.hosts:
+        ready.sort(key=lambda task: placement.required_host(run, task) is None)
+    for task in ready:
+        if task in moment.reserved:
+            _start(draft, task, None)
+        elif host := placement.choose(draft.run, task):
+            _start(draft, task, host)
+        else:
+            all_fit = False
+    return all_fit
 
 
 def _release(draft: Draft) -> None:
@@ -62,7 +81,9 @@ def _read_lists(draft: Draft) -> None:
             draft.add_job(lane, jobs.ReadLines(task.id))
 
 
-def _start(draft: Draft, id: str, *, inherits: bool) -> None:
+def _start(draft: Draft, id: str, host: str | None) -> None:
+    """With no `host`, the task takes over the worker of the task that it follows."""
+    inherits = host is None
     run, task, before = draft.run, draft.run.tasks[id], draft.run.progress[id]
     agent = agent_for(run, task)
     if agent is None and not task.run:
@@ -76,7 +97,7 @@ def _start(draft: Draft, id: str, *, inherits: bool) -> None:
     kept = run.current_worker(id)
     if kept and kept.agent != agent:
         kept = _change_agent(draft, kept.id, agent)
-    worker = kept or (_inherit(draft, id, agent) if inherits else workers.create(draft, id, agent))
+    worker = kept or (_inherit(draft, id, agent) if host is None else workers.create(draft, id, agent, host))
     name = _follower_branch(worker.id, id) if inherits else worker.id
     branch = before.branch if kept else f"dagmux/{slug(run.name)}/task/{name}"
     draft.move(id, "start", worker=worker.id, branch=branch, started=before.started or draft.now)

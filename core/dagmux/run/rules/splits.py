@@ -28,6 +28,7 @@ def propose(
         locks=parent.locks,
         agent=parent.agent,
         model=parent.model,
+        host=parent.host,
         timeout=parent.timeout,
         max_rework=parent.max_rework,
         wave=parent.wave,

@@ -217,7 +217,9 @@ def _create_checker(draft: Draft, task: str) -> None:
     """Dispatch starts it, once its agent's caps allow."""
     run = draft.run
     maker = run.workers[run.progress[task].worker or ""]
-    workers.create(draft, task, run.config.checker or maker.agent or run.config.agent, checker=True)
+    workers.create(
+        draft, task, run.config.checker or maker.agent or run.config.agent, maker.host, checker=True
+    )
     draft.set_progress(task, deadline=None, overdue=False)
     draft.needs_dispatch = True
 

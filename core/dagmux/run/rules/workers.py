@@ -7,25 +7,30 @@ from typing import Unpack
 from dagmux.agents.activity import Activity, Substate, describe
 from dagmux.agents.registry import is_interactive
 from dagmux.base.text import one_line, slug
-from dagmux.run import jobs, lanes, log
+from dagmux.run import jobs, lanes, log, places
 from dagmux.run.changes import ActivityExtras
 from dagmux.run.draft import Draft
 from dagmux.run.kinds import MessageKind
+from dagmux.run.query import placement
 from dagmux.run.state import Message, Usage, Worker
 
 FIRST_PORT, PORT_BLOCKS = 20_000, 1_200
 """Blocks of ten ports, which end below the range that the kernel hands out."""
 
 
-def create(draft: Draft, task: str, agent: str | None, *, checker: bool = False) -> Worker:
+def create(draft: Draft, task: str, agent: str | None, host: str, *, checker: bool = False) -> Worker:
     """A new worker for the task, with its worktree on the way."""
     run = draft.run
     stem = slug(task) + ("-checker" if checker else "")
     names = (stem if number == 1 else f"{stem}--{number}" for number in count(1))
     id = next(name for name in names if name not in run.workers and name not in run.former)
-    worktree = f"{run.setup.trees}/{id}"
+    place, worktree = placement.place_on(run, host, id), f"{run.setup.trees}/{id}"
+    if place != places.LOCAL:
+        worktree = f"{host}:{placement.folder(run.setup, place)}/runs/{slug(run.name)}/trees/{id}"
     interactive = bool(agent and is_interactive(agent, run.config))
-    worker = Worker(id, task, worktree, free_port(draft), agent, interactive, checker, activity="dead")
+    worker = Worker(
+        id, task, worktree, free_port(draft), agent, interactive, checker, activity="dead", place=place
+    )
     draft.put("workers", id, worker)
     draft.set_head(untidy=True)
     return worker
@@ -35,7 +40,7 @@ def launch(draft: Draft, worker: str, *, new_conversation: bool = False) -> None
     """Start the worker's program; whatever still runs there is ended first."""
     if new_conversation:
         draft.set_worker(worker, conversation=None, usage=Usage())
-    number = draft.run.workers[worker].launch + 1
+    number = draft.set_worker(worker, postponed=None).launch + 1
     set_activity(draft, worker, "starting", launch=number, reminded=False, resumes_at=None)
     draft.add_job(lanes.WorkerLane(worker), jobs.Launch(number))
 
@@ -103,6 +108,7 @@ def halt(draft: Draft, worker: str, request: str = "") -> None:
 
 
 def retire(draft: Draft, worker: str, *, remove: bool, request: str = "") -> None:
+    remove = remove or places.is_granted(draft.run.workers[worker].place)  # Its files go with the place.
     # A `clean` that is under way may be removing a worktree that was retired earlier.
     cleaning = draft.jobs_in(lanes.INTEGRATION, jobs.Clean) if draft.run.workers[worker].retired else []
     draft.cancel(worker, jobs.Prepare, jobs.HoldLocks, jobs.Launch)

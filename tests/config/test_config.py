@@ -140,6 +140,7 @@ def test_the_example_is_harmless_as_it_stands_and_shows_every_key(load):
     uncommented = re.sub(r'^# (?=[\w"*.-]+ = |\[)', "", example, flags=re.MULTILINE)
     load(user=uncommented)
     tables = tomllib.loads(uncommented)
-    tables["agents"] = {key: None for agent in tables["agents"].values() for key in agent}
+    for named in ("agents", "hosts"):
+        tables[named] = {key: None for table in tables[named].values() for key in table}
     shown = {*tables, *(f"{name}.{key}" for name, t in tables.items() if isinstance(t, dict) for key in t)}
     assert set(keys_of(inspect.type_info(Config))) - shown == set()

@@ -10,6 +10,7 @@ from dagmux.formats.registry import describe
 from dagmux.plan.graph import waves
 from dagmux.plan.model import Task
 from dagmux.run.evidence import Change
+from dagmux.run.query import gating
 from dagmux.run.query.plan_summary import caps, task_commands
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Run
@@ -111,6 +112,11 @@ def _print_evidence(run: Run, id: str, *, shown: str) -> None:
         )
         if not check.passed and check.output.strip() not in shown:
             indented(tail(check.output, 2000), 8)
+    if standing := gating.standing(run, id):
+        heading("On the integration branch")
+        indented(gating.describe(standing))
+        if (known := gating.premerge_of(run, id)) and known.detail:
+            indented(tail(known.detail, 2000), 8)
     if progress.changes:
         heading("Changes")
         table(

@@ -18,11 +18,11 @@ def test_must_contain_is_judged_on_the_commit_and_sends_the_task_back(rig):
     assert rig.merged("a.py") == "def create(): ..."
 
 
-def test_a_check_that_cannot_run_fails_the_task_at_the_cap(rig):
-    rig.run(task(rig, "t", "echo x >> a.txt", verify=["no-such-program"], max_rework=1), code=3)
+def test_a_check_that_keeps_failing_fails_the_task_at_the_cap(rig):
+    rig.run(task(rig, "t", "echo x >> a.txt", verify=["cat no-such-file"], max_rework=1), code=3)
     failed = rig.task("t")
     assert (failed["state"], failed["attempt"]) == ("failed", 2)
-    assert "no-such-program" in failed["reason"] and "max_rework" in failed["reason"]
+    assert "no-such-file" in failed["reason"] and "max_rework" in failed["reason"]
     assert events(rig, "merge") == []
 
 

@@ -23,6 +23,17 @@ def proposed(root):
     return msgspec.convert(tomllib.loads(propose(root).text), Config)
 
 
+def test_the_caches_of_the_tools_in_use_are_proposed(tmp_path):
+    web = json.dumps({"devDependencies": {"vite": "1", "vitest": "1", "typescript": "5"}})
+    root = repository(
+        tmp_path / "r", {"pyproject.toml": PYPROJECT, "web/package.json": web, "core/Cargo.toml": ""}
+    )
+    assert proposed(root).worktree.caches == (
+        *("web/node_modules/.cache", "web/node_modules/.vite"),
+        *(".venv/**/__pycache__", ".ruff_cache", "core/target"),
+    )
+
+
 @pytest.mark.parametrize(
     ("files", "setup", "gates"),
     [

@@ -61,3 +61,11 @@ def test_a_python_behind_a_version_manager_is_asked(root, tmp_path):
 
 def test_an_absolute_pythonpath(root):
     assert "PYTHONPATH holds" in found(root, PYTHONPATH=f"{root}/src")["editable_install"]
+
+
+def test_a_path_file_that_no_installer_has_recorded(root):
+    packages = environment(root / ".venv")
+    put(packages, {"own.pth": "import os\n\n# A comment\nplugins\n"})
+    assert found(root) == {}
+    put(packages, {"conda.pth": f"{root}/src\n"})
+    assert "conda.pth is" in found(root)["editable_install"]

@@ -92,12 +92,13 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
 
     from dagmux.advice.findings import findings
     from dagmux.schedule.simulate import propose_slots
-    from dagmux.setup import conditions, preflight
+    from dagmux.setup import checkout_reach, conditions, preflight
 
     proposal = propose_slots(tasks, config)
     found = (*findings(plan, config), *preflight.warnings(root, os.environ, plan.source))
     subfolder = "" if all(task.run for task in tasks) else setup.subfolder
     found += (*conditions.findings(client.repo, config, os.environ, subfolder),)
+    found += (*checkout_reach.findings(root, os.environ, config, tasks, Path(setup.trees)),)
     setup = replace(setup, findings=found, slots_reason=proposal.reason)
     slots = options.slots or (None if earlier else plan.slots or proposal.slots)
     return Start(setup, tasks, slots, options.only, options.wave, options.yes)

@@ -79,6 +79,11 @@ def ignores_case(root: Path) -> bool:
     return _git(root, "config", "--type=bool", "core.ignoreCase")[0] == ["true"]
 
 
+def output_of(root: Path, *args: str) -> list[str]:
+    """Return the fields that a command with `-z` prints, which are none if it fails."""
+    return _git(root, *args, end="\0")[0]
+
+
 def _git(folder: Path, *args: str, end: str = "\n") -> tuple[list[str], str]:
     try:
         done = subprocess.run(["git", *args], cwd=folder, capture_output=True)

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -47,7 +48,9 @@ def _imports(root: Path, env: Mapping[str, str]) -> Iterator[str]:
     pythons = [Path(python).absolute() for python in on_path if python]
     pythons += [*sorted(root.glob("*venv/bin/python")), *_pyenv_pythons(root, env)]
     for folder, python in {python.parent: python for python in pythons}.items():
-        if names := sorted({name for site in _sites(python, root, env) for name in _editables(site, root)}):
+        sites = _sites(python, root, env)
+        names = sorted({name for site in sites for name in _editables(site, root)})
+        if names := names or sorted({name for site in sites for name in _path_files(site, root)}):
             yield (
                 f"{listing(names)} is an editable install in {folder.parent}, so checks that use that Python "
                 f"{harm} Give each worktree its own with `[worktree] setup`; `dagmux init` proposes one."
@@ -104,3 +107,12 @@ def _editables(site: Path, root: Path) -> Iterator[str]:
             continue
         if (site / source).resolve().is_relative_to(root):
             yield name
+
+
+def _path_files(site: Path, root: Path) -> Iterator[str]:
+    """The `.pth` files in `site` that add a folder of `root`, as `conda develop` writes them."""
+    for file in site.glob("*.pth"):
+        with suppress(OSError, ValueError):
+            folders = ((site / line).resolve() for line in file.read_text("utf-8").splitlines())
+            if any(one.is_relative_to(root) and not one.is_relative_to(site.resolve()) for one in folders):
+                yield file.name

@@ -22,6 +22,16 @@ PYTHON_TOOLS = {
     "pytest": ("pytest.ini",),
 }
 """Each tool is configured in one of these files, or under its name in `[tool]`."""
+NODE_CACHES = {
+    "eslint": ".eslintcache",
+    "next": ".next/cache",
+    "nx": ".nx/cache",
+    "parcel": ".parcel-cache",
+    "turbo": ".turbo",
+    "vite": "node_modules/.vite",
+    "vitest": "node_modules/.vite",
+}
+"""A `.tsbuildinfo` file is left out, since with it tsc would not write again the output that was removed."""
 NOT_PROJECTS = {
     "docs",
     "doc",
@@ -39,6 +49,8 @@ class Project(NamedTuple):
     tool: str
     setup: list[str]
     gates: dict[str, str]
+    caches: tuple[str, ...] = ()
+    """Only those whose tool notices by itself that an entry is out of date."""
 
 
 class Proposal(NamedTuple):
@@ -65,7 +77,9 @@ def propose(root: Path) -> Proposal:
                 projects.append((folder.name, project))
     setup: list[str] = []
     gates: dict[str, str] = {}
+    caches: list[str] = []
     for name, project in projects:
+        caches += [f"{name}/{path}".lstrip("/") for path in project.caches]
         enter = f"cd {shlex.quote(f'./{name}')} && " if name else ""
         label = f"{name}-{project.tool}-".lstrip("-") if len(projects) > 1 else ""
         setup += [enter + command for command in project.setup]
@@ -75,7 +89,7 @@ def propose(root: Path) -> Proposal:
     project_folders = [root, *(root / name for name, _ in projects), *_workspace_folders(root, git)]
     copy = ignored_files(root, project_folders, (*ENV_FILES, *MISE_FILES, *AGENT_FILES))
     found = [f"{project.tool} in {name}" if name else project.tool for name, project in projects]
-    return Proposal(found, _render(copy, setup, gates))
+    return Proposal(found, _render(copy, setup, caches, gates))
 
 
 def write(root: Path, proposal: Proposal) -> Path:
@@ -100,7 +114,7 @@ def _is_ignored(git: Git, path: Path) -> bool:
     return git.run("check-ignore", "--quiet", "--", str(path)).code == 0
 
 
-def _render(copy: list[str], setup: list[str], gates: dict[str, str]) -> str:
+def _render(copy: list[str], setup: list[str], caches: list[str], gates: dict[str, str]) -> str:
     def keys(table: dict[str, Any], example: str) -> str:
         return tomli_w.dumps(table) if any(table.values()) else f"# {example}\n"
 
@@ -110,6 +124,8 @@ def _render(copy: list[str], setup: list[str], gates: dict[str, str]) -> str:
         + keys({"copy": copy}, 'copy = [".env"]')
         + "# Run in each new worktree, before its task.\n"
         + keys({"setup": setup}, 'setup = ["make deps"]')
+        + "# Ignored paths that stay from one run of the gates to the next. All other output is removed.\n"
+        + keys({"caches": caches}, 'caches = [".cache"]')
         + "\n[gates]\n# Run in order on each merged result. The integration branch moves only if all pass.\n"
         + keys(gates, 'test = "make test"')
     )
@@ -152,7 +168,9 @@ def _node(folder: Path) -> Project | None:
         for name in ("lint", "typecheck", "type-check", "build", "test")
         if scripts.get(name) and "no test specified" not in str(scripts[name])
     }
-    return Project(tool, [install], gates)
+    used = {*_table(package, "dependencies"), *_table(package, "devDependencies")}
+    caches = ("node_modules/.cache", *(path for name, path in NODE_CACHES.items() if name in used))
+    return Project(tool, [install], gates, tuple(dict.fromkeys(caches)))
 
 
 def _python(folder: Path) -> Project | None:
@@ -200,7 +218,9 @@ def _python(folder: Path) -> Project | None:
         gates["types"] = f"{run}mypy" if {"files", "packages", "modules"} & mypy.keys() else f"{run}mypy ."
     if "pytest" in tools:
         gates["test"] = f"{run}pytest -q"
-    return Project("uv" if uses_uv else "pip", setup, gates)
+    # The project's own bytecode is no cache: Python misses an edit of equal size within one second.
+    caches = (".venv/**/__pycache__", *(f".{name}_cache" for name in ("ruff", "mypy") if name in tools))
+    return Project("uv" if uses_uv else "pip", setup, gates, caches)
 
 
 def _is_configured(tool: str, folder: Path, settings: dict[str, Any]) -> bool:
@@ -214,7 +234,7 @@ def _strings(value: object) -> list[str]:
 def _cargo(folder: Path) -> Project | None:
     if not (folder / "Cargo.toml").is_file():
         return None
-    return Project("cargo", ["cargo fetch"], {"test": "cargo test --workspace"})
+    return Project("cargo", ["cargo fetch"], {"test": "cargo test --workspace"}, ("target",))
 
 
 def _go(folder: Path) -> Project | None:

@@ -16,7 +16,7 @@ from dagmux_tui.framework.task_actions import SKIP
 from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import ActionSet
 from dagmux_tui.live.run import LiveRun
-from dagmux_tui.text import wording
+from dagmux_tui.text import gate_results, wording
 from dagmux_tui.text.spans import Para, joined, line, paragraphs
 from dagmux_tui.widgets.text_views import TextView
 
@@ -48,6 +48,7 @@ class ReviewPage(DecisionPage, ChangesPage):
         progress, (cells, rows) = status.run.progress[task], self.app.size
         facts = [
             joined((wording.verdict(check, 32) for check in progress.checks), ("  ", "text")),
+            gate_results.summary(status.run, task),
             line((f"attempt {progress.attempt}" if progress.attempt > 1 else "", "muted")),
             *wording.spending(progress.spent),
         ]
@@ -63,7 +64,10 @@ class ReviewPage(DecisionPage, ChangesPage):
                 *wording.warnings([*resolved, *progress.flags]),
             ]
         )
-        self.show_changes(details_of(status, task), wording.checks(progress.checks, crop=True))
+        gates = gate_results.details(status.run, task)
+        self.show_changes(
+            [*gates, *details_of(status, task)], [*wording.checks(progress.checks, crop=True), *gates]
+        )
 
     async def action_accept(self) -> None:
         approve = requests.Approve(self.decision.id, rev=self.decision.rev)

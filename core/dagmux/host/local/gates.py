@@ -119,7 +119,7 @@ def _holds(tree: Worktree, record: Record, commit: str, inputs: str) -> bool:
     if record["is_reusable"] or not (supplied and tree.config.worktree.setup):
         return True
     # A set-up that builds, run again, would leave in place what it made of a source that has gone since.
-    deleted = ("diff-tree", "-rz", "--name-only", "--diff-filter=D", record["commit"], commit)
+    deleted = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=D", record["commit"], commit)
     try:
         return {_stem(path) for path in tree.git.fields(*deleted)}.isdisjoint(map(_stem, supplied))
     except GitError:  # The earlier commit was never published, and git has collected it.

@@ -118,7 +118,7 @@ def ran_without_task(draft: Draft, work: jobs.RunWithoutTask, result: CheckResul
     if result and not result.cannot_run:
         _fail_checks(draft, work.task)
     else:
-        fail(draft, work.task, unrunnable.reason(work), "block")
+        fail(draft, work.task, unrunnable.reason(work))
 
 
 def verdict(draft: Draft, task: str, passed: bool | None, text: str) -> None:

@@ -22,11 +22,17 @@ def find_root(folder: Path | None = None) -> Path | None:
         return None
 
 
+def state_root() -> Path:
+    """The user's state folder. macOS's own has a space in its path, which breaks many build scripts."""
+    from platformdirs.unix import Unix
+
+    return Unix("dagmux").user_state_path.resolve()
+
+
 def state_folders() -> list[Path]:
     """The state folder of each repository that this user has run dagmux in."""
-    from platformdirs import user_state_path
-
-    return sorted(user_state_path("dagmux").resolve().glob("*"))
+    of_release_0_1 = Path.home() / "Library/Application Support/dagmux"
+    return sorted([*state_root().glob("*"), *of_release_0_1.glob("*")])
 
 
 class RunPaths(NamedTuple):
@@ -97,11 +103,9 @@ class Repo(NamedTuple):
         except FileNotFoundError:
             import zlib
 
-            from platformdirs import user_state_path
-
             name = common.parent.name if common.name.startswith(".") else common.stem
             folder = f"{slug(name.lower())[:24]}-{zlib.crc32(bytes(common)):08x}"
-            return cls(root, common, (user_state_path("dagmux") / folder).resolve())
+            return cls(root, common, (state_root() / folder).resolve())
 
     def create(self) -> Self:
         """Make the folders, private to the user."""

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from dagmux.agents.adapter import Start
 from dagmux.agents.registry import adapter
+from dagmux.base.atomic import is_held
 from dagmux.config.model import AgentConfig, Config
 from dagmux.plan.territory import covers, overlap
-from tests.support.programs import doctor, gate_1, program
+from tests.support.programs import doctor, gate_1, program, shell
+from tests.support.rig import until
 
 WHERE = 'echo "$(git rev-parse --show-prefix)." > "$OUT/{}"'
 
@@ -127,3 +129,28 @@ def test_diff_after_a_forced_clean_shows_the_rescued_work(rig, work):
     rig.dagmux("clean", "--force")
     assert not rig.git("branch", "--list", "dagmux/*/task/*")
     assert rig.dagmux("diff", "a").stdout == before
+
+
+def test_on_macos_state_lies_in_a_path_without_a_space(rig):
+    del rig.env["XDG_STATE_HOME"]
+    code = "import sys; from dagmux.repo import Repo; sys.platform = 'darwin'; print(Repo.find().home)"
+    assert shell(rig, f'python -c "{code}"').startswith(f"{rig.home}/.local/state/dagmux/repo-")
+
+
+def test_a_state_folder_under_application_support_is_still_found(rig):
+    rig.env["XDG_STATE_HOME"] = str(rig.home / "Library/Application Support")
+    rig.start({"id": "a", "run": "touch a"})
+    rig.wait_decision("a", "review")
+    del rig.env["XDG_STATE_HOME"]
+    assert "Application Support" in doctor(rig)["state_path"]
+    assert [one["run"] for one in json.loads(rig.dagmux("status", "--all", "--json").stdout)] == ["plan"]
+    rig.dagmux("approve", "a")
+    rig.wait_run("complete")
+    rig.dagmux("land", "--yes")
+    rig.dagmux("clean")
+
+    engine = rig.repo / ".git/dagmux/engine.lock"
+    until(lambda: not is_held(str(engine)), "the engine to leave")
+    (rig.repo / ".git/dagmux/home").unlink()
+    rig.run({"id": "b", "run": 'pwd > "$OUT/where"'}, file="second.toml")
+    assert rig.wait_file("where").startswith(f"{rig.home}/.local/state/")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import time
 from pathlib import Path
 
@@ -57,15 +58,18 @@ def apply_filters(git: Git) -> None:
     if not mark.exists():
         return
     paths = _as_stored(git, [f":(attr:filter={name})" for name in _filters(git)])
-    for path in paths:
-        (git.cwd / path).unlink(missing_ok=True)  # git would pass over a file that is as it wrote it.
     listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
-    output = git.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=listed)
+    # The filter is tried aside first. A failure in place would leave what looks like a worker's deletions.
+    with tempfile.TemporaryDirectory(prefix="dagmux-") as aside:
+        output = git.run("checkout-index", f"--prefix={aside}/", "-z", "--stdin", stdin=listed)
     if output.code:
         raise GitError(
             f"A git filter fails in the worktree: {tail(output.stderr, 2000)}",
             "Let `[worktree] setup` install it, or unlock its key in your checkout.",
         )
+    for path in paths:
+        (git.cwd / path).unlink()  # git would pass over a file that is as it wrote it.
+    git.out("checkout-index", "--force", "--index", "-z", "--stdin", stdin=listed)
     mark.unlink()
 
 

@@ -35,8 +35,8 @@ def find(repo: Repo, config: Config, env: Mapping[str, str], subfolder: str) -> 
         yield Condition(
             "state_path",
             f"Worktrees lie under {repo.home}, and the space in that path breaks many build scripts.",
-            f"Once no run has work left, delete {repo.data / 'home'}. dagmux then uses $XDG_STATE_HOME, by "
-            "default ~/.local/state.",
+            f"Once every run is cleaned and the engine has left, delete {repo.data / 'home'}. dagmux then "
+            "uses $XDG_STATE_HOME, by default ~/.local/state.",
         )
 
 

@@ -137,6 +137,18 @@ def test_conductor_s_marks_and_checkpoints(tmp_path):
     assert kinds(plan) == {("already_started", "prices")}
 
 
+def test_a_track_s_boxes_are_ordered_tasks_without_their_label(tmp_path):
+    source, files = SAMPLES["conductor"]
+    plan = load(tmp_path, files | {source: files[source].replace("Task: ", "")})
+    assert (plan.format, waits(plan)) == ("conductor", {"dishes": "", "sum": "dishes"})
+
+
+def test_a_design_with_one_list_of_boxes_names_its_other_reading(tmp_path):
+    prose = "".join(f"## {title}\n\nWords.\n\n" for title in ("Aim", "Data", "Errors", "Flags"))
+    plan = steps(tmp_path, f"{prose}## Work\n\n- [ ] Cache\n- [ ] Log\n")
+    assert plan.format == "checklist" and "--format steps" in said(plan, "other_reading")
+
+
 def test_no_document_outside_the_repository_is_quoted(tmp_path):
     (tmp_path / "secret-spec.md").write_text("Private.")
     (tmp_path / "repo").mkdir()

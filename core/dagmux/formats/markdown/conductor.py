@@ -16,7 +16,7 @@ from dagmux.formats.shared.documents import Documents
 from dagmux.formats.shared.paths import ledger
 from dagmux.formats.shared.prompts import only_this, prompt, red_test_advice, section
 from dagmux.formats.shared.sequence import Step, in_sequence
-from dagmux.formats.shared.source import Fit, Source
+from dagmux.formats.shared.source import Fit, Source, certain_if
 from dagmux.formats.shared.tasks import distinct, id_from_words, may_change_nothing
 from dagmux.plan.model import Origin, Plan, Task
 
@@ -41,6 +41,9 @@ def recognise(source: Source) -> Fit:
     in_track = source.is_under("conductor") and source.path.name == "plan.md"
     if labelled and (in_track or _MANUAL.search(source.text)):
         return Fit.CERTAIN
+    openings = (numbered(heading.text) for heading in document.headings)
+    if in_track and not any(opening and opening.rank != "phase" for opening in openings):
+        return certain_if(_entries(document))  # Agents often leave out the label `Task:`.
     is_phased = labelled and all(_phase(item) for item in labelled) and "Task:" in source.text
     return Fit.LIKELY if is_phased else Fit.NO
 

@@ -21,7 +21,7 @@ def recognise(source: Source) -> Fit:
     inside = {box for one in sections for box in one.boxes}
     loose = [item for item in document.items if item not in inside and not is_criterion(item.heading)]
     if not sections:
-        return _fit_as_one_task(document, source) if not loose else Fit.NO
+        return _fit_beside_boxes(document, source) if loose else _fit_as_one_task(document, source)
     # `1. [ ] ...` is a checklist's item too, and a long checklist may hold a short procedure.
     is_list_of_boxes = all(one.boxes and one.boxes[0].line == one.start for one in sections) and all(
         document.lines[one.start].lstrip()[:1].isdigit() for one in sections
@@ -41,7 +41,11 @@ def recognise(source: Source) -> Fit:
 def read(path: Path, root: Path | None) -> Plan:
     path = path.resolve()
     document = outline(read_text(path), path, as_meant=True)
-    return plan_of(document, _sections(document), "steps", path, root, name=run_name(path.stem))
+    # A Conductor track or an OpenSpec change whose plan has left its tool's form still has its documents.
+    beside = (path.with_name("spec.md"), path.with_name("proposal.md"))
+    companions = beside if path.name in ("plan.md", "tasks.md") else ()
+    name = run_name(path.stem)
+    return plan_of(document, _sections(document), "steps", path, root, name=name, companions=companions)
 
 
 def mark(text: str, key: str, path: Path) -> str:
@@ -62,6 +66,13 @@ def _fit_as_one_task(document: Outline, source: Source) -> Fit:
     if document.items:
         return Fit.LIKELY if sum(heading.level > 1 for heading in described) > 1 else Fit.NO
     return Fit.POSSIBLE if _is_named_plan(source) and len(described) > 1 else Fit.NO
+
+
+def _fit_beside_boxes(document: Outline, source: Source) -> Fit:
+    """A design that is mostly prose may be one task, though it holds a list of boxes."""
+    with_boxes = {item.heading for item in document.items}
+    prose = [h for h in document.headings if h not in with_boxes and any(map(str.strip, h.body))]
+    return Fit.POSSIBLE if _is_named_plan(source) and len(prose) > 3 * len(with_boxes) else Fit.NO
 
 
 def _is_named_plan(source: Source) -> bool:

@@ -151,6 +151,20 @@ def test_worker_check_fails_a_gate_that_rewrites_a_file_as_the_queue_would(rig):
     assert "All checks pass." in rig.wait_file("second")
 
 
+def test_worker_check_does_not_count_what_the_worker_took_in_from_the_base(rig):
+    rig.agent("""
+        echo mine > a; echo started > "$OUT/started"
+        until git cat-file -e main:theirs; do sleep 0.05; done
+        git merge -q main; touch stray
+        dagmux worker check > "$OUT/draft"; mv "$OUT/draft" "$OUT/check"; rm stray
+    """)
+    rig.start({"id": "a", "prompt": "p", "files": "a"}, scope="strict")
+    rig.wait_file("started")
+    rig.commit({"theirs": "someone else's\n"})
+    assert "stray: this is outside your territory" in rig.wait_file("check")
+    assert "theirs" not in rig.wait_file("check")
+
+
 def test_hazards_stop_a_task_under_automatic_review_unless_turned_off(rig):
     rig.commit({f"old/{number}": f"{number}\n" for number in range(40)})
     rig.configure(escalate={"secrets": False})

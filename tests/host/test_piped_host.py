@@ -84,3 +84,14 @@ def test_a_worker_outlives_its_link_and_its_report_is_not_lost(rig, host):
     rig.wait_run("complete")
     assert rig.merged("f") == "made"
     assert (host.out / "starts").read_text() == "x\n"
+
+
+def test_a_worker_checks_itself_and_a_file_is_dropped_on_the_host(rig, host):
+    host.agent_of(rig, 'echo code > a; echo KEY=1 > .env; dagmux worker check > "$OUT/check"')
+    rig.start({"id": "a", "prompt": "p", "verify": "test -e a"})
+    first = rig.wait_decision("a", "review")
+    assert "looks like a secret: .env" in (host.out / "check").read_text()
+    ref = rig.dagmux("drop", "a", ".env").stdout.split()[-1].removesuffix(".")
+    assert rig.git("show", f"{ref}:.env") == "KEY=1"
+    assert "secret" not in rig.wait_decision("a", "review", rev=first["rev"] + 1)["summary"]
+    assert rig.dagmux("try", "a", "--", "ls", "-A").stdout.split() == [".git", "README.md", "a"]

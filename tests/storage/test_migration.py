@@ -108,7 +108,7 @@ def test_running_the_plan_again_keeps_the_pins(database, name):
         asked.append(requests.Resume(read_anew))
     for request in asked:
         setup = step(run, events.Asked("1", request), run.head.created + 60, []).run.setup
-        assert setup.config.merge == MergeConfig(batch=5, history="merge")
+        assert setup.config.merge == MergeConfig(batch=5, before_review=False, history="merge")
         assert (setup.config.worktree.caches, setup.pinned) == (("**",), run.setup.pinned)
 
 

@@ -10,7 +10,7 @@ from dagmux.config.model import AgentConfig, Config
 from dagmux.plan.model import FINISHED_STATES, HOLDS_TERRITORY, LETS_DEPENDENTS_START, STUCK, UNDER_WAY, Task
 from dagmux.plan.territory import overlap
 from dagmux.run import events, jobs, reports, requests
-from dagmux.run.evidence import CheckResult
+from dagmux.run.evidence import Change, CheckResult
 from dagmux.run.query.quotas import lacks_slot
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Run, Setup
@@ -128,6 +128,7 @@ class World(RuleBasedStateMachine):
                     base=tip,
                     commit=commit,
                     tree=commit,
+                    changes=(Change("file", "M"),),
                 )
             case jobs.CatchUp():
                 return jobs.CaughtUp(base=tip)
@@ -249,6 +250,10 @@ class World(RuleBasedStateMachine):
                 requests.Clean(number % 2 == 0),
             ),
             requests.Add(Task(f"n{number % 2}", prompt="p", deps=(task,))),
+            requests.Add(Task(f"fix{number % 2}", prompt="p", amends=task)),
+            requests.EditChecks(task, verify=(f"check {number}",)),
+            requests.Drop(task, ("file",)),
+            *(requests.Try("try-1", task), requests.EndTry("try-1")),
             requests.Abort() if number == 7 else requests.Resume(),
         ]
         self.ask(pick(choices, which))

@@ -14,7 +14,7 @@ from dagmux.config.model import Config
 
 RELEASE_0_1: dict[str, object] = {
     "escalate.deletions": 0,
-    "escalate.megabytes": 0,
+    "escalate.megabytes": 0.0,
     "escalate.links": False,
     "escalate.secrets": False,
     "merge.history": "merge",

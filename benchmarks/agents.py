@@ -86,7 +86,7 @@ def _watch(folder: Path) -> None:
 
 
 def _cpu() -> float:
-    """Of this process and its tmux clients."""
+    """Return the processor time of this process and its tmux clients."""
     return sum(os.times()[:4])
 
 

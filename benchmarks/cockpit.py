@@ -49,7 +49,7 @@ SETTLED = 0.06
 
 
 class Terminal:
-    """A program in a pseudo-terminal, up to its first frame. Both apps have the word `quit` in that."""
+    """This runs a program in a pseudo-terminal up to its first frame, in which both apps say `quit`."""
 
     def __init__(self, rig: Rig, command: Sequence[str]) -> None:
         self._ours, theirs = os.openpty()
@@ -71,7 +71,7 @@ class Terminal:
         os.close(self._ours)
 
     def press(self, key: str) -> float:
-        """The seconds until the last byte of what the key paints."""
+        """Return the seconds until the last byte of what the key paints."""
         started = time.perf_counter()
         os.write(self._ours, key.encode())
         patience, painted = 5.0, started
@@ -80,7 +80,7 @@ class Terminal:
         return painted - started
 
     def presses(self, key: str, count: int) -> Iterator[float]:
-        """`press`, a few times after each tick of the clocks, whose paint would be taken for the key's."""
+        """Press a few times after each tick of the clocks, whose paint would be taken for the key's."""
         for number in range(count):
             patience = 0 if number % KEYS_A_TICK else TICK
             while self._read(patience):
@@ -88,7 +88,7 @@ class Terminal:
             yield self.press(key)
 
     def until(self, key: str, wanted: bytes) -> float:
-        """The seconds from a key until some text is painted."""
+        """Return the seconds from a key until some text is painted."""
         started, shown = time.perf_counter(), b""
         os.write(self._ours, key.encode())
         while wanted not in shown:
@@ -109,7 +109,7 @@ class Terminal:
 
 @contextmanager
 def running(tasks: list[dict[str, object]], slots: int) -> Iterator[Rig]:
-    """A run in a scratch repository, with its slots full."""
+    """Yield a run in a scratch repository, with its slots full."""
     with tempfile.TemporaryDirectory() as scratch, closing(Rig(scratch)) as rig:
         rig.env["COLORTERM"] = "truecolor"
         rig.start(*tasks, flags=("--slots", slots))
@@ -119,14 +119,14 @@ def running(tasks: list[dict[str, object]], slots: int) -> Iterator[Rig]:
 
 
 def overhead(rig: Rig) -> list[psutil.Process]:
-    """The engine, the tmux server, and the processes that write its panes' logs."""
+    """Return the engine, the tmux server, and the processes that write its panes' logs."""
     tmux = psutil.Process(int(rig.tmux("display-message", "-p", "#{pid}")))
     loggers = [child for child in tmux.children() if child.name() == "cat"]
     return [psutil.Process(rig.status()["engine_pid"]), tmux, *loggers]
 
 
 def used(process: psutil.Process) -> float:
-    """The seconds of processor time that a process and its finished children have had."""
+    """Return the seconds of processor time that a process and its finished children have had."""
     return sum(process.cpu_times()[:4])
 
 
@@ -136,7 +136,7 @@ def report(what: str, value: float, unit: str, baseline: float, against: str, go
 
 
 def graph(count: int) -> list[dict[str, object]]:
-    """Four roots, so that four workers run, and the rest waiting behind them."""
+    """Return a graph with four roots, so that four workers run and the rest wait behind them."""
     tasks = random_tasks(count)
     return [
         {"id": task.id, "title": task.title, "run": QUIET, "deps": task.deps if number >= 4 else []}
@@ -172,7 +172,7 @@ def keys() -> None:
 
 
 def big_diff() -> None:
-    """From Space to a review's first lines of code."""
+    """Measure the time from Space to a review's first lines of code."""
     times = {}
     for lines in (50, 50_000):
         task = {"id": "a", "run": f"seq -f 'value = call(%g, None)' {lines} > a.py"}
@@ -185,7 +185,7 @@ def big_diff() -> None:
 
 
 def shares(processes: Sequence[psutil.Process], wait: Callable[[float], None]) -> list[float]:
-    """Each process's percentage of a core over a while."""
+    """Return each process's percentage of a core over a while."""
     before = list(map(used, processes))
     wait(SECONDS)
     return [100 * (used(one) - was) / SECONDS for one, was in zip(processes, before, strict=True)]

@@ -164,3 +164,24 @@ def test_direnv_variables_that_name_the_checkout_are_named_and_the_remedy_works(
     )
     shell(rig, f"{direnv} exec . dagmux run {plan} --yes --no-tui --review auto")
     assert rig.states() == {"a": "merged"}
+
+
+def test_a_branch_named_dagmux_that_is_made_at_gate_1_pauses_the_run_with_its_remedy(rig):
+    gate_1(rig)
+    rig.git("branch", "dagmux")
+    rig.dagmux("approve", "start")
+    rig.wait_run("paused")
+    assert "git branch -m dagmux" in logged(rig, "warning")[0]
+    rig.git("branch", "-m", "dagmux", "mine")
+    rig.dagmux("resume")
+    rig.wait_decision("a", "review")
+
+
+def test_submodule_recurse_does_not_break_a_new_worktree(rig):
+    rig.git("clone", "-q", ".", rig.folder / "library")
+    rig.git("-c", "protocol.file.allow=always", "submodule", "add", rig.folder / "library")
+    rig.git("commit", "-qm", "Add a library")
+    rig.git("config", "submodule.recurse", "true")
+    rig.run({"id": "a", "run": "cp library/README.md a"}, gates={"ok": "test -e library/README.md"})
+    rig.dagmux("land", "--yes")
+    assert (rig.repo / "a").read_text() == "# scratch\n"

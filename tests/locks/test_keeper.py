@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dagmux.errors import DagmuxError
-from dagmux.locks.keeper import keep, release
-from dagmux.locks.survey import busy, survey
+from dagmux.locks import keeper
+from dagmux.locks.keeper import release
+from dagmux.locks.survey import describe_use, survey
 
 
 def hold(yard, task, *names, cancelled=None):
-    keep(yard.locks, names, yard.mailbox(task), task, cancelled or threading.Event())
+    keeper.hold(yard.locks, names, yard.mailbox(task), task, cancelled or threading.Event())
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def later(yard):
 
 def test_a_task_keeps_others_out_and_lets_its_own_commands_through(yard):
     hold(yard, "api", "db", "npm")
-    assert busy(yard.locks, yard.mailbox("api")) == ""
+    assert describe_use(yard.locks, yard.mailbox("api")) == ""
     other = yard.ask("ui", "db")
     assert "held by api (the whole task)" in other.stderr.readline()
     own = yard.run("api", "dagmux", "lock", "db", "--", "echo", "through")
@@ -42,7 +43,7 @@ def test_a_command_that_passed_through_keeps_the_lock_after_the_keeper_has_gone(
     own = yard.ask("api", "db")
     release(yard.mailbox("api"))
     assert yard.queues() == {"db": ("api", "ui")}
-    assert busy(yard.locks, yard.mailbox("api")) == "holds lock db"
+    assert describe_use(yard.locks, yard.mailbox("api")) == "holds lock db"
     own.communicate("")
     yard.expect(db=("ui",))
 
@@ -60,8 +61,8 @@ def test_a_command_that_queued_behind_its_own_keeper_goes_when_that_does(yard, l
 
 def test_the_keeper_outlives_the_engine_and_is_adopted(yard):
     engine = (
-        "import os, sys, threading; from pathlib import Path; from dagmux.locks.keeper import keep;"
-        "keep(Path(sys.argv[1]), ['db'], Path(sys.argv[2]), 'api', threading.Event()); os.killpg(0, 9)"
+        "import os, sys, threading; from pathlib import Path; from dagmux.locks.keeper import hold;"
+        "hold(Path(sys.argv[1]), ['db'], Path(sys.argv[2]), 'api', threading.Event()); os.killpg(0, 9)"
     )
     assert yard.run("api", sys.executable, "-c", engine, yard.locks, yard.mailbox("api")).returncode == -9
     yard.ask("ui", "db")
@@ -73,7 +74,7 @@ def test_the_keeper_outlives_the_engine_and_is_adopted(yard):
 
 def test_new_orders_replace_the_old(yard):
     hold(yard, "api", "db")
-    keep(yard.locks, ["cache"], yard.mailbox("api"), "api-docs", threading.Event())
+    keeper.hold(yard.locks, ["cache"], yard.mailbox("api"), "api-docs", threading.Event())
     assert yard.queues() == {"cache": ("api-docs",)}
     hold(yard, "api")
     release(yard.mailbox("api"))

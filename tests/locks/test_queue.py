@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from dagmux.locks.survey import busy, survey
+from dagmux.locks.survey import describe_use, survey
 from dagmux.worker import entry
 from tests.support.locks import is_alive, npm_package
 from tests.support.rig import until
@@ -16,8 +16,8 @@ from tests.support.rig import until
 def test_waiters_are_served_in_order_and_told_whom_they_wait_for(yard):
     tasks = ["api", "ui", "docs", "e2e"]
     processes = [yard.ask(task, "db") for task in tasks]
-    assert busy(yard.locks, yard.mailbox("api")) == "holds lock db"
-    assert busy(yard.locks, yard.mailbox("docs")) == "waits for lock db, held by api"
+    assert describe_use(yard.locks, yard.mailbox("api")) == "holds lock db"
+    assert describe_use(yard.locks, yard.mailbox("docs")) == "waits for lock db, held by api"
     [view] = survey(yard.locks)
     assert view.command == "sh -c cat"
     assert view.since <= time.time()
@@ -26,7 +26,7 @@ def test_waiters_are_served_in_order_and_told_whom_they_wait_for(yard):
         _, told = process.communicate("")
         assert ("waiting for lock db, held by api (sh -c cat)" in told) == (turn > 0)
     assert yard.queues() == {}
-    assert busy(yard.locks, yard.mailbox("api")) == ""
+    assert describe_use(yard.locks, yard.mailbox("api")) == ""
     waiting, holding, released = yard.reports("ui")
     assert yard.phases("ui") == ["waiting", "holding", "released"]
     assert (waiting["type"], waiting["name"], waiting["holder"]) == ("lock", "db", "api")

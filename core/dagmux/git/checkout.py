@@ -35,7 +35,9 @@ def give_keys(common: Path, worktree: Path) -> None:
 
 def check_out(git: Git, *target: str) -> None:
     """Force a checkout that runs no hook. A file whose filter fails is left for `apply_filters`."""
-    command = ("-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--force", *target)
+    # With `submodule.recurse`, git would fail on the submodules that a new worktree does not have yet.
+    options = ("--quiet", "--force", "--no-recurse-submodules")
+    command = ("-c", f"core.hooksPath={os.devnull}", "checkout", *options, *target)
     output = git.run(*command)
     names = _filters(git) if output.code or output.stderr else []
     if names:

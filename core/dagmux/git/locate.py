@@ -10,6 +10,7 @@ from dagmux.errors import DagmuxError, Invalid
 
 # Set inside git hooks and aliases; they would point every later call at the caller's checkout.
 LOCAL_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+ANSWER_SECONDS = 300
 
 
 def without_location(env: Mapping[str, str]) -> dict[str, str]:
@@ -86,7 +87,10 @@ def output_of(root: Path, *args: str) -> list[str]:
 
 def _git(folder: Path, *args: str, end: str = "\n") -> tuple[list[str], str]:
     try:
-        done = subprocess.run(["git", *args], cwd=folder, capture_output=True)
+        done = subprocess.run(["git", *args], cwd=folder, capture_output=True, timeout=ANSWER_SECONDS)
+    except subprocess.TimeoutExpired:
+        hint = "See whether `git status` ends there; a filter or a file system monitor may hang."
+        raise DagmuxError(f"git did not answer within {ANSWER_SECONDS} s in {folder}.", hint) from None
     except FileNotFoundError:
         raise DagmuxError("git is not on PATH.", "Install git 2.38 or newer.") from None
     return os.fsdecode(done.stdout).split(end)[:-1], os.fsdecode(done.stderr).strip().removeprefix("fatal: ")

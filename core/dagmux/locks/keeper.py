@@ -21,7 +21,7 @@ RELEASE_SECONDS = 5
 _changing = threading.RLock()
 
 
-def keep(locks: Path, names: Sequence[str], mailbox: Path, task: str, cancelled: threading.Event) -> None:
+def hold(locks: Path, names: Sequence[str], mailbox: Path, task: str, cancelled: threading.Event) -> None:
     """Block until the worker's keeper holds all of `names`. A keeper that has the same orders is adopted.
 
     Where `cancelled` is set during the wait, the place in the queue is given up and nothing is held.
@@ -63,7 +63,7 @@ def release(mailbox: Path) -> None:
                 return
             except BlockingIOError:
                 if time.monotonic() > deadline:
-                    return  # a suspended keeper finds its orders gone as soon as it runs again
+                    return  # A suspended keeper finds its orders gone as soon as it runs again.
                 time.sleep(0.005)
 
 

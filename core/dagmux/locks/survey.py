@@ -10,17 +10,19 @@ from dagmux.worker.locks.queue import tickets
 
 
 class LockView(NamedTuple):
-    """A lock that somebody holds or wants. Holder and waiters are task ids, `gates` or `operator`."""
+    """Somebody holds or wants this lock. Holder and waiters are task ids, `gates` or `operator`."""
 
     name: str
     holder: str | None
     waiting: tuple[str, ...]
-    command: str = ""  # the holder's; empty where a task holds the lock through its own `locks`
-    since: float | None = None  # when the holder got it, in seconds since the epoch
+    command: str = ""
+    """The holder runs this command. It is empty where a task holds the lock through its own `locks`."""
+    since: float | None = None
+    """The holder got the lock at this time, in seconds since the epoch."""
 
 
 def survey(locks: Path) -> list[LockView]:
-    """The locks in use in the repository's lock folder, by name, each with its queue in order."""
+    """Return the locks in use in the repository's lock folder, by name, each with its queue in order."""
     order = Order(tickets(str(locks)))
     views = []
     for name in sorted({name for ticket in order.holders + order.waiters for name in ticket.names}):
@@ -32,8 +34,8 @@ def survey(locks: Path) -> list[LockView]:
     return views
 
 
-def busy(locks: Path, mailbox: Path) -> str:
-    """What this worker's commands are doing with a lock, as the rest of a sentence; empty where nothing."""
+def describe_use(locks: Path, mailbox: Path) -> str:
+    """Return what this worker's commands are doing with a lock, as the rest of a sentence, or nothing."""
     order, own = Order(tickets(str(locks))), os.path.realpath(mailbox)
     for ticket in order.waiters + order.holders:
         if ticket.mailbox != own or ticket.keeper:

@@ -40,7 +40,8 @@ def _of_settings(root: Path, config: Config, env: Mapping[str, str]) -> Iterator
         yield Condition("lowered_supervision", message, "Starting a run agrees to that.")
     in_force = {command for _, command in commands(config)}
     for label, command in commands(repository_config(root)):
-        if command.strip() and not any(command in other for other in in_force):
+        # An agent's line may also hold the user's own wrapper and arguments.
+        if command.strip() and not any(f" {command} " in f" {other} " for other in in_force):
             message = f"{REPOSITORY_FILE} has a command that this run replaces ({label}): `{command}`."
             yield Condition(
                 "replaced_command", message, "Starting this run agrees to it for later ones.", "info"

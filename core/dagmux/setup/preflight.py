@@ -24,7 +24,7 @@ print(sys.executable, *site.getsitepackages(), site.getusersitepackages(), sep="
 
 
 def warnings(root: Path, env: Mapping[str, str], source: str = "") -> list[Finding]:
-    """The warnings for a run that starts the plan at `source` from the checkout at `root`."""
+    """Return the warnings for a run that starts the plan at `source` from the checkout at `root`."""
     found = [("uncommitted", text) for text in _uncommitted(root, Path(source))]
     found += [("editable_install", text) for text in _imports(root.resolve(), env)]
     return [Finding("warning", kind, (), one_line(text, 1000)) for kind, text in found]
@@ -93,7 +93,7 @@ def _sites(python: Path, root: Path, env: Mapping[str, str]) -> list[Path]:
 
 
 def _editables(site: Path, root: Path) -> Iterator[str]:
-    """The packages in `site` that are installed in place from somewhere in `root`."""
+    """Yield the packages in `site` that are installed in place from somewhere in `root`."""
     for record in [*site.glob("*.dist-info/direct_url.json"), *site.glob("*.egg-link")]:
         try:
             text = record.read_text(encoding="utf-8")

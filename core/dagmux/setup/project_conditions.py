@@ -26,7 +26,7 @@ def find(repo: Repo, config: Config, env: Mapping[str, str], subfolder: str) -> 
         yield Condition(
             "subfolder",
             f"Agents start in {one_line(subfolder)}. Commands and `files` stay relative to the root.",
-            "`subfolder = false` under [worktree] starts agents there too.",
+            "`subfolder = false` under [worktree] starts agents at the root.",
             "info",
         )
     yield from _agent_files(repo.root, config, subfolder)

@@ -52,6 +52,10 @@ def move(job: RunJob, old: str, new: str) -> None:
         )
     done = job.git.run("update-ref", "--create-reflog", "-m", "dagmux", _ref(job), new, old)
     if done.code and job.git.resolve(_ref(job)) != new:
+        for name in ("dagmux", branch.rpartition("/")[0]):
+            if job.git.resolve(f"refs/heads/{name}"):
+                hint = f"Rename it with `git branch -m {name} NEW`, then run `dagmux resume`."
+                raise Refused(f"The branch `{name}` keeps git from making {branch}.", hint)
         raise DagmuxError(f"{branch} could not be moved: {done.stderr}")
 
 

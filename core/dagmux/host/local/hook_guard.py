@@ -90,6 +90,7 @@ def _undo(tree: Worktree, git: Git, before: _Before, *, after_crash: bool) -> No
             shared.write_hook(kept / "hooks" / name, _with_absolute_link(hook, folder))
         for name in undone:
             shared.write_hook(folder / name, before.hooks.get(name))
+        undone = [f"{name} hook" for name in undone]
 
     file = git.cwd / "config"
     if (content := file.read_bytes()) != before.config:

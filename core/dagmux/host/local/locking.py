@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dagmux.errors import DagmuxError
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.locks import keeper
-from dagmux.locks.survey import busy
+from dagmux.locks.survey import describe_use
 
 POLL_SECONDS = 0.2
 
 
 def hold(tree: WorkerTree, names: Sequence[str]) -> None:
-    keeper.keep(tree.site.repo.locks, names, tree.mailbox, tree.spec.task, tree.cancelled)
+    keeper.hold(tree.site.repo.locks, names, tree.mailbox, tree.spec.task, tree.cancelled)
 
 
 def hold_again(tree: WorkerTree) -> None:
@@ -24,7 +24,7 @@ def await_commands(tree: WorkerTree) -> None:
     """An agent may report done while its install still waits for a lock, or runs."""
     minutes = tree.config.command_minutes
     for _ in range(round(minutes * 60 / POLL_SECONDS) + 1):
-        if not (doing := busy(tree.site.repo.locks, tree.mailbox)):
+        if not (doing := describe_use(tree.site.repo.locks, tree.mailbox)):
             return
         tree.cancelled.wait(POLL_SECONDS)
         tree.raise_if_cancelled()

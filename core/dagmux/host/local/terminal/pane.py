@@ -17,7 +17,7 @@ from dagmux.host.local.terminal.keystrokes import LineTypist, PointerTypist
 from dagmux.host.local.worktree import Site
 from dagmux.host.model import Incoming, Watched
 from dagmux.host.protocol import Listener
-from dagmux.locks.survey import busy
+from dagmux.locks.survey import describe_use
 from dagmux.run.reports import Observed
 from dagmux.run.rules.gsd_markers import MARKER
 from dagmux.run.state import Activity, Usage
@@ -168,7 +168,7 @@ class PaneWatch:
 
     def _is_occupied(self) -> bool:
         """Whether a command of its own waits for a lock or holds one."""
-        return bool(busy(self.locks, self.mailbox))
+        return bool(describe_use(self.locks, self.mailbox))
 
     def _count_tokens(self, now: float) -> None:
         conversation = self.worker.conversation

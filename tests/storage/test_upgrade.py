@@ -90,7 +90,8 @@ def test_a_run_with_live_workers_finishes_after_the_upgrade(rig, site):
     prisma.chmod(0o755)
     rig.env["PATH"] = f"{prisma.parent}:{rig.env['PATH']}"
     rig.agent(AGENT, interactive=True)
-    rig.commit({"dagmux.toml": '[gates]\ntests = "true"\n[locks]\ndb = ["prisma migrate"]\n'})
+    # 0.1 asked no consent for `splits`, and its run needs none to go on.
+    rig.commit({"dagmux.toml": 'splits = "accept"\ngates.tests = "true"\nlocks.db = ["prisma migrate"]\n'})
     tasks = [
         {"id": "asks", "prompt": "Ask.", "review": "auto", "locks": ["browser"]},
         {"id": "reviewed", "prompt": "Write."},

@@ -19,6 +19,7 @@ class Repository(NamedTuple):
     repo: Repo
     runs: list[Status]
     engine_pid: int | None
+    engine_trouble: str = ""
 
     @property
     def decisions(self) -> int:
@@ -33,7 +34,7 @@ def read_all() -> tuple[list[Repository], list[Unreadable]]:
         try:
             client = Client(repo)
             if runs := [client.run(name).status() for name in open_runs(client)]:
-                found.append(Repository(repo, runs, client.engine_pid()))
+                found.append(Repository(repo, runs, client.engine_pid(), client.why_engine_stalled()))
         except (DagmuxError, OSError) as error:
             unreadable.append(Unreadable(repo.root, "cannot be read", str(error)))
     return sorted(found, key=lambda one: (not one.decisions, one.repo.root.name)), unreadable
@@ -43,7 +44,7 @@ def print_all_json() -> None:
     found, unreadable = read_all()
     print_json(
         [
-            status.as_json(one.engine_pid) | {"repo": str(one.repo.root)}
+            status.as_json(one.engine_pid, one.engine_trouble) | {"repo": str(one.repo.root)}
             for one in found
             for status in one.runs
         ]
@@ -64,6 +65,8 @@ def print_all() -> None:
             )
         if _is_stopped(one):
             say("  Its engine is stopped. `dagmux resume` there brings it back.", "red")
+        elif one.engine_trouble:
+            say(f"  {one.engine_trouble}", "red")
         click.echo()
     for root, problem, remedy in unreadable:
         click.echo(f"{styled(root.name, bold=True)}  {styled(short_path(root))}  {styled(problem, 'red')}")

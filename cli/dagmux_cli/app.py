@@ -9,7 +9,7 @@ import click
 
 from dagmux import __version__
 from dagmux.base.text import nearest, plain
-from dagmux.errors import DagmuxError, Invalid
+from dagmux.errors import DagmuxError, Invalid, remedy
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -93,7 +93,8 @@ class LazyCommands(click.Group):
             click.echo(f"dagmux: {shown} is not UTF-8 text.\nType it again, or rename the file.", err=True)
             ctx.exit(Invalid.exit_code)
         except (DagmuxError, OSError) as error:
-            click.echo(f"dagmux: {plain(str(error))}", err=True)
+            said = f"{error}\n{remedy(error)}".strip() if isinstance(error, OSError) else str(error)
+            click.echo(f"dagmux: {plain(said)}", err=True)
             ctx.exit(error.exit_code if isinstance(error, DagmuxError) else 1)
 
 

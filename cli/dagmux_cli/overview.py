@@ -104,6 +104,8 @@ def print_status(handle: RunHandle) -> None:
     print_next_steps(handle, run)
     if run.state not in FINISHED and not handle.engine_pid():
         say(f"\nThe engine is down. `{command_prefix(handle)} resume` brings the run back.", "red")
+    elif stalled := handle.why_engine_stalled():
+        say(f"\n{stalled}", "red")
 
 
 def print_next_steps(handle: RunHandle, run: Run) -> None:

@@ -1,5 +1,7 @@
 """The errors that a user sees. Each has a cause, a remedy where one is known, and an exit code."""
 
+import errno
+
 
 class DagmuxError(Exception):
     """The environment failed: a missing program, a full disk, a refusal from git."""
@@ -38,3 +40,10 @@ class Cancelled(Exception):
 
 
 BY_EXIT_CODE = {error.exit_code: error for error in (DagmuxError, Usage, Refused, Invalid)}
+
+
+def remedy(error: OSError) -> str:
+    """What to do about an error of the system's; empty where dagmux knows no more than the error says."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full. Make room, then try again. `dagmux doctor` names the disk."
+    return ""

@@ -68,6 +68,10 @@ class RunPaths(NamedTuple):
         """The engine's own records of a worker, which a sandboxed agent is not given."""
         return self.folder / "workers" / worker
 
+    def port_file(self, worker: str) -> Path:
+        """This file names the first of the ten ports that the host has given to the worker's worktree."""
+        return self.private(worker) / "port"
+
     def log(self, worker: str) -> Path:
         return self.private(worker) / "pane.log"
 

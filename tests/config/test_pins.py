@@ -17,7 +17,7 @@ def test_a_pinned_setting_stays_and_its_neighbours_change():
     new = Config(merge=MergeConfig(batch=2), worktree=WorktreeConfig(caches=("target",), keep=True))
     kept = keep_pinned(new, LEGACY, RELEASE_0_1, started=False)
     assert kept.merge == MergeConfig(batch=2, before_review=False, history="merge")
-    assert kept.worktree == WorktreeConfig(caches=("**",), subfolder=False, keep=True)
+    assert kept.worktree == WorktreeConfig(caches=("**",), subfolder=False, snapshot_megabytes=0, keep=True)
     assert overruled(new, kept) == [
         '`worktree.caches` stays ["**"] for this run, as it was when the run began.'
     ]

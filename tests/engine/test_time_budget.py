@@ -49,7 +49,7 @@ def test_snapshots_that_use_up_their_time_leave_some_for_comparing_them(rig, mon
         monkeypatch.setenv(key, value)
     monkeypatch.setattr(time_budget, "BURST_SECONDS", 1e-9)
     client, told = Client.open(rig.repo), []
-    finder = CollisionFinder(lambda _, collisions: told.extend(collisions))
+    finder = CollisionFinder(lambda _, event: told.extend(event.collisions))
     run = client.load("plan")
     run = replace(run, head=replace(run.head, collisions=()), jobs={})
     repo = client.repo

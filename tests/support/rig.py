@@ -36,7 +36,7 @@ def until(condition, what="", seconds=PATIENCE):
 def _read_status(repo):
     client = Client(repo)
     status = Status(client.load(client.pick()), survey(repo.locks))
-    return json.loads(json.dumps(status.as_json(client.engine_pid())))
+    return json.loads(json.dumps(status.as_json(client.engine_pid(), client.why_engine_stalled())))
 
 
 class Rig:

@@ -256,6 +256,8 @@ class Story:
                 return jobs.Landed(commit=tip, tip=tip)
             case jobs.Clean():
                 return jobs.Cleaned(workers=tuple(w.id for w in self.run.workers.values() if w.retired))
+            case jobs.CheckDisk():
+                return jobs.DiskChecked()
             case jobs.ReadLines():
                 return jobs.LinesRead()
         return jobs.Outcome()

@@ -17,7 +17,7 @@ from dagmux_cli.terminal import say
 def clean_command(force: bool, every: bool, name: str | None) -> None:
     """Remove finished worktrees, branches and windows.
 
-    Work that is not merged stays where it is, and is listed.
+    Work that is not merged stays where it is, and is listed. With `prune_days` set, old runs go too.
     """
     if every and name:
         raise Usage("--all means every run, and --run means one.", "Pass one of them.")
@@ -29,3 +29,5 @@ def clean_command(force: bool, every: bool, name: str | None) -> None:
             say(f"{run}: {client.run(run).request(Clean(force))}")
     else:
         send_request(name, Clean(force), purpose="finish")
+    if pruned := client.prune():
+        say(pruned)

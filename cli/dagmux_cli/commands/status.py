@@ -34,7 +34,7 @@ def status_command(everywhere: bool, short: bool, as_json: bool, name: str | Non
         return
     handle = find_run(name)
     if as_json:
-        print_json(handle.status().as_json(handle.engine_pid()))
+        print_json(handle.status().as_json(handle.engine_pid(), handle.why_engine_stalled()))
     else:
         print_status(handle)
 

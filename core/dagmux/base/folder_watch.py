@@ -5,9 +5,18 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from watchdog.events import DirCreatedEvent, FileCreatedEvent, FileMovedEvent, FileSystemEvent
+from watchdog.events import (
+    DirCreatedEvent,
+    FileCreatedEvent,
+    FileModifiedEvent,
+    FileMovedEvent,
+    FileSystemEvent,
+)
 from watchdog.events import FileSystemEventHandler as Handler
 from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+
+POLL_SECONDS = 0.5
 
 if sys.platform == "linux":
     from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
@@ -29,8 +38,28 @@ def on_arrival(folder: Path, arrived: Callable[[str], object]) -> Callable[[], N
             if not event.is_directory and not os.path.basename(path).startswith("."):
                 arrived(path)
 
+    def start(observer: BaseObserver, *kinds: type[FileSystemEvent]) -> Callable[[], None]:
+        wanted: list[type[FileSystemEvent]] = [FileMovedEvent, FileCreatedEvent, *kinds]
+        observer.schedule(Arrivals(), str(folder), recursive=True, event_filter=wanted)
+        observer.start()
+        return observer.stop
+
+    try:
+        return start(Observer(), DirCreatedEvent)
+    except OSError:  # The user's inotify instances or watches are used up.
+        from watchdog.observers.polling import PollingObserver
+
+        # A file that was replaced may have got the inode of the one before, and then counts as modified.
+        return start(PollingObserver(timeout=POLL_SECONDS), FileModifiedEvent)
+
+
+def why_polling(folder: Path) -> str:
+    """Why the system cannot watch `folder`; empty if it can."""
     observer = Observer()
-    kinds: list[type[FileSystemEvent]] = [FileMovedEvent, FileCreatedEvent, DirCreatedEvent]
-    observer.schedule(Arrivals(), str(folder), recursive=True, event_filter=kinds)
-    observer.start()
-    return observer.stop
+    try:
+        observer.schedule(Handler(), str(folder))
+        observer.start()
+    except OSError as error:
+        return error.strerror or str(error)
+    observer.stop()
+    return ""

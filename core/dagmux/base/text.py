@@ -63,3 +63,11 @@ def duration(seconds: float) -> str:
         return f"{whole}s"
     hours, minutes = divmod(whole // 60, 60)
     return f"{hours}h {minutes:02}m" if hours else f"{minutes}m"
+
+
+def size_text(size: float) -> str:
+    """A number of bytes as a person reads it, such as `1.2 GB`."""
+    for unit, factor in (("GB", 10**9), ("MB", 10**6)):
+        if size >= factor:
+            return f"{size / factor:.1f} {unit}".replace(".0 ", " ")
+    return f"{size / 1000:.0f} KB"

@@ -10,7 +10,7 @@ from dagmux.client.handle import RunHandle
 from dagmux.client.reader import RunReader
 from dagmux.locks.survey import LockView, survey
 from dagmux.repo import Repo
-from dagmux.run.requests import AnyRequest
+from dagmux.run.requests import AnyRequest, Prune
 from dagmux.run.state import FINISHED, Entry, Head, Run, Setup
 
 
@@ -77,6 +77,17 @@ class Client:
         except OSError:
             return None
         return signal.st_ino, signal.st_mtime_ns
+
+    def why_engine_stalled(self) -> str:
+        """What is wrong with an engine that is up but does nothing, with the remedy; else empty."""
+        return self._engine.why_stalled()
+
+    def prune(self) -> str:
+        """Forget the old runs, where `prune_days` is set. Returns what went and what stayed."""
+        from dagmux.config.load import load_config
+
+        days = load_config(self.repo.root).prune_days if self.heads() else None
+        return "" if days is None else self._engine.request("", Prune(days))
 
     def engine_pid(self) -> int | None:
         """The engine's process id, or None while it is down."""

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dagmux.errors import Refused
-from dagmux.git import refs
-from dagmux.git.command import Git
+from dagmux.git import large_files, refs
+from dagmux.git.command import LARGE_BYTES, Git
 from dagmux.git.trees import diff_text, snapshot
 from dagmux.repo import Repo
 from dagmux.run.state import Run, Worker
@@ -13,9 +13,14 @@ from dagmux.run.state import Run, Worker
 def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: bool, whole: bool) -> str:
     progress, git = run.progress[task], Git(repo.common)
     start, end = progress.base, progress.commit
+    unread = ""
     at_work = progress.state not in ("review", "approved", "merged") and worker.task == task
     if at_work and not worker.removed and Path(worker.worktree, ".git").exists():
-        end = snapshot(git.at(Path(worker.worktree)))
+        # The cockpit asks again and again, and each look would store another copy of a large file.
+        in_worktree = git.at(Path(worker.worktree))
+        large = large_files.untracked(in_worktree, LARGE_BYTES)
+        end = snapshot(in_worktree, unread=large)
+        unread = "".join(large_files.as_new_file(in_worktree, path) for path in large)
     elif at_work and start and not (progress.branch and git.resolve(f"refs/heads/{progress.branch}")):
         end = refs.last_rescue(git, run.name, worker.id, start) or end or start
     if end and not git.resolve(f"{end}^{{tree}}"):
@@ -27,7 +32,7 @@ def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: 
         resolution = diff_text(git, progress.unresolved, end or "")
         return resolution or diff_text(git, start or "", end or "")
     end = end or progress.branch
-    return diff_text(git, start, end) if start and end else ""
+    return diff_text(git, start, end) + unread if start and end else ""
 
 
 def landing_diff(repo: Repo, run: Run) -> str:

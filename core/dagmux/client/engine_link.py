@@ -10,17 +10,19 @@ import msgspec
 from dagmux.base import atomic
 from dagmux.base.text import tail
 from dagmux.base.upgrade import is_older
-from dagmux.client import spawn
+from dagmux.client import engine_health, spawn
 from dagmux.client.reader import RunReader
 from dagmux.errors import BY_EXIT_CODE, DagmuxError, Refused
 from dagmux.repo import Repo
-from dagmux.run.requests import AnyRequest, Envelope, Reply
+from dagmux.run.requests import AnyRequest, Envelope, Prune, Reply
 from dagmux.run.state import FINISHED
 from dagmux.storage import environment
 from dagmux.worker import mail
 
 ENGINE_STARTS = 3
 """One request starts the engine this often before it gives up."""
+STALLED_SECONDS = 30
+"""A request waits this long for an engine that stands still."""
 
 
 class EngineLink:
@@ -31,6 +33,11 @@ class EngineLink:
     def pid(self) -> int | None:
         pid, _ = self._pid_and_version()
         return pid
+
+    def why_stalled(self) -> str:
+        pid, version = self._pid_and_version()
+        # An older engine does not touch its lock file, and the first request replaces it.
+        return engine_health.why_stalled(pid, self._repo.engine_lock) if pid and not is_older(version) else ""
 
     def start(self) -> bool:
         if (self._process and self._process.returncode is None) or self.pid():
@@ -43,7 +50,7 @@ class EngineLink:
     def revive(self) -> bool:
         return any(head.state not in FINISHED for head in self._reader.heads().values()) and self.start()
 
-    def request(self, run: str, request: AnyRequest) -> str:
+    def request(self, run: str, request: AnyRequest | Prune) -> str:
         refuse_inside_worker()
         self._repo.create()
         self._reader.heads()  # A damaged or newer database is reported here, not in the engine's log.
@@ -61,13 +68,17 @@ class EngineLink:
         return reply.text
 
     def _wait_for_reply(self, reply_file: Path, request_file: Path) -> None:
-        starts, pause = 0, 0.001
+        starts, pause, last_healthy = 0, 0.001, time.monotonic()
         while not reply_file.exists():
             if self.start():
                 starts += 1
             if starts > ENGINE_STARTS:
                 request_file.unlink(missing_ok=True)
                 raise self._why_down()
+            if not (stalled := self.why_stalled()):
+                last_healthy = time.monotonic()
+            elif time.monotonic() - last_healthy > STALLED_SECONDS:
+                raise DagmuxError(stalled, "This request waits, and counts once the engine goes on.")
             time.sleep(pause)
             pause = min(pause * 1.2, 0.02)
 

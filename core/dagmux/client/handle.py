@@ -88,6 +88,10 @@ class RunHandle:
         """The engine's process id, or None while it is down."""
         return self._engine.pid()
 
+    def why_engine_stalled(self) -> str:
+        """What is wrong with an engine that is up but does nothing, with the remedy; else empty."""
+        return self._engine.why_stalled()
+
     def revive(self) -> bool:
         """Start the engine if a live run has none, and say whether it was started."""
         return self._engine.revive()

@@ -37,7 +37,7 @@ def run_trial(
             if run.config.worktree.setup:
                 tell("Setting up a worktree…")
             request(Try(id, task))
-            path, port = paths.trees / id, load().head.trials[id]
+            path, port = paths.trees / id, int(paths.port_file(id).read_bytes())
             env = without_location(os.environ) | {
                 "PATH": f"{paths.bin}:{os.environ.get('PATH', os.defpath)}",
                 "PWD": str(path),

@@ -79,11 +79,11 @@ USER_ONLY = frozenset(
 
 HARMLESS = frozenset({
     "agent", "checker", "max_slots", "max_rework", "max_conflicts", "max_restarts", "silence_minutes",
-    "command_minutes", "overlap", "ignore_case", "locks",
+    "command_minutes", "overlap", "ignore_case", "locks", "min_free_mb", "prune_days",
     "merge.shared", "merge.order", "merge.structural", "merge.batch", "merge.history",
     "merge.before_review",
     "worktree.copy", "worktree.link", "worktree.keep", "worktree.snapshot_seconds", "worktree.setup_inputs",
-    "worktree.subfolder",
+    "worktree.subfolder", "worktree.snapshot_megabytes",
     "agents.interactive", "agents.model", "agents.max_slots", "agents.fallback", "agents.limit_tries",
     "agents.limit_minutes",
     "alerts.bell", "alerts.desktop", "memory.brief_bytes", "tmux.socket", "ui.theme", "ui.ascii",

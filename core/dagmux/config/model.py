@@ -50,6 +50,7 @@ class WorktreeConfig(Section, frozen=True):
     teardown: tuple[str, ...] = ()
     keep: bool = False
     snapshot_seconds: Amount = 15
+    snapshot_megabytes: Annotated[float, Meta(ge=0)] = 5
     caches: tuple[str, ...] = ()
     setup_inputs: tuple[str, ...] = ()
     subfolder: bool = True
@@ -97,6 +98,8 @@ class Config(Section, frozen=True):
     max_restarts: Count = 3
     silence_minutes: Amount = 15
     command_minutes: Amount = 60
+    min_free_mb: Count = 500
+    prune_days: Annotated[float, Meta(ge=0)] | None = None
     scope: Literal["flag", "strict"] = "flag"
     overlap: Literal["exclusive", "optimistic"] = "exclusive"
     ignore_case: bool = False

@@ -33,6 +33,9 @@ class Hosts:
     def __getitem__(self, run: str) -> RunHosts:
         return self._hosts[run]
 
+    def forget(self, run: str) -> None:
+        del self._local[run], self._hosts[run]
+
     def open(self, run: Run) -> None:
         """Make the run's hosts, unless it has them. This starts no process."""
         setup, repo = run.setup, self._repo

@@ -109,3 +109,29 @@ def worker_spec(run: Run, worker: Worker, job: str = "") -> WorkerSpec:
         subfolder=run.agents_folder,
         merged=tuple(p.commit for p in served if p.commit and p.worker == worker.id and p.state == "merged"),
     )
+
+
+def idle_spec(job: RunJob, id: str, task: str, commit: str, port: int) -> WorkerSpec:
+    """A worktree at `commit` that has no branch and no program. A host takes it for a worker's."""
+    return WorkerSpec(
+        job=job.id,
+        config=job.run.config,
+        tip=commit,
+        port=port,
+        id=id,
+        task=task,
+        agent=None,
+        interactive=False,
+        checker=False,
+        pane=None,
+        conversation=None,
+        locks=(),
+        attempt=1,
+        round=1,
+        result_name="",
+        has_checks=False,
+        branch=None,
+        base=commit,
+        commit=None,
+        merged=(),
+    )

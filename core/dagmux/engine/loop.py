@@ -4,15 +4,18 @@ The loop calls neither git nor tmux, and waits for no host. All that can be slow
 which reach the loop through `Calls`.
 """
 
+import os
 import time
 from contextlib import suppress
 
 from dagmux.base import upgrade
+from dagmux.engine import log_file
 from dagmux.engine.calls import Calls
 from dagmux.engine.hosts import Hosts
 from dagmux.engine.inbox.reports import Reports
 from dagmux.engine.inbox.requests import Requests
 from dagmux.engine.monitors.threads import Monitors
+from dagmux.engine.pruner import Pruner
 from dagmux.engine.runner import Runner
 from dagmux.engine.runs import Runs
 from dagmux.errors import DagmuxError
@@ -39,7 +42,8 @@ class Engine:
         self._hosts = hosts = Hosts(repo, self._arrivals, calls.on_loop(self._reported))
         self._runs = runs = Runs(repo, loaded=hosts.open, stored=self._stored)
         self._runner = Runner(repo, hosts, self._ending)
-        self._requests = Requests(repo, runs, hosts, calls)
+        self._pruner = Pruner(repo, runs, hosts, calls)
+        self._requests = Requests(repo, runs, hosts, calls, self._pruner.prune)
         self._reports = Reports(repo, runs, hosts, calls)
         self._monitors = Monitors(repo, runs.held, hosts, calls.on_loop(runs.apply))
 
@@ -57,14 +61,19 @@ class Engine:
                 upgrade.check()
                 self._requests.take_waiting()
                 self._reports.take_waiting()
+                with suppress(OSError):
+                    os.utime(self._repo.engine_lock)  # This shows `status` that the loop is alive.
+                    log_file.trim(self._repo.engine_log)
             if now >= next_tick:
                 next_tick = now + TICK_SECONDS
+                self._pruner.prune_daily()
                 for name in [name for name, run in self._runs.held.items() if run.state not in FINISHED]:
                     self._runs.apply(name, events.Tick())
             if call := self._calls.next(next_tick - time.monotonic()):
                 upgrade.check()  # A job that failed for it is repeated by the next engine, not stored.
                 call()
-            if any(run.state not in FINISHED or run.jobs for run in self._runs.held.values()):
+            is_busy = any(run.state not in FINISHED or run.jobs for run in self._runs.held.values())
+            if is_busy or self._runs.pruning:
                 last_needed = time.monotonic()
         self._monitors.finish()
 

@@ -12,9 +12,10 @@ import msgspec
 from dagmux.engine.hosts import Hosts
 from dagmux.engine.integrate import batch, branch, landing
 from dagmux.engine.job import RunJob, WorkerJob, worker_spec
-from dagmux.engine.jobs import checks, cleanup, memory, trials, workers
+from dagmux.engine.jobs import checks, cleanup, early_worktrees, memory, trials, workers
+from dagmux.engine.monitors import disk
 from dagmux.engine.results import files
-from dagmux.errors import DagmuxError
+from dagmux.errors import DagmuxError, remedy
 from dagmux.host.model import Cancelled
 from dagmux.repo import Repo
 from dagmux.run import jobs
@@ -37,6 +38,9 @@ WORKER_JOBS: dict[type[jobs.Work], Callable[[WorkerJob, Any], jobs.Outcome]] = {
     jobs.Retire: cleanup.retire,
 }
 RUN_JOBS: dict[type[jobs.Work], Callable[[RunJob, Any], jobs.Outcome]] = {
+    jobs.PrepareEarly: early_worktrees.prepare,
+    jobs.RemoveEarly: early_worktrees.remove,
+    jobs.CheckDisk: disk.check,
     jobs.Stock: workers.add_spare,
     jobs.PrepareTrial: trials.prepare,
     jobs.RemoveTrials: trials.remove,
@@ -108,7 +112,7 @@ class Runner:
         del self._running[run][job.in_lane]
 
     def _equip(self, run: Run, job: jobs.Job) -> RunJob:
-        if job.worker and job.worker in run.workers:
+        if type(job.work) in WORKER_JOBS and job.worker and job.worker in run.workers:
             return WorkerJob(self._repo, run, self._hosts[run.name], job.worker, job.id)
         return RunJob(self._repo, run, self._hosts[run.name], job.id)
 
@@ -127,7 +131,7 @@ class Runner:
         except DagmuxError as error:
             outcome = jobs.Failed(error.message, error.exit_code, error.hint)
         except OSError as error:
-            outcome = jobs.Failed(str(error))
+            outcome = jobs.Failed(str(error), hint=remedy(error))
         except Exception as error:
             logging.exception("%s failed", job)
             outcome = jobs.Failed(f"dagmux has a fault: {error!r}.", hint=f"See {self._repo.engine_log}.")

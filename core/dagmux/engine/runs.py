@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from dagmux.base import atomic
+from dagmux.base.text import slug
 from dagmux.repo import Repo
 from dagmux.run import events
 from dagmux.run.draft import Draft
@@ -23,6 +24,8 @@ class Runs:
         """The runs that are live or have been asked for."""
         self.unanswered: set[str] = set()
         """The operator's requests that have been taken, and wait for a lookup or a job."""
+        self.pruning: set[str] = set()
+        """The old runs whose files are being removed, and which take no request meanwhile."""
         self._repo = repo
         self._loaded = loaded
         self._stored = stored
@@ -36,6 +39,15 @@ class Runs:
         run = self.held[name] = self.store.load(name)
         self._loaded(run)
         return run
+
+    def forget(self, name: str, cutoff: float) -> None:
+        """Delete the run, and the record of the operator's requests from before `cutoff`."""
+        before = f"{int(cutoff * 10**9):020}"  # A request's id begins with its time.
+        senders = [request_key(slug(name), id, "") for id in self.held[name].former]
+        spans = [(operator_key(""), operator_key(before)), *((sender, f"{sender}~") for sender in senders)]
+        self.store.delete(name, spans)
+        del self.held[name]
+        atomic.write(str(self._repo.signals / "changed"), b"")
 
     def step(self, run: Run, event: events.Event) -> Draft:
         return step(

@@ -21,7 +21,10 @@ LOCK_FILE = re.compile(r"/(?:index|\w*HEAD|config|packed-refs|shallow|tables\.li
 """git names the lock file that is in its way, in whatever language it speaks."""
 HOOK_COMMANDS = frozenset({"checkout", "commit", "hook", "merge", "push", "rebase", "submodule", "switch"})
 """These commands run the repository's hooks, which get the caller's environment as it is."""
+LARGE_BYTES = 5_000_000
+"""git streams a file over this size, and takes it for binary, so that it never has to fit in memory."""
 SETTINGS = (
+    *("-c", f"core.bigFileThreshold={LARGE_BYTES}"),
     *("-c", "safe.bareRepository=all"),  # Many commands run in the git folder itself.
     *("-c", "reftable.lockTimeout=10000"),  # A reftable has one lock for all the workers' branches.
     *("-c", "core.ignoreStat=false"),  # With it, a worker's changes to tracked files would go unseen.

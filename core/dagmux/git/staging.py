@@ -3,19 +3,19 @@
 import filecmp
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from dagmux.git.command import Git
 
 FILE_MODES = ("100644", "100755")
 
 
-def add_all(git: Git, env: Mapping[str, str] = {}) -> None:
+def add_all(git: Git, env: Mapping[str, str] = {}, unread: Sequence[str] = ()) -> None:
     """Stage every change, but no file whose bytes are still those that its checkout wrote.
 
     `git add` would store such a file anew where it was committed without today's line endings or filter.
     """
-    spared = [b":(exclude,literal)" + os.fsencode(path) for path in _untouched(git, env)]
+    spared = [b":(exclude,literal)" + os.fsencode(path) for path in (*_untouched(git, env), *unread)]
     options = ("--pathspec-from-file=-", "--pathspec-file-nul") if spared else ()
     env = {**env, "GIT_LITERAL_PATHSPECS": "0"}
     git.out("add", "--all", "--sparse", *options, env=env, stdin=b"\0".join(spared))

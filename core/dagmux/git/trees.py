@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from dagmux.git import staging
+from dagmux.git import large_files, staging
 from dagmux.git.command import Git, GitError
 from dagmux.git.settings import signs_commits
 
@@ -65,10 +65,10 @@ def unstage(git: Git, paths: Sequence[str], env: Mapping[str, str] = LITERAL) ->
         )
 
 
-def snapshot(git: Git, leave_out: Sequence[str] = ()) -> str:
-    """The tree of a worktree as it stands, untracked files included."""
+def snapshot(git: Git, leave_out: Sequence[str] = (), unread: Sequence[str] = ()) -> str:
+    """The tree of a worktree as it stands, untracked files included. The `unread` ones are never stored."""
     with scratch_index(git_dir(git.cwd) / "index") as env:
-        staging.add_all(git, env)
+        staging.add_all(git, env, unread)
         unstage(git, leave_out, env)
         return git.out("write-tree", env=env)
 
@@ -88,10 +88,7 @@ def differences(git: Git, start: str, end: str) -> list[Difference]:
 
 def diff_text(git: Git, start: str, end: str) -> str:
     options = ("-M", "--src-prefix=a/", "--dst-prefix=b/", *PLAIN_DIFF)
-    output = git.run("-c", "core.quotePath=false", "diff", *options, start, end, "--")
-    if output.code:
-        raise GitError(f"git diff failed: {output.stderr}")
-    return output.stdout.decode(errors="replace")
+    return large_files.bounded_diff(git, ("-c", "core.quotePath=false", "diff", *options), (start, end))
 
 
 def merge_trees(git: Git, ours: str, theirs: str, options: Sequence[str] = ()) -> Merged:

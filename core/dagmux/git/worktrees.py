@@ -9,6 +9,7 @@ from pathlib import Path
 from string import digits
 from typing import NamedTuple
 
+from dagmux.base import folders
 from dagmux.base.atomic import names
 from dagmux.git import checkout, staging
 from dagmux.git.command import Git, GitError
@@ -60,11 +61,24 @@ def switch(
     git_dir(git.cwd)
     checkout.check_out(git, "--detach", commit)
     if branch:
-        # Unlike `checkout -B`, this does not read the other worktrees' records, so it needs no turn.
-        git.out("update-ref", f"refs/heads/{branch}", commit)
-        git.out("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        _start_branch(git, branch, commit)
     if not pristine:
         git.out("clean", "-fdq", *(f"--exclude=/{path}" for path in keep))
+
+
+def switch_keeping_changes(git: Git, commit: str, branch: str) -> bool:
+    """Put the worktree on `branch` at `commit`, unless an uncommitted change is in the way of that."""
+    git_dir(git.cwd)
+    done = git.run("-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit)
+    if done.code == 0:
+        _start_branch(git, branch, commit)
+    return done.code == 0
+
+
+def _start_branch(git: Git, branch: str, commit: str) -> None:
+    """Unlike `checkout -B`, this does not read the other worktrees' records, so it needs no turn."""
+    git.out("update-ref", f"refs/heads/{branch}", commit)
+    git.out("symbolic-ref", "HEAD", f"refs/heads/{branch}")
 
 
 def move(git: Git, old: Path, new: Path) -> None:
@@ -75,14 +89,15 @@ def move(git: Git, old: Path, new: Path) -> None:
         git.out("worktree", "move", str(old), str(new))
 
 
-def remove(git: Git, path: Path) -> None:
-    """Remove a worktree whose content is safe. One that the user has locked is refused.
+def remove(git: Git, path: Path) -> str:
+    """Remove a worktree whose content is safe, and say what is left of it.
 
     It is renamed first, so that an interruption never leaves half a worktree, which would read as
-    a worker's deletions, and so that deleting its files holds up no other.
+    a worker's deletions, and so that deleting its files holds up no other. A locked one is refused.
     """
     trash = path.with_name(f".{path.name}.removed")
-    shutil.rmtree(trash, ignore_errors=True)
+    if folders.remove(trash):
+        trash = path.with_name(f".{path.name}-{os.urandom(3).hex()}.removed")
     with _registry:
         record = git_dir(path) if path.exists() else None
         if record is None:
@@ -92,13 +107,14 @@ def remove(git: Git, path: Path) -> None:
         else:
             path.rename(trash)
             shutil.rmtree(record)
-    shutil.rmtree(trash, ignore_errors=True)
+    problem = folders.remove(trash)
+    return problem and f"Could not remove {trash}: {problem}"
 
 
 def discard(common: Path, path: Path) -> None:
     """Delete a worktree that never held work, and git's record of it. `prune` would take the user's too."""
     for folder in (path, *_records(common, path)):
-        shutil.rmtree(folder, ignore_errors=True)
+        folders.remove(folder)
 
 
 def state(git: Git, *, ignored: bool = False, refresh: bool = False) -> State:

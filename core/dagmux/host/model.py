@@ -71,6 +71,8 @@ class WorkerSpec(JobSpec, frozen=True, kw_only=True):
     """The checked commits of those of its tasks that have merged."""
     subfolder: str = ""
     """An agent starts in this folder of its worktree."""
+    is_early: bool = False
+    """The task has not started, so its worktree cannot hold work."""
 
 
 class Prepared(Struct, frozen=True):
@@ -135,6 +137,16 @@ class Snapshot(Struct, frozen=True):
     commit: str
     content: str
     """A token that is the same for as long as the worktree is."""
+    left_out: tuple[str, ...] = ()
+    """The untracked files that are over `worktree.snapshot_megabytes`."""
+
+
+class Swept(Struct, frozen=True):
+    """The remains of removed worktrees: the bytes that went, those that stay, and why they do."""
+
+    freed: int
+    left: int
+    problems: tuple[str, ...]
 
 
 class Watched(Struct, frozen=True, kw_only=True):

@@ -17,6 +17,7 @@ from dagmux.host.model import (
     Prepared,
     Program,
     Snapshot,
+    Swept,
     Watched,
     WorkerSpec,
 )
@@ -50,6 +51,12 @@ class Host(Protocol):
 
     def prepare(self, worker: WorkerSpec) -> Prepared:
         """Give the worker a worktree on its branch, set up and ready."""
+
+    def set_up_again(self, worker: WorkerSpec, after_merge: bool) -> str:
+        """Run set-up again if `worktree.setup_inputs` have changed. Says how it failed, if it did."""
+
+    def free_bytes(self) -> int:
+        """The room that is left on the disk of the worktrees."""
 
     def add_spare(self, run: JobSpec, wanted: int) -> None:
         """Make one worktree ahead, unless there are `wanted` already."""
@@ -133,6 +140,12 @@ class Host(Protocol):
 
     def remove(self, worker: WorkerSpec, force: bool) -> str:
         """Remove a retired worker's worktree and window. Without `force`, unmerged work refuses that."""
+
+    def worktree_bytes(self, where: WorkerSpec | JobSpec) -> int:
+        """The disk space that the worker's worktree takes, or the gates'."""
+
+    def sweep(self) -> Swept:
+        """Delete what earlier removals have left of the run's worktrees."""
 
     # The stream of reports.
 

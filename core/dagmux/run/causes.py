@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from dagmux.base.text import one_line
+from dagmux.base.text import one_line, size_text
 
 
 class _Cause(Struct, frozen=True, omit_defaults=True, tag=str.lower):
@@ -88,6 +88,13 @@ class Budget(_Cause, frozen=True):
     spent: str
 
 
+class LowDisk(_Cause, frozen=True, tag="disk"):
+    """The disk that holds `folder` has less than `needed` bytes free."""
+
+    folder: str
+    needed: int
+
+
 class Fault(_Cause, frozen=True):
     """A rule raised an exception, so the engine has set the run aside."""
 
@@ -107,6 +114,7 @@ Cause = (
     | Queued
     | Kept
     | Budget
+    | LowDisk
     | Fault
 )
 
@@ -152,6 +160,12 @@ def describe(cause: Cause) -> tuple[str, str]:
             )
         case Budget(spent):
             return "the budget is reached", f"Dispatch is paused: {spent}. Approve to allow as much again."
+        case LowDisk(folder, needed):
+            return f"less than {size_text(needed)} of disk space is free", (
+                f"The disk that holds {folder} is nearly full, so no task starts. Those in flight go on.\n\n"
+                "Make room, as with `dagmux clean --all`, and the run goes on by itself. "
+                "Approve to start tasks all the same. `min_free_mb` sets the limit."
+            )
         case Fault(error):
             return "set aside after a fault in dagmux", (
                 f"dagmux has a fault: {error}\n\n"

@@ -9,11 +9,12 @@ from dagmux.agents.activity import Activity, Substate
 from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
 from dagmux.plan.model import Finding, Task
+from dagmux.run.causes import LowDisk
 from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
 from dagmux.run.jobs import Halt, Retire
 from dagmux.run.kinds import RunState
 from dagmux.run.places import Absence
-from dagmux.run.state import Premerge, Question, Usage
+from dagmux.run.state import EarlyWorktree, Premerge, Question, Usage
 
 
 class SetupChanges(TypedDict, total=False):
@@ -66,6 +67,9 @@ class HeadChanges(TypedDict, total=False):
     starts: dict[str, tuple[float, ...]]
     collisions: tuple[Collision, ...]
     trials: dict[str, int]
+    early: dict[str, EarlyWorktree]
+    low_disk: LowDisk | None
+    low_disk_accepted: bool
     untidy: bool
     serial: int
     fault: str

@@ -15,7 +15,7 @@ from dagmux.run.changes import HeadChanges, ProgressChanges, SetupChanges, Worke
 from dagmux.run.requests import Reply
 from dagmux.run.state import Decision, Entry, Message, Progress, Proposal, Run, Setup, Worker
 
-_NO_BEARING_ON_DISPATCH = {"serial", "untidy", "state", "reason", "collisions"}
+_NO_BEARING_ON_DISPATCH = {"serial", "untidy", "state", "reason", "collisions", "early"}
 """The fields of the head whose change cannot let a task start."""
 
 

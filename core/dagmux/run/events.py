@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from dagmux.run import places
+from dagmux.run.causes import LowDisk
 from dagmux.run.evidence import CheckResult, Collision
 from dagmux.run.jobs import Outcome
 from dagmux.run.reports import AnyReport
@@ -47,6 +48,16 @@ class Collided(Struct, frozen=True):
     collisions: tuple[Collision, ...]
 
 
+class DiskChanged(Struct, frozen=True):
+    """A disk has run low, or no longer is."""
+
+    low: LowDisk | None
+
+
+class Noted(Struct, frozen=True):
+    text: str
+
+
 class Warned(Struct, frozen=True):
     text: str
     task: str | None = None
@@ -66,4 +77,4 @@ class Tick(Struct, frozen=True):
     """Time has passed."""
 
 
-Event = Asked | Reported | Ended | Collided | Warned | PlaceChanged | Woke | Tick
+Event = Asked | Reported | Ended | Collided | DiskChanged | Noted | Warned | PlaceChanged | Woke | Tick

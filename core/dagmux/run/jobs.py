@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from dagmux.plan.model import BaseConflict
 from dagmux.run import lanes
+from dagmux.run.causes import LowDisk
 from dagmux.run.evidence import Change, CheckResult, ForeignCommit
 
 QUEUE, MEMORY, SPARES = lanes.name(lanes.INTEGRATION), lanes.name(lanes.MEMORY), lanes.name(lanes.SPARES)
@@ -26,6 +27,26 @@ class Prepare(Work, frozen=True):
 
 class Stock(Work, frozen=True):
     """Make a worktree ahead, for a task that is still to start."""
+
+
+class PrepareEarly(Work, frozen=True):
+    """Make and set up the worktree that the task's worker will have, before the task starts."""
+
+    task: str
+    worker: str
+    port: int
+
+
+class RemoveEarly(Work, frozen=True):
+    """Remove such a worktree, which no task has taken."""
+
+    task: str
+    worker: str
+    port: int
+
+
+class CheckDisk(Work, frozen=True):
+    """Look at the free disk space before the first task starts. Later, a monitor does that."""
 
 
 class HoldLocks(Work, frozen=True):
@@ -169,6 +190,9 @@ class Tidy(Work, frozen=True):
 AnyWork = (
     Prepare
     | Stock
+    | PrepareEarly
+    | RemoveEarly
+    | CheckDisk
     | HoldLocks
     | Launch
     | Deliver
@@ -253,6 +277,10 @@ class Prepared(Outcome, frozen=True):
     is_large: bool = False
     caught_up: "CaughtUp | None" = None
     """For a task that resolves a conflict with the base: the merge that it starts with."""
+
+
+class DiskChecked(Outcome, frozen=True):
+    low: LowDisk | None = None
 
 
 class Launched(Outcome, frozen=True):

@@ -187,11 +187,17 @@ AnyRequest = (
 )
 
 
+class Prune(Request, frozen=True):
+    """Forget the runs that ended over `days` ago. This is for the whole repository, so no step sees it."""
+
+    days: float
+
+
 class Envelope(Struct, frozen=True, omit_defaults=True):
     """A request as it lies in the operator's mailbox."""
 
     run: str
-    request: AnyRequest
+    request: AnyRequest | Prune
     env: bytes | None = None
     """The caller's environment. It replaces the run's on `Start` and `Resume`, and never enters an event."""
 

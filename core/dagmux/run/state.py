@@ -306,6 +306,13 @@ class Setup(Record, frozen=True):
     """This repository's folder on other hosts, relative to the user's home there."""
 
 
+class EarlyWorktree(Record, frozen=True):
+    """A worktree that is set up before its task starts, with the id and the ports of the worker to come."""
+
+    worker: str
+    port: int
+
+
 class Head(Record, frozen=True):
     """The part of a run's own state that changes as it goes."""
 
@@ -345,6 +352,11 @@ class Head(Record, frozen=True):
     collisions: tuple[Collision, ...] = ()
     trials: dict[str, int] = {}
     """For each worktree of a `dagmux try`, the first of its ten ports."""
+    early: dict[str, EarlyWorktree] = {}
+    """The worktrees that are prepared for pending tasks, by task."""
+    low_disk: causes.LowDisk | None = None
+    low_disk_accepted: bool = False
+    """The operator lets tasks start although the disk is low. This ends once it no longer is."""
     untidy: bool = False
     """A tmux session or the gates' worktree may be left to remove once the run is over."""
     serial: int = 0

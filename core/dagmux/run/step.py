@@ -30,10 +30,10 @@ from dagmux.run.handlers import (
     trials,
 )
 from dagmux.run.query import availability, gating, quotas
-from dagmux.run.query.scheduling import board, over_budget, scheduler, selection_is_finished
+from dagmux.run.query.scheduling import board, low_disk, over_budget, scheduler, selection_is_finished
 from dagmux.run.requests import Reply
-from dagmux.run.rules import decisions, hosts, merge_queue, premerge, splits, supervision
-from dagmux.run.rules.dispatch import dispatch
+from dagmux.run.rules import decisions, early_worktrees, hosts, merge_queue, premerge, splits, supervision
+from dagmux.run.rules.dispatch import dispatch, note_disk
 from dagmux.run.state import FINISHED, Head, Run, RunState, Setup
 
 
@@ -78,6 +78,7 @@ def _settle(draft: Draft) -> None:
     if draft.needs_dispatch:
         splits.refuse_taken_ids(draft)
         dispatch(draft)
+        early_worktrees.update(draft)
     premerge.give_way(draft)
     merge_queue.start_next(draft)
     premerge.start_next(draft)
@@ -116,6 +117,10 @@ def _apply(draft: Draft, event: events.Event) -> None:
             job_outcomes.handle(draft, draft.run.jobs[job], outcome)
         case events.Collided(collisions):
             _collided(draft, collisions)
+        case events.DiskChanged(low):
+            note_disk(draft, low)
+        case events.Noted(text):
+            draft.log(log.Notice(), text=text)
         case events.Warned(text, task):
             draft.log(log.Trouble(), task, text)
         case events.PlaceChanged(place, why):
@@ -210,7 +215,9 @@ def _state(draft: Draft) -> tuple[RunState, str]:
         return "landed" if head.landed and head.landed == head.tip else "complete", ""
     if head.paused:
         return "paused", "by the operator" if head.tip else "the integration branch could not be made"
-    if run.jobs and head.state not in ("deadlocked", "paused") and not _only_delivering(run):
+    # The early worktree of a task that has started has that task's own jobs queued behind it.
+    has_jobs = any(not isinstance(job.work, jobs.PrepareEarly) for job in run.jobs.values())
+    if has_jobs and head.state not in ("deadlocked", "paused") and not _only_delivering(run):
         return "running", ""
     asked = {decision.task for decision in run.decisions.values()}
     # Where a checker waits for a slot, the tasks that hold its agent's slots say what the state is.
@@ -221,6 +228,8 @@ def _state(draft: Draft) -> tuple[RunState, str]:
         return "waiting", ""
     if head.tip is None or any(isinstance(job.work, jobs.ReadLines) for job in run.jobs.values()):
         return "running", ""
+    if low_disk(run):
+        return "paused", "the disk is nearly full"
     if spent := over_budget(run):
         return "paused", spent
     if selection_is_finished(run):
@@ -235,6 +244,6 @@ def _state(draft: Draft) -> tuple[RunState, str]:
 def _only_delivering(run: Run) -> bool:
     """Whether the jobs that are left cannot move any task."""
     return run.state == "waiting" and all(
-        isinstance(job.work, jobs.Deliver | jobs.HoldLocks) or job.in_lane == lanes.TRIALS
+        isinstance(job.work, jobs.Deliver | jobs.HoldLocks | jobs.PrepareEarly) or job.in_lane == lanes.TRIALS
         for job in run.jobs.values()
     )

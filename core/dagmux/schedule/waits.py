@@ -68,6 +68,10 @@ class Budget(_Wait, frozen=True):
     spent: str
 
 
+class DiskSpace(_Wait, frozen=True):
+    pass
+
+
 class ItemList(_Wait, frozen=True):
     pass
 
@@ -167,6 +171,7 @@ Wait = (
     | SetAside
     | IntegrationBranch
     | Budget
+    | DiskSpace
     | ItemList
     | NextInWorker
     | SplitRuling
@@ -218,6 +223,8 @@ def describe(wait: Wait | None) -> str:
             return "waits for the integration branch"
         case Budget(spent):
             return spent
+        case DiskSpace():
+            return "waits for disk space"
         case ItemList():
             return "waits for its list of items"
         case NextInWorker(after):

@@ -92,6 +92,9 @@ class Store:
                     parts[kind][key] = value
                 else:
                     parts[kind].pop(key, None)
+        if run and "head" in parts and parts["head"].created != run.head.created:
+            del self._seen[name]  # The run was pruned, and a new one has taken its name.
+            return self.load(name)
         if run is None:
             if not parts.keys() >= SINGLES.keys():
                 raise self._damaged(f"the run `{name}` is incomplete")
@@ -140,6 +143,18 @@ class Store:
             log = [(run.name, encode(entry)) for entry in entries]
             self._db.executemany("INSERT INTO events (run, body) VALUES (?, ?)", log)
             self._db.executemany("INSERT OR REPLACE INTO requests VALUES (?, ?)", replies.items())
+
+    def delete(self, name: str, requests: Sequence[tuple[str, str]]) -> None:
+        """Delete a run with its log, and the counted requests whose ids lie in these spans."""
+        with self._errors(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            # Readers ask for what is newer than they have, so a row of no run keeps the highest revision.
+            rev = self._db.execute("SELECT max(rev) FROM items").fetchone()[0]
+            self._db.execute(PUT, ("", "", "", rev, None))
+            self._db.execute("DELETE FROM items WHERE run = ?", (name,))
+            self._db.execute("DELETE FROM events WHERE run = ?", (name,))
+            self._db.executemany("DELETE FROM requests WHERE id BETWEEN ? AND ?", requests)
+        self._seen.pop(name, None)
 
     def _of_every_run(self, kind: str) -> dict[str, Any]:
         with self._reading() as decode:

@@ -69,6 +69,7 @@ class Follower:
                 problem = STOPPED if is_stopped else ""
                 if self.keeps_engine_up:
                     problem = self._keep_engine_up(is_stopped)
+                problem = problem or self._handle.why_engine_stalled()
                 self.latest = RunView(status, minutes, problem, is_stopped)
             except (DagmuxError, OSError) as error:
                 self.latest = self.latest._replace(problem=f"The run cannot be read: {error}")

@@ -1,4 +1,4 @@
-"""The decision on a run that has halted: its budget is spent, or the engine met a fault in it."""
+"""The decision on a run that has halted: its budget is spent, a disk is low, or the engine met a fault."""
 
 from rich.cells import cell_len
 
@@ -16,9 +16,9 @@ from dagmux_tui.text.spans import Line, Para, joined, line, paragraphs, section
 
 class HaltedPage(TextDecisionPage):
     ACTIONS = ActionSet(
-        "A spent budget, or a fault",
+        "A spent budget, a low disk, or a fault",
         (
-            YES.reworded("go on", "Allow the budget to be spent once more, or try again after a fault"),
+            YES.reworded("go on", "Spend the budget again, start on a low disk, or retry after a fault"),
             task_actions.ABORT.reworded(),
             NEXT,
             *actions.SCROLLING,
@@ -27,7 +27,8 @@ class HaltedPage(TextDecisionPage):
     )
 
     def on_mount(self) -> None:
-        self.KIND = "Budget" if isinstance(self.decision.why, causes.Budget) else "Set aside"
+        kinds: dict[type, str] = {causes.Budget: "Budget", causes.LowDisk: "Low disk"}
+        self.KIND = kinds.get(type(self.decision.why), "Set aside")
 
     def named(self) -> Line:
         return line((self.run.name, "bold text"))

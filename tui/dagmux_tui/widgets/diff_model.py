@@ -88,7 +88,7 @@ class Diff:
         if line.startswith(("rename to ", "copy to ")):
             file.path = _unquoted(line.split(" ", 2)[2])
         elif line.startswith("Binary files"):
-            self.rows.append(("!", "binary file", 0, 0))
+            self.rows.append(("!", "binary file" if line.endswith(" differ") else line, 0, 0))
         elif line.startswith(("rename from ", "copy from ", "old mode", "new mode")):
             self.rows.append(("!", line, 0, 0))
 

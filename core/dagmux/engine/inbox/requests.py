@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
 from itertools import islice
@@ -14,7 +14,7 @@ from dagmux.engine.calls import Calls
 from dagmux.engine.hosts import Hosts, record_choice
 from dagmux.engine.inbox import lookups
 from dagmux.engine.runs import Runs, operator_key
-from dagmux.errors import DagmuxError, Invalid
+from dagmux.errors import DagmuxError, Invalid, Refused, remedy
 from dagmux.repo import Repo
 from dagmux.run import events, requests
 from dagmux.run.draft import Draft
@@ -25,9 +25,12 @@ from dagmux.storage import environment, mailbox
 from dagmux.storage.database import encode
 from dagmux.storage.mailbox import RequestFile
 
+Prune = Callable[[float, Mapping[str, str] | None, Callable[[str], None]], None]
+
 
 class Requests:
-    def __init__(self, repo: Repo, runs: Runs, hosts: Hosts, calls: Calls) -> None:
+    def __init__(self, repo: Repo, runs: Runs, hosts: Hosts, calls: Calls, prune: Prune) -> None:
+        self._prune = prune
         self._repo = repo
         self._runs = runs
         self._hosts = hosts
@@ -54,7 +57,7 @@ class Requests:
         except DagmuxError as error:
             reply = Reply(error.message, error.exit_code, error.hint)
         except OSError as error:
-            reply = Reply(str(error), 1, "Nothing was changed.")
+            reply = Reply(str(error), 1, f"Nothing was changed. {remedy(error)}".strip())
         except Exception as error:
             logging.exception("The request %s failed", id)
             reply = Reply(f"dagmux has a fault: {error!r}.", 1, f"See {self._repo.engine_log}.")
@@ -68,6 +71,10 @@ class Requests:
         """The request's step, or None where that has to wait for a lookup."""
         envelope: Envelope = file.read(Envelope)
         request, run = envelope.request, self._runs.find(envelope.run)
+        if isinstance(request, requests.Prune):
+            env = environment.unpack(envelope.env) if envelope.env else None
+            self._prune(request.days, env, lambda text: self._runs.answer(file.id, encode(Reply(text))))
+            return None
         if run and isinstance(request, requests.Approve) and (decision := run.decisions.get(request.id)):
             lookup = lookups.for_approval(
                 self._repo, run, self._hosts[run.name], decision, request.commit_message
@@ -84,6 +91,9 @@ class Requests:
 
     def _step(self, id: str, envelope: Envelope, facts: Facts) -> Draft:
         request, known = envelope.request, self._runs.held.get(envelope.run)
+        assert not isinstance(request, requests.Prune)
+        if envelope.run in self._runs.pruning:
+            raise Refused(f"The old run `{envelope.run}` is being pruned.", "Try again in a moment.")
         if known:
             run = known
         elif isinstance(request, requests.Start):

@@ -59,6 +59,10 @@ def open_squashed(job: RunJob, commit: str, base: str, message: str) -> tuple[st
     return _propose(job, [_whole(run, branch, head)])
 
 
+def is_open(git: Git, url: str) -> bool:
+    return _gh(git, "pr", "view", url, "--json", "state", "--jq", ".state") not in ("MERGED", "CLOSED")
+
+
 def _propose(job: RunJob, wanted: Sequence[PullRequest]) -> tuple[str, ...]:
     """A repeat moves the branches forward and finds the pull requests that are open. Nothing is forced."""
     git, run = job.git.at(job.root), job.run

@@ -10,7 +10,9 @@ from dagmux.run.query import judges
 from dagmux.run.state import Run
 
 
-def delete_finished(job: RunJob, staying: Collection[str], *, force: bool) -> list[str]:
+def delete_finished(
+    job: RunJob, staying: Collection[str], *, force: bool, base_holds_all: bool = False
+) -> list[str]:
     """Delete the branches that the `staying` workers do not need, and say what became of them."""
     run, lines, deleted = job.run, [], 0
     held = set(_branches(job, merged_into=run.setup.base).items())
@@ -21,7 +23,11 @@ def delete_finished(job: RunJob, staying: Collection[str], *, force: bool) -> li
         for id, progress in run.progress.items()
         if progress.branch and progress.commit and _has_merged(run, id)
     }
-    for branch, commit in _finished(job, staying).items():
+    finished = _finished(job, staying)
+    if base_holds_all and (tip := job.git.resolve(f"refs/heads/{run.integration}")):
+        finished[run.integration] = tip
+        held.add((run.integration, tip))
+    for branch, commit in finished.items():
         is_integration, is_held = branch == run.integration, (branch, commit) in held
         was_squashed = is_integration and run.state == "landed" and not run.head.pull_requests
         if folder := worktrees.checkout_of(job.repo.common, branch):

@@ -4,7 +4,7 @@ import shlex
 
 from msgspec.structs import replace
 
-from dagmux.base.text import listing, one_line, tail
+from dagmux.base.text import gist, listing, one_line, tail
 from dagmux.engine.integrate import messages, task_base
 from dagmux.engine.job import WorkerJob
 from dagmux.engine.jobs import diff_checks
@@ -29,7 +29,9 @@ def catch_up(job: WorkerJob, _: jobs.CatchUp) -> jobs.CaughtUp:
 
 def start_merge(job: WorkerJob, base: str | None) -> jobs.CaughtUp:
     begun = job.host.catch_up(replace(job.spec, base=base), _own_message(job), job.progress.conflicted)
-    return jobs.CaughtUp("", begun.base, begun.conflicted, begun.tree, begun.unmarked)
+    failure = job.host.set_up_again(replace(job.spec, base=begun.base), after_merge=True)
+    note = failure and f"Set-up failed after the merge, and runs again before the checks: {gist(failure)}"
+    return jobs.CaughtUp(note, begun.base, begun.conflicted, begun.tree, begun.unmarked)
 
 
 def _check_result(job: WorkerJob) -> jobs.Checked:
@@ -51,7 +53,8 @@ def _check_change(job: WorkerJob) -> jobs.Checked:
     if committed.mended:
         checks.append(CheckResult("commit", True, f"A hook mended {listing(committed.mended, 20)}."))
     if all(result.passed for result in checks) and (task.verify or task.until):
-        checks += _commands(job)
+        failure = job.host.set_up_again(replace(job.spec, base=base), after_merge=False)
+        checks += [CheckResult("set-up", False, failure)] if failure else _commands(job)
         job.host.note_generated_files(job.spec)
         tree = job.host.content(replace(job.spec, base=base))
     if task.candidate:

@@ -1,5 +1,6 @@
 """Removing what dagmux made, once a worker or a run has no more use for it."""
 
+from dagmux.base.text import size_text
 from dagmux.engine.job import RunJob, WorkerJob, worker_spec
 from dagmux.engine.jobs import branches
 from dagmux.errors import DagmuxError, Refused
@@ -17,20 +18,31 @@ def retire(job: WorkerJob, work: jobs.Retire) -> jobs.Outcome:
 def clean(job: RunJob, work: jobs.Clean) -> jobs.Cleaned:
     run, lines, removed = job.run, [], []
     stale.remove(stale.ref_locks(job.repo.common, run.name))
+    earlier = [host.sweep() for host in job.hosts.each()]
+    freed = sum(swept.freed + swept.left for swept in earlier)
     for worker in run.workers.values():
         try:
             if not worker.retired:
                 raise Refused(f"its task is {run.progress[worker.task].state}")
+            size = job.hosts.workers.worktree_bytes(worker_spec(run, worker))
             note = job.hosts.workers.remove(worker_spec(run, worker), work.force)
         except (DagmuxError, OSError) as error:
             lines.append(f"Kept the worktree of {worker.task}: {error}")
         else:
             removed.append(worker.id)
+            freed += size
             lines.append(f"Removed the worktree of {worker.task}. {note}".strip())
     lines += branches.delete_finished(job, run.workers.keys() - removed, force=work.force)
     if run.state in FINISHED:
+        freed += job.hosts.gates.worktree_bytes(job.run_spec)
         lines += filter(None, [tidy(job, work).note])
+        freed -= job.hosts.gates.worktree_bytes(job.run_spec)
         _forget_environment(job)
+    for swept in (host.sweep() for host in job.hosts.each()):
+        freed -= swept.left
+        lines += [problem for problem in swept.problems if not any(problem in line for line in lines)]
+    if freed > 0:
+        lines.append(f"Freed {size_text(freed)}.")
     return jobs.Cleaned("\n".join(lines) or "There is nothing to clean.", tuple(removed))
 
 

@@ -1,6 +1,7 @@
 """Adding merged tasks to the repository's memory."""
 
 from dagmux.engine.job import RunJob
+from dagmux.git.large_files import read_small
 from dagmux.merge.symbols import changed_symbols, parses
 from dagmux.run import jobs
 
@@ -36,7 +37,7 @@ def _symbols(job: RunJob, id: str) -> list[str]:
     changes = [change for change in progress.changes if change.status != "D" and parses(change.path)]
     symbols = []
     for change in changes[:MAX_FILES]:
-        before = None if change.status == "A" else git.read(progress.base or "", change.path)
-        after = git.read(progress.commit or "", change.path) or b""
+        before = None if change.status == "A" else read_small(git, progress.base or "", change.path)
+        after = read_small(git, progress.commit or "", change.path) or b""
         symbols += [f"{change.path}: {line}" for line in changed_symbols(change.path, before, after)]
     return symbols

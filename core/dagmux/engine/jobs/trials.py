@@ -5,7 +5,7 @@ is, and what the operator changes in it is saved before it goes.
 """
 
 from dagmux.base import atomic
-from dagmux.engine.job import RunJob
+from dagmux.engine.job import RunJob, idle_spec
 from dagmux.errors import DagmuxError
 from dagmux.host.model import WorkerSpec
 from dagmux.run import jobs
@@ -38,25 +38,4 @@ def remove(job: RunJob, _: jobs.RemoveTrials) -> jobs.TrialsRemoved:
 
 
 def _spec(job: RunJob, id: str, commit: str) -> WorkerSpec:
-    return WorkerSpec(
-        job=job.id,
-        config=job.run.config,
-        tip=commit,
-        port=job.run.head.trials[id],
-        id=id,
-        task="try",
-        agent=None,
-        interactive=False,
-        checker=False,
-        pane=None,
-        conversation=None,
-        locks=(),
-        attempt=1,
-        round=1,
-        result_name="",
-        has_checks=False,
-        branch=None,
-        base=commit,
-        commit=None,
-        merged=(),
-    )
+    return idle_spec(job, id, "try", commit, job.run.head.trials[id])

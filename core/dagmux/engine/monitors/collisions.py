@@ -1,7 +1,8 @@
 """Snapshots of running workers, and the collisions that they foretell.
 
 A snapshot costs a pass over the worktree, and a comparison a merge, so each has a time budget: with many
-or large worktrees they come less often. The longest wait goes first, so that none is put off for ever.
+or large worktrees they come less often. The longest wait goes first, and a snapshot that is overdue
+is taken whatever the budget says.
 """
 
 import threading
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
-from dagmux.base.text import plain
+from dagmux.base.text import listing, plain
 from dagmux.engine.integrate import conflicts
 from dagmux.engine.job import RunJob, WorkerJob
 from dagmux.engine.monitors.time_budget import TimeBudget
@@ -20,6 +21,7 @@ from dagmux.errors import DagmuxError
 from dagmux.git.trees import differences
 from dagmux.host.model import Snapshot
 from dagmux.plan.model import HOLDS_TERRITORY, STUCK, UNDER_WAY
+from dagmux.run import events
 from dagmux.run.evidence import Collision
 from dagmux.run.state import Run, Worker
 
@@ -27,6 +29,8 @@ FIRST_SECONDS = 2
 """A worker's first snapshot comes this soon; the interval then doubles, up to `snapshot_seconds`."""
 PATIENCE_SECONDS = 2
 """How long the other workers wait for one snapshot. A slower one goes on beside theirs."""
+OVERDUE_SECONDS, OVERDUE_AT_ONCE = 40, 16
+"""After this long without a snapshot a worker gets one, with this many under way at most."""
 
 
 class Edits(NamedTuple):
@@ -43,6 +47,12 @@ class Tracked:
     interval: float = FIRST_SECONDS
     edits: Edits | None = None
     taking: threading.Thread | None = None
+    left_out: frozenset[str] = frozenset()
+    """The large files of which the operator has been told."""
+
+    @property
+    def is_taking(self) -> bool:
+        return bool(self.taking and self.taking.is_alive())
 
 
 class Compared(NamedTuple):
@@ -52,8 +62,8 @@ class Compared(NamedTuple):
 
 
 class CollisionFinder:
-    def __init__(self, collided: Callable[[str, tuple[Collision, ...]], None]) -> None:
-        self._collided = collided
+    def __init__(self, emit: Callable[[str, events.Event], None]) -> None:
+        self._emit = emit
         self._tracked: dict[tuple[str, str], Tracked] = {}
         self._compared: dict[tuple[str, str, str], Compared] = {}
         self._snapshots, self._comparisons = TimeBudget(), TimeBudget()
@@ -73,15 +83,39 @@ class CollisionFinder:
             for worker in (worker for worker in job.run.workers.values() if _is_at_work(job.run, worker)):
                 tracked = self._tracked[name, worker.id] = before.get((name, worker.id)) or Tracked(now)
                 tracked.interval = min(tracked.interval, job.run.config.worktree.snapshot_seconds)
-                is_free = worker.id not in busy and not (tracked.taking and tracked.taking.is_alive())
+                is_free = worker.id not in busy and not tracked.is_taking
                 if is_free and tracked.last_began + tracked.interval <= now:
                     due.append((tracked, job, worker.id))
-        for tracked, job, id in self._snapshots.turns(sorted(due, key=lambda one: one[0].last_began), pause):
-            tracked.last_began, tracked.interval = now, 2 * tracked.interval
-            own = WorkerJob(job.repo, job.run, job.hosts, id)
-            tracked.taking = threading.Thread(target=_snapshot, args=(own, tracked), daemon=True)
-            tracked.taking.start()
-            tracked.taking.join(PATIENCE_SECONDS)
+        due.sort(key=lambda one: one[0].last_began)
+        overdue = [one for one in due if now - one[0].last_began >= OVERDUE_SECONDS]
+        room = OVERDUE_AT_ONCE - sum(tracked.is_taking for tracked in self._tracked.values())
+        for one in overdue[: max(1, room)]:
+            self._begin(*one)
+        for one in self._snapshots.turns(() if overdue else due, pause):
+            self._begin(*one).join(PATIENCE_SECONDS)
+
+    def _begin(self, tracked: Tracked, job: RunJob, worker: str) -> threading.Thread:
+        tracked.last_began, tracked.interval = time.monotonic(), 2 * tracked.interval
+        own = WorkerJob(job.repo, job.run, job.hosts, worker)
+        tracked.taking = threading.Thread(target=self._snapshot, args=(own, tracked), daemon=True)
+        tracked.taking.start()
+        return tracked.taking
+
+    def _snapshot(self, job: WorkerJob, tracked: Tracked) -> None:
+        with suppress(DagmuxError, OSError):  # The worktree may be going; its task's own jobs report faults.
+            previous = tracked.edits.snapshot if tracked.edits else None
+            snapshot, base = job.host.snapshot(job.spec, previous), job.progress.base
+            if not snapshot or snapshot == previous:
+                return
+            if new := sorted(set(snapshot.left_out) - tracked.left_out):
+                tracked.left_out = tracked.left_out.union(new)
+                text = (
+                    f"snapshots leave out {plain(listing(new))}: untracked, and over "
+                    f"{job.run.config.worktree.snapshot_megabytes:g} MB (worktree.snapshot_megabytes)"
+                )
+                self._emit(job.run.name, events.Warned(text, job.task.id))
+            changed = differences(job.git, base, snapshot.commit) if base and base != snapshot.commit else []
+            tracked.edits = Edits(job.task.id, snapshot, frozenset(one.path for one in changed))
 
     def _compare(self, runs: dict[str, RunJob], pause: float) -> None:
         now = time.monotonic()
@@ -98,7 +132,7 @@ class CollisionFinder:
                 found[name].append(Collision((a, b), tuple(map(plain, compared.conflicts))))
         for name, collisions in found.items():
             if tuple(collisions) != runs[name].run.head.collisions:
-                self._collided(name, tuple(collisions))
+                self._emit(name, events.Collided(tuple(collisions)))
 
     def _pairs(self, run: Run) -> dict[tuple[str, str], tuple[str, str]]:
         """The snapshots of every two tasks that have changed the same path."""
@@ -113,15 +147,6 @@ class CollisionFinder:
             for some in editors.values()
             for a, b in combinations(some, 2)
         }
-
-
-def _snapshot(job: WorkerJob, tracked: Tracked) -> None:
-    with suppress(DagmuxError, OSError):  # The worktree may be going; its task's own jobs report faults.
-        previous = tracked.edits.snapshot if tracked.edits else None
-        snapshot, base = job.host.snapshot(job.spec, previous), job.progress.base
-        if snapshot and snapshot != previous:
-            changed = differences(job.git, base, snapshot.commit) if base and base != snapshot.commit else []
-            tracked.edits = Edits(job.task.id, snapshot, frozenset(one.path for one in changed))
 
 
 def _is_at_work(run: Run, worker: Worker) -> bool:

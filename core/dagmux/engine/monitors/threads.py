@@ -10,7 +10,7 @@ from importlib import import_module
 
 from dagmux.engine.hosts import Hosts
 from dagmux.engine.job import RunJob
-from dagmux.engine.monitors import workers
+from dagmux.engine.monitors import disk, workers
 from dagmux.engine.monitors.collisions import CollisionFinder
 from dagmux.engine.monitors.git_settings import SettingsWatch
 from dagmux.engine.monitors.news import is_news
@@ -66,7 +66,7 @@ class Monitors:
         self._panes: dict[str, Chore] = {}
         self._git_settings: dict[str, SettingsWatch] = {}
         self._alerts = ThreadPoolExecutor(1)
-        self._collisions = CollisionFinder(lambda run, found: emit(run, events.Collided(found)))
+        self._collisions = CollisionFinder(emit)
         Chore(self._find_collisions)
 
     def start_or_stop(self, run: Run) -> None:
@@ -106,6 +106,12 @@ class Monitors:
         for event in workers.lost_programs(self._runs[name], self._hosts[name].workers):
             self._emit(name, event)
         self.look_at_git_settings(name)
+        run = self._runs[name]
+        if (
+            run.head.tip
+            and (low := disk.shortage(RunJob(self._repo, run, self._hosts[name]))) != run.head.low_disk
+        ):
+            self._emit(name, events.DiskChanged(low))
 
     def _watch_panes(self, name: str) -> None:
         for module in ("dagmux.memory", "dagmux.engine.monitors.alerts"):

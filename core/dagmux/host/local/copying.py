@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import stat
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from dagmux.base import folders
 from dagmux.base.files import read_text
 from dagmux.config.model import WorktreeConfig
 from dagmux.config.paths import check_paths
@@ -14,16 +16,21 @@ from dagmux.errors import DagmuxError
 from dagmux.git.command import Git
 
 INCLUDE = ".worktreeinclude"
+DRAFT_PREFIX = ".copying-"
+SMALL_BYTES = 1_000_000
+"""A file up to this size is copied in less time than `cp` takes to start."""
 
 
-def bring(root: Path, worktree: Path, config: WorktreeConfig) -> list[str]:
+def bring(
+    root: Path, worktree: Path, config: WorktreeConfig, env: Mapping[str, str] | None = None
+) -> list[str]:
     """Link and copy files from the checkout at `root`, and return their paths, to be kept out of commits.
 
     Nothing that is there is replaced, and a repeated call returns the same paths. A folder stands for its
     content only where git ignores all of it, so that a file which a task adds to it is never left out.
     """
     check_paths(config)
-    copier = _Copier(root, worktree)
+    copier = _Copier(root, worktree, env)
     try:
         linked = [path for path in _find(root, config.link) if copier.link(path)]
         wanted = [*_find(root, config.copy), *copier.included()]
@@ -56,16 +63,19 @@ def _folders(path: str) -> list[str]:
 class _Copier:
     """Asks git only once there is something to bring."""
 
-    def __init__(self, root: Path, worktree: Path) -> None:
+    def __init__(self, root: Path, worktree: Path, env: Mapping[str, str] | None) -> None:
         self.root = root
         self.worktree = worktree
+        self.env = env
+        self._whole_folders: set[str] = set()
 
     @cached_property
     def tracked(self) -> set[str]:
         """What either checkout tracks, and the folders above it."""
         listing = ("ls-files", "-z", "--recurse-submodules")
         files = {path for folder in (self.root, self.worktree) for path in Git(folder).fields(*listing)}
-        return files.union(*map(_folders, files))
+        parents = {path.rpartition("/")[0] for path in files} - {""}
+        return files.union(parents, *map(_folders, parents))
 
     @cached_property
     def ignored(self) -> set[str]:
@@ -98,9 +108,9 @@ class _Copier:
         return target.is_symlink() and target.readlink() == source
 
     def copy(self, path: str) -> Iterator[str]:
-        source, target = self.root / path, self.worktree / path
-        if not self._is_reachable(path):
+        if not self._whole_folders.isdisjoint(_folders(path)) or not self._is_reachable(path):
             return
+        source, target = self.root / path, self.worktree / path
         is_folder = source.is_dir() and not source.is_symlink()
         if is_folder and (path in self.tracked or not self.is_ignored(path)):
             for name in sorted(os.listdir(source)):
@@ -108,6 +118,8 @@ class _Copier:
         elif path not in self.tracked and (source.is_dir() or source.is_file()):
             if not os.path.lexists(target):
                 self._put(source, target)
+            if is_folder:
+                self._whole_folders.add(path)
             yield path
 
     def _is_reachable(self, path: str) -> bool:
@@ -119,17 +131,17 @@ class _Copier:
 
     def _put(self, source: Path, target: Path) -> None:
         """Copy aside and then rename, so that an interrupted copy is never taken for a whole one."""
-        with tempfile.TemporaryDirectory(prefix=".copying-", dir=self.worktree.parent) as aside:
-            draft = Path(aside, "draft")
-            if source.is_dir():
-                shutil.copytree(source, draft, symlinks=True, copy_function=_copy_if_regular)
-            else:
+        draft = self.worktree.with_name(DRAFT_PREFIX + self.worktree.name)
+        folders.remove(draft)
+        status = source.stat()
+        try:
+            if source.is_file() and status.st_size <= SMALL_BYTES:
                 shutil.copy2(source, draft)
+            else:
+                folders.copy(source.resolve(), draft, self.env)
             target.parent.mkdir(parents=True, exist_ok=True)
+            draft.chmod(status.st_mode | stat.S_IWUSR)  # A read-only folder cannot be moved.
             draft.rename(target)
-
-
-def _copy_if_regular(source: str, target: str) -> None:
-    """Leave out the sockets and pipes that running servers keep among their caches."""
-    if os.path.isfile(source):
-        shutil.copy2(source, target)
+            target.chmod(status.st_mode)
+        finally:
+            folders.remove(draft)

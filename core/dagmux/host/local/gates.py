@@ -16,7 +16,7 @@ from dagmux.base import atomic
 from dagmux.base.text import listing
 from dagmux.git import worktrees
 from dagmux.git.command import GitError
-from dagmux.host.local import preparation, processes
+from dagmux.host.local import ports, preparation, processes, setup_runs
 from dagmux.host.local.commands import run_command
 from dagmux.host.local.untracked import FOLDER, Untracked, stamp, submodule_paths
 from dagmux.host.local.worktree import Worktree
@@ -64,7 +64,7 @@ def prepare(tree: Worktree, commit: str, *, set_up: bool = True, new_set_up: boo
         _end_processes(tree)
     if not _check_out(tree, commit):
         record = None
-    inputs = _inputs(tree)
+    inputs = setup_runs.inputs(tree)
     if record and not _holds(tree, record, commit, inputs):
         if record["is_reusable"]:
             _end_processes(tree)
@@ -75,6 +75,7 @@ def prepare(tree: Worktree, commit: str, *, set_up: bool = True, new_set_up: boo
         return _changed(tree, commit)
 
     record_file.unlink(missing_ok=True)
+    ports.assign(tree, renew=True)
     preparation.set_up(tree, run_commands=set_up)
     changed = _changed(tree, commit)
     # The next checkout undoes what set-up did to tracked files, so such a set-up has to run each time.
@@ -100,13 +101,6 @@ def _check_out(tree: Worktree, commit: str) -> bool:
         worktrees.add(tree.repo_git, tree.path, commit)
         return False
     return True
-
-
-def _inputs(tree: Worktree) -> str:
-    config = tree.config.worktree
-    entries = tree.git.fields("ls-files", "-z", "--stage") if config.setup_inputs else []
-    files = [entry for entry in entries if covers(config.setup_inputs, entry.partition("\t")[2])]
-    return hashlib.sha256(json.dumps([config.setup, config.copy, config.link, files]).encode()).hexdigest()
 
 
 def _holds(tree: Worktree, record: Record, commit: str, inputs: str) -> bool:

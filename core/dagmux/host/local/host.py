@@ -1,9 +1,11 @@
 """`Host` for the machine on which this process runs. `host/protocol.py` says what each call does."""
 
+import shutil
 import threading
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
+from dagmux.base import folders
 from dagmux.config.model import Config
 from dagmux.errors import DagmuxError
 from dagmux.git.hooks import accepted_message
@@ -13,6 +15,7 @@ from dagmux.host.local import (
     dropping,
     exchange,
     gates,
+    leftovers,
     locking,
     preparation,
     processes,
@@ -37,6 +40,7 @@ from dagmux.host.model import (
     Prepared,
     Program,
     Snapshot,
+    Swept,
     Watched,
     WorkerSpec,
 )
@@ -73,6 +77,12 @@ class LocalHost:
 
     def prepare(self, worker: WorkerSpec) -> Prepared:
         return preparation.prepare(self._tree(worker))
+
+    def set_up_again(self, worker: WorkerSpec, after_merge: bool) -> str:
+        return preparation.set_up_again(self._tree(worker), after_merge=after_merge)
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.site.repo.home).free
 
     def add_spare(self, run: JobSpec, wanted: int) -> None:
         spares.add(self._worktree(run), wanted)
@@ -155,6 +165,12 @@ class LocalHost:
 
     def remove(self, worker: WorkerSpec, force: bool) -> str:
         return removal.remove_retired(self._tree(worker), force=force)
+
+    def worktree_bytes(self, where: WorkerSpec | JobSpec) -> int:
+        return folders.size(self._worktree(where).path)
+
+    def sweep(self) -> Swept:
+        return leftovers.sweep(self.site.paths)
 
     def answer(self, worker: str, report: str, reply: bytes | None) -> None:
         self._reports.answer(worker, report, reply)

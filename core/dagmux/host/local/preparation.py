@@ -2,14 +2,16 @@
 
 from msgspec.structs import replace
 
-from dagmux.base import atomic
+from dagmux.base import atomic, folders
 from dagmux.git import checkout, worktrees
 from dagmux.host.local import (
     copying,
     git_hooks,
     hook_guard,
+    ports,
     records,
     setup_changes,
+    setup_runs,
     snapshots,
     spares,
     submodules,
@@ -18,6 +20,7 @@ from dagmux.host.local.commands import run_command
 from dagmux.host.local.records import Record
 from dagmux.host.local.worktree import WorkerTree, Worktree
 from dagmux.host.model import Prepared, SetupFailed
+from dagmux.plan.territory import covers
 from dagmux.worker import mail
 
 
@@ -28,13 +31,41 @@ def prepare(tree: WorkerTree) -> Prepared:
     atomic.write(str(tree.mailbox / "task"), tree.spec.task.encode())
     record = _check_out(tree)
     if "brought" not in record:
-        with setup_changes.noted(tree, record["base"]):
-            record["brought"], record["supplied"] = set_up(tree), []
+        ports.assign(tree)
+        if setup_runs.holds(tree):
+            record["brought"] = set_up(tree, run_commands=False)
+        else:
+            record["brought"] = _run_set_up(tree, record["base"])
+        record["supplied"] = []
         if tree.config.worktree.setup:
             record["supplied"] = [*worktrees.state(tree.git, ignored=True).ignored]
             records.note_generated(tree)
+        if tree.spec.is_early:
+            record["sources"] = {path: _source_stamp(tree, path) for path in record["brought"]}
         records.save(tree, record)
     return Prepared(record["base"], spares.is_large(tree.path), " ".join(tree.notices))
+
+
+def set_up_again(tree: WorkerTree, *, after_merge: bool) -> str:
+    """Run set-up again if its inputs have changed, and return how it failed. The work must be committed."""
+    record = records.read(tree)
+    if not (record and setup_runs.is_tracked(tree)):
+        return ""
+    if setup_runs.holds(tree) if after_merge else setup_runs.has_same_inputs(tree):
+        return ""
+    before = worktrees.state(tree.git, ignored=True)
+    if any(covers(tree.config.worktree.setup_inputs, path) for path in before.unmerged):
+        return ""  # An input holds conflict markers, so set-up waits for the next check.
+    try:
+        _run_set_up(tree, tree.spec.base or record["base"])
+    except SetupFailed as error:
+        return error.message
+    finally:
+        added = set(worktrees.state(tree.git, ignored=True).ignored) - set(before.ignored)
+        record["supplied"] = [*record.get("supplied", ()), *sorted(added)]
+        records.save(tree, record)
+        records.note_generated(tree)
+    return ""
 
 
 def tear_down(tree: Worktree) -> list[str]:
@@ -46,19 +77,52 @@ def tear_down(tree: Worktree) -> list[str]:
     return [f"The teardown command `{r.name}` failed: {r.output}" for r in results if not r.passed]
 
 
+def _run_set_up(tree: WorkerTree, base: str) -> list[str]:
+    with setup_runs.recorded(tree), setup_changes.noted(tree, base):
+        return set_up(tree)
+
+
+def _take_early(tree: WorkerTree, record: Record, start: str) -> bool:
+    """Bring a worktree that was prepared early to `start`, if that can keep all that set-up has made."""
+    if (
+        "sources" not in record
+        or not tree.spec.branch
+        or tree.git.resolve("HEAD") not in (record["base"], start)
+    ):
+        return False
+    for path, stamp in record["sources"].items():
+        if _source_stamp(tree, path) != stamp:  # The operator has changed the original since.
+            folders.remove(tree.path / path)
+            setup_runs.forget(tree)
+    return worktrees.switch_keeping_changes(tree.git, start, tree.spec.branch)
+
+
+def _source_stamp(tree: WorkerTree, path: str) -> list[int]:
+    """A link needs no renewal, so it has an empty stamp, as has a path that is gone."""
+    source = tree.site.checkout / path
+    if (tree.path / path).is_symlink() or not source.exists():
+        return []
+    return [source.stat().st_mtime_ns, source.stat().st_size]
+
+
 def _check_out(tree: WorkerTree) -> Record:
     spec, record = tree.spec, records.read(tree)
     start = spec.commit if spec.checker and spec.commit else spec.tip
     if record and record["branch"] == spec.branch:
         if tree.path.exists():
             return record
+        setup_runs.forget(tree)
         snapshots.restore(tree, record)
         start = record["base"]
+    elif record and tree.path.exists() and _take_early(tree, record, start):
+        return records.save(tree, Record(branch=spec.branch, base=start))
     elif record and tree.path.exists():
         snapshots.rescue(tree, snapshots.unmerged_work(tree, worktrees.state(tree.git)))
         worktrees.switch(tree.git, start, spec.branch, record.get("brought", ()))
-    elif tree.path.exists() or not spares.take(tree, start):
-        worktrees.add(tree.repo_git, tree.path, start, spec.branch)
+    else:
+        setup_runs.forget(tree)
+        if tree.path.exists() or not spares.take(tree, start):
+            worktrees.add(tree.repo_git, tree.path, start, spec.branch)
     setup_changes.forget(tree)
     return records.save(tree, Record(branch=spec.branch, base=start))
 
@@ -69,7 +133,7 @@ def set_up(tree: Worktree, *, run_commands: bool = True) -> list[str]:
     submodules.populate(tree.repo_git, tree.site.checkout, tree.path)
     hooks = checkout.hooks_folder(tree.git)
     wanted = replace(config, copy=(*config.copy, *git_hooks.to_copy(tree, hooks)))
-    brought = copying.bring(tree.site.checkout, tree.path, wanted)
+    brought = copying.bring(tree.site.checkout, tree.path, wanted, tree.git.env)
     commands = config.setup if run_commands else ()
     with git_hooks.around_setup(tree, hooks, has_commands=bool(commands)):
         for command in commands:

@@ -23,6 +23,8 @@ class Record(TypedDict):
     """The paths that were copied or linked from the checkout. It is there once set-up has succeeded."""
     supplied: NotRequired[list[str]]
     """The ignored paths that were there after set-up."""
+    sources: NotRequired[dict[str, list[int]]]
+    """For a worktree that was prepared early, the stamp in the checkout of each path that was brought."""
 
 
 def read(tree: WorkerTree) -> Record | None:

@@ -60,10 +60,10 @@ def close_run(gates: Worktree) -> str:
         if gates.path.exists():
             problems = preparation.tear_down(gates)
             processes.end(gates.paths, "DAGMUX_GATES", str(gates.path))
-        worktrees.remove(gates.repo_git, gates.path)
+        problems.append(worktrees.remove(gates.repo_git, gates.path))
     except GitError as error:
         return f"Kept the gates' worktree: {error}"
-    return " ".join(problems)
+    return " ".join(filter(None, problems))
 
 
 def _remove(tree: WorkerTree, *, force: bool) -> str:
@@ -83,7 +83,7 @@ def _remove(tree: WorkerTree, *, force: bool) -> str:
 
 
 def _save_and_remove(tree: WorkerTree, *, force: bool) -> list[str]:
-    may_hold_work = not tree.spec.checker
+    may_hold_work = not (tree.spec.checker or tree.spec.is_early)
     if (git_dir(tree.path) / "locked").exists():
         raise Refused(f"it is locked (`git worktree unlock {tree.path}` lifts that)")
     state = worktrees.state(tree.git, ignored=True)
@@ -93,8 +93,7 @@ def _save_and_remove(tree: WorkerTree, *, force: bool) -> list[str]:
         processes.end(tree.paths, "DAGMUX_MAILBOX", str(tree.mailbox))
     if may_hold_work:
         notes.append(_save_ignored_files(tree, state))  # Only now, since a teardown may read them.
-    worktrees.remove(tree.repo_git, tree.path)
-    return notes
+    return [*notes, worktrees.remove(tree.repo_git, tree.path)]
 
 
 def _save_work(tree: WorkerTree, state: worktrees.State, *, force: bool) -> str:

@@ -1,6 +1,9 @@
 """Keeping work safe: snapshots while a worker lives, and a rescue ref before anything is removed."""
 
-from dagmux.git import refs, trees, worktrees
+import os
+from collections.abc import Sequence
+
+from dagmux.git import large_files, refs, trees, worktrees
 from dagmux.host.local import records, setup_changes
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import Snapshot
@@ -9,22 +12,26 @@ SUBJECT = "Uncommitted work of"
 """How the subject of a snapshot's commit begins, which tells it from a commit that the worker made."""
 
 
-def content(tree: WorkerTree) -> str:
+def content(tree: WorkerTree, unread: Sequence[str] = ()) -> str:
     """The tree that a commit of the worktree would have."""
-    return setup_changes.without(tree, trees.snapshot(tree.git, records.not_work(tree)))
+    return setup_changes.without(tree, trees.snapshot(tree.git, records.not_work(tree), unread))
 
 
 def take(tree: WorkerTree, previous: Snapshot | None) -> Snapshot | None:
     """The periodic snapshot. It costs one `git status` where nothing is uncommitted."""
     state = worktrees.state(tree.git)
-    uncommitted = content(tree) if state.changed else ""
-    token = f"{state.head}:{uncommitted}"
+    most = tree.config.worktree.snapshot_megabytes * 10**6
+    large = large_files.untracked(tree.git, most) if most and state.changed else []
+    uncommitted = content(tree, large) if state.changed else ""
+    token = f"{state.head}:{uncommitted}:{large!a}"
     if not state.head or (previous and previous.content == token):
         return previous
     commit = _commit(tree, uncommitted, state.head) if uncommitted else state.head
     if tree.spec.base and commit != tree.spec.base:
         _store(tree, commit)
-    return Snapshot(commit, token)
+    not_work = records.not_work(tree) if large else []
+    left_out = (os.fsencode(path).decode(errors="replace") for path in large if path not in not_work)
+    return Snapshot(commit, token, tuple(left_out))
 
 
 def take_last(tree: WorkerTree) -> None:

@@ -54,6 +54,7 @@ class Worktree:
         self.cancelled = cancelled
         self.paths = site.paths
         self.path = self.paths.gates
+        self.port_file = self.paths.folder / "gates.port"
         self.job_mark = site.job_mark(spec.job)
         self.notices: list[str] = []
         """The operator is told these once the call has ended."""
@@ -78,6 +79,14 @@ class Worktree:
         """git in this worktree."""
         return self.repo_git.at(self.path).with_env(own_settings(self.path, self.caller_env))
 
+    @property
+    def port(self) -> int:
+        """The first of the worktree's ten ports."""
+        try:
+            return int(self.port_file.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return self.spec.port
+
     def env(self) -> dict[str, str]:
         """The environment of the commands that run here: the caller's, behind the shims."""
         path = self.caller_env.get("PATH", "/usr/bin:/bin")
@@ -88,7 +97,7 @@ class Worktree:
             "PWD": str(self.path),
             "DAGMUX_RUN": self.site.run,
             "DAGMUX_LOCKS": str(self.site.repo.locks),
-            "DAGMUX_PORT": str(self.spec.port),
+            "DAGMUX_PORT": str(self.port),
             **own_settings(self.path, self.caller_env),
             **self._own_variables(),
         }
@@ -107,6 +116,7 @@ class WorkerTree(Worktree):
         self.path = self.paths.trees / spec.id
         self.mailbox = self.paths.mailbox(spec.id)
         self.private = self.paths.private(spec.id)
+        self.port_file = self.paths.port_file(spec.id)
 
     @property
     def start_folder(self) -> Path:

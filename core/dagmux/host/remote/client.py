@@ -27,6 +27,7 @@ from dagmux.host.model import (
     Prepared,
     Program,
     Snapshot,
+    Swept,
     Unreachable,
     Watched,
     WorkerSpec,
@@ -66,6 +67,12 @@ class RemoteHost:
 
     def prepare(self, worker: WorkerSpec) -> Prepared:
         return self._call("prepare", worker=worker)
+
+    def set_up_again(self, worker: WorkerSpec, after_merge: bool) -> str:
+        return self._call("set_up_again", worker=worker, after_merge=after_merge)
+
+    def free_bytes(self) -> int:
+        return self._call("free_bytes")
 
     def add_spare(self, run: JobSpec, wanted: int) -> None:
         self._call("add_spare", run=run, wanted=wanted)
@@ -143,6 +150,12 @@ class RemoteHost:
 
     def remove(self, worker: WorkerSpec, force: bool) -> str:
         return self._call("remove", worker=worker, force=force)
+
+    def worktree_bytes(self, where: WorkerSpec | JobSpec) -> int:
+        return self._call("worktree_bytes", where=where)
+
+    def sweep(self) -> Swept:
+        return self._call("sweep")
 
     def answer(self, worker: str, report: str, reply: bytes | None) -> None:
         """An answer that is lost with its link does no harm: the next link brings the report again."""

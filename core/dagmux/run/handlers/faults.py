@@ -10,6 +10,7 @@ from dagmux.plan.model import UNDER_WAY
 from dagmux.run import causes, jobs, lanes, log, places
 from dagmux.run.draft import Draft
 from dagmux.run.requests import Reply
+from dagmux.run.rules import early_worktrees
 from dagmux.run.state import FINISHED, Decision
 
 ABORTED = "The run was aborted."
@@ -50,7 +51,7 @@ def abort(draft: Draft, request: str) -> None:
     run = draft.run
     publishing: set[str] = set()
     for job in run.jobs.values():
-        if not isinstance(job.work, jobs.Publish | jobs.Retire):
+        if not isinstance(job.work, jobs.Publish | jobs.Retire | jobs.RemoveEarly):
             draft.put("jobs", job.id, None)
         elif isinstance(job.work, jobs.Publish):
             publishing.update(result.task for result in job.work.built.results)
@@ -76,6 +77,7 @@ def abort(draft: Draft, request: str) -> None:
         draft.put("proposals", id, None)
     for id in run.messages:
         draft.put("messages", id, None)
+    early_worktrees.remove_all(draft)
     draft.set_head(aborted=True, state="aborted", reason="", ended=draft.now, untidy=False, collisions=())
     draft.log(log.RunChanged("aborted"))
     draft.add_job(lanes.INTEGRATION, jobs.Tidy(), request, after=tuple(draft.run.jobs))

@@ -8,7 +8,7 @@ from dagmux.run import jobs, lanes, log, places
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import corrections, landing, trials
 from dagmux.run.requests import Reply
-from dagmux.run.rules import for_each, hosts, merge_queue, premerge, verification, workers
+from dagmux.run.rules import dispatch, for_each, hosts, merge_queue, premerge, verification, workers
 from dagmux.run.state import Worker
 
 
@@ -64,6 +64,8 @@ def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcom
 def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
     """The reply to the job's request, or None where another job will give it."""
     match job.work, outcome:
+        case jobs.CheckDisk(), jobs.DiskChecked(low=low):
+            dispatch.note_disk(draft, low)
         case jobs.Open(), jobs.AtCommit(commit=commit):
             draft.set_head(tip=commit)
         case (jobs.Merge() | jobs.Sync() | jobs.Revert() | jobs.Land()) as origin, jobs.Built():

@@ -17,13 +17,15 @@ from dagmux.run.query import placement
 from dagmux.run.query.availability import reusable_worker, unfinished_dependents
 from dagmux.run.query.scheduling import over_budget, selection_is_finished
 from dagmux.run.requests import Resume, Retry, Send, Skip
-from dagmux.run.rules import merge_queue, premerge, verification, workers
+from dagmux.run.rules import early_worktrees, merge_queue, premerge, verification, workers
 from dagmux.run.state import Progress, Run
 
 
 def begin(draft: Draft) -> str:
     """Pass Gate 1."""
     draft.set_head(started=draft.now, port=workers.free_port(draft))
+    if draft.run.config.min_free_mb:
+        draft.add_job(lanes.INTEGRATION, jobs.CheckDisk())
     draft.add_job(lanes.INTEGRATION, jobs.Open())
     return f"Started `{draft.run.name}` on {counted(draft.run.head.slots, 'slot')}."
 
@@ -172,5 +174,6 @@ def abort(draft: Draft, request: str) -> None:
     draft.touched |= {
         decision.id: None for decision in draft.run.decisions.values() if decision.id in draft.run.tasks
     }
+    early_worktrees.remove_all(draft)
     draft.set_head(aborted=True)
     draft.add_job(lanes.INTEGRATION, jobs.Tidy(), request, after=tuple(draft.run.jobs))

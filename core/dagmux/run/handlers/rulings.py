@@ -57,6 +57,9 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
         case "start" if isinstance(decision.why, causes.Budget):
             draft.set_head(budgets=budgets_spent(draft.run) + 1)
             return "Dispatch goes on, until the next multiple of the budget."
+        case "start" if isinstance(decision.why, causes.LowDisk):
+            draft.set_head(low_disk_accepted=True)
+            return "Tasks start although the disk is low."
         case "start":
             return operator_commands.begin(draft)
         case "land":

@@ -11,6 +11,7 @@ from dagmux.plan.model import (
     UNDER_WAY,
     Task,
 )
+from dagmux.run.causes import LowDisk
 from dagmux.run.query import placement, quotas
 from dagmux.run.state import Run, Usage, Worker
 from dagmux.schedule import waits
@@ -108,6 +109,11 @@ def over_budget(run: Run) -> str:
     return ""
 
 
+def low_disk(run: Run) -> LowDisk | None:
+    """The lack of disk space that keeps tasks from starting, if there is one."""
+    return None if run.head.low_disk_accepted else run.head.low_disk
+
+
 def why_halted(run: Run) -> waits.Wait | None:
     """Why nothing at all may start; None if something may."""
     if run.head.aborted:
@@ -120,6 +126,8 @@ def why_halted(run: Run) -> waits.Wait | None:
         return waits.Paused()
     if run.head.tip is None:
         return waits.IntegrationBranch()
+    if low_disk(run):
+        return waits.DiskSpace()
     return waits.Budget(used) if (used := over_budget(run)) else None
 
 

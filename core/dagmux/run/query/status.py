@@ -87,7 +87,7 @@ class Status:
         """How many of the task's messages its worker has not confirmed."""
         return sum(message.task == task for message in self.run.messages.values())
 
-    def as_json(self, engine_pid: int | None) -> dict[str, Any]:
+    def as_json(self, engine_pid: int | None, engine_trouble: str = "") -> dict[str, Any]:
         run, usage = self.run, spent(self.run)
         return {
             "run": run.name,
@@ -96,6 +96,7 @@ class Status:
             "base": run.setup.base,
             "integration_branch": run.integration,
             "engine_pid": engine_pid,
+            "engine": "stalled" if engine_trouble else "running" if engine_pid else "down",
             "tmux": {"socket": run.socket, "session": run.session},
             "slots": {"total": run.head.slots, "used": len(run.slot_holders())},
             "tokens": usage.tokens,

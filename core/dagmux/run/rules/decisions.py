@@ -9,7 +9,7 @@ from dagmux.run import causes, jobs, lanes, log, places
 from dagmux.run.draft import Draft
 from dagmux.run.query import gating, placement, split_preview
 from dagmux.run.query.plan_summary import fingerprint
-from dagmux.run.query.scheduling import over_budget
+from dagmux.run.query.scheduling import low_disk, over_budget
 from dagmux.run.rules import supervision
 from dagmux.run.state import Decision, Proposal, Run, Worker
 
@@ -36,6 +36,8 @@ def refresh_gates(draft: Draft) -> None:
     if run.state == "proposed":
         summary = f"{counted(len(run.tasks), 'task')} on {counted(run.head.slots, 'slot')}"
         start = Decision("start", "start", None, summary, subject=fingerprint(run))
+    elif run.state in ("running", "waiting", "paused") and (low := low_disk(run)):
+        start = Decision.caused_by("start", "start", None, low)
     elif run.state in ("running", "waiting", "paused") and (spent := over_budget(run)):
         start = Decision.caused_by("start", "start", None, causes.Budget(spent))
     landing = any(job.request for job in draft.jobs_in(lanes.INTEGRATION, jobs.Land, jobs.Publish))

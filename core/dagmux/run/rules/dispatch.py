@@ -4,6 +4,7 @@ from dagmux.agents.registry import is_interactive
 from dagmux.base.text import slug
 from dagmux.plan.model import LETS_DEPENDENTS_START
 from dagmux.run import jobs, lanes, log
+from dagmux.run.causes import LowDisk
 from dagmux.run.draft import Draft
 from dagmux.run.query import judges, placement, quotas
 from dagmux.run.query.scheduling import agent_for, board, is_selected, next_task_of, scheduler, why_halted
@@ -39,6 +40,10 @@ def _start_ready(draft: Draft) -> bool:
         else:
             all_fit = False
     return all_fit
+
+
+def note_disk(draft: Draft, low: LowDisk | None) -> None:
+    draft.set_head(low_disk=low, low_disk_accepted=bool(low) and draft.run.head.low_disk_accepted)
 
 
 def _release(draft: Draft) -> None:

@@ -12,7 +12,7 @@ from dagmux.run.changes import ActivityExtras
 from dagmux.run.draft import Draft
 from dagmux.run.kinds import MessageKind
 from dagmux.run.query import placement
-from dagmux.run.state import Message, Usage, Worker
+from dagmux.run.state import Message, Run, Usage, Worker
 
 FIRST_PORT, PORT_BLOCKS = 20_000, 1_200
 """Blocks of ten ports, which end below the range that the kernel hands out."""
@@ -21,16 +21,16 @@ FIRST_PORT, PORT_BLOCKS = 20_000, 1_200
 def create(draft: Draft, task: str, agent: str | None, host: str, *, checker: bool = False) -> Worker:
     """A new worker for the task, with its worktree on the way."""
     run = draft.run
-    stem = slug(task) + ("-checker" if checker else "")
-    names = (stem if number == 1 else f"{stem}--{number}" for number in count(1))
-    id = next(name for name in names if name not in run.workers and name not in run.former)
+    early = None if checker or host != places.LOCAL else run.head.early.get(task)
+    if early:
+        draft.set_head(early={id: other for id, other in run.head.early.items() if id != task})
+    id = early.worker if early else free_id(run, task, checker=checker)
+    port = early.port if early else free_port(draft)
     place, worktree = placement.place_on(run, host, id), f"{run.setup.trees}/{id}"
     if place != places.LOCAL:
         worktree = f"{host}:{placement.folder(run.setup, place)}/runs/{slug(run.name)}/trees/{id}"
     interactive = bool(agent and is_interactive(agent, run.config))
-    worker = Worker(
-        id, task, worktree, free_port(draft), agent, interactive, checker, activity="dead", place=place
-    )
+    worker = Worker(id, task, worktree, port, agent, interactive, checker, activity="dead", place=place)
     draft.put("workers", id, worker)
     draft.set_head(untidy=True)
     return worker
@@ -102,7 +102,7 @@ def hold_locks(draft: Draft, worker: str, *, release: bool = False) -> None:
 
 def halt(draft: Draft, worker: str, request: str = "") -> None:
     """End the worker's processes, and call off all that it was about to do."""
-    draft.cancel(worker, jobs.Prepare, jobs.HoldLocks, jobs.Launch)
+    draft.cancel(worker, jobs.PrepareEarly, jobs.Prepare, jobs.HoldLocks, jobs.Launch)
     set_activity(draft, worker, "dead", locks=(), resumes_at=None)
     draft.add_job(lanes.WorkerLane(worker), jobs.Halt(), request)
 
@@ -111,7 +111,7 @@ def retire(draft: Draft, worker: str, *, remove: bool, request: str = "") -> Non
     remove = remove or places.is_granted(draft.run.workers[worker].place)  # Its files go with the place.
     # A `clean` that is under way may be removing a worktree that was retired earlier.
     cleaning = draft.jobs_in(lanes.INTEGRATION, jobs.Clean) if draft.run.workers[worker].retired else []
-    draft.cancel(worker, jobs.Prepare, jobs.HoldLocks, jobs.Launch)
+    draft.cancel(worker, jobs.PrepareEarly, jobs.Prepare, jobs.HoldLocks, jobs.Launch)
     set_activity(draft, worker, "dead", locks=(), resumes_at=None, retired=True, reserved=False)
     draft.add_job(
         lanes.WorkerLane(worker), jobs.Retire(remove), request, after=tuple(job.id for job in cleaning)
@@ -128,11 +128,20 @@ def drop_messages(draft: Draft, worker: str) -> None:
             )
 
 
+def free_id(run: Run, task: str, *, checker: bool = False) -> str:
+    stem = slug(task) + ("-checker" if checker else "")
+    names = (stem if number == 1 else f"{stem}--{number}" for number in count(1))
+    promised = {early.worker for early in run.head.early.values()}
+    return next(name for name in names if not (name in run.workers or name in run.former or name in promised))
+
+
 def free_port(draft: Draft) -> int:
+    """The block of ports that the host tries first. It takes another where this one is in use."""
     # Each repository begins at a block of its own, so that two seldom meet.
     runs = (draft.run, *draft.others)
     taken = {worker.port for run in runs for worker in run.workers.values()} | {run.head.port for run in runs}
     taken |= {port for run in runs for port in run.head.trials.values()}
+    taken |= {early.port for run in runs for early in run.head.early.values()}
     start = zlib.crc32(draft.run.setup.root.encode(errors="replace"))
     ports = (FIRST_PORT + (start + step) % PORT_BLOCKS * 10 for step in range(PORT_BLOCKS))
     return next((port for port in ports if port not in taken), FIRST_PORT)

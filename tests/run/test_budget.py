@@ -10,7 +10,8 @@ def overspent():
     setup = Setup("r", "plan", "/", "main", "socket", "session", config=config)
     start = requests.Start(setup, (Task("a", prompt="p"),), 1, yes=True)
     run = step(new_run(setup, 1), events.Asked("1", start), 1).run
-    run = step(run, events.Ended(next(iter(run.jobs)), jobs.AtCommit(commit="c")), 2).run
+    opening = next(job for job in run.jobs.values() if isinstance(job.work, jobs.Open))
+    run = step(run, events.Ended(opening.id, jobs.AtCommit(commit="c")), 2).run
     return step(run, events.Reported("2", "a", reports.Observed(usage=Usage(3500))), 3).run
 
 

@@ -116,3 +116,10 @@ def test_a_flaky_run_is_counted_and_shown(rig):
     assert json.loads(rig.dagmux("report", "--json").stdout)["flaky_gate_runs"] == 1
     assert "3, of which 1 red (1 flaky)" in rig.dagmux("report").stdout
     assert "flaky: tests fails on a" in rig.dagmux("events").stdout
+
+
+def test_a_gate_that_mends_files_fails_the_task_and_names_them(rig):
+    rig.configure(gates={"format": "[ ! -e a.txt ] || echo tidy > a.txt"})
+    rig.run(task(rig, "a", "if again; then echo tidy; else echo untidy; fi > a.txt"))
+    assert "changed tracked files" in brief(rig, "a", 2)
+    assert rig.merged("a.txt") == "tidy"

@@ -157,6 +157,15 @@ def test_a_check_that_cannot_run_on_the_base_either_goes_to_the_operator(key):
     assert (story.task("a")["state"], story.launches("a")) == ("merged", 1)
 
 
+def test_a_missing_tool_that_the_base_never_gets_to_goes_to_the_operator():
+    story, command = Story(*agents("a")), "grep -q new x.py && pytset"
+    failure = CheckResult(command, False, "/bin/sh: 1: pytset: not found", cannot_run=True)
+    story.script(jobs.Check, jobs.Checked(checks=(failure,)))
+    story.script(jobs.RunWithoutTask, jobs.RanWithoutTask("", CheckResult(command, False)))
+    story.finish("a")
+    assert (story.task("a")["state"], story.task("a")["attempt"]) == ("failed", 1)
+
+
 def test_a_check_that_runs_on_the_base_goes_back_to_the_worker():
     story = Story(*agents("a"))
     story.script(jobs.Check, not_found("npm test"))

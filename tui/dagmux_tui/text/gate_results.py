@@ -5,14 +5,14 @@ from dagmux.run.state import Run
 from dagmux_tui.text.spans import Line, Para, line, paragraphs, section
 
 _MARKS: dict[gating.Standing, tuple[str, str]] = {
-    "queued": ("·", "muted"),
-    "running": ("·", "accent"),
-    "passed": ("✓", "merged"),
-    "flaky": ("!", "attention"),
-    "failed": ("✗", "failed"),
-    "conflict": ("✗", "failed"),
-    "outage": ("!", "attention"),
-    "unknown": ("!", "attention"),
+    "queued": ("", "muted"),
+    "running": ("", "accent"),
+    "passed": ("✓ ", "merged"),
+    "flaky": ("! ", "attention"),
+    "failed": ("✗ ", "failed"),
+    "conflict": ("✗ ", "failed"),
+    "outage": ("! ", "attention"),
+    "unknown": ("! ", "attention"),
 }
 
 
@@ -21,9 +21,8 @@ def summary(run: Run, task: str) -> Line:
     if standing is None:
         return line()
     glyph, meaning = _MARKS[standing]
-    return line(
-        (f"{glyph} ", meaning), (gating.describe(standing), "text" if standing == "passed" else meaning)
-    )
+    words = gating.describe(standing)
+    return line((glyph, meaning), (words, "text" if standing == "passed" else meaning))
 
 
 def details(run: Run, task: str) -> list[Para]:

@@ -10,7 +10,7 @@ from dagmux.run.state import Premerge, Run
 Standing = Literal["queued", "running", "passed", "flaky", "failed", "conflict", "outage", "unknown"]
 
 _WORDS: dict[Standing, str] = {
-    "queued": "gates not run yet",
+    "queued": "gates queued",
     "running": "gates running",
     "passed": "gates pass",
     "flaky": "gates pass, after a flaky failure",

@@ -1,5 +1,6 @@
 """A check that cannot run at all. Running it without the task's change tells whose fault that is."""
 
+import re
 from collections.abc import Sequence
 
 from dagmux.plan.territory import covers
@@ -7,6 +8,9 @@ from dagmux.run import jobs, lanes
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import UNTIL_CHECK, CheckResult
 from dagmux.run.state import Run
+
+_NOT_FOUND = re.compile(r": ([\w.+-]+): (?:command )?not found")
+"""How dash and bash name a program that is not on PATH."""
 
 
 def investigate(draft: Draft, id: str, failures: Sequence[CheckResult]) -> bool:
@@ -24,9 +28,17 @@ def investigate(draft: Draft, id: str, failures: Sequence[CheckResult]) -> bool:
     return True
 
 
+def is_caused_by_task(work: jobs.RunWithoutTask, on_base: CheckResult | None) -> bool:
+    if on_base is None or on_base.cannot_run:
+        return False
+    # `grep -q new file && missing-tool` fails on the base before it gets as far as the tool.
+    missing = set(_NOT_FOUND.findall(work.failure.output))
+    return on_base.passed or missing.isdisjoint(re.split(r"[\s;&|()]+", work.command))
+
+
 def reason(work: jobs.RunWithoutTask) -> str:
     return (
-        f"The check `{work.command}` cannot run, and this task's change is not the cause. "
+        f"The check `{work.command}` cannot run, and nothing points to this task's change. "
         f"Install what it needs and approve, or correct it with `dagmux edit {work.task} --verify COMMAND`.\n"
         f"{work.failure.output}"
     )

@@ -114,8 +114,8 @@ def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
 
 
 def ran_without_task(draft: Draft, work: jobs.RunWithoutTask, result: CheckResult | None) -> None:
-    """A check that could not run was tried on the task's base. Unless it ran there, the operator decides."""
-    if result and not result.cannot_run:
+    """A check that could not run has been tried on the task's base."""
+    if unrunnable.is_caused_by_task(work, result):
         _fail_checks(draft, work.task)
     else:
         fail(draft, work.task, unrunnable.reason(work))

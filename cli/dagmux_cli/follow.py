@@ -82,7 +82,7 @@ def print_entries(run: Run, entries: list[Entry], *, routine: bool = False) -> N
 def _is_routine(entry: Entry) -> bool:
     """Whether an entry is a worker's chatter, or says again what the line before it said."""
     repeats = entry.data.get("rung") == "git" or entry.data.get("verdict") == "gone"
-    return repeats or entry.kind in ("activity", "message", "delivered")
+    return repeats or entry.kind in ("activity", "message", "delivered", "said")
 
 
 def _line(entry: Entry, width: int) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from dagmux.base import upgrade
 from dagmux.base.text import one_line
 from dagmux.client.connection import Client
-from dagmux.config.load import load_config
+from dagmux.config.load import ignored_settings, load_config
 from dagmux.errors import DagmuxError
 from dagmux_tui.cockpit import Cockpit
 
@@ -14,6 +14,8 @@ from dagmux_tui.cockpit import Cockpit
 def open_app(client: Client | None, run: str | None, notice: str = "", *, shows_all: bool = False) -> None:
     """Show the run, all runs or else the home screen, until the operator quits. The runs go on."""
     config = load_config(client.repo.root if client and not shows_all else None)
+    if client and not shows_all:
+        notice = "\n".join(filter(None, [notice, ignored_settings(client.repo.root)]))
     app = Cockpit(client, run, shows_all=shows_all, ui=config.ui, keys=config.keys, notice=notice)
     app.run()
     for live in app.watcher.every_run:

@@ -22,7 +22,8 @@ from dagmux.run.state import Entry, Run, Worker
 
 if TYPE_CHECKING:
     from dagmux.client.attach import Attachment
-    from dagmux.client.screens import Keyboard, Screen
+    from dagmux.client.keyboard import Keyboard
+    from dagmux.client.screens import Screen
 
 __all__ = ["LockView", "RunHandle"]
 
@@ -167,7 +168,7 @@ class RunHandle:
 
     def keyboard(self, run: Run, worker: Worker) -> "Keyboard":
         """A way to type into the worker's pane."""
-        from dagmux.client.screens import Keyboard
+        from dagmux.client.keyboard import Keyboard
 
         return Keyboard(run, worker)
 

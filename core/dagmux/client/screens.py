@@ -1,18 +1,23 @@
-"""Reading what workers' panes show, and typing into them. These calls block on tmux."""
+"""Reading what workers' panes show, and sizing them. These calls block on tmux."""
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.client.logs import log_tail
-from dagmux.errors import DagmuxError, Refused
-from dagmux.run.state import Run, Worker
-from dagmux.tmux.server import Server, literal
-from dagmux.tmux.session import Session, is_own
+from dagmux.errors import DagmuxError
+from dagmux.tmux.server import Server
+from dagmux.tmux.session import SIZE, is_own
 
 SCREEN_BYTES = 32 * 1024
 HISTORY_BYTES = 2 * 1024 * 1024
+SMALLEST = (40, 12)
+"""No pane is made smaller than this, so that an agent's dialogs stay readable."""
+SPARE = 6
+"""The columns and the rows by which a pane may be smaller than its panel."""
+_ALTERNATE_SCREEN = b"\x1b[?1049h"
 
 
 class Screen(NamedTuple):
@@ -69,43 +74,81 @@ def _capture_panes(screens: Sequence[Screen], history: int) -> dict[Screen, list
     return panes
 
 
-class Keyboard:
-    """Types into one worker's pane. Each method raises `Refused` where the worker has no window."""
+def history(screen: Screen, most_lines: int) -> list[str]:
+    """All that the worker has shown, also on the alternate screen, where tmux keeps no history."""
+    from dagmux.client.replay import scrolled_away
 
-    def __init__(self, run: Run, worker: Worker) -> None:
-        self._server, self._session, self._worker = Server(run.socket), run.session, worker
-        self._pane = ""
+    lines, window = capture([screen], most_lines)[0], _window(screen)
+    try:
+        with open(screen.log or os.devnull, "rb") as log:
+            start = log.read(SCREEN_BYTES)
+            log.seek(max(0, log.seek(0, os.SEEK_END) - HISTORY_BYTES))
+            output = log.read(HISTORY_BYTES)
+    except OSError:
+        return lines[-most_lines:]
+    if window.is_alternate if window else _ALTERNATE_SCREEN in start + output:
+        earlier, last = scrolled_away(output.decode(errors="replace"), window.rows if window else SIZE[1])
+        lines = earlier + (capture([screen])[0] if window else last)
+    return lines[-most_lines:]
 
-    def press(self, key: str) -> None:
-        """Press a key that is not plain text, by tmux's name for it, such as `Enter` or `C-c`."""
-        self._send_keys(key)
 
-    def type(self, character: str) -> None:
-        if character == ";":
-            # A semicolon goes by its code, since tmux takes a lone one for the start of another command.
-            self._send_keys("-H", "3b")
-        else:
-            self._send_keys("-l", "--", character)
+def fit(screen: Screen, columns: int, rows: int | None) -> bool:
+    """Size the worker's pane to a panel, and say whether it changed. With `rows` None it is only narrowed.
 
-    def paste(self, text: str) -> None:
-        import tempfile
+    A pane is left alone while it fits with little to spare, while someone is attached, and while another
+    cockpit that has sized it is open. So nothing resizes it back and forth.
+    """
+    window = _window(screen)
+    if window is None or window.is_taken:
+        return False
+    columns = max(columns, SMALLEST[0])
+    if rows is None:
+        columns, rows = min(columns, window.columns), window.rows
+    rows = max(rows, SMALLEST[1])
+    if 0 <= columns - window.columns <= SPARE and 0 <= rows - window.rows <= SPARE:
+        return False
+    target = ("-t", str(screen.pane))
+    with suppress(DagmuxError):  # The pane may go at any moment.
+        Server(screen.socket).change(
+            ["resize-window", *target, "-x", str(columns), "-y", str(rows)],
+            # `resize-window` also fixes the size, and whoever attaches should get the whole terminal.
+            ["set-option", "-wu", *target, "window-size"],
+            ["set-option", "-w", *target, "@dagmux_sized_by", str(os.getpid())],
+        )
+    return True
 
-        buffer = ("-b", f"dagmux-typed-{os.getpid()}")
-        # The text goes through a file, since tmux takes commands of 16 KB at most.
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            paste = ("paste-buffer", "-p", "-d", *buffer, "-t", self._find_pane())
-            self._server.cmd("load-buffer", *buffer, literal(file.name), ";", *paste)
 
-    def _send_keys(self, *words: str) -> None:
-        self._server.cmd("send-keys", "-t", self._find_pane(), *words)
+class _Window(NamedTuple):
+    columns: int
+    rows: int
+    is_alternate: bool
+    is_taken: bool
+    """Whether its size is for someone else to say."""
 
-    def _find_pane(self) -> str:
-        # The pane is found by its tag: once the server has restarted, a stored id may be another's pane.
-        if not self._pane:
-            pane = Session(self._server, self._session).find().workers.get(self._worker.id)
-            if pane is None:
-                raise Refused(f"`{self._worker.task}` has no window now.")
-            self._pane = pane.id
-        return self._pane
+
+def _window(screen: Screen) -> _Window | None:
+    """The window of the worker's pane, unless that is gone."""
+    own = is_own(screen.run_mark, screen.tag) if screen.run_mark and screen.tag else "#{!=:#{pane_id},}"
+    names = ("pane_width", "pane_height", "alternate_on", "session_attached", "window_panes", "window-size")
+    fields = "	".join([own, *(f"#{{{name}}}" for name in names), "#{@dagmux_sized_by}", "."])
+    try:
+        lines = (
+            Server(screen.socket).cmd("display-message", "-p", "-t", screen.pane, fields)
+            if screen.pane
+            else []
+        )
+    except DagmuxError:
+        return None
+    match lines[0].split("	") if lines else []:
+        case ["1", columns, rows, alternate, attached, panes, sizing, sized_by, _]:
+            is_taken = attached != "0" or panes != "1" or sizing == "manual" or _is_another_process(sized_by)
+            return _Window(int(columns), int(rows), alternate == "1", is_taken)
+    return None
+
+
+def _is_another_process(pid: str) -> bool:
+    try:
+        os.kill(int(pid), 0)  # Signal 0 only asks whether the process exists.
+    except (ValueError, OSError):
+        return False
+    return int(pid) != os.getpid()

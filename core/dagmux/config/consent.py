@@ -87,6 +87,7 @@ HARMLESS = frozenset({
     "agents.interactive", "agents.model", "agents.max_slots", "agents.fallback", "agents.limit_tries",
     "agents.limit_minutes",
     "alerts.bell", "alerts.desktop", "memory.brief_bytes", "tmux.socket", "ui.theme", "ui.ascii",
+    "ui.resize_panes", "ui.next_review",
 })  # fmt: skip
 """These settings run nothing, and leave every decision with the operator."""
 

@@ -85,6 +85,8 @@ class TmuxConfig(Section, frozen=True):
 class UiConfig(Section, frozen=True):
     theme: str | None = None
     ascii: bool = False
+    resize_panes: bool = True
+    next_review: bool = True
 
 
 class Config(Section, frozen=True):

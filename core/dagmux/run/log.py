@@ -16,6 +16,8 @@ from dagmux.run.evidence import RUNG_GIT
 from dagmux.run.kinds import DecisionKind, LockPhase, MessageKind, ReworkCause, RunState, SplitMode
 
 Verdict = Literal["yes", "no", "answer", "gone"]
+LONGEST_TURN = 2000
+"""The characters of a message, or of an agent's answer, that the log keeps."""
 
 
 class _Event(Struct, frozen=True, tag_field="event"):
@@ -99,6 +101,13 @@ class MessageDelivered(_Event, frozen=True, tag="delivered"):
 
     def describe(self, text: str) -> str:
         return f"{text} delivered"
+
+
+class Said(_Event, frozen=True, tag="said"):
+    """An agent ended its turn, or reported done, with these words."""
+
+    def describe(self, text: str) -> str:
+        return f"said: {text}"
 
 
 class ChecksEnded(_Event, frozen=True, tag="check"):
@@ -185,6 +194,7 @@ LogEvent = (
     | LockChanged
     | MessageSent
     | MessageDelivered
+    | Said
     | ChecksEnded
     | SentBack
     | Conflicted

@@ -15,7 +15,7 @@ from dagmux_tui.live.sender import RequestSender
 from dagmux_tui.live.workers import previewed
 from dagmux_tui.text import wording
 from dagmux_tui.text.spans import Line, width
-from dagmux_tui.widgets.pane import PaneView
+from dagmux_tui.widgets.pane import PaneView, Sizing
 from dagmux_tui.widgets.text_views import FixedRows
 
 
@@ -96,9 +96,10 @@ class RunPage(Page):
         """The task that `attach` means on this page."""
         raise NotImplementedError
 
-    def show_pane(self, view: PaneView, task: str) -> None:
+    def show_pane(self, view: PaneView, task: str, sizing: Sizing) -> None:
         """Point a view at the task's pane, or at its log once the window has gone."""
         if worker := previewed(self.run, task):
+            view.sizing = sizing if self.cockpit.ui.resize_panes else "keep"
             view.watch_screen(self.handle.screen(self.run, worker))
 
     async def decide(self, waiting: Waiting | None = None) -> None:

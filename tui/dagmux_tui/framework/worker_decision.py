@@ -44,7 +44,7 @@ class WorkerDecisionPage(TextDecisionPage):
         self._pane.display = self.shows_pane()
         self.text_view.set_class(not self._pane.display, "-alone")
         self._pane.border_title = rich_text(self, joined(wording.status_facts(status, task)))
-        self.show_pane(self._pane, task)
+        self.show_pane(self._pane, task, "narrow")
 
     def shows_pane(self) -> bool:
         """Whether the pane has anything that `message` has not."""

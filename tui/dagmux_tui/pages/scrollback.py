@@ -4,13 +4,14 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from dagmux.base.columns import counted
-from dagmux.client.screens import capture
+from dagmux.client.screens import history
 from dagmux.run.query.status import Status
 from dagmux_tui.framework.dialogs import Prompt
 from dagmux_tui.framework.task_actions import TaskActionsPage
 from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
+from dagmux_tui.live.workers import previewed
 from dagmux_tui.text import wording
 from dagmux_tui.text.clipping import clip
 from dagmux_tui.text.spans import DOT, line
@@ -64,10 +65,9 @@ class ScrollbackPage(TaskActionsPage):
         self._transcript.slide(direction)
 
     def action_reload(self) -> None:
-        screen = self.handle.screen(self.run, self.handle.started_worker(self.run, self._subject))
-        self.fetch(
-            lambda: trimmed(parse(capture([screen], MOST_LINES)[0][-MOST_LINES:])), self._take, "lines"
-        )
+        worker = previewed(self.run, self._subject) or self.handle.started_worker(self.run, self._subject)
+        screen = self.handle.screen(self.run, worker)
+        self.fetch(lambda: trimmed(parse(history(screen, MOST_LINES))), self._take, "lines")
 
     async def action_filter(self) -> None:
         search = self._search

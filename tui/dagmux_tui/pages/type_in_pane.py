@@ -1,11 +1,12 @@
 """Typing straight into the previewed pane. The screen beneath stays in view."""
 
-from collections.abc import Callable
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 from textual import events
 
 from dagmux.base.text import plain
+from dagmux.client.keyboard import Input, Key, Pasted, Typed
 from dagmux.errors import DagmuxError
 from dagmux_tui.framework.run_page import RunPage
 from dagmux_tui.keys.actions import Action, ActionSet
@@ -51,6 +52,7 @@ class TypeInPanePage(RunPage):
         self._frame = next(node for node in view.ancestors_with_self if node.has_class("panel"))
         self._keyboard = self.handle.keyboard(self.run, worker)
         self._executor = ThreadPoolExecutor(1, "typing")
+        self._gathered: deque[Input] = deque()
 
     def on_mount(self) -> None:
         self._frame.add_class("-typing")
@@ -65,28 +67,32 @@ class TypeInPanePage(RunPage):
     async def take_key(self, event: events.Key) -> bool:
         if not await super().take_key(event):
             if name := tmux_key(event.key):
-                self._send(self._keyboard.press, name)
+                self._send(Key(name))
             elif event.is_printable and event.character:
-                self._send(self._keyboard.type, event.character)
+                self._send(Typed(event.character))
         return True
 
     def take_paste(self, text: str) -> bool:
         if text := plain(text.replace("\r\n", "\n").replace("\r", "\n")):
-            self._send(self._keyboard.paste, text)
+            self._send(Pasted(text))
         return True
 
     def action_stop_typing(self) -> None:
         self.cockpit.close(self)
 
-    def _send(self, how: Callable[[str], None], what: str) -> None:
-        """Send input off the UI thread, after all that was typed before it."""
-        cockpit = self.cockpit
+    def _send(self, piece: Input) -> None:
+        """Send input off the UI thread. What gathers while one call is under way goes in the next."""
+        cockpit, gathered = self.cockpit, self._gathered
+        gathered.append(piece)
 
         def send() -> None:
+            if not gathered:
+                return
             try:
-                how(what)
+                self._keyboard.send([gathered.popleft() for _ in range(len(gathered))])
                 cockpit.call_later(self._view.poke)
-            except DagmuxError as error:
+            except (DagmuxError, OSError) as error:
+                gathered.clear()
                 cockpit.call_later(cockpit.toast, str(error), "error")
                 cockpit.call_later(cockpit.close, self)
 

@@ -3,11 +3,12 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from textual.strip import Strip
 from textual.widget import Widget
 
-from dagmux.client.screens import Screen, capture
+from dagmux.client.screens import Screen, capture, fit
 from dagmux_tui.widgets.ansi import Line, parse, text_of, trimmed
 from dagmux_tui.widgets.canvas import Canvas, strip_of
 from dagmux_tui.widgets.repaint import in_view
@@ -19,6 +20,13 @@ QUIET_SECONDS = 1.0
 """The pause between two captures grows to this while nothing is printed."""
 UNLOGGED_SECONDS = 5.0
 """A pane whose log has not grown is still captured this often: it may be resized, or its log full."""
+STEADY_SECONDS = 0.3
+"""A pane is sized once its panel has stood still this long, so not for each step of a drag or a cursor."""
+REFIT_SECONDS = 4.0
+"""The size is checked again this often, since whoever attaches changes it."""
+
+Sizing = Literal["keep", "narrow", "fit"]
+"""What a view does to its pane: nothing, narrow it where lines would be cut, or give it the view's size."""
 
 
 class Feed:
@@ -53,6 +61,8 @@ class Feed:
     async def _capture_due(self) -> int:
         """Bring the panes up to date, and say how many rows that changed."""
         panes = self._panes() if in_view(self._owner) else ()
+        for pane in panes:
+            await pane.fit_if_due()
         due = [(pane, pane.source) for pane in panes if pane.source and pane.is_due()]
         if not due:
             return 0
@@ -62,7 +72,7 @@ class Feed:
 
 
 class PaneView(Canvas):
-    """The end of a worker's screen, cropped to fit. The agent's own window is never resized."""
+    """The end of a worker's screen, cropped where the pane is larger than the view."""
 
     DEFAULT_CSS = "PaneView { overflow: hidden hidden; }"
 
@@ -81,12 +91,18 @@ class PaneView(Canvas):
         self._stamp: int | None = None
         self._captured_at = 0.0
         self._unlogged = False
+        self.sizing: Sizing = "keep"
+        self._fit_for: object = None
+        self._fit_at = 0.0
 
     def on_mount(self) -> None:
         if self._runs_feed:
             self._feed.start()
 
     def on_show(self) -> None:
+        self._feed.wake()
+
+    def on_resize(self) -> None:
         self._feed.wake()
 
     def watch_screen(self, source: Screen | None) -> None:
@@ -100,6 +116,17 @@ class PaneView(Canvas):
         """Capture at once, as after a key was typed into the pane."""
         self._captured_at = -UNLOGGED_SECONDS
         self._feed.wake()
+
+    async def fit_if_due(self) -> None:
+        (columns, rows), now = self.size, time.monotonic()
+        if self.sizing == "keep" or not (self.source and self.source.pane and rows):
+            return
+        if (self.source, self.size) != self._fit_for:
+            self._fit_for, self._fit_at = (self.source, self.size), now + STEADY_SECONDS
+        elif now >= self._fit_at:
+            self._fit_at = now + REFIT_SECONDS
+            if await asyncio.to_thread(fit, self.source, columns, rows if self.sizing == "fit" else None):
+                self.poke()
 
     def is_due(self) -> bool:
         if not (self.source and self.size.height):

@@ -104,6 +104,8 @@ def _done(draft: Draft, worker: Worker, done: reports.Done) -> str:
         raise Refused("Your plan has not been approved yet.", "Wait for the message that says so.")
     elif progress.state not in ("approved", "merged"):
         raise Refused(f"`{task}` is {progress.state}.")
+    if said := one_line(done.summary, log.LONGEST_TURN):
+        draft.log(log.Said(), task, said)
     return f"`{task}` is reported done. If it is sent back, or there is a next task, a message will say so."
 
 

@@ -32,6 +32,8 @@ def observed(draft: Draft, worker: Worker, request: str, report: reports.Observe
         _spend(draft, worker, report.usage)
     if report.activity and report.activity != "dead":
         _change(draft, worker, report.activity, report, request if report.relay else "")
+    if said := one_line(report.final, log.LONGEST_TURN):
+        draft.log(log.Said(), worker.task, said)
     # Last words from before a message that is still unread say nothing of the work that it asks for.
     if report.final and not any(message.kind in NEW_WORK for message in _unread(draft, worker)):
         gsd_markers.apply(draft, draft.run.workers[worker.id], report.final)

@@ -77,7 +77,7 @@ def send_message(
     id = f"{draft.next_serial():09}"
     draft.put("messages", id, Message(id, worker, task, kind, text, draft.now, reply_to, ok))
     draft.add_job(lanes.WorkerLane(worker), jobs.Deliver(id))
-    draft.log(log.MessageSent(id, kind), task, one_line(text) or ("yes" if ok else "no"))
+    draft.log(log.MessageSent(id, kind), task, one_line(text, log.LONGEST_TURN) or ("yes" if ok else "no"))
 
 
 def send_work(

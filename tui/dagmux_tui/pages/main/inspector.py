@@ -15,7 +15,7 @@ from dagmux.run.query.status import Status
 from dagmux.run.state import Run
 from dagmux_tui.framework.run_page import RunPage
 from dagmux_tui.live.run import LiveRun
-from dagmux_tui.text import wording
+from dagmux_tui.text import conversation, wording
 from dagmux_tui.text.marks import task_note
 from dagmux_tui.text.spans import Line, Para, fitted, joined, line, markdown, paragraphs, width
 from dagmux_tui.widgets.canvas import Direction
@@ -26,7 +26,7 @@ from dagmux_tui.widgets.text_views import FixedRows, Row, TextView, rich_text
 if TYPE_CHECKING:
     from dagmux_tui.widgets.diff import DiffView
 
-TABS = ("Pane", "Diff", "Brief", "Log")
+TABS = ("Pane", "Diff", "Brief", "Talk", "Log")
 _DIFF_SECONDS = 3
 """How often the diff of a task at work is taken anew while it is in view."""
 _LOG_ENTRIES = 500
@@ -62,12 +62,15 @@ class Inspector(Titled):
             return
         self._about.show([Row(wording.named(status, task, self.size.width - 4))])
         facts = Para(fitted(wording.status_facts(status, task), self.size.width - 5, least=1), line("  "))
-        self._reason.show([facts._replace(crop=True), *wording.reason(status, task)])
+        entries = self._page.live.follower.log.get(task, [])[-_LOG_ENTRIES:]
+        said = conversation.last_message(entries) if self.tab == "Pane" else []
+        self._reason.show([facts._replace(crop=True), *wording.reason(status, task), *said])
         if (task, self.tab, self._page.live) != self._shown:
             self._shown, self._loaded, self._loading = (task, self.tab, self._page.live), None, False
             self._text_view.move("first")
-        if self.tab == "Log":
-            entries = self._page.live.follower.log.get(task, [])[-_LOG_ENTRIES:]
+        if self.tab == "Talk":
+            self._show_text(conversation.whole(run.tasks[task], entries), follow=True)
+        elif self.tab == "Log":
             self._show_text(
                 wording.log(entries) or paragraphs("Nothing has happened yet.", "muted"), follow=True
             )
@@ -75,7 +78,7 @@ class Inspector(Titled):
             self._show_text([Para(), *wording.outline(run, run.tasks[task])])
         elif self.tab == "Pane":
             if self._page.cockpit.warm:
-                self._page.show_pane(self.pane, task)
+                self._page.show_pane(self.pane, task, "fit")
             self._reveal(self.pane)
         else:
             if self._loaded is None:

@@ -62,7 +62,7 @@ async def test_the_terminal_theme_sends_only_the_terminals_own_colours(desk):
         *range(16)
     }
     assert any(style.reverse for style in own)
-    assert [style.color.number for text, style in pieces if text == "worker 38;5;230"][0] == 230
+    assert {style.color.number for text, style in pieces if text == "worker 38;5;230"} == {230}
 
 
 @pytest.mark.parametrize("theme", ["midnight", "terminal"])

@@ -49,11 +49,13 @@ def own_theme(text, name="mine"):
 def test_a_built_in_theme_is_whole_readable_and_documented(name):
     colours = tomllib.loads((ROOT / "themes" / f"{name}.toml").read_text())["colors"]
     assert tuple(colours) == Colours.__struct_fields__
+    assert f"`{name}`" in (ROOT / "docs" / "themes.md").read_text()
+    if name == "terminal":  # Its contrast is that of the terminal's palette.
+        return
     least = 7 if name == "high-contrast" else 4.5
     for meaning in colours.keys() - {"background", "surface", "selection", "faint"}:
         assert contrast(colours[meaning], colours["background"]) >= least, meaning
         assert contrast(colours[meaning], colours["selection"]) >= 3, meaning
-    assert f"`{name}`" in (ROOT / "docs" / "themes.md").read_text()
 
 
 def test_the_colour_blind_theme_keeps_its_states_apart_without_red_and_green():
@@ -94,6 +96,7 @@ def test_a_theme_takes_what_it_leaves_out_from_the_one_that_it_extends():
         ('[colors]\n\ntext = "red"', "mine.toml:3: `text` is `red`, which is not a colour"),
         ('extends = "mine"', "mine.toml:1: `extends` names `mine`, which is not a built-in theme"),
         ("[colours]", "mine.toml:1: unknown key `colours`\nDid you mean `colors`?"),
+        ('[colors]\ntext = "ansi_red"', "`text` is `ansi_red`, which needs the terminal's own background"),
         ("[colors", "mine.toml:1: not valid TOML"),
     ],
 )

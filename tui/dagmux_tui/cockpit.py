@@ -23,6 +23,7 @@ from dagmux_tui.keys.keymap import Keymap
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.live.watcher import RunWatcher
 from dagmux_tui.pages import action_sets, page_class
+from dagmux_tui.text.plain_words import in_plain_words
 from dagmux_tui.theme.manager import ThemeManager
 from dagmux_tui.theme.styles import ThemeStyles
 from dagmux_tui.widgets.repaint import in_view
@@ -190,7 +191,7 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
     def toast(self, text: str, severity: SeverityLevel = "information") -> None:
         """Show a toast, until the next key or toast at most."""
         self._dismiss_toasts()
-        lines = plain(text)[:2000].splitlines()
+        lines = in_plain_words(plain(text))[:2000].splitlines()
         shown = "\n".join([*lines[:_TOAST_LINES], "…"] if len(lines) > _TOAST_LINES else lines)
         seconds = _TOAST_SECONDS[severity] + len(shown) / 40
         if severity == "error":

@@ -10,6 +10,7 @@ from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import ActionSet
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text.clipping import clip_name, fit
+from dagmux_tui.text.plain_words import in_plain_words
 from dagmux_tui.text.spans import Para, joined, line, section, table
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.text_views import FixedRows, Row, TextView
@@ -37,7 +38,7 @@ class ReportPage(RunPage):
         self._text_view.move(direction)
 
     def _show(self, report: Report) -> None:
-        paras = [*table(summary(report).items()), Para()]
+        paras = [*table((in_plain_words(name), value) for name, value in summary(report).items()), Para()]
         widest = max(_WIDEST, self.app.size.width - 66)
         for title, rows in tables(report).items():
             widths = [min(widest, max(map(cell_len, column))) for column in zip(*rows, strict=True)]

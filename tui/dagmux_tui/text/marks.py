@@ -7,6 +7,7 @@ from dagmux.plan.model import TaskState
 from dagmux.run import causes
 from dagmux.run.query.status import Status
 from dagmux.run.state import Activity, DecisionKind, RunState
+from dagmux_tui.text.plain_words import in_plain_words
 
 
 class Mark(NamedTuple):
@@ -125,4 +126,4 @@ def task_note(status: Status, task: str) -> str:
 def task_reason(status: Status, task: str) -> str:
     """Why a task waits or failed, or what it wants of the operator; empty while it simply works."""
     piece = proposed_by(status, task)
-    return gist(status.reason(task)) or (piece and f"needs you: wants to split off {piece}")
+    return in_plain_words(gist(status.reason(task))) or (piece and f"needs you: wants to split off {piece}")

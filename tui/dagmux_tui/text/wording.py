@@ -15,6 +15,7 @@ from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Entry, Run, Usage
 from dagmux_tui.text.clipping import clip, clip_name
 from dagmux_tui.text.marks import cause_name, task_mark, task_reason
+from dagmux_tui.text.plain_words import in_plain_words
 from dagmux_tui.text.spans import Line, Para, code_spans, joined, line, markdown, paragraphs, section, table
 
 _SHORTEST_TITLE = 12
@@ -175,7 +176,7 @@ def checks(results: Sequence[CheckResult], *, crop: bool = False) -> list[Para]:
     """Each check with its output, those that failed first."""
     paras = []
     for check in sorted(results, key=lambda check: check.passed):
-        paras += [Para(verdict(check)), *paragraphs(check.output, "muted", line("  "))]
+        paras += [Para(verdict(check)), *paragraphs(in_plain_words(check.output), "muted", line("  "))]
     return section("Checks", [para._replace(crop=crop) for para in paras])
 
 
@@ -185,14 +186,15 @@ def bullets(items: Sequence[str], glyph: str = "·", style: str = "muted") -> li
 
 def warnings(items: Sequence[str]) -> list[Para]:
     return [
-        Para(code_spans(one_line(item, 600), "attention"), line(("! ", "bold attention"))) for item in items
+        Para(code_spans(in_plain_words(one_line(item, 600)), "attention"), line(("! ", "bold attention")))
+        for item in items
     ]
 
 
 def log(entries: Sequence[Entry]) -> list[Para]:
     return [
         Para(
-            line((one_line(entry.text, 1000), _LOG_MEANINGS.get(entry.kind, "text"))),
+            line((in_plain_words(one_line(entry.text, 1000)), _LOG_MEANINGS.get(entry.kind, "text"))),
             line((time.strftime("%H:%M:%S  ", time.localtime(entry.time)), "muted")),
         )
         for entry in entries

@@ -12,6 +12,11 @@ from dagmux.config.load import user_config_path
 from dagmux.errors import Invalid
 
 DEFAULT = "midnight"
+TERMINAL_DEFAULT = "ansi_default"
+"""A theme with this background leaves its colours to the terminal."""
+_OF_THE_TERMINAL = re.compile("ansi_(default|(bright_)?(black|red|green|yellow|blue|magenta|cyan|white))")
+_ATTRIBUTES = {"selection": "reverse", "faint": "dim"}
+"""Such a theme may give these meanings an attribute in place of a colour."""
 
 
 class Colours(Struct, frozen=True):
@@ -84,7 +89,7 @@ def read_theme(path: Path) -> ThemeFile:
         if key not in meanings:
             hint = nearest(meaning, meanings) or f"The colours are: {', '.join(meanings)}."
             raise document.error(("colors", key), f"unknown colour `{meaning}`", hint)
-        if not re.fullmatch("#[0-9a-fA-F]{6}", value):
+        if not (re.fullmatch("#[0-9a-fA-F]{6}", value) or _is_the_terminals(key, value)):
             message = f"`{meaning}` is `{one_line(value, 40)}`, which is not a colour"
             raise document.error(("colors", key), message, 'Write six hex digits, as in "#7aa2f7".')
     bases = _files(built_in_folder())
@@ -95,7 +100,15 @@ def read_theme(path: Path) -> ThemeFile:
     if len(colours) < len(meanings):
         base = read_theme(bases[file.extends]).colours
         colours = {meaning: getattr(base, meaning) for meaning in meanings} | colours
+    if colours["background"] != TERMINAL_DEFAULT:
+        for key in (key for key, value in colours.items() if _is_the_terminals(key, value)):
+            message = f"`{key}` is `{colours[key]}`, which needs the terminal's own background"
+            raise document.error(("colors",), message, 'Write `extends = "terminal"`, and no `background`.')
     return ThemeFile(path.stem, one_line(file.description), Colours(**colours))
+
+
+def _is_the_terminals(meaning: str, value: str) -> bool:
+    return bool(_OF_THE_TERMINAL.fullmatch(value)) or _ATTRIBUTES.get(meaning) == value
 
 
 def _files(folder: Path) -> dict[str, Path]:

@@ -1,15 +1,17 @@
-"""ASCII mode and NO_COLOR, applied to each line on its way out, so that no widget needs to know of them."""
+"""What is done to each line on its way out, so that no widget needs to know: contrast, NO_COLOR and ASCII."""
 
 import unicodedata
 from functools import cache, lru_cache
 
 from rich.cells import cell_len
+from rich.color import Color as RichColor
 from rich.segment import Segment
 from rich.style import Style
 from textual.color import Color
 from textual.filter import LineFilter
 
-from dagmux_tui.theme.styles import ThemeStyles
+from dagmux_tui.theme.contrast import readable
+from dagmux_tui.theme.styles import STAND_INS, ThemeStyles
 
 _PAIRS = (
     "○o ●* ≡P ◐% ◆R ▲^ ✓V ⊘/ ✗x ■B ◔p ◌. ▣D ◇z ≈~ ◷T †X ⊠L ►> ↳Y ⇣v ‖= "
@@ -17,6 +19,8 @@ _PAIRS = (
     "‘' ’' “\" ”\" ━= ═= ╸= ╺= ╴- ╶- █# ▓# ▒: ░. ▌| ▐| ▏| ▎| ▕| ▊| ▁_ ▇# ▅% ▃+ ▔- ▀- ▄- ⊞+ ⊟-"
 )
 _ASCII = {pair[0]: pair[1] for pair in _PAIRS.split()}
+_DRAWING = " " + "".join(map(chr, range(0x2500, 0x25A0)))
+"""Lines, boxes and blocks are not read, so they may stay faint."""
 
 
 def to_ascii(text: str) -> str:
@@ -55,6 +59,44 @@ class Ascii(LineFilter):
             segment if segment.text.isascii() else Segment(to_ascii(segment.text), segment.style)
             for segment in segments
         ]
+
+
+class Readable(LineFilter):
+    """Gives all text enough contrast, whatever colours a theme, a diff or a worker has put together."""
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [
+            Segment(text, _with_contrast(style, background) if style and text.strip(_DRAWING) else style)
+            for text, style, _ in segments
+        ]
+
+
+@lru_cache(2048)
+def _with_contrast(style: Style, background: Color) -> Style:
+    if style.color is None:
+        return style
+    behind = (style.bgcolor or background.rich_color).get_truecolor()
+    return style + Style(color=RichColor.from_triplet(readable(style.color.get_truecolor(), behind)))
+
+
+class TerminalColours(LineFilter):
+    """Turns the stand-ins of a theme that uses the terminal's colours into reverse video and dim lines."""
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [
+            Segment(text, style and _with_attributes(style, is_drawing=not text.strip(_DRAWING)))
+            for text, style, _ in segments
+        ]
+
+
+@lru_cache(1024)
+def _with_attributes(style: Style, *, is_drawing: bool) -> Style:
+    colour, background = (one and one.get_truecolor().hex for one in (style.color, style.bgcolor))
+    if background == STAND_INS["reverse"]:
+        return style + Style(color="default", bgcolor="default", reverse=True)
+    if colour == STAND_INS["dim"]:
+        return style + Style(color="default", dim=is_drawing)
+    return style
 
 
 class Colourless(LineFilter):

@@ -16,7 +16,7 @@ from dagmux.config.model import UiConfig
 from dagmux.errors import DagmuxError
 from dagmux_tui import textual_private
 from dagmux_tui.theme.files import DEFAULT, Colours, ThemeFile, load_theme, user_folder
-from dagmux_tui.theme.filters import Ascii, Colourless
+from dagmux_tui.theme.filters import Ascii, Colourless, Readable, TerminalColours
 from dagmux_tui.theme.styles import ThemeStyles, default_styles
 
 SETTLE_SECONDS = 0.1
@@ -93,12 +93,16 @@ class ThemeManager:
         app.set_reactive(App.ansi_theme_dark, terminal)
         app.set_reactive(App.ansi_theme_light, terminal)
         # Textual's own filter for NO_COLOR still sends greys.
-        replaced = (ANSIToTruecolor, Monochrome, Colourless, Ascii)
+        replaced = (ANSIToTruecolor, Monochrome, Colourless, Ascii, Readable, TerminalColours)
         filters = textual_private.line_filters(app)
         others = [one for one in filters if not isinstance(one, replaced)]
-        filters[:] = [ANSIToTruecolor(terminal), *others]
+        filters[:] = [ANSIToTruecolor(terminal, enabled=not theme_styles.uses_terminal), *others]
+        if theme_styles.uses_terminal:
+            filters.append(TerminalColours())
         if theme_styles.no_color:
             filters.append(Colourless(theme_styles))
+        elif not theme_styles.uses_terminal:
+            filters.append(Readable())
         if theme_styles.ascii:
             filters.append(Ascii())
         if self._applied == 1:
@@ -131,7 +135,7 @@ def _on_save(loop: asyncio.AbstractEventLoop, saved: Callable[[str], None]) -> C
 
 
 def _textual_theme(name: str, theme_styles: ThemeStyles) -> Theme:
-    c = theme_styles.file.colours
+    c = Colours(*map(theme_styles.colour, Colours.__struct_fields__))
     taken = ("background", "surface", "accent")
     variables = {
         meaning: theme_styles.colour(meaning) for meaning in Colours.__struct_fields__ if meaning not in taken
@@ -146,6 +150,8 @@ def _textual_theme(name: str, theme_styles: ThemeStyles) -> Theme:
         (c.background, "scrollbar-corner-color input-cursor-foreground"),
     ):
         variables |= dict.fromkeys(names.split(), colour)
+    if theme_styles.uses_terminal:
+        variables |= {"ansi-background": c.background, "ansi-foreground": c.text}
     return Theme(
         name,
         primary=c.accent,
@@ -160,6 +166,7 @@ def _textual_theme(name: str, theme_styles: ThemeStyles) -> Theme:
         panel=c.surface,
         dark=theme_styles.dark,
         variables=variables,
+        ansi=theme_styles.uses_terminal,
     )
 
 

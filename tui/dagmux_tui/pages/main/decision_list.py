@@ -9,6 +9,7 @@ from dagmux_tui.live.queue import Waiting
 from dagmux_tui.text import wording
 from dagmux_tui.text.clipping import clip_name
 from dagmux_tui.text.marks import DECISIONS, cause_name
+from dagmux_tui.text.plain_words import in_plain_words
 from dagmux_tui.text.spans import Line, line, width
 from dagmux_tui.widgets.text_views import Row, RowList
 
@@ -46,7 +47,7 @@ def _row(waiting: Waiting, name: Line, column: int, cells: int) -> Row:
         *name,
         " " * (column - width(name) + 2),
         (f"{kind}  " if kind and about else kind, meaning),
-        (one_line(about), "muted"),
+        (in_plain_words(one_line(about)), "muted"),
     )
     age = f"{duration(status.now - decision.opened)} " if cells >= _WITH_AGES else ""
     return Row(left, line((age, "muted")), waiting.key)

@@ -16,6 +16,7 @@ from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.pages.start.plan_actions import FORMAT, PARALLEL, PlanActionsPage
+from dagmux_tui.text.plain_words import in_plain_words
 from dagmux_tui.text.spans import Line, Para, code_spans, joined, line, paragraphs, section, table
 from dagmux_tui.widgets.text_views import TextView
 
@@ -87,7 +88,9 @@ def _facts(run: Run, format_key: str) -> list[Para]:
     apart = ("left_out", "kept_reader", "reordered", "long_chain")
     findings = [finding for finding in run.setup.findings if finding.kind not in apart]
     findings.sort(key=lambda finding: list(_LEVELS).index(finding.level))
-    found = [Para(code_spans(one_line(f.message, 1000)), line(_LEVELS[f.level])) for f in findings]
+    found = [
+        Para(code_spans(in_plain_words(one_line(f.message, 1000))), line(_LEVELS[f.level])) for f in findings
+    ]
     reading = "" if run.setup.format == "toml" else describe(run.setup.format)
     if reading:
         reading += f" {format_key} reads it another way."

@@ -1,13 +1,14 @@
 """Listing and removing the files of a worktree that git does not track, the ignored ones included."""
 
 import os
-import shutil
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from dagmux.base import folders
+from dagmux.errors import DagmuxError
 from dagmux.git.command import Git
 
 Stamp = tuple[int, int]
@@ -47,12 +48,14 @@ class Untracked:
 
     def remove(self, path: str) -> None:
         """Remove a file, a link or a whole folder."""
+        target = self.root / path
         if stamp(self.root, path) != FOLDER:
-            (self.root / path).unlink(missing_ok=True)
-            return
-        for _ in self._walk(path, lambda _: False):  # The walk makes each folder writable.
-            pass
-        shutil.rmtree(self.root / path)
+            _unlock(str(target.parent))
+            target.unlink(missing_ok=True)
+        elif os.access(target, os.R_OK) and not os.listdir(target):  # This spares a process.
+            target.rmdir()
+        elif problem := folders.remove(target):
+            raise DagmuxError(f"The gates' worktree cannot be cleared: {problem}", f"Remove {target}.")
 
 
 def stamp(root: Path, path: str) -> Stamp | None:

@@ -1,5 +1,8 @@
 """What the built-in merge joins in each language, with either side as ours."""
 
+import subprocess
+import sys
+
 import pytest
 
 from dagmux.merge.structured import merge
@@ -7,6 +10,22 @@ from dagmux.merge.structured import merge
 # The file's name, its text with a hole, and what fills the hole in the base, ours, theirs and the result.
 # Without a result, the two sides' additions follow one another.
 JOINED = {
+    "python: an upper-case suffix": (
+        "M.PY",
+        "import a\n@@",
+        "",
+        "import c\n",
+        "import b\n",
+        "import b\nimport c\n",
+    ),
+    "python: two modules of one package": (
+        "m.py",
+        "import a\n@@",
+        "",
+        "import x.c\n",
+        "import x.b\n",
+        "import x.b\nimport x.c\n",
+    ),
     "python: methods": (
         "m.py",
         "class A:\n    x = 1\n@@",
@@ -426,6 +445,14 @@ JOINED = {
         "## 1.10\n\n- B\n\n",
         "## 1.10\n\n- B\n\n## 1.9\n\n- A\n\n",
     ),
+    "changelog: one fix in two releases": (
+        "CHANGES.md",
+        "@@## 1.0\n",
+        "",
+        "## 1.1\n\n- Fix it\n\n",
+        "## 2.0\n\n- Fix it\n\n",
+        "## 2.0\n\n- Fix it\n\n## 1.1\n\n- Fix it\n\n",
+    ),
     "changelog: underlined releases": (
         "CHANGES.rst",
         "@@V 1.0\n-----\n",
@@ -470,3 +497,27 @@ def test_what_git_merges_inside_a_definition_is_kept(path):
         return ("".join(line % name for name in names) + "\n" + definition % numbers).encode()
 
     assert merge(path, file("k", 0, 0), file("km", 1, 0), file("kn", 0, 2)) == file("kmn", 1, 2)
+
+
+def test_many_tasks_register_themselves_in_one_package():
+    def package(names):
+        imports = "".join(f"from .{name} import {name.title()}\n" for name in sorted(names))
+        exports = "".join(f'    "{name.title()}",\n' for name in sorted(names))
+        kinds = ", ".join(f'"{name}"' for name in sorted(names))
+        return f"{imports}\n__all__ = [\n{exports}]\nKINDS = {{{kinds}}}\n".encode()
+
+    names = ["base", "toml", "csv", "xml", "ini", "yaml", "avro", "html"]
+    tip = base = package(names[:1])
+    for name in names[1:]:
+        tip = merge("__init__.py", base, tip, package(["base", name]))
+    assert tip == package(names)
+
+
+def test_only_the_grammar_of_the_file_is_loaded():
+    code = """
+import sys
+from dagmux.merge.structured import merge
+merge("a.go", b"", b"func A() {}", b"func B() {}")
+print(*{name.split(".")[0] for name in sys.modules if name.startswith("tree_sitter_")})
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "tree_sitter_go\n"

@@ -20,6 +20,7 @@ BODIES = {
     "neighbouring lines": ("a(1);|b(1);", "a(2);|b(1);", "a(1);|b(2);"),
     "neighbouring removals": ("a();|b();|c();", "b();|c();", "a();|c();"),
     "an edit beside a new statement": ("a(1);", "a(2);", "a(1);|b();"),
+    "a move and a removal": ("aa();|bb();|cc();|dd();", "bb();|cc();|dd();|aa();", "bb();|cc();|dd();"),
     "statements": ("a();", "a();|b();", "a();|c();"),
     "assignments": ("x = 1;", "x = 1;|y = 2;", "x = 1;|z = 3;"),
     "arguments": ("a(1);", "a(1, 2);", "a(1, 3);"),
@@ -57,6 +58,17 @@ NEIGHBOURS = [
     ("CHANGELOG.md", "## Next\n\n@@", "- a\n- b\n", "- a x\n- b\n", "- a\n- b y\n"),
 ]
 ORDERED = [
+    ("a.md", "1. Build\n@@", "", "1. Sign\n", "1. Upload\n"),
+    ("a.yml", "a: 1\n@@", "", "---\nb: 1\n", "c: 1\n"),
+    ("a.yml", "a:\n  x: 1\n@@", "", "  <<: *b\n", "  <<: *c\n"),
+    ("a.yml", "a: |\n  text\n@@", "", "  more\n", "  other\nb: 1\n"),
+    (
+        "A.cs",
+        "class A {\n#if X\nint a;\n@@}\n",
+        "int z;\n#endif\n",
+        "#endif\nint z;\n",
+        "int z;\nint b;\n#endif\n",
+    ),
     ("m.py", "MIDDLEWARE = [\n    'a',\n@@]\n", "", "    'b',\n", "    'c',\n"),
     ("m.py", "@a\n@@def f(): ...\n", "", "@b\n", "@c\n"),
     ("m.py", "class A(Z@@): ...\n", "", ", B", ", C"),
@@ -220,6 +232,7 @@ TWO_MEANINGS = [
     ),
 ]
 NEAR_COPIES = [
+    ("CHANGELOG.md", "@@## 1.0\n", "", "## Unreleased\n\n- Fix it\n\n", "## 1.1\n\n- Fix it\n\n"),
     ("m.py", "A = 1\n@@", "", "def load_user(): ...\n", "def loadUser(): ...\n"),
     (
         "m.py",

@@ -317,16 +317,22 @@ def _value(text: str) -> str:
 def _without_foreign_comments(source: bytes, node: Node, start: int, end: int) -> int:
     """Where `node` ends, less the closing comments that are indented no deeper than it is."""
     column = start - source.rfind(b"\n", 0, start) - 1
-    while (line := source.rfind(b"\n", start, end) + 1) > 0:
-        first = end - len(source[line:end].lstrip())
+    starts: list[tuple[int, int]] = []
+    top = end
+    while (line := source.rfind(b"\n", start, top) + 1) > 0:
+        first = top - len(source[line:top].lstrip())
         if source[first] != ord("#") or first - line > column:
             break
-        found = node.descendant_for_byte_range(first, first + 1)
-        if found is None or found.type != "comment":
+        top = line
+        while source[top - 1 : top].isspace():
+            top -= 1
+        starts.append((first, top))
+    # A line of a string may open with `#` too.
+    comments = {comment.start_byte for comment in _comments_after(node, top)} if starts else set()
+    for first, above in starts:
+        if first not in comments:
             break
-        end = line
-        while source[end - 1 : end].isspace():
-            end -= 1
+        end = above
     return end
 
 

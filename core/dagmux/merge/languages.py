@@ -508,7 +508,7 @@ CHANGELOG_HEADINGS = (
     r"|[^\n\d]*:)"
 )
 """The headings, and the labels of lists such as `* Server:`, that mean the same whoever adds them."""
-_RELEASE = r"([^\n]*(?:\d\.\d|\d{4}-\d\d-\d\d|(?i:unreleased))[^\n]*)"
+_RELEASE = r"([^\n]*(?:\d\.(?:\d|x\b)|\d{4}-\d\d-\d\d|(?i:unreleased))[^\n]*)"
 _CHANGELOG_BLOCKS = {
     **_MARKDOWN_BLOCKS,
     "list_item": (Member("key", when=r"[-*+] +([^\n]*:)\n\s+[-*+] "), _BULLET),

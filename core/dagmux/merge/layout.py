@@ -111,7 +111,11 @@ class _Spacing:
                 (gap for side in self._between for gap in side.values()), key=_size, default=self._default
             )
         # Two entries of one kind form one group, unless both were set apart.
-        return min(before + after, key=_size) if are_alike else max(before + after, key=_size)
+        gap = min(before + after, key=_size) if are_alike else max(before + after, key=_size)
+        if before and b"\n" in gap and b"\n" in before[0]:
+            # An entry keeps its own indentation.
+            return gap[: gap.rindex(b"\n")] + before[0][before[0].rindex(b"\n") :]
+        return gap
 
 
 def pick_space(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """Comparing and merging sequences of lines, as git does. It keeps what git merges inside a definition."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -122,6 +123,24 @@ def _edits(old: list[bytes], new: list[bytes]) -> dict[tuple[int, int, tuple[byt
                 last += 1
         edits[start, end, tuple(new[new_start:new_end])] = first, last
     return edits
+
+
+def revives(base: bytes, ours: bytes, theirs: bytes, result: bytes) -> bool:
+    """Whether `result` has a line more often than one side, though neither added such a line.
+
+    A line that one side moved and the other removed looks like a removal on both, and would come back.
+    A line that both moved would be there twice.
+    """
+    old, mine, other, merged = (
+        Counter(line.strip(b" \t\r,;|") for line in text.split(b"\n"))
+        for text in (base, ours, theirs, result)
+    )
+    return any(
+        min(mine[line], other[line]) < merged[line]
+        and max(mine[line], other[line]) <= count
+        and re.search(rb"\w\w", line)
+        for line, count in old.items()
+    )
 
 
 def touch(ours: list[Rows], theirs: list[Rows], apart: int = 1) -> bool:

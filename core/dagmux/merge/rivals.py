@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from functools import cache
 from itertools import pairwise
 
 from dagmux.merge import releases
@@ -179,19 +180,26 @@ def _is_copied_section(one: Features, two: Features) -> bool:
     return len(one & two) >= max(_MIN_WORDS, 0.7 * len(one | two))
 
 
-def refuse_rival_items(base: bytes, ours: bytes, theirs: bytes, result: bytes) -> None:
+def refuse_rival_items(language: Language, base: bytes, ours: bytes, theirs: bytes, result: bytes) -> None:
     """Raise `Contradiction` if both sides add one list item to a document, reworded or at two places."""
-    old, mine, other, merged = (
-        Counter(_BULLET.findall(source.decode(errors="replace"))) for source in (base, ours, theirs, result)
-    )
-    my_items, other_items = set(mine - old), set(other - old)
-    if any(merged[item] > max(mine[item], other[item]) for item in my_items & other_items):
-        raise Contradiction
-    _refuse_similar(
-        [_prose(item) for item in my_items - other_items if not item.endswith(":")],
-        [_prose(item) for item in other_items - my_items if not item.endswith(":")],
-        _is_reworded,
-    )
+    old, mine, other, merged = (text.decode(errors="replace") for text in (base, ours, theirs, result))
+    pairs = [(mine, other)]
+    if language.name == "changelog":
+        # Two numbered releases may list one fix, as when it was ported back to an older one.
+        pairs = [(releases.without_new(old, mine), other), (mine, releases.without_new(old, other))]
+    count = cache(lambda text: Counter(_BULLET.findall(text)))
+    for one, two in set(pairs):
+        my_items, other_items = set(count(one) - count(old)), set(count(two) - count(old))
+        if any(
+            count(merged)[item] > max(count(mine)[item], count(other)[item])
+            for item in my_items & other_items
+        ):
+            raise Contradiction
+        _refuse_similar(
+            [_prose(item) for item in my_items - other_items if not item.endswith(":")],
+            [_prose(item) for item in other_items - my_items if not item.endswith(":")],
+            _is_reworded,
+        )
 
 
 def _prose(text: str) -> Features:

@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from os.path import basename
 
-from dagmux.merge import removals, rivals, syntax
+from dagmux.merge import lines, removals, rivals, syntax
 from dagmux.merge.entries import Part, Reader
 from dagmux.merge.table import Conflict, Contradiction, Language
 from dagmux.merge.tree import Merged, Place, Span, TreeMerge, pick
@@ -71,7 +71,7 @@ def _merge(language: Language, name: str, base: bytes, ours: bytes, theirs: byte
     merged = trees.join(None if is_created else old, mine, other, Place(name))
     removals.refuse_lost_names(reader, old, mine, other)
     if language.content == "prose":
-        rivals.refuse_rival_items(base, ours, theirs, bytes(merged.text))
+        rivals.refuse_rival_items(language, base, ours, theirs, bytes(merged.text))
     _refuse_broken(reader, merged, base, mine, other)
 
     # The answer must not depend on which side is ours, but for the order of the additions.
@@ -90,6 +90,8 @@ def _refuse_broken(reader: Reader, merged: Merged, base: bytes, ours: Part, thei
         header = _HEADER.match(side.source)
         if header and header[0] not in base and not result.startswith(header[0]):
             raise Conflict
+    if lines.revives(base, ours.source, theirs.source, result):
+        raise Conflict
     whole = _whole(language, result)
     if _errors(whole) - (_errors(ours) | _errors(theirs)):
         raise Conflict

@@ -56,7 +56,11 @@ def is_lock_file(path: str) -> bool:
 
 def table(path: str) -> Language | None:
     """The table by which the file at `path` is merged, where there is one."""
-    return None if is_lock_file(path) else BY_NAME.get(basename(path)) or BY_SUFFIX.get(splitext(path)[1])
+    return (
+        None
+        if is_lock_file(path)
+        else BY_NAME.get(basename(path)) or BY_SUFFIX.get(splitext(path)[1].lower())
+    )
 
 
 def language(path: str) -> str | None:

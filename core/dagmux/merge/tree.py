@@ -280,6 +280,8 @@ class TreeMerge:
             if listing is not SEQUENCE and self.language.content == "code":
                 removals.refuse_lost_locals(old, mine, other)
             try:
+                if not old.part.node.has_error and (mine.part.node.has_error or other.part.node.has_error):
+                    raise Conflict  # Around a fault the parser guesses, so the entries would not correspond.
                 merged.append(self.join(_common_part(old, mine, other), mine.part, other.part, place))
             except Conflict:
                 self._text(merged, old.part.start, old.body, mine.body, other.body)

@@ -16,8 +16,8 @@ def test_a_found_plan_is_read_another_way_and_then_reordered(rig):
     console.run("dagmux")
     console.sees("docs/plans/shop.md", "4 open tasks")
     console.press("Enter")
-    console.sees("Gate 1", "Read as numbered steps", '"Context"', "one long chain")
-    for format, tasks in (("checklist", "8 tasks, on"), ("steps", "4 tasks, on")):
+    console.sees("Read as numbered steps", '"Context"', "one long chain")
+    for format, tasks in (("checklist", "shop · 8 tasks"), ("steps", "shop · 4 tasks")):
         console.press("f")
         console.sees("Read the plan as")
         console.press(*format, "Enter")

@@ -91,7 +91,7 @@ async def test_a_rebound_key_works_and_shows_and_the_old_one_is_free(desk):
     ("keys", "why"),
     [
         ("r", "Cannot retry `api` while its state is running."),
-        ("e", "Only a pending task can be edited, and `api` is running."),
+        ("a", "Only a merged task can be amended, and `api` is running."),
         ("? r", "Cannot retry `api` while its state is running."),
         ("U", "Only a merged task can be reverted, and `api` is running."),
         ("l enter", "`oauth` has not started."),

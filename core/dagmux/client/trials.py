@@ -53,8 +53,8 @@ def run_trial(
         try:
             if id not in load().head.trials:
                 paths.trial_lock(id).unlink(missing_ok=True)
-            elif note := request(EndTry(id)):
-                tell(note)
+            elif (note := request(EndTry(id))) or not command:
+                tell(note or "The worktree is removed. Nothing was changed in it.")
         except DagmuxError as error:
             tell(f"The worktree stays until `dagmux clean`. {error}")
 

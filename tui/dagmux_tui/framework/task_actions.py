@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from dagmux.base.text import listing
 from dagmux.plan.graph import descendants
+from dagmux.plan.model import UNDER_WAY, Task
 from dagmux.run import requests
 from dagmux.run.query.availability import unfinished_dependents
 from dagmux.run.state import Decision, Run
@@ -25,6 +26,10 @@ TYPE = Action("type", "i", "type", "Type straight into the previewed pane")
 SCROLLBACK = Action("scrollback", "s", "scrollback", "Scroll and search the pane's history")
 SHELL = Action("shell", "!", "shell", "Open a shell in the task's worktree")
 EDITOR = Action("editor", "E", "editor", "Open the task's worktree in $EDITOR")
+TRY_TASK = Action("try_task", "V", "try it", "Try the task's result: a shell in a new worktree, set up")
+TRY_RUN = Action("try_run", "W", "try it", "Try all that is merged: a shell in a new worktree, set up")
+EDIT = Action("edit", "e", "edit", "Edit the task; once it has started, its checks and its files")
+AMEND = Action("amend", "a", "amend", "Add a follow-up to the merged task")
 RETRY = Action("retry", "r", "retry", "Retry the task, in the worktree that it has")
 FRESH = Action("retry_fresh", "F", "fresh", "Retry from a clean base; the old work is saved under a ref")
 SKIP = Action("skip", "S", "skip", "Skip the task, or it and all that depends on it")
@@ -35,7 +40,10 @@ FEWER_SLOTS = Action("fewer_slots", "-", "fewer", "Take a slot away; nothing tha
 ABORT = Action("abort", "A", "abort", "Abort the run; what is merged stays merged")
 
 _NEEDS_A_WORKER = {action.name for action in (ATTACH, DIFF, TYPE, SCROLLBACK, SHELL, EDITOR)}
-_NEEDS_A_TASK = {"edit", *_NEEDS_A_WORKER, *(a.name for a in (MESSAGE, RETRY, FRESH, SKIP, STOP, REVERT))}
+_NEEDS_A_TASK = {
+    *_NEEDS_A_WORKER,
+    *(a.name for a in (TRY_TASK, EDIT, AMEND, MESSAGE, RETRY, FRESH, SKIP, STOP, REVERT)),
+}
 
 
 class TaskActionsPage(RunPage):
@@ -62,7 +70,13 @@ class TaskActionsPage(RunPage):
             case "message":
                 return requests.Send(self.task_in_view(), "")
             case "edit":
-                return requests.Edit(self.run.tasks[self.task_in_view()])
+                return requests.EditChecks(self.task_in_view())
+            case "amend":
+                return requests.Add(Task("", amends=self.task_in_view()))
+            case "try_task":
+                return requests.Try("", self.task_in_view())
+            case "try_run":
+                return requests.Try("")
             case "retry" | "retry_fresh":
                 return requests.Retry(self.task_in_view(), fresh=action == "retry_fresh")
             case "skip":
@@ -96,6 +110,8 @@ class TaskActionsPage(RunPage):
         task = self.run.tasks.get(self.subject or "")
         if task and task.run and action.name == "message":  # Few commands read their input.
             return action.reworded(footer=False)
+        if task and action.name == "edit" and self.run.progress[task.id].state in UNDER_WAY:
+            return action.reworded(footer=False)  # It is seldom wanted then, and the footer is full.
         return action
 
     def send(self, request: requests.AnyRequest, draft: str = "", settles: Decision | None = None) -> None:
@@ -165,6 +181,21 @@ class TaskActionsPage(RunPage):
 
     def action_editor(self) -> None:
         self.cockpit.terminal.edit(self.worktree())
+
+    def action_try_task(self) -> None:
+        self._try_out(self.task_in_view())
+
+    def action_try_run(self) -> None:
+        self._try_out(None)
+
+    def _try_out(self, task: str | None) -> None:
+        self.cockpit.toast(self.cockpit.terminal.try_out(self.handle, task))
+
+    async def action_edit(self) -> None:
+        await self.cockpit.open_page(PageName.TASK_FORM, self.live, self.run.tasks[self.task_in_view()])
+
+    async def action_amend(self) -> None:
+        await self.cockpit.open_page(PageName.TASK_FORM, self.live, None, None, self.task_in_view())
 
     def action_retry(self) -> None:
         self.settle(requests.Retry(self.task_in_view()))

@@ -5,8 +5,9 @@ import shlex
 import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from textual.app import App
 
@@ -15,6 +16,8 @@ from dagmux.client.handle import RunHandle
 from dagmux.errors import DagmuxError, Refused
 from dagmux.run.state import Run
 from dagmux_tui import textual_private
+
+T = TypeVar("T")
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _EDITORS_WITH_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx", "joe")
@@ -71,6 +74,20 @@ class Terminal:
         greeting = f"A shell in {one_line(str(folder), 500)}\n`exit` leads back to dagmux."
         self._run_in_foreground([os.environ.get("SHELL") or "sh"], folder, greeting)
 
+    def try_out(self, handle: RunHandle, task: str | None) -> str:
+        """Hand the terminal to `dagmux try`. Returns its last words, which the screen would cover at once."""
+        said: list[str] = []
+
+        def tell(text: str) -> None:
+            said.append(text)
+            print(one_line(text, 2000), flush=True)
+
+        try:
+            self._hand_over(lambda: handle.try_out(task, (), tell), signal.default_int_handler)
+        except KeyboardInterrupt:
+            return "The try was given up."
+        return said[-1]
+
     def edit(self, folder: Path, file: str = ".", line: int = 0) -> None:
         editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
         try:
@@ -85,27 +102,35 @@ class Terminal:
         self, argv: Sequence[str], folder: Path | None = None, greeting: str = "", errors: int | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         """Run a program on this terminal. The app is blocked meanwhile, so it draws nothing."""
-        if self._app.is_headless:
-            raise Refused("There is no terminal to hand over.")
         if folder and not folder.is_dir():
             raise Refused(f"{folder} is gone.")
-        self.restore()
+
+        def run() -> subprocess.CompletedProcess[bytes]:
+            if greeting:
+                print(greeting, flush=True)
+            try:
+                return subprocess.run(argv, cwd=folder, stderr=errors)
+            except OSError as error:
+                raise DagmuxError(f"`{argv[0]}` could not start: {error.strerror}.") from None
+
         # Ctrl-C is for that program. Ignoring the signal would be inherited; a handler is not.
-        before = signal.signal(signal.SIGINT, lambda *_: None)
+        return self._hand_over(run, lambda *_: None)
+
+    def _hand_over(self, use: Callable[[], T], on_interrupt: Callable[..., object]) -> T:
+        """Give the terminal to `use`, and take it back however that ends."""
+        if self._app.is_headless:
+            raise Refused("There is no terminal to hand over.")
+        self.restore()
+        outcome: Future[T] = Future()
+        before = signal.signal(signal.SIGINT, on_interrupt)
         with self._app.suspend():  # Textual does not resume after an exception, so none may escape.
             try:
-                if greeting:
-                    print(greeting, flush=True)
-                done: subprocess.CompletedProcess[bytes] | OSError = subprocess.run(
-                    argv, cwd=folder, stderr=errors
-                )
-            except OSError as error:
-                done = error
+                outcome.set_result(use())
+            except (Exception, KeyboardInterrupt) as error:
+                outcome.set_exception(error)
         signal.signal(signal.SIGINT, before)
         self._resumed()
-        if isinstance(done, OSError):
-            raise DagmuxError(f"`{argv[0]}` could not start: {done.strerror}.")
-        return done
+        return outcome.result()
 
     def _write(self, escapes: str) -> None:
         textual_private.write_to_terminal(self._app, escapes)

@@ -23,6 +23,7 @@ class FailurePage(WorkerDecisionPage):
             NO.reworded("advise", "Retry, with advice for the worker"),
             task_actions.SHELL.reworded(help="Open a shell in its worktree, to mend it by hand"),
             YES.reworded("carry on", "It is mended by hand: check it again"),
+            task_actions.EDIT.reworded("edit checks"),
             *(task_actions.FRESH.reworded(), task_actions.SKIP.reworded(), task_actions.ABORT.reworded()),
             *(actions.ATTACH, NEXT, *INSPECTING, LATER),
         ),

@@ -13,6 +13,7 @@ from dagmux.run.state import Decision
 from dagmux_tui.framework.changes import READING, ChangesPage
 from dagmux_tui.framework.decision import LATER, YES
 from dagmux_tui.framework.dialogs import Choice, Confirm
+from dagmux_tui.framework.task_actions import TRY_RUN
 from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
@@ -41,6 +42,7 @@ class LandingPage(ChangesPage):
                 "pull_requests", "P", "one each", "Push, and open one pull request for each task", footer=True
             ),
             actions.DECIDE.reworded("show anew", "Show what has merged since this was opened"),
+            TRY_RUN.reworded(),
             *READING,
             LATER,
         ),

@@ -12,13 +12,17 @@ from dagmux.run.state import Decision
 from dagmux_tui.framework.changes import COMMENT, OPENING, READING, SINCE, ChangesPage, details_of
 from dagmux_tui.framework.decision import LATER, NEXT, NO, YES, DecisionPage
 from dagmux_tui.framework.dialogs import Confirm
-from dagmux_tui.framework.task_actions import SKIP
+from dagmux_tui.framework.task_actions import SKIP, TRY_TASK
 from dagmux_tui.keys import actions
-from dagmux_tui.keys.actions import ActionSet
+from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text import gate_results, wording
 from dagmux_tui.text.spans import Para, joined, line, paragraphs
 from dagmux_tui.widgets.text_views import TextView
+
+DROP = Action(
+    "drop_file", "D", "drop file", "Take this file out of the change; it is saved under a ref", footer=True
+)
 
 
 class ReviewPage(DecisionPage, ChangesPage):
@@ -28,7 +32,19 @@ class ReviewPage(DecisionPage, ChangesPage):
         (
             YES.reworded(help="Approve this commit; it merges once the gates pass"),
             NO.reworded(help="Send it back, with a reason and your comments"),
-            *(COMMENT, READING[0], SINCE, *READING[1:], NEXT, *OPENING, actions.ATTACH, SKIP, LATER),
+            *(
+                COMMENT,
+                READING[0],
+                SINCE,
+                DROP,
+                TRY_TASK.reworded(),
+                *READING[1:],
+                NEXT,
+                *OPENING,
+                actions.ATTACH,
+                SKIP,
+                LATER,
+            ),
         ),
     )
 
@@ -68,6 +84,21 @@ class ReviewPage(DecisionPage, ChangesPage):
         self.show_changes(
             [*gates, *details_of(status, task)], [*wording.checks(progress.checks, crop=True), *gates]
         )
+
+    def request_for(self, action: str) -> requests.AnyRequest | None:
+        return self._drop() if action == "drop_file" else super().request_for(action)
+
+    def why_unavailable(self, action: str) -> str:
+        if action == "drop_file" and not (self.diff.display and self.diff.location):
+            return "There is no file under the cursor."
+        return super().why_unavailable(action)
+
+    def action_drop_file(self) -> None:
+        self.settle(self._drop())
+
+    def _drop(self) -> requests.Drop:
+        paths = (self.diff.location.path,) if self.diff.location else ()
+        return requests.Drop(self.task_in_view(), paths, self.decision.rev)
 
     async def action_accept(self) -> None:
         approve = requests.Approve(self.decision.id, rev=self.decision.rev)

@@ -20,7 +20,8 @@ KEYS = ActionSet(
             task_actions.RETRY.reworded(),
             task_actions.DIFF.reworded(),
             task_actions.MESSAGE.reworded(),
-            Action("edit", "e", "edit", "Edit the pending task", footer=True),
+            task_actions.EDIT.reworded(),
+            task_actions.AMEND.reworded(),
         ),
         *under(_RUN, NEW, Action("pause", "p", "pause", "Pause the run, or resume it", footer=True)),
         *under(
@@ -45,11 +46,13 @@ KEYS = ActionSet(
             task_actions.MORE_SLOTS.reworded("slot"),
             task_actions.FEWER_SLOTS.reworded("slot"),
             Action("sync", "u", "sync", "Merge the base into integration, through the gates"),
+            task_actions.TRY_RUN,
             Action("save_plan", "ctrl+s", "save", "Save the plan, as it is now, to a TOML file"),
         ),
         *under(
             _TASK,
             task_actions.DECIDE_TASK,
+            task_actions.TRY_TASK,
             *(task_actions.TYPE.reworded(), task_actions.SCROLLBACK, task_actions.SHELL, task_actions.EDITOR),
         ),
         *under(

@@ -69,9 +69,6 @@ class RunActionsPage(TaskActionsPage):
         live = None if self.run.state == "aborted" else self.live
         await self.cockpit.open_page(PageName.TASK_FORM, live, None, self.subject)
 
-    async def action_edit(self) -> None:
-        await self.cockpit.open_page(PageName.TASK_FORM, self.live, self.run.tasks[self.task_in_view()])
-
     def action_pause(self) -> None:
         if not self._is_paused:
             self.sender.send(requests.Pause(), quiet=True)  # The header shows the pause.

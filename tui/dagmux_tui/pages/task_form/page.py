@@ -1,4 +1,4 @@
-"""The form for a new task, and for editing a pending one."""
+"""The form for a new task or a follow-up, and for editing a task."""
 
 from functools import partial
 
@@ -9,9 +9,10 @@ from textual.containers import Container
 
 from dagmux.base.text import plain
 from dagmux.errors import DagmuxError, Invalid
+from dagmux.plan.defaults import AMENDED_KEYS, inherit
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import LETS_DEPENDENTS_START, Task
-from dagmux.run.requests import Edit
+from dagmux.run.requests import Edit, EditChecks
 from dagmux_tui.framework.dialogs import CANCEL, NEWLINE, Dialog
 from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action, ActionSet
@@ -40,16 +41,30 @@ class TaskForm(Dialog):
         common=False,
     )
 
-    def __init__(self, live: LiveRun | None, task: Task | None = None, near: str | None = None) -> None:
-        """With no `live` run, the task starts one. With `task`, that one is edited."""
+    def __init__(
+        self,
+        live: LiveRun | None,
+        task: Task | None = None,
+        near: str | None = None,
+        amends: str | None = None,
+    ) -> None:
+        """With no `live` run, the task starts one. With `task`, that one is edited.
+
+        Of a task that has started, only the files and the checks can change. A follow-up to the task
+        `amends` begins with the keys that it takes from that task.
+        """
         super().__init__()
         run = live.view.status.run if live else None
         self._live, self._handle = live, live.handle if live else None
         self._added: str | None = None
         self._run, self._edited, self._sending = run, task, False
         self._before = task or Task("", prompt=self.cockpit.drafts.get(_DRAFT, ""))
+        if run and amends:
+            self._before = inherit(replace(self._before, amends=amends), run.tasks[amends], AMENDED_KEYS)
+        self._has_started = bool(run and task and run.progress[task.id].state != "pending")
+        keys = ["verify", "files"] if self._has_started else list(FIELDS)
         self._fields = {
-            key: Field(self._written(key), hint=kind.hint, id=f"field-{key}") for key, kind in FIELDS.items()
+            key: Field(self._written(key), hint=FIELDS[key].hint, id=f"field-{key}") for key in keys
         }
         self._ticked = set(self._before.deps)
         self._after, self._fault = RowList(), TextView()
@@ -57,16 +72,17 @@ class TaskForm(Dialog):
         barred = {task.id, *descendants(run.tasks, task.id)} if run and task else set()
         self._choices = [
             other
-            for other in (run.tasks.values() if run else ())
+            for other in (run.tasks.values() if run and not self._has_started else ())
             if other.id in self._ticked
             or not (other.id in barred or (run and run.progress[other.id].state in LETS_DEPENDENTS_START))
         ]
         self._choices.sort(key=lambda other: other.id not in self._ticked)
-        self._order = ["prompt", *(["after"] if self._choices else []), *list(FIELDS)[1:]]
+        self._order = [keys[0], *(["after"] if self._choices else []), *keys[1:]]
         self._labels = {key: FixedRows() for key in self._order}
 
     def body(self) -> ComposeResult:
-        with self.box(f"Edit {self._edited.id}" if self._edited else "New task", "-form"):
+        title = f"Follow up {self._before.amends}" if self._before.amends else "New task"
+        with self.box(f"Edit {self._edited.id}" if self._edited else title, "-form"):
             for key in self._order:
                 with Container(classes="entry"):
                     yield from (self._labels[key], self._fields.get(key, self._after))
@@ -74,7 +90,7 @@ class TaskForm(Dialog):
 
     def on_mount(self) -> None:
         self._fault.display = False
-        self._go_to("run" if self._before.run else "prompt")
+        self._go_to("run" if self._before.run and not self._has_started else self._order[0])
 
     def regain_focus(self) -> None:
         if not self._choices:
@@ -173,6 +189,8 @@ class TaskForm(Dialog):
             key: self._read(key) for key, field in self._fields.items() if field.text != self._written(key)
         }
         deps = [*before.deps, *(task.id for task in self._choices if task.id not in before.deps)]
+        if before.amends and not self._edited:  # A list that was emptied is not to be inherited after all.
+            changed |= {key: ("",) for key in ("files", "verify") if changed.get(key) == ()}
         task = replace(before, **changed, deps=tuple(id for id in deps if id in self._ticked))
         if bool(task.prompt) == bool(task.run) and not (task.title and not task.run):
             raise Invalid("Give it either a prompt or a command.")
@@ -183,6 +201,10 @@ class TaskForm(Dialog):
         from dagmux.client.prepare import add_task
 
         try:
+            if self._handle and self._has_started:
+                verify = None if task.verify == self._before.verify else task.verify
+                files = None if task.files == self._before.files else task.files
+                return self._handle.name, self._handle.request(EditChecks(task.id, verify, files))
             if self._handle and self._edited:
                 return self._handle.name, self._handle.request(Edit(task))
             if not self._live:

@@ -136,6 +136,9 @@ class Desk:
     def pid(self):
         return self.engine
 
+    def why_stalled(self):
+        return ""
+
     def revive(self):
         self.revived += 1
         return True

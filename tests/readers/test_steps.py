@@ -2,6 +2,8 @@
 
 import pytest
 
+from dagmux.advice.findings import findings
+from dagmux.config.model import Config
 from dagmux.errors import Invalid, Usage
 from tests.support.readers import SAMPLES, by_id, kinds, load, waits
 
@@ -155,3 +157,10 @@ def test_no_document_outside_the_repository_is_quoted(tmp_path):
     (tmp_path / "repo/link-spec.md").symlink_to(tmp_path / "secret-spec.md")
     plan = steps(tmp_path / "repo", parts("## Step {n}: Read ../secret-spec.md and link-spec.md"))
     assert not any("Private." in task.prompt for task in plan.tasks)
+
+
+@pytest.mark.parametrize(("own", "missing"), [("", []), ("Import `src/a.py`.", [("2", "1")])])
+def test_only_a_step_s_own_text_suggests_a_missing_dependency(tmp_path, own, missing):
+    text = f"## Context\n\nSee `src/a.py`.\n\n## Step 1: Write `src/a.py` [P]\n\n## Step 2: B [P]\n\n{own}"
+    found = findings(steps(tmp_path, text), Config(), root=tmp_path)
+    assert [finding.tasks for finding in found if finding.kind == "missing_dep"] == missing

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dagmux.advice.survey import Survey
 from dagmux.base.text import listing
+from dagmux.formats.shared.prompts import own_text
 from dagmux.plan.globs import ANY, parse
 from dagmux.plan.model import Finding, Task
 from dagmux.plan.territory import covers
@@ -29,7 +30,7 @@ def of_unmade_files(survey: Survey, root: Path) -> Iterator[Finding]:
 
     for task in survey.tasks:
         unmade: dict[str, list[str]] = {}
-        for path in _paths(task):
+        for path in dict.fromkeys(_paths(task)):
             name = next((name for name in _enclosing(path) if name in owners), None)
             if name is None or survey.awaits(task.id, masks(name)) or covers(task.files, path):
                 continue
@@ -44,7 +45,7 @@ def of_unmade_files(survey: Survey, root: Path) -> Iterator[Finding]:
 
 
 def _paths(task: Task) -> Iterator[str]:
-    text = "\n".join([task.title, task.prompt, task.run, task.until, *task.verify])
+    text = "\n".join([task.title, own_text(task.prompt), task.run, task.until, *task.verify])
     for word in dict.fromkeys(_PATH.findall(text)):
         if len(word) < 300:
             path = word.rpartition("](")[2].lstrip("([@").rstrip(".!?)]").removeprefix("./")

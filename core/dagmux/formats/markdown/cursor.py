@@ -13,7 +13,7 @@ from dagmux.formats.shared.documents import Documents, shortened
 from dagmux.formats.shared.frontmatter import frontmatter, texts
 from dagmux.formats.shared.line_edit import Lines, with_value
 from dagmux.formats.shared.paths import declared, ledger
-from dagmux.formats.shared.prompts import only_this, prompt, red_test_advice, section
+from dagmux.formats.shared.prompts import REST_OF_PLAN, only_this, prompt, red_test_advice, section
 from dagmux.formats.shared.sequence import Step, in_sequence
 from dagmux.formats.shared.source import Fit, Source, certain_if
 from dagmux.formats.shared.status import Status, reason_to_skip, status_of
@@ -51,7 +51,7 @@ def read(path: Path, root: Path | None) -> Plan:
     body = prompt(overview, _BODY.sub("", text, count=1) if keys else text)
     listed = [f"{id}: {one_line(todo.content)}" for id, todo in list(todos.items())[:100]]
     background = prompt(
-        section("The plan", shortened(body, 2 * documents.room)),
+        section(REST_OF_PLAN, shortened(body, 2 * documents.room)),
         section("All of the plan's todos", listed),
         documents.named_in(body),
     )

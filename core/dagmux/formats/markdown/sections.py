@@ -19,7 +19,7 @@ from dagmux.formats.shared import paths
 from dagmux.formats.shared.documents import Documents, shortened
 from dagmux.formats.shared.line_edit import Lines
 from dagmux.formats.shared.notes import left_out
-from dagmux.formats.shared.prompts import only_this, prompt, red_test_advice, section
+from dagmux.formats.shared.prompts import REST_OF_PLAN, only_this, prompt, red_test_advice, section
 from dagmux.formats.shared.sequence import Step, in_sequence
 from dagmux.formats.shared.status import Status, reason_to_skip, status_of
 from dagmux.formats.shared.tasks import distinct, may_change_nothing, within_limit
@@ -95,7 +95,7 @@ def plan_of(
     within_limit(len(sections), path)
     documents = Documents(path, root, len(sections), companions)
     around = _text_around(document, sections.values())
-    shown = section("The rest of the plan", shortened(around, documents.room))
+    shown = section(REST_OF_PLAN, shortened(around, documents.room))
     numbers = Numbers([(id, one.number, one.phase_number) for id, one in sections.items()])
     rules = stated_order.rules((line for _, line in document.prose()), numbers)
     joined = _joined_to_previous(document, sections, numbers)

@@ -8,7 +8,7 @@ from pathlib import Path
 from dagmux.base.files import read_text
 from dagmux.errors import Invalid
 from dagmux.formats.shared.paths import inside
-from dagmux.formats.shared.prompts import prompt, section
+from dagmux.formats.shared.prompts import DOCUMENTS, prompt, section
 
 MOST_PER_TASK = 24_000
 MOST_PER_PLAN = 8_000_000
@@ -48,7 +48,7 @@ class Documents:
                 listed.append(f"- `{name}`")
         if listed:
             quoted.append(f"Read these as needed. One that your worktree lacks is under `{self._home}`.")
-        return section("Documents", prompt(*quoted, "\n".join(listed)))
+        return section(DOCUMENTS, prompt(*quoted, "\n".join(listed)))
 
     def _references(self, text: str) -> Iterator[Path]:
         words = (word.rstrip(".").removeprefix("@") for word in _WORD.findall(text))

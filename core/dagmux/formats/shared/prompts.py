@@ -5,6 +5,17 @@ from pathlib import Path
 
 from dagmux.formats.shared.fields import Text
 
+REST_OF_PLAN = "The rest of the plan"
+DOCUMENTS = "Documents"
+"""The titles of a prompt's background, which follows the task's own text and is about other tasks too."""
+
+
+def own_text(text: str) -> str:
+    """A prompt without its background."""
+    for title in (REST_OF_PLAN, DOCUMENTS):
+        text = text.partition(f"\n\n## {title}\n\n")[0]
+    return text
+
 
 def hands_off(path: Path) -> str:
     """The sentence that keeps a worker from marking its own task."""

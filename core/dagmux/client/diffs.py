@@ -1,17 +1,18 @@
 """The diffs of a task and of a landing. `RunHandle` describes each of them."""
 
 from pathlib import Path
+from threading import Event
 
 from dagmux.errors import Refused
 from dagmux.git import large_files, refs
-from dagmux.git.command import LARGE_BYTES, Git
+from dagmux.git.command import LARGE_BYTES, Git, Limit
 from dagmux.git.trees import diff_text, snapshot
 from dagmux.repo import Repo
 from dagmux.run.state import Run, Worker
 
 
 def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: bool, whole: bool) -> str:
-    progress, git = run.progress[task], Git(repo.common)
+    progress, git = run.progress[task], Git(repo.common, limit=Limit(run.config.command_minutes, Event()))
     start, end = progress.base, progress.commit
     unread = ""
     at_work = progress.state not in ("review", "approved", "merged") and worker.task == task

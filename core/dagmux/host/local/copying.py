@@ -7,15 +7,17 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from threading import Event
 
 from dagmux.base import folders
 from dagmux.base.files import read_text
 from dagmux.config.model import WorktreeConfig
 from dagmux.config.paths import check_paths
 from dagmux.errors import DagmuxError
-from dagmux.git.command import Git
+from dagmux.git.command import Git, Limit
 
 INCLUDE = ".worktreeinclude"
+STATUS_MINUTES = 10
 DRAFT_PREFIX = ".copying-"
 SMALL_BYTES = 1_000_000
 """A file up to this size is copied in less time than `cp` takes to start."""
@@ -81,7 +83,9 @@ class _Copier:
     def ignored(self) -> set[str]:
         """The files and folders that a rule of git's names, without what lies in those folders."""
         options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules", "--untracked-files=normal")
-        lines = Git(self.root).fields("status", *options, "--ignored=matching")
+        # `git status` can run a filter. `env` holds the job's mark, by which a cancelled job ends it.
+        git = Git(self.root, self.env, Limit(STATUS_MINUTES, Event()))
+        lines = git.fields("status", *options, "--ignored=matching")
         return {line[3:].rstrip("/") for line in lines if line.startswith("!!")}
 
     def is_ignored(self, path: str) -> bool:

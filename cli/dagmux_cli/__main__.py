@@ -9,6 +9,11 @@ def main() -> None:
 
         sys.exit(commands.main(sys.argv[2:]))
 
+    if sys.argv[1:] == ["serve-host"]:
+        from dagmux.client.places import serve_host
+
+        serve_host()
+
     if sys.argv[1:2] == ["run"] and {"--dry-run", "--help", "-h"}.isdisjoint(sys.argv):
         from dagmux.client import spawn
 

@@ -12,7 +12,6 @@ from dagmux.plan.model import Task
 from dagmux.run.evidence import Change
 from dagmux.run.query import gating
 from dagmux.run.query.plan_summary import caps, task_commands
-from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Run
 from dagmux_cli.findings import print_findings
 from dagmux_cli.overview import command_prefix, next_commands
@@ -78,7 +77,7 @@ def print_task(handle: RunHandle, run: Run, id: str) -> None:
     click.echo(f"{styled(id, bold=True)} · {styled(progress.state, COLOURS.get(progress.state))}")
     facts = {
         "title": task.title,
-        "reason": Status(run, handle.locks()).reason(id),
+        "reason": handle.status().reason(id),
         "after": ", ".join(task.needs),
         "files": ", ".join(task.files),
         "attempt": str(progress.attempt),

@@ -112,6 +112,13 @@ run_option = click.option(
 new_run_option = click.option(
     "--run", "name", metavar="NAME", callback=new_run_name, help="The name of a new run. Default: the plan's."
 )
+host_option = click.option(
+    "--host",
+    "hosts",
+    metavar="NAME",
+    multiple=True,
+    help="Run workers on this host from your own configuration. Repeatable; `local` is a name too.",
+)
 no_tui_option = click.option(
     "--no-tui", is_flag=True, help="Print progress lines instead of opening the cockpit."
 )

@@ -28,6 +28,9 @@ _COMMANDS: dict[str, tuple[str, ...]] = {
     "permission": ("attach ID", "approve ID", "reject ID -m WHY"),
     "dialog": ("attach ID",),
     "limited": ("approve ID", "stop ID"),
+    "unreachable": ("approve ID", "reject ID -m WHY"),
+    "queued": ("approve ID", "reject ID -m WHY"),
+    "kept": ("attach ID", "approve ID", "reject ID -m WHY"),
     "parked": ("approve ID", "reject ID -m WHY"),
     "attention": ("attach ID", "approve ID", "send ID TEXT", "stop ID"),
 }
@@ -87,6 +90,9 @@ def print_status(handle: RunHandle) -> None:
         (styled(id), styled(progress.state, COLOURS.get(progress.state)), _task_summary(status, id))
         for id, progress in run.progress.items()
     )
+    if status.hosts:
+        heading("Hosts")
+        table((host.name, host.kind, one_line(host.describe(), 300)) for host in status.hosts)
     if status.locks:
         heading("Locks")
         table(
@@ -136,7 +142,8 @@ def _task_summary(status: Status, id: str) -> str:
     elif progress.state == "running":
         parts[0] = parts[0] or status.activity(id)
     if progress.state in UNDER_WAY:
-        parts += [(worker and worker.agent) or "", duration(status.now - progress.since)]
+        host = f"on {worker.host}" if worker and run.setup.hosts else ""
+        parts += [(worker and worker.agent) or "", host, duration(status.now - progress.since)]
         if progress.attempt > 1:
             parts.append(f"attempt {progress.attempt}")
     summary = " · ".join(filter(None, parts))

@@ -83,6 +83,10 @@ class RunPaths(NamedTuple):
         """This file names the commit at which the trial's worktree was made."""
         return self.folder / "trials" / f"{trial}.commit"
 
+    def place(self, name: str) -> Path:
+        """What this machine knows of a place on another: how to find it, and its last load."""
+        return self.folder / "places" / name.replace("/", "+")
+
     def results(self, task: str) -> Path:
         return self.folder / "results" / slug(task)
 

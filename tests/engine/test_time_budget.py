@@ -5,11 +5,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from dagmux.client.connection import Client
-from dagmux.engine.job import RunHosts, RunJob
+from dagmux.engine.hosts import RunHosts
+from dagmux.engine.job import RunJob
 from dagmux.engine.monitors import time_budget
 from dagmux.engine.monitors.collisions import CollisionFinder
-from dagmux.host.local.host import LocalHost
-from dagmux.host.local.worktree import Site
 from dagmux.run.evidence import Collision
 from dagmux.storage.mailbox import Arrivals
 from tests.support.rig import until
@@ -53,7 +52,5 @@ def test_snapshots_that_use_up_their_time_leave_some_for_comparing_them(rig, mon
     run = client.load("plan")
     run = replace(run, head=replace(run.head, collisions=()), jobs={})
     repo = client.repo
-    site = Site(repo, run.name, rig.repo, run.socket, run.session, repo.engine_lock)
-    host = LocalHost(site, Arrivals(repo.mail), print)
-    job = RunJob(repo, run, RunHosts(host, host))
+    job = RunJob(repo, run, RunHosts(repo, run, Arrivals(repo.mail), print))
     assert until(lambda: finder.look([job]) or told) == [Collision(("a", "b"), ("new.txt",))]

@@ -2,8 +2,9 @@
 
 import json
 import threading
+from types import SimpleNamespace
 
-from dagmux.engine.job import RunHosts, RunJob
+from dagmux.engine.job import RunJob
 from dagmux.engine.monitors import collisions, time_budget
 from dagmux.git import large_files
 from dagmux.git.command import Git
@@ -67,7 +68,7 @@ def test_fifty_workers_each_get_an_overdue_snapshot_though_the_budget_is_spent(t
             asked.append(worker.id)
             go_on.wait()
 
-    job = RunJob(Repo(tmp_path, tmp_path, tmp_path), run, RunHosts(SlowHost(), SlowHost()))
+    job = RunJob(Repo(tmp_path, tmp_path, tmp_path), run, SimpleNamespace(at=lambda _: SlowHost()))
     finder = collisions.CollisionFinder(print)
     until(lambda: finder.look([job]) or len(asked) >= collisions.OVERDUE_AT_ONCE, "the first snapshots")
     go_on.set()

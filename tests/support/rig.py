@@ -8,16 +8,16 @@ import sys
 import tempfile
 import textwrap
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import tomli_w
 
 from dagmux.client.connection import Client
-from dagmux.locks.survey import survey
+from dagmux.client.places import status_of
 from dagmux.repo import Repo
-from dagmux.run.query.status import Status
 
 PATIENCE = 120
 """Seconds that a test waits for a condition. Only a failing test waits that long."""
@@ -35,7 +35,7 @@ def until(condition, what="", seconds=PATIENCE):
 
 def _read_status(repo):
     client = Client(repo)
-    status = Status(client.load(client.pick()), survey(repo.locks))
+    status = status_of(repo, client.load(client.pick()))
     return json.loads(json.dumps(status.as_json(client.engine_pid(), client.why_engine_stalled())))
 
 
@@ -143,6 +143,16 @@ class Rig:
     def peek(self):
         """The same as `status()`, but read in this process, which costs far less than starting a command."""
         return _read_status(Repo.find(self.repo))
+
+    def handle(self):
+        client = Client.open(self.repo)
+        return client.run(client.pick())
+
+    @contextmanager
+    def as_operator(self):
+        """The run's handle, while this process has the rig's environment."""
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            yield self.handle()
 
     def task(self, id):
         return next(task for task in self.peek()["tasks"] if task["id"] == id)

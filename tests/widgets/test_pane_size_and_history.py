@@ -96,8 +96,8 @@ def test_what_has_gathered_is_typed_in_one_call_and_arrives_whole(tmux, home, mo
     wait(out.exists)
     keyboard = Keyboard(SimpleNamespace(socket=tmux.socket, session="test"), SimpleNamespace(id="w"))
     keyboard.send([Typed(";")])
-    calls, run = [], Server._run
-    monkeypatch.setattr(Server, "_run", lambda server, args: calls.append(args) or run(server, args))
+    calls, run = [], Server.run
+    monkeypatch.setattr(Server, "run", lambda server, args: calls.append(args) or run(server, args))
     text = "-l é #{pane_id} \\; 日本 " * 2000
     keyboard.send([*map(Typed, text), Key("Enter"), Pasted("one\ntwo;"), Key("C-a"), Typed("x")])
     wait(lambda: out.read_bytes() == f";{text}\rone\rtwo;\x01x".encode())

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dagmux.client.connection import Client
 from dagmux.errors import Usage
 from dagmux.plan.model import Review
-from dagmux_cli.options import ChangingCommand, new_run_option, no_tui_option, parse_ids
+from dagmux_cli.options import ChangingCommand, host_option, new_run_option, no_tui_option, parse_ids
 from dagmux_cli.plan_options import chain_option, format_option
 
 review_option = click.option(
@@ -26,6 +26,7 @@ review_option = click.option(
 @click.option("--agent", metavar="NAME", help="The agent for tasks with no `agent` of their own.")
 @click.option("--wave", metavar="N", type=click.IntRange(0), help="Run this wave, then pause.")
 @click.option("--only", metavar="IDS", multiple=True, help="Run these tasks (comma-separated), then pause.")
+@host_option
 @chain_option
 @format_option
 @click.option("--dry-run", is_flag=True, help="Print the predicted schedule, and start nothing.")
@@ -40,6 +41,7 @@ def run_command(
     agent: str | None,
     wave: int | None,
     only: tuple[str, ...],
+    hosts: tuple[str, ...],
     chain: bool,
     format: str | None,
     dry_run: bool,
@@ -82,5 +84,5 @@ def run_command(
         plan = replace(plan, name=name or plan.name, tasks=tasks)
         print_simulation(plan, load_config(root, plan, {"review": review, "agent": agent}), slots)
         return
-    options = Options(yes, slots, review, agent, wave, chosen or None, name)
+    options = Options(yes, slots, review, agent, wave, chosen or None, name, hosts=hosts)
     sys.exit(launch(client, plan, options, detach=detach, no_tui=no_tui))

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from dagmux.base.text import nearest
+from dagmux.client.places import viewer_of
 from dagmux.errors import Invalid, Refused
+from dagmux.repo import Repo
 from dagmux.run.state import Run, Worker
 from dagmux.tmux.server import Server, TmuxError, literal, socket_path
 from dagmux.tmux.session import Session
@@ -19,9 +21,14 @@ class Attachment(NamedTuple):
     """The keys that lead back, such as `C-b d`."""
 
 
-def attachment(run: Run, task: str, env: Mapping[str, str]) -> Attachment:
-    """How a terminal with the environment `env` gets to the pane of the task's worker."""
-    server, worker = Server(run.socket), _worker(run, task)
+def attachment(run: Run, task: str, env: Mapping[str, str], repo: Repo | None = None) -> Attachment:
+    """How a terminal with the environment `env` gets to the pane of the task's worker.
+
+    `repo` is needed for a worker on another machine.
+    """
+    worker = _worker(run, task)
+    viewer = viewer_of(repo, run, worker) if repo else None
+    server = viewer.server() if viewer else Server(run.socket)
     tmux = Session(server, run.session)
     found = tmux.find()
     pane = found.workers.get(worker.id)
@@ -29,7 +36,7 @@ def attachment(run: Run, task: str, env: Mapping[str, str]) -> Attachment:
         raise Refused(f"`{task}` has no window now.", f"`dagmux logs {task}` prints what it showed.")
 
     outer = socket_path(None, env) if env.get("TMUX") else None
-    switches = outer is not None and os.path.realpath(outer) == os.path.realpath(run.socket)
+    switches = not viewer and outer is not None and os.path.realpath(outer) == os.path.realpath(run.socket)
     if not switches:
         way_back = _keys(server, pane.session, "detach-client", outer)
     elif _session_of(server, env.get("TMUX_PANE")) == pane.session:
@@ -49,7 +56,8 @@ def attachment(run: Run, task: str, env: Mapping[str, str]) -> Attachment:
     verb = "switch-client" if switches else "attach-session"
     # Without -E, tmux would copy this terminal's variables into the session.
     target = f"{pane.session}:.{pane.id}"
-    return Attachment(["tmux", "-S", run.socket, verb, "-E", "-t", target], switches, way_back)
+    argv = ["tmux", "-S", server.socket, verb, "-E", "-t", target]
+    return Attachment(viewer.terminal_command(argv) if viewer else argv, switches, way_back)
 
 
 def _worker(run: Run, task: str) -> Worker:

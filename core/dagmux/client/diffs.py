@@ -8,6 +8,7 @@ from dagmux.git import large_files, refs
 from dagmux.git.command import LARGE_BYTES, Git, Limit
 from dagmux.git.trees import diff_text, snapshot
 from dagmux.repo import Repo
+from dagmux.run.places import LOCAL
 from dagmux.run.state import Run, Worker
 
 
@@ -16,7 +17,9 @@ def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: 
     start, end = progress.base, progress.commit
     unread = ""
     at_work = progress.state not in ("review", "approved", "merged") and worker.task == task
-    if at_work and not worker.removed and Path(worker.worktree, ".git").exists():
+    if at_work and not worker.removed and worker.place != LOCAL:
+        end = git.resolve(f"{refs.snapshots(run.name)}{worker.id}") or end or start
+    elif at_work and not worker.removed and Path(worker.worktree, ".git").exists():
         # The cockpit asks again and again, and each look would store another copy of a large file.
         in_worktree = git.at(Path(worker.worktree))
         large = large_files.untracked(in_worktree, LARGE_BYTES)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from dagmux.client.choice import live_runs
 from dagmux.client.engine_link import EngineLink
+from dagmux.client.places import status_of, viewer_of
 from dagmux.client.reader import RunReader
 from dagmux.errors import DagmuxError, Refused
 from dagmux.locks.survey import LockView, survey
@@ -43,7 +44,7 @@ class RunHandle:
 
     def status(self, now: float | None = None) -> Status:
         """The run as it stands, with the locks and the reason for each wait."""
-        return Status(self.load(), self.locks(), now)
+        return status_of(self.repo, self.load(), now)
 
     def locks(self) -> list[LockView]:
         """The locks that are in use. All runs of a repository share them."""
@@ -143,11 +144,18 @@ class RunHandle:
         """The file with the raw output of the worker's pane, escapes and all. It may not exist yet."""
         return self.repo.run(self.name).log(worker.id)
 
+    def fetch_log(self, run: Run, worker: Worker) -> None:
+        """Bring `log_path` up to date, where the worker is on another machine."""
+        if viewer := viewer_of(self.repo, run, worker):
+            viewer.copy_log(worker.id)
+
     def brief(self, run: Run, task: str) -> str:
         """The task's brief. It is empty until it is written, and once the worker has another task."""
         worker = self.started_worker(run, task)
         if worker.task != task:
             return ""
+        if viewer := viewer_of(self.repo, run, worker):
+            return viewer.brief(worker.id)
         try:
             return (self.repo.run(self.name).mailbox(worker.id) / "brief.md").read_text("utf-8", "replace")
         except OSError:
@@ -164,16 +172,18 @@ class RunHandle:
         from dagmux.client.screens import Screen
 
         pane = None if worker.removed else worker.pane
-        return Screen(run.socket, pane, self.log_path(worker), worker.id, run.session)
+        return Screen(
+            run.socket, pane, self.log_path(worker), worker.id, run.session, viewer_of(self.repo, run, worker)
+        )
 
     def keyboard(self, run: Run, worker: Worker) -> "Keyboard":
         """A way to type into the worker's pane."""
         from dagmux.client.keyboard import Keyboard
 
-        return Keyboard(run, worker)
+        return Keyboard(run, worker, viewer_of(self.repo, run, worker))
 
     def attachment(self, run: Run, task: str, env: Mapping[str, str]) -> "Attachment":
         """How a terminal with the environment `env` gets to the pane of the task's worker."""
         from dagmux.client.attach import attachment
 
-        return attachment(run, task, env)
+        return attachment(run, task, env, self.repo)

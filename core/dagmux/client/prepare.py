@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dagmux.base.text import nearest, slug
+from dagmux.client import hosts
 from dagmux.client.choice import live_runs
 from dagmux.client.connection import Client
 from dagmux.client.engine_link import refuse_inside_worker
@@ -22,6 +23,7 @@ from dagmux.errors import DagmuxError, Invalid, Refused
 from dagmux.git.locate import branch_of, branches
 from dagmux.locks.rules import rules
 from dagmux.plan.model import RESERVED_IDS, Plan, Review, Task
+from dagmux.run.places import LOCAL
 from dagmux.run.requests import Add, Resume, Start
 from dagmux.run.state import Run, Setup
 from dagmux.setup.git_conditions import blocking_branch
@@ -43,6 +45,7 @@ class Options(Struct, frozen=True):
     only: tuple[str, ...] | None = None
     name: str | None = None
     """With a name, only the run of that name is continued. Without one, the plan's own run is."""
+    hosts: tuple[str, ...] = ()
 
 
 def prepare(client: Client, plan: Plan, options: Options) -> Start:
@@ -56,7 +59,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
         raise DagmuxError("tmux is not on PATH.", "Install tmux 3.2 or newer; `dagmux doctor` says how.")
     flags = {key: value for key in ("review", "agent") if (value := getattr(options, key))}
     layer = Plan(plan.name, plan.source, plan.format, (), config=plan.config)
-    config = _with_agents(load_config(root, layer, flags), plan.tasks)
+    config = load_config(root, layer, flags)
     plan = with_past_durations(client.repo, plan)
     tasks = plan.tasks
     ids = [task.id for task in tasks]
@@ -66,6 +69,8 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
 
     name = _run_name(client, plan, options.name)
     earlier = client.setups().get(name)
+    chosen = tuple(dict.fromkeys(options.hosts)) or (earlier.hosts if earlier else ())
+    config = _with_agents(config, tasks, chosen)
     setup = Setup(
         name=name,
         source=plan.source,
@@ -82,9 +87,13 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
         plan_config=plan.config,
         flags=flags,
         defaults=plan.defaults,
+        hosts=chosen,
+        host_folder=(earlier and earlier.host_folder) or hosts.host_folder(client.repo),
     )
     setup = _with_config(setup, config)
+    hosts.check(setup, tasks)
     if earlier and not options.yes:
+        hosts.require_consent(client, setup)
         setup = _with_consent(client, setup, earlier)
     if blocking := blocking_branch(root):
         raise Refused(blocking.message, blocking.remedy)
@@ -99,8 +108,11 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
     subfolder = "" if all(task.run for task in tasks) else setup.subfolder
     found += (*conditions.findings(client.repo, config, os.environ, subfolder),)
     found += (*checkout_reach.findings(root, os.environ, config, tasks, Path(setup.trees)),)
+    found += (*hosts.first_use(client, setup),)
     setup = replace(setup, findings=found, slots_reason=proposal.reason)
     slots = options.slots or (None if earlier else plan.slots or proposal.slots)
+    if options.hosts and not options.slots:
+        slots = hosts.total_slots(config, chosen, plan.slots or proposal.slots)
     return Start(setup, tasks, slots, options.only, options.wave, options.yes)
 
 
@@ -110,7 +122,7 @@ def prepare_resume(client: Client, run: Run, *, yes: bool = False) -> Resume:
     layer = Plan(setup.name, setup.source, setup.format, (), config=setup.plan_config)
     config = load_config(Path(setup.root), layer, setup.flags)
     unfinished = [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
-    setup = _with_config(setup, _with_agents(config, unfinished))
+    setup = _with_config(setup, _with_agents(config, unfinished, setup.hosts))
     return Resume(setup if yes else _with_consent(client, setup, run.setup))
 
 
@@ -120,7 +132,8 @@ def add_task(client: Client, run: str | None, task: Task, *, yes: bool = False) 
     A new run waits at Gate 1 only where the repository's settings still need consent.
     """
     if run is not None:
-        _with_agents(client.load(run).config, [task])
+        setup = client.load(run).setup
+        _with_agents(setup.config, [task], setup.hosts)
         return run, client.request(run, Add(task))
     name = _free_name(client, ADHOC)
     plan = Plan(name, f"{ADHOC}:{name}", ADHOC, (task,), slots=4)
@@ -147,7 +160,7 @@ def _with_config(setup: Setup, config: Config) -> Setup:
     return replace(setup, contracts=load_contracts(root, config.contracts))
 
 
-def _with_agents(config: Config, tasks: Sequence[Task]) -> Config:
+def _with_agents(config: Config, tasks: Sequence[Task], chosen: Sequence[str] = ()) -> Config:
     """`config` with its default agent chosen, once every agent that the tasks need has been found."""
     from dagmux.agents.registry import default_agent, require
 
@@ -158,7 +171,8 @@ def _with_agents(config: Config, tasks: Sequence[Task]) -> Config:
     names |= {config.checker or task.agent or config.agent for task in checked}
     names |= {fallback for name in names if name and (fallback := config.agent_config(name).fallback)}
     for name in sorted(names, key=str):
-        require(name, config, os.environ)
+        if name is None or not chosen or LOCAL in chosen:  # Another host looks for the program itself.
+            require(name, config, os.environ)
     return config
 
 
@@ -186,7 +200,7 @@ def has_consent(client: Client, setup: Setup) -> bool:
     """Whether the operator has agreed to the repository's commands and supervision as they now are."""
     heads = client.heads()
     given = (other.consent for name, other in client.setups().items() if heads[name].started)
-    return not setup.consent or setup.consent in given
+    return (not setup.consent or setup.consent in given) and not hosts.unused(client, setup)
 
 
 def _with_consent(client: Client, setup: Setup, earlier: Setup) -> Setup:

@@ -1,16 +1,23 @@
 """Reading what workers' panes show, and sizing them. These calls block on tmux."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from dagmux.base.text import one_line
 from dagmux.client.logs import log_tail
 from dagmux.errors import DagmuxError
-from dagmux.tmux.server import Server
+from dagmux.tmux.server import Server, TmuxError
 from dagmux.tmux.session import SIZE, is_own
 
+if TYPE_CHECKING:
+    from dagmux.host.remote.viewer import Viewer
+
+REMOTE_SECONDS = 0.3
+"""A pane on another machine is read this often while it is shown."""
 SCREEN_BYTES = 32 * 1024
 HISTORY_BYTES = 2 * 1024 * 1024
 SMALLEST = (40, 12)
@@ -30,9 +37,16 @@ class Screen(NamedTuple):
     """The worker's id. Pane ids start again with the server, so a pane without this tag is another's."""
     run_mark: str | None = None
     """The mark of the run's session, which tells the worker from one of the same id in another run."""
+    viewer: "Viewer | None" = None
+    """The way to a worker on another machine."""
+
+    def server(self, *, glancing: bool = False) -> Server:
+        return self.viewer.server(glancing=glancing) if self.viewer else Server(self.socket)
 
     def stamp(self) -> int | None:
         """A number that changes when the worker prints, at a thousandth of a capture's cost."""
+        if self.viewer:
+            return int(time.monotonic() / REMOTE_SECONDS)
         try:
             return os.stat(self.log).st_size if self.log else None
         except OSError:
@@ -40,8 +54,12 @@ class Screen(NamedTuple):
 
 
 def capture(screens: Sequence[Screen], history: int = 0) -> list[list[str]]:
-    """Each screen's lines, from one tmux call. Where a pane is gone, they are the end of its log."""
-    panes = _capture_panes([screen for screen in screens if screen.pane], history)
+    """Each screen's lines, from one call to each tmux. Where a pane is gone, they are the end of its log."""
+    panes: dict[Screen, list[str]] = {}
+    for place in {(screen.socket, screen.viewer) for screen in screens}:
+        panes |= _capture_panes(
+            [one for one in screens if one.pane and (one.socket, one.viewer) == place], history
+        )
     most = HISTORY_BYTES if history else SCREEN_BYTES
     return [panes.get(screen) or (log_tail(screen.log, most) if screen.log else []) for screen in screens]
 
@@ -63,9 +81,13 @@ def _capture_panes(screens: Sequence[Screen], history: int) -> dict[Screen, list
         commands += ("display-message", "-p", *target, divider + tag, ";")
         commands += ("if-shell", "-F", *target, exists, f"capture-pane {flags} -t {screen.pane}", ";")
     try:
-        output = "\n".join(Server(screens[0].socket).cmd(*commands[:-1]))
-    except DagmuxError:
-        return {}
+        output = "\n".join(screens[0].server(glancing=not history).cmd(*commands[:-1]))
+    except DagmuxError as error:
+        return {
+            screen: [one_line(error.message)]
+            for screen in screens
+            if screen.viewer and not isinstance(error, TmuxError)
+        }
     panes = {}
     for screen, block in zip(screens, output.split(divider)[1:], strict=False):
         tag, *lines = block.removesuffix("\n").split("\n")
@@ -78,6 +100,9 @@ def history(screen: Screen, most_lines: int) -> list[str]:
     """All that the worker has shown, also on the alternate screen, where tmux keeps no history."""
     from dagmux.client.replay import scrolled_away
 
+    if screen.viewer and screen.tag:
+        with suppress(DagmuxError):
+            screen.viewer.copy_log(screen.tag)
     lines, window = capture([screen], most_lines)[0], _window(screen)
     try:
         with open(screen.log or os.devnull, "rb") as log:
@@ -109,7 +134,7 @@ def fit(screen: Screen, columns: int, rows: int | None) -> bool:
         return False
     target = ("-t", str(screen.pane))
     with suppress(DagmuxError):  # The pane may go at any moment.
-        Server(screen.socket).change(
+        screen.server(glancing=True).change(
             ["resize-window", *target, "-x", str(columns), "-y", str(rows)],
             # `resize-window` also fixes the size, and whoever attaches should get the whole terminal.
             ["set-option", "-wu", *target, "window-size"],
@@ -133,7 +158,7 @@ def _window(screen: Screen) -> _Window | None:
     fields = "	".join([own, *(f"#{{{name}}}" for name in names), "#{@dagmux_sized_by}", "."])
     try:
         lines = (
-            Server(screen.socket).cmd("display-message", "-p", "-t", screen.pane, fields)
+            screen.server(glancing=True).cmd("display-message", "-p", "-t", screen.pane, fields)
             if screen.pane
             else []
         )

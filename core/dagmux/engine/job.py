@@ -4,26 +4,17 @@ import threading
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
+from dagmux.engine.hosts import RunHosts
 from dagmux.errors import Invalid
 from dagmux.git.command import Git, Limit
 from dagmux.git.settings import with_identity
 from dagmux.host.model import Cancelled, JobSpec, WorkerSpec
-from dagmux.host.protocol import Host
 from dagmux.repo import Repo
 from dagmux.run.requests import Envelope
 from dagmux.run.state import Run, Worker
 from dagmux.storage import environment
 from dagmux.storage.mailbox import RequestFile
-
-
-class RunHosts(NamedTuple):
-    workers: Host
-    gates: Host
-
-    def each(self) -> list[Host]:
-        return [self.workers] if self.workers is self.gates else [self.workers, self.gates]
 
 
 class RunJob:
@@ -72,8 +63,8 @@ class WorkerJob(RunJob):
 
     def __init__(self, repo: Repo, run: Run, hosts: RunHosts, worker: str, id: str = "") -> None:
         super().__init__(repo, run, hosts, id)
-        self.host = hosts.workers
         self.worker = run.workers[worker]
+        self.host = hosts.at(self.worker.place)
         self.task = run.tasks[self.worker.task]
         self.progress = run.progress[self.worker.task]
 

@@ -14,6 +14,7 @@ from dagmux.engine.calls import Calls
 from dagmux.engine.hosts import Hosts
 from dagmux.engine.inbox.reports import Reports
 from dagmux.engine.inbox.requests import Requests
+from dagmux.engine.monitors import places
 from dagmux.engine.monitors.threads import Monitors
 from dagmux.engine.pruner import Pruner
 from dagmux.engine.runner import Runner
@@ -30,6 +31,8 @@ from dagmux.storage.mailbox import Arrivals
 TICK_SECONDS = 0.25
 POLL_SECONDS = 1
 """How often the operator's mailbox is read, in case a wake-up was lost."""
+SLEEP_SECONDS = 20
+"""A gap this long between two ticks means that the machine has slept."""
 LINGER_SECONDS = 3
 """How long the engine stays with no run live, for the command that is likely to follow."""
 
@@ -37,6 +40,7 @@ LINGER_SECONDS = 3
 class Engine:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
+        self._last_tick = 0.0
         self._calls = calls = Calls()
         self._arrivals = Arrivals(repo.mail)
         self._hosts = hosts = Hosts(repo, self._arrivals, calls.on_loop(self._reported))
@@ -66,20 +70,27 @@ class Engine:
                     log_file.trim(self._repo.engine_log)
             if now >= next_tick:
                 next_tick = now + TICK_SECONDS
+                self._notice_sleep()
                 self._pruner.prune_daily()
                 for name in [name for name, run in self._runs.held.items() if run.state not in FINISHED]:
                     self._runs.apply(name, events.Tick())
             if call := self._calls.next(next_tick - time.monotonic()):
                 upgrade.check()  # A job that failed for it is repeated by the next engine, not stored.
                 call()
-            is_busy = any(run.state not in FINISHED or run.jobs for run in self._runs.held.values())
-            if is_busy or self._runs.pruning:
+            if any(map(_needs_engine, self._runs.held.values())) or self._runs.pruning:
                 last_needed = time.monotonic()
         self._monitors.finish()
 
+    def _notice_sleep(self) -> None:
+        """The wall clock goes on while the machine sleeps or the engine is down, and ticks do not."""
+        last, self._last_tick = self._last_tick, time.time()
+        if self._last_tick - last > SLEEP_SECONDS:
+            for name in [name for name, run in self._runs.held.items() if run.head.absent]:
+                self._runs.apply(name, events.Woke())
+
     def _take_up_runs(self) -> None:
         for name, head in self._runs.store.heads().items():
-            if head.state not in FINISHED or self._runs.store.has_jobs(name):
+            if head.state not in FINISHED or head.unclosed or self._runs.store.has_jobs(name):
                 run = self._runs.load(name)
                 self._runner.recover(run)
                 self._act_on(run)
@@ -96,8 +107,8 @@ class Engine:
         self._runner.start_and_cancel(run)
         self._monitors.start_or_stop(run)
 
-    def _reported(self, run: str, incoming: Incoming) -> None:
-        self._reports.arrived(run, incoming)
+    def _reported(self, run: str, place: str, incoming: Incoming) -> None:
+        self._reports.arrived(run, place, incoming)
 
     def _ending(self, name: str, job: jobs.Job, outcome: jobs.Outcome) -> None:
         """This runs on the job's thread. A quick task's run may be over before the monitors look again."""
@@ -110,3 +121,7 @@ class Engine:
         self._runner.free(name, job)
         self._runs.apply(name, events.Ended(job.id, outcome))
         self._runner.start_and_cancel(self._runs.held[name])
+
+
+def _needs_engine(run: Run) -> bool:
+    return run.state not in FINISHED or bool(run.jobs) or places.is_worth_waiting_for(run, time.time())

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -16,10 +17,11 @@ from dagmux.engine.jobs import checks, cleanup, early_worktrees, memory, trials,
 from dagmux.engine.monitors import disk
 from dagmux.engine.results import files
 from dagmux.errors import DagmuxError, remedy
-from dagmux.host.model import Cancelled
+from dagmux.host.model import Cancelled, NoAnswer
 from dagmux.repo import Repo
 from dagmux.run import jobs
 from dagmux.run.lanes import Lane
+from dagmux.run.query import placement
 from dagmux.run.state import Run
 from dagmux.storage.database import encode
 
@@ -121,10 +123,7 @@ class Runner:
             if recovery := self._recoveries.get(given.run.name):
                 recovery.join()
                 given.raise_if_cancelled()
-            if isinstance(given, WorkerJob):
-                outcome = WORKER_JOBS[type(job.work)](given, job.work)
-            else:
-                outcome = RUN_JOBS[type(job.work)](given, job.work)
+            outcome = _until_answered(given, job.work)
         except Cancelled:
             # The outcome counts only after an abort: any other job that is called off has left the run.
             outcome = jobs.Failed(f"The run was aborted, and this did not end within {ABORT_SECONDS} s.")
@@ -140,19 +139,44 @@ class Runner:
         self._ended(given.run.name, job, msgspec.json.decode(encode(outcome), type=type(outcome)))
 
 
+def _until_answered(job: RunJob, work: jobs.AnyWork) -> jobs.Outcome:
+    """Repeat a job whose place gives no answer. The run shows that meanwhile, and `lost_minutes` caps it.
+
+    A worker's job goes on until the operator, or `on_lost`, moves its task. One of the gates' fails.
+    """
+    silent_since = None
+    while True:
+        try:
+            if isinstance(job, WorkerJob):
+                return WORKER_JOBS[type(work)](job, work)
+            return RUN_JOBS[type(work)](job, work)
+        except NoAnswer as failure:
+            if isinstance(work, jobs.Halt | jobs.Retire):
+                return jobs.Postponed()
+            silent_since = silent_since or time.monotonic()
+            host = job.run.config.gates_host
+            minutes = placement.settings(job.run, host).lost_minutes
+            if not isinstance(job, WorkerJob) and time.monotonic() - silent_since > minutes * 60:
+                raise DagmuxError(
+                    f"The gates' host {host} has not answered for {minutes:g} min: {failure}"
+                ) from None
+        job.cancelled.wait(1)
+        job.raise_if_cancelled()
+
+
 def _recover(job: RunJob) -> None:
-    run, hosts = job.run, job.hosts
+    run = job.run
     try:
-        if hosts.gates is not hosts.workers:
-            hosts.gates.recover(tuple(run.jobs), ())
-        hosts.workers.recover(tuple(run.jobs), tuple(worker_spec(run, w) for w in run.workers.values()))
+        for place in placement.places_in_use(run):
+            here = tuple(worker_spec(run, worker) for worker in run.workers.values() if worker.place == place)
+            job.hosts.at(place).recover(tuple(run.jobs), here)
     except (DagmuxError, OSError) as error:
         logging.warning("What an earlier engine left of `%s` could not be cleared: %s", run.name, error)
 
 
 def _cancel(job: RunJob) -> None:
-    for host in [job.host] if isinstance(job, WorkerJob) else job.hosts.each():
-        with suppress(DagmuxError):  # A host that cannot be reached has ended its calls with the link.
+    for host in {job.host} if isinstance(job, WorkerJob) else {job.hosts.local, job.hosts.gates}:
+        with suppress(DagmuxError):
             host.cancel(job.id)
 
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from dagmux.base.text import tail
 from dagmux.errors import Cancelled, DagmuxError
@@ -29,6 +29,8 @@ SETTINGS = (
     *("-c", "reftable.lockTimeout=10000"),  # A reftable has one lock for all the workers' branches.
     *("-c", "core.ignoreStat=false"),  # With it, a worker's changes to tracked files would go unseen.
 )
+
+Input = bytes | IO[bytes] | None
 
 
 class GitError(DagmuxError):
@@ -70,7 +72,7 @@ class Git:
     def with_env(self, added: Mapping[str, str]) -> "Git":
         return Git(self.cwd, {**(os.environ if self.env is None else self.env), **added}, self.limit)
 
-    def run(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> Output:
+    def run(self, *args: str, env: Mapping[str, str] | None = None, stdin: Input = None) -> Output:
         """Run a command whose failure is an answer. `env` adds to the environment.
 
         With a `limit`, this raises `GitTimeout` or `Cancelled`, once git and all that it started have ended.
@@ -93,7 +95,7 @@ class Git:
             time.sleep(0.03 * attempt)
         return output
 
-    def _run_once(self, command: list[str], env: dict[str, str], stdin: bytes | None, verb: str) -> Output:
+    def _run_once(self, command: list[str], env: dict[str, str], stdin: Input, verb: str) -> Output:
         import git
 
         limit, began = self.limit, time.monotonic()
@@ -125,7 +127,7 @@ class Git:
             raise Cancelled
         return Output(handle.proc.returncode, stdout, said)
 
-    def out(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> str:
+    def out(self, *args: str, env: Mapping[str, str] | None = None, stdin: Input = None) -> str:
         """The output of a command that must succeed."""
         output = self.run(*args, env=env, stdin=stdin)
         if output.code:
@@ -163,9 +165,9 @@ def _verb(args: Sequence[str]) -> str:
 
 
 @contextmanager
-def _as_file(content: bytes | None) -> Iterator[BinaryIO | None]:
-    if content is None:
-        yield None
+def _as_file(content: Input) -> Iterator[IO[bytes] | None]:
+    if not isinstance(content, bytes):
+        yield content
         return
     with tempfile.TemporaryFile() as file:
         file.write(content)

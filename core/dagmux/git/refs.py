@@ -21,6 +21,16 @@ def of_workers(run: str) -> tuple[str, ...]:
     return task_branches(run), snapshots(run), rescued(run)
 
 
+def of_worker(run: str, worker: str, branch: str | None) -> tuple[str, str, str]:
+    """A worker's snapshot ref, its branch, and the glob of its rescue refs."""
+    snapshot = f"{snapshots(run)}{worker}"
+    return (
+        snapshot,
+        f"refs/heads/{branch}" if branch else snapshot,
+        f"{rescued(run)}{worker}-{'[0-9a-f]' * 8}",
+    )
+
+
 def rescue(git: Git, run: str, name: str, commit: str) -> str:
     """Give the commit a rescue ref, and return that. None is overwritten: its name ends in the commit's."""
     ref = f"{rescued(run)}{name}-{commit[:8]}"

@@ -4,15 +4,20 @@ No value holds a path of either machine, so each can cross a pipe as it is. File
 to the repository's root.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from dagmux.agents.activity import Activity, Substate
 from dagmux.config.model import Config
 from dagmux.errors import Cancelled as Cancelled
 from dagmux.errors import DagmuxError
+from dagmux.run import places
 from dagmux.run.reports import AnyReport
+
+OBJECT_ID = r"\A[0-9a-f]{40}([0-9a-f]{24})?\Z"
+ObjectId = Annotated[str, Meta(pattern=OBJECT_ID)]
+"""A host's word for a commit or a tree goes into git's arguments, so it can be nothing else."""
 
 Liveness = Literal["running", "gone", "unreachable"]
 """Only `gone` restarts a worker. It means that the program has ended, and that no report of it waits."""
@@ -31,8 +36,13 @@ class SetupFailed(DagmuxError):
     """A `[worktree] setup` command failed."""
 
 
-class Unreachable(DagmuxError):
-    """The host does not answer. Its workers may well be running."""
+class NoAnswer(Exception):
+    """The place cannot be used now. This is no `DagmuxError`, since it is nobody's failure."""
+
+    def __init__(self, why: places.Queued | places.Unreachable | places.Ended | None) -> None:
+        """With no reason, the place has not been asked for, or has been given back."""
+        super().__init__(why.reason if why else "it is not in use")
+        self.why = why
 
 
 class JobSpec(Struct, frozen=True, kw_only=True, tag=True):
@@ -69,6 +79,8 @@ class WorkerSpec(JobSpec, frozen=True, kw_only=True):
     """The commit that was last checked."""
     merged: tuple[str, ...]
     """The checked commits of those of its tasks that have merged."""
+    moved_from: str | None = None
+    """The last snapshot of the task's earlier worker, whose place was lost. The worktree begins as that."""
     subfolder: str = ""
     """An agent starts in this folder of its worktree."""
     is_early: bool = False
@@ -76,7 +88,7 @@ class WorkerSpec(JobSpec, frozen=True, kw_only=True):
 
 
 class Prepared(Struct, frozen=True):
-    base: str
+    base: ObjectId
     is_large: bool
     """Whether a checkout takes long enough for spare worktrees to pay."""
     note: str = ""
@@ -105,9 +117,9 @@ class Launched(Struct, frozen=True):
 
 
 class Committed(Struct, frozen=True):
-    commit: str
-    tree: str
-    parents: tuple[str, ...]
+    commit: ObjectId
+    tree: ObjectId
+    parents: tuple[ObjectId, ...]
     message: str = ""
     is_accepted: bool = False
     """Whether the hooks have seen the task's whole change, with `message`."""
@@ -116,10 +128,10 @@ class Committed(Struct, frozen=True):
 
 
 class CaughtUp(Struct, frozen=True):
-    base: str
+    base: ObjectId
     """The commit that is being merged in, which has the content of the integration branch."""
     conflicted: tuple[str, ...] = ()
-    tree: str | None = None
+    tree: ObjectId | None = None
     """The worktree's content with its conflict markers, where there are any."""
     unmarked: tuple[str, ...] = ()
     """The paths in conflict that have no markers."""
@@ -134,7 +146,7 @@ class GateFailure(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True):
-    commit: str
+    commit: ObjectId
     content: str
     """A token that is the same for as long as the worktree is."""
     left_out: tuple[str, ...] = ()

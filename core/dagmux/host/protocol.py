@@ -14,6 +14,7 @@ from dagmux.host.model import (
     JobSpec,
     Launched,
     Liveness,
+    ObjectId,
     Prepared,
     Program,
     Snapshot,
@@ -33,7 +34,7 @@ class Host(Protocol):
 
     Every call is safe to repeat, since a new engine repeats the jobs that it finds. Any call may
     block, so the engine's loop makes none but `answer`. Where a call returns a commit or a tree,
-    the engine's repository holds its objects.
+    the engine's repository holds its objects. A call to another machine may raise `NoAnswer`.
     """
 
     # The run.
@@ -121,7 +122,7 @@ class Host(Protocol):
     def note_generated_files(self, worker: WorkerSpec) -> None:
         """Take the untracked files for the output of a check, and so keep them out of commits."""
 
-    def content(self, worker: WorkerSpec) -> str:
+    def content(self, worker: WorkerSpec) -> ObjectId:
         """The tree that a commit of the worktree would have now."""
 
     def snapshot(self, worker: WorkerSpec, previous: Snapshot | None) -> Snapshot | None:

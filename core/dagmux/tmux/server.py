@@ -36,7 +36,7 @@ class Server:
 
     def cmd(self, *args: str) -> list[str]:
         """The lines that a command prints. A lone `;` among `args` starts another command."""
-        lines, error = self._run(args)
+        lines, error = self.run(args)
         if error:
             raise error
         return lines
@@ -60,13 +60,14 @@ class Server:
         return self.cmd("capture-pane", "-ep" if colour else "-p", "-t", pane)
 
     def _answer(self, args: Sequence[str]) -> str:
-        lines, error = self._run(args)
+        lines, error = self.run(args)
         for line in lines:
             if ANSWER in line:
                 return line.partition(ANSWER)[2]
         raise error or TmuxError(f"tmux {args[0]} gave no answer.")
 
-    def _run(self, args: Sequence[str]) -> tuple[list[str], TmuxError | None]:
+    def run(self, args: Sequence[str]) -> tuple[list[str], TmuxError | None]:
+        """The lines that a command prints, and its error if it has failed."""
         from libtmux.common import tmux_cmd
         from libtmux.exc import TmuxCommandNotFound
 

@@ -5,11 +5,13 @@ from contextlib import suppress
 from functools import partial
 
 from dagmux.base.text import plain
+from dagmux.engine.hosts import RunHosts
 from dagmux.engine.integrate import messages, task_base
-from dagmux.engine.job import RunHosts, WorkerJob
+from dagmux.engine.job import WorkerJob
 from dagmux.engine.jobs import diff_checks
-from dagmux.errors import DagmuxError
+from dagmux.errors import DagmuxError, Refused
 from dagmux.git.trees import differences
+from dagmux.host.model import NoAnswer
 from dagmux.repo import Repo
 from dagmux.run import reports
 from dagmux.run.events import Facts
@@ -57,7 +59,7 @@ def _job(repo: Repo, run: Run, hosts: RunHosts, worker: str) -> WorkerJob:
 
 
 def _changed_files(job: WorkerJob) -> Facts:
-    with suppress(DagmuxError):
+    with suppress(DagmuxError, NoAnswer):
         found = differences(job.git, job.progress.base or "", job.host.content(job.spec))
         return Facts(changed=tuple(plain(one.path) for one in found))
     return Facts()
@@ -71,7 +73,7 @@ def _diff_findings(job: WorkerJob) -> Facts:
             else job.progress.base
         )
         found = diff_checks.examine(job, base or job.spec.tip, job.host.content(job.spec))
-    except DagmuxError as error:
+    except (DagmuxError, NoAnswer) as error:
         return Facts(findings=(CheckResult("commit", False, plain(str(error))),))
     return Facts(findings=found.checks, flags=found.flags)
 
@@ -85,18 +87,24 @@ def _has_commits(job: WorkerJob) -> bool:
 def _before_approval(job: WorkerJob, message: str) -> Facts:
     """A new commit message goes before the hook, whose refusal is the reply to the approval."""
     if message := commit_messages.cleaned(message):
-        message = job.host.accepted_message(job.spec, messages.completed(job, job.task.id, message))
+        try:
+            message = job.host.accepted_message(job.spec, messages.completed(job, job.task.id, message))
+        except NoAnswer as failure:
+            cause = f"The new message cannot go before the hooks on {job.worker.host}: {failure}"
+            raise Refused(cause, "Approve with the message as it is, or wait for the host.") from None
     return Facts(moved=not job.task.result and _has_moved(job), commit_message=message)
 
 
 def _has_moved(job: WorkerJob) -> bool:
     """A worktree that is gone has not moved: the commit that was shown is still there to merge."""
-    with suppress(DagmuxError):
+    if job.worker.ended_by or job.worker.place in job.run.head.absent:
+        return False
+    with suppress(DagmuxError, NoAnswer):
         return job.host.content(job.spec) != job.progress.checked
     return False
 
 
 def _last_output(job: WorkerJob) -> Facts:
-    with suppress(DagmuxError):
+    with suppress(DagmuxError, NoAnswer):
         return Facts(output=job.host.last_output(job.spec))
     return Facts()

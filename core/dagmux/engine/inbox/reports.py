@@ -42,7 +42,16 @@ class Reports:
         self._allowance: dict[Sender, tuple[float, float]] = {}
         self._warned: set[Sender] = set()
 
-    def arrived(self, run: str, incoming: Incoming) -> None:
+    def arrived(self, run: str, place: str, incoming: Incoming) -> None:
+        """A place speaks only for its own workers."""
+        if run not in self._runs.held:
+            return
+        held = self._runs.held[run]
+        worker = held.workers.get(incoming.worker) or held.former.get(incoming.worker)
+        if worker is None or worker.place != place:
+            if incoming.id:
+                self._hosts[run].at(place).answer(incoming.worker, incoming.id, encode(RETIRED))
+            return
         self._waiting.setdefault((run, incoming.worker), deque()).append(incoming)
         self._take((run, incoming.worker))
 
@@ -65,8 +74,6 @@ class Reports:
         is_counted, reply = self._runs.store.handled(_key(sender, incoming)) if incoming.id else (False, None)
         if is_counted:
             self._answer(sender, incoming, reply or None)
-        elif incoming.worker not in run.workers and incoming.worker not in run.former:
-            self._answer(sender, incoming, encode(RETIRED))
         elif report is None:
             self._refuse(sender, incoming, Reply(incoming.fault, Invalid.exit_code))
         elif incoming.id and not isinstance(report, VITAL) and not self._spend_allowance(sender):
@@ -112,7 +119,9 @@ class Reports:
 
     def _answer(self, sender: Sender, incoming: Incoming, reply: bytes | None) -> None:
         if incoming.id:
-            self._hosts[sender[0]].workers.answer(incoming.worker, incoming.id, reply)
+            run = self._runs.held[sender[0]]
+            place = (run.workers.get(incoming.worker) or run.former[incoming.worker]).place
+            self._hosts[run.name].at(place).answer(incoming.worker, incoming.id, reply)
 
     def _spend_allowance(self, sender: Sender) -> bool:
         now = time.monotonic()

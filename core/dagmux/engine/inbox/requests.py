@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dagmux.base import atomic
 from dagmux.engine.calls import Calls
-from dagmux.engine.hosts import Hosts, record_choice
+from dagmux.engine.hosts import Hosts
 from dagmux.engine.inbox import lookups
 from dagmux.engine.runs import Runs, operator_key
 from dagmux.errors import DagmuxError, Invalid, Refused, remedy
@@ -109,6 +109,4 @@ class Requests:
         if envelope.env is not None and draft.changed and wants_env and not is_over:
             paths.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             atomic.write(str(paths.env), envelope.env)
-            if not known:
-                record_choice(paths, environment.load(paths.env))
         return draft

@@ -1,31 +1,48 @@
 """Removing what dagmux made, once a worker or a run has no more use for it."""
 
-from dagmux.base.text import size_text
+from concurrent.futures import ThreadPoolExecutor
+
+from dagmux.base.text import listing, size_text
 from dagmux.engine.job import RunJob, WorkerJob, worker_spec
 from dagmux.engine.jobs import branches
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git import stale
-from dagmux.run import jobs
+from dagmux.host.model import NoAnswer
+from dagmux.run import jobs, places
+from dagmux.run.query import placement
 from dagmux.run.state import FINISHED
 from dagmux.storage import mailbox
 
 
 def retire(job: WorkerJob, work: jobs.Retire) -> jobs.Outcome:
     has_merged, aborted = job.progress.state == "merged", job.run.head.aborted
-    return jobs.Outcome(job.host.retire(job.spec, remove=work.remove, has_merged=has_merged, aborted=aborted))
+    _require_answer(job, job.worker.place)
+    note = job.host.retire(job.spec, remove=work.remove, has_merged=has_merged, aborted=aborted)
+    if places.is_granted(job.worker.place):
+        job.hosts.give_back(job.worker.place)
+    return jobs.Outcome(note)
 
 
 def clean(job: RunJob, work: jobs.Clean) -> jobs.Cleaned:
     run, lines, removed = job.run, [], []
     stale.remove(stale.ref_locks(job.repo.common, run.name))
-    earlier = [host.sweep() for host in job.hosts.each()]
-    freed = sum(swept.freed + swept.left for swept in earlier)
+    local, postponed, unclosed = job.hosts.local, [], None
+    earlier = local.sweep()
+    freed = earlier.freed + earlier.left
     for worker in run.workers.values():
         try:
             if not worker.retired:
                 raise Refused(f"its task is {run.progress[worker.task].state}")
-            size = job.hosts.workers.worktree_bytes(worker_spec(run, worker))
-            note = job.hosts.workers.remove(worker_spec(run, worker), work.force)
+            _require_answer(job, worker.place)
+            size = local.worktree_bytes(worker_spec(run, worker)) if worker.place == places.LOCAL else 0
+            note = job.hosts.at(worker.place).remove(worker_spec(run, worker), work.force)
+            if places.is_granted(worker.place):
+                job.hosts.give_back(worker.place)
+        except NoAnswer:
+            postponed.append(worker.id)
+            lines.append(
+                f"The worktree of {worker.task} is saved and removed as soon as {worker.host} answers."
+            )
         except (DagmuxError, OSError) as error:
             lines.append(f"Kept the worktree of {worker.task}: {error}")
         else:
@@ -34,26 +51,58 @@ def clean(job: RunJob, work: jobs.Clean) -> jobs.Cleaned:
             lines.append(f"Removed the worktree of {worker.task}. {note}".strip())
     lines += branches.delete_finished(job, run.workers.keys() - removed, force=work.force)
     if run.state in FINISHED:
-        freed += job.hosts.gates.worktree_bytes(job.run_spec)
-        lines += filter(None, [tidy(job, work).note])
-        freed -= job.hosts.gates.worktree_bytes(job.run_spec)
-        _forget_environment(job)
-    for swept in (host.sweep() for host in job.hosts.each()):
-        freed -= swept.left
-        lines += [problem for problem in swept.problems if not any(problem in line for line in lines)]
+        freed += local.worktree_bytes(job.run_spec)
+        tidied = tidy(job, work)
+        lines += filter(None, [tidied.note])
+        freed -= local.worktree_bytes(job.run_spec)
+        if unclosed := tidied.unclosed:
+            lines.append(f"The folders on {listing(unclosed)} are removed as soon as that answers.")
+        else:
+            _forget_environment(job)
+    swept = local.sweep()
+    freed -= swept.left
+    lines += [problem for problem in swept.problems if not any(problem in line for line in lines)]
     if freed > 0:
         lines.append(f"Freed {size_text(freed)}.")
-    return jobs.Cleaned("\n".join(lines) or "There is nothing to clean.", tuple(removed))
+    return jobs.Cleaned(
+        "\n".join(lines) or "There is nothing to clean.",
+        tuple(removed),
+        postponed=tuple(postponed),
+        unclosed=unclosed,
+    )
 
 
-def tidy(job: RunJob, _: jobs.Work) -> jobs.Outcome:
-    head = job.run.head
+def tidy(job: RunJob, work: jobs.Work) -> jobs.Tidied:
+    head, used = job.run.head, placement.places_in_use(job.run)
+    everything = isinstance(work, jobs.Clean) or head.cleaned
+    unclosed: tuple[str, ...] = ()
     try:
-        problems = [host.close(job.run_spec) for host in job.hosts.each()]
+        with ThreadPoolExecutor(16) as pool:
+            problems = list(pool.map(lambda place: _close(job, place, everything=everything), used))
+        unclosed = tuple(place for place, problem in zip(used, problems, strict=True) if problem is None)
     finally:
-        if head.aborted or head.landed == head.tip:
+        # ssh and kubectl need the operator's environment for as long as a place is left.
+        if (head.aborted or head.landed == head.tip) and not unclosed:
             _forget_environment(job)
-    return jobs.Outcome(" ".join(filter(None, problems)))
+    return jobs.Tidied(" ".join(filter(None, problems)), unclosed)
+
+
+def _close(job: RunJob, place: str, *, everything: bool) -> str | None:
+    """What went wrong in closing the run at the place; None where that does not answer."""
+    try:
+        _require_answer(job, place)
+        problem = job.hosts.at(place).close(job.run_spec)
+        job.hosts.give_back(place, everything=everything)
+    except NoAnswer:
+        return None
+    return problem
+
+
+def _require_answer(job: RunJob, place: str) -> None:
+    """Spare the operator the wait for a place that is known to be silent, unless it never held anything."""
+    absence = job.run.head.absent.get(place)
+    if absence and isinstance(absence.why, places.Unreachable) and job.hosts.may_hold_work(place):
+        raise NoAnswer(absence.why)
 
 
 def _forget_environment(job: RunJob) -> None:

@@ -11,7 +11,7 @@ from dagmux.run import jobs
 
 def prepare(job: RunJob, work: jobs.PrepareEarly) -> jobs.Outcome:
     try:
-        job.hosts.workers.prepare(_spec(job, work))
+        job.hosts.local.prepare(_spec(job, work))
     except DagmuxError as error:
         cause = gist(error.message)
         raise DagmuxError(f"`{work.task}` was not set up early, so it is when it starts: {cause}") from None
@@ -20,7 +20,7 @@ def prepare(job: RunJob, work: jobs.PrepareEarly) -> jobs.Outcome:
 
 def remove(job: RunJob, work: jobs.RemoveEarly) -> jobs.Outcome:
     spec = _spec(job, work)
-    return jobs.Outcome(job.hosts.workers.retire(spec, remove=True, has_merged=False, aborted=False))
+    return jobs.Outcome(job.hosts.local.retire(spec, remove=True, has_merged=False, aborted=False))
 
 
 def _spec(job: RunJob, work: jobs.PrepareEarly | jobs.RemoveEarly) -> WorkerSpec:

@@ -13,7 +13,7 @@ from dagmux.run import jobs
 
 def prepare(job: RunJob, work: jobs.PrepareTrial) -> jobs.Outcome:
     atomic.write(str(job.paths.trial_commit(work.id)), work.commit.encode())
-    job.hosts.gates.prepare(_spec(job, work.id, work.commit))
+    job.hosts.local.prepare(_spec(job, work.id, work.commit))
     return jobs.Outcome()
 
 
@@ -27,7 +27,7 @@ def remove(job: RunJob, _: jobs.RemoveTrials) -> jobs.TrialsRemoved:
         try:
             if record.exists():
                 spec = _spec(job, id, record.read_text())
-                notes.append(job.hosts.gates.retire(spec, remove=True, has_merged=False, aborted=False))
+                notes.append(job.hosts.local.retire(spec, remove=True, has_merged=False, aborted=False))
         except (DagmuxError, OSError) as error:
             notes.append(f"Kept the worktree {id}: {error}")
         else:

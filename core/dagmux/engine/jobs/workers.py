@@ -1,8 +1,11 @@
 """The jobs that get a worker going: its worktree, its locks, its program and its messages."""
 
+from msgspec.structs import replace
+
 from dagmux.base.text import listing
 from dagmux.engine.briefs import gather
 from dagmux.engine.job import RunJob, WorkerJob
+from dagmux.git import refs
 from dagmux.host.model import Program
 from dagmux.run import jobs
 
@@ -10,13 +13,25 @@ CHANGES_THE_BRIEF = ("rework", "assignment", "plan")
 
 
 def prepare(job: WorkerJob, _: jobs.Prepare) -> jobs.Prepared:
-    prepared = job.host.prepare(job.spec)
+    earlier = None if job.worker.checker else job.progress.moved_from
+    prepared = job.host.prepare(
+        replace(job.spec, moved_from=_last_work(job, earlier)) if earlier else job.spec
+    )
     return jobs.Prepared(note=prepared.note, base=prepared.base, is_large=prepared.is_large)
+
+
+def _last_work(job: WorkerJob, fenced: str) -> str | None:
+    """A fenced worker's last snapshot. If its place has answered since, a rescue ref has taken its place."""
+    snapshot, _, rescued = refs.of_worker(job.run.name, fenced, None)
+    newest = job.git.out(
+        "for-each-ref", "--count=1", "--sort=-committerdate", "--format=%(objectname)", rescued
+    )
+    return job.git.resolve(snapshot) or newest or job.progress.commit
 
 
 def add_spare(job: RunJob, _: jobs.Stock) -> jobs.Outcome:
     pending = sum(progress.state == "pending" for progress in job.run.progress.values())
-    job.hosts.workers.add_spare(job.run_spec, min(pending, job.run.head.slots))
+    job.hosts.local.add_spare(job.run_spec, min(pending, job.run.head.slots))
     return jobs.Outcome()
 
 

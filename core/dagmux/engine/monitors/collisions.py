@@ -19,10 +19,11 @@ from dagmux.engine.job import RunJob, WorkerJob
 from dagmux.engine.monitors.time_budget import TimeBudget
 from dagmux.errors import DagmuxError
 from dagmux.git.trees import differences
-from dagmux.host.model import Snapshot
+from dagmux.host.model import NoAnswer, Snapshot
 from dagmux.plan.model import HOLDS_TERRITORY, STUCK, UNDER_WAY
 from dagmux.run import events
 from dagmux.run.evidence import Collision
+from dagmux.run.places import LOCAL
 from dagmux.run.state import Run, Worker
 
 FIRST_SECONDS = 2
@@ -83,10 +84,14 @@ class CollisionFinder:
             for worker in (worker for worker in job.run.workers.values() if _is_at_work(job.run, worker)):
                 tracked = self._tracked[name, worker.id] = before.get((name, worker.id)) or Tracked(now)
                 tracked.interval = min(tracked.interval, job.run.config.worktree.snapshot_seconds)
-                is_free = worker.id not in busy and not tracked.is_taking
+                is_free = not (worker.id in busy or tracked.is_taking or worker.place in job.run.head.absent)
                 if is_free and tracked.last_began + tracked.interval <= now:
                     due.append((tracked, job, worker.id))
         due.sort(key=lambda one: one[0].last_began)
+        # A snapshot on another machine costs this one little, and is all that is left if that one is lost.
+        for one in [one for one in due if one[1].run.workers[one[2]].place != LOCAL]:
+            due.remove(one)
+            self._begin(*one)
         overdue = [one for one in due if now - one[0].last_began >= OVERDUE_SECONDS]
         room = OVERDUE_AT_ONCE - sum(tracked.is_taking for tracked in self._tracked.values())
         for one in overdue[: max(1, room)]:
@@ -102,7 +107,8 @@ class CollisionFinder:
         return tracked.taking
 
     def _snapshot(self, job: WorkerJob, tracked: Tracked) -> None:
-        with suppress(DagmuxError, OSError):  # The worktree may be going; its task's own jobs report faults.
+        # The worktree may be going; its task's own jobs report faults.
+        with suppress(DagmuxError, OSError, NoAnswer):
             previous = tracked.edits.snapshot if tracked.edits else None
             snapshot, base = job.host.snapshot(job.spec, previous), job.progress.base
             if not snapshot or snapshot == previous:

@@ -15,7 +15,7 @@ def shortage(job: RunJob) -> LowDisk | None:
     run = job.run
     needed = run.config.min_free_mb * 10**6
     least = needed * MARGIN if run.head.low_disk else needed
-    if needed and any(host.free_bytes() < least for host in job.hosts.each()):
+    if needed and job.hosts.local.free_bytes() < least:
         return LowDisk(run.setup.trees, needed)
     if needed and shutil.disk_usage(job.repo.common).free < least:
         return LowDisk(str(job.repo.common), needed)

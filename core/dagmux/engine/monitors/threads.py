@@ -4,21 +4,20 @@ import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
 from dagmux.engine.hosts import Hosts
 from dagmux.engine.job import RunJob
-from dagmux.engine.monitors import disk, workers
+from dagmux.engine.monitors import disk, places, workers
 from dagmux.engine.monitors.collisions import CollisionFinder
 from dagmux.engine.monitors.git_settings import SettingsWatch
 from dagmux.engine.monitors.news import is_news
 from dagmux.errors import DagmuxError
-from dagmux.host.model import Unreachable
 from dagmux.repo import Repo
 from dagmux.run import events, log
 from dagmux.run.draft import Draft
+from dagmux.run.places import LOCAL
 from dagmux.run.state import FINISHED, Entry, Run
 from dagmux.storage import environment
 
@@ -45,8 +44,7 @@ class Chore:
         while not self._stopped:
             self._woken.clear()
             try:
-                with suppress(Unreachable):
-                    work()
+                work()
             except Exception as error:
                 if repr(error) != last_error:
                     logging.exception("%s failed", work)
@@ -64,6 +62,7 @@ class Monitors:
         self._emit = emit
         self._liveness: dict[str, Chore] = {}
         self._panes: dict[str, Chore] = {}
+        self._places: dict[str, dict[str, Chore]] = {}
         self._git_settings: dict[str, SettingsWatch] = {}
         self._alerts = ThreadPoolExecutor(1)
         self._collisions = CollisionFinder(emit)
@@ -81,6 +80,11 @@ class Monitors:
             self._liveness.pop(name).stop()
             self._panes.pop(name).stop()
             del self._git_settings[name]
+        chores, wanted = self._places.setdefault(name, {}), places.watched(run)
+        for place in chores.keys() - wanted:
+            chores.pop(place).stop()
+        for place in wanted - chores.keys():
+            chores[place] = Chore(partial(self._look_at_place, name, place))
 
     def look_at_git_settings(self, name: str) -> None:
         """Warn of changes to what all worktrees share. Any thread but the loop's may call this."""
@@ -94,6 +98,11 @@ class Monitors:
         has_new_activity = any(isinstance(entry.event, log.ActivityChanged) for entry in draft.entries)
         if run.name in self._panes and (run.messages or has_new_activity):
             self._panes[run.name].wake()
+            addressed = (
+                run.workers[m.worker].place for m in run.messages.values() if m.worker in run.workers
+            )
+            for place in self._places[run.name].keys() & addressed:
+                self._places[run.name][place].wake()
         opened = [entry for entry in draft.entries if is_news(entry)]
         if opened or any(table == "decisions" for table, _ in draft.changed):
             # The environment is read now, since a run that has ended soon gives it up.
@@ -103,7 +112,7 @@ class Monitors:
         self._alerts.shutdown()
 
     def _check_liveness(self, name: str) -> None:
-        for event in workers.lost_programs(self._runs[name], self._hosts[name].workers):
+        for event in workers.lost_programs(self._runs[name], LOCAL, self._hosts[name].local):
             self._emit(name, event)
         self.look_at_git_settings(name)
         run = self._runs[name]
@@ -113,10 +122,14 @@ class Monitors:
         ):
             self._emit(name, events.DiskChanged(low))
 
+    def _look_at_place(self, name: str, place: str) -> None:
+        for event in places.look(self._runs[name], place, self._hosts[name].at(place)):
+            self._emit(name, event)
+
     def _watch_panes(self, name: str) -> None:
         for module in ("dagmux.memory", "dagmux.engine.monitors.alerts"):
             import_module(module)  # The first merge should not wait for these.
-        workers.watch(self._runs[name], self._hosts[name].workers)
+        workers.watch(self._runs[name], LOCAL, self._hosts[name].local)
 
     def _find_collisions(self) -> None:
         live = [self._runs[name] for name in list(self._panes)]

@@ -3,26 +3,28 @@
 from dagmux.host.model import Watched
 from dagmux.host.protocol import Host
 from dagmux.run import events, jobs, reports
+from dagmux.run.places import LOCAL
 from dagmux.run.state import Run
 
 
-def lost_programs(run: Run, host: Host) -> list[events.Reported]:
+def lost_programs(run: Run, place: str, host: Host) -> list[events.Reported]:
     """An exit for each program that is gone and has left no report of its end."""
-    host.collect_reports(tuple(run.workers))
+    here = [worker for worker in run.workers.values() if worker.place == place]
+    host.collect_reports(tuple(worker.id for worker in here))
     starting = {job.worker for job in run.jobs.values() if isinstance(job.work, jobs.Launch)}
-    launches = {w.id: w.launch for w in run.workers.values() if w.alive and w.id not in starting}
+    launches = {w.id: w.launch for w in here if w.alive and w.id not in starting}
     found = host.liveness(launches) if launches else {}
     return [
         events.Reported("", id, reports.Exited(n)) for id, n in launches.items() if found.get(id) == "gone"
     ]
 
 
-def watch(run: Run, host: Host) -> None:
-    if workers := watched(run):
+def watch(run: Run, place: str, host: Host) -> None:
+    if workers := watched(run, place):
         host.watch(run.config, workers)
 
 
-def watched(run: Run) -> tuple[Watched, ...]:
+def watched(run: Run, place: str = LOCAL) -> tuple[Watched, ...]:
     addressed = {message.worker for message in run.messages.values() if message.kind != "permission"}
     return tuple(
         Watched(
@@ -40,5 +42,5 @@ def watched(run: Run) -> tuple[Watched, ...]:
             has_mail=worker.id in addressed,
         )
         for worker in run.workers.values()
-        if worker.alive and worker.pane
+        if worker.alive and worker.pane and worker.place == place
     )

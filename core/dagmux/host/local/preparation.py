@@ -108,7 +108,11 @@ def _source_stamp(tree: WorkerTree, path: str) -> list[int]:
 def _check_out(tree: WorkerTree) -> Record:
     spec, record = tree.spec, records.read(tree)
     start = spec.commit if spec.checker and spec.commit else spec.tip
-    if record and record["branch"] == spec.branch:
+    if spec.moved_from and not record:
+        snapshots.adopt(tree, spec.moved_from)
+        start = spec.base or start
+        snapshots.restore(tree, Record(branch=spec.branch, base=start))
+    elif record and record["branch"] == spec.branch:
         if tree.path.exists():
             return record
         setup_runs.forget(tree)

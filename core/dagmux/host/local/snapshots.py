@@ -70,10 +70,16 @@ def rescue_last_snapshot(tree: WorkerTree) -> str:
     return rescue(tree, last) if last and not _is_merged(tree, last) else ""
 
 
+def adopt(tree: WorkerTree, snapshot: str) -> None:
+    """Take another worker's snapshot for this one's last, from which `restore` then makes the worktree."""
+    if not _last(tree):
+        _store(tree, snapshot)
+
+
 def restore(tree: WorkerTree, record: records.Record) -> None:
     """Make a deleted worktree again, from its branch and its last snapshot."""
     git, last = tree.repo_git, _last(tree)
-    is_uncommitted = last and git.out("log", "-1", "--format=%s", last) == f"{SUBJECT} {tree.spec.id}"
+    is_uncommitted = last and git.out("log", "-1", "--format=%s", last).rpartition(" ")[0] == SUBJECT
     head = git.resolve(f"{last}^") if is_uncommitted else last
     # For the case that the branch is gone too: a checked commit may be newer than the last snapshot.
     checked = tree.spec.commit

@@ -1,22 +1,17 @@
-"""`Host` for a machine at the other end of a pipe. `host/protocol.py` says what each call does."""
+"""`Host` for a place on another machine. `host/protocol.py` says what each call does."""
 
 # The type of each result is read from the protocol, and msgspec checks the value against it.
 # mypy: warn-return-any=False
 
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+import tarfile
+from contextlib import suppress
 from typing import Any
-
-import msgspec
 
 from dagmux.config.model import Config
 from dagmux.errors import DagmuxError
-from dagmux.git import packs, refs
-from dagmux.git.command import Git
+from dagmux.git import refs
 from dagmux.host.model import (
     Brief,
-    Cancelled,
     CaughtUp,
     Committed,
     GateFailure,
@@ -24,49 +19,61 @@ from dagmux.host.model import (
     JobSpec,
     Launched,
     Liveness,
+    NoAnswer,
     Prepared,
     Program,
     Snapshot,
     Swept,
-    Unreachable,
     Watched,
     WorkerSpec,
 )
 from dagmux.host.protocol import Listener
 from dagmux.host.remote import wire
+from dagmux.host.remote.caller import Caller
 from dagmux.host.remote.link import Link
-from dagmux.host.remote.signatures import SIGNATURES
+from dagmux.repo import Repo
+from dagmux.run import places
 from dagmux.run.evidence import CheckResult
-from dagmux.run.state import Message
+from dagmux.run.state import Message, Setup
 
 
 class RemoteHost:
-    """The first call starts `command`, and so does the first call after the link has ended."""
+    """Each call raises `NoAnswer` where the place cannot be used now."""
 
-    def __init__(
-        self, command: Sequence[str], env: Mapping[str, str], common: Path, run: str, listener: Listener
-    ) -> None:
-        self._command = command
-        self._env = env
-        self._git = Git(common, env)
-        self._run = run
-        self._listener = listener
-        self._link: Link | None = None
-        self._connecting = threading.Lock()
-        self._shared: set[str] = set()
-        """The commits that the host is known to have."""
+    def __init__(self, repo: Repo, setup: Setup, place: str, listener: Listener) -> None:
+        self._caller = Caller(repo, setup, place, listener)
+        self.connection = self._caller.connection
+        self._is_granted = places.is_granted(place)
+        self._is_given_back = False
 
     def recover(self, jobs: tuple[str, ...], workers: tuple[WorkerSpec, ...]) -> None:
-        self._call("recover", jobs=jobs, workers=workers)
+        """The next link takes this along, so that no job waits for a host that does not answer."""
+        self._caller.interrupted.update(jobs)
 
     def cancel(self, job: str) -> None:
-        self._call("cancel", job=job)
+        if link := self.connection.current:
+            with suppress(NoAnswer):
+                self._caller.call(link, "cancel", {"job": job})
 
     def close(self, run: JobSpec) -> str:
-        return self._call("close", run=run)
+        link = self._link_to_remains()
+        return self._caller.call(link, "close", {"run": run}, with_files=False) if link else ""
+
+    def give_back(self, *, everything: bool) -> None:
+        """Remove the run's folder unless it holds a worktree, hang up, and end the place's job or pod.
+
+        With `everything`, the host keeps nothing of the repository either.
+        """
+        everything = everything or self._is_granted
+        link = self._link_to_remains()
+        self._is_given_back = True
+        is_empty = self._caller.call(link, "discard", {"everything": everything}) if link else True
+        if is_empty and everything:
+            self.connection.release()
+        self.connection.close()
 
     def prepare(self, worker: WorkerSpec) -> Prepared:
-        return self._call("prepare", worker=worker)
+        return self._caller.call(self._link(request=True), "prepare", {"worker": worker})
 
     def set_up_again(self, worker: WorkerSpec, after_merge: bool) -> str:
         return self._call("set_up_again", worker=worker, after_merge=after_merge)
@@ -146,10 +153,10 @@ class RemoteHost:
         return self._call("drop_files", worker=worker, paths=paths)
 
     def retire(self, worker: WorkerSpec, *, remove: bool, has_merged: bool, aborted: bool) -> str:
-        return self._call("retire", worker=worker, remove=remove, has_merged=has_merged, aborted=aborted)
+        return self._end("retire", worker, remove=remove, has_merged=has_merged, aborted=aborted)
 
     def remove(self, worker: WorkerSpec, force: bool) -> str:
-        return self._call("remove", worker=worker, force=force)
+        return self._end("remove", worker, force=force)
 
     def worktree_bytes(self, where: WorkerSpec | JobSpec) -> int:
         return self._call("worktree_bytes", where=where)
@@ -159,10 +166,9 @@ class RemoteHost:
 
     def answer(self, worker: str, report: str, reply: bytes | None) -> None:
         """An answer that is lost with its link does no harm: the next link brings the report again."""
-        if self._link:
-            self._link.send(
-                wire.Call(0, "answer", _raw({"worker": worker, "report": report, "reply": reply}))
-            )
+        if link := self.connection.current:
+            arguments = self._caller.encoded({"worker": worker, "report": report, "reply": reply})
+            link.send(wire.Call(0, "answer", arguments))
 
     def collect_reports(self, workers: tuple[str, ...]) -> None:
         self._call("collect_reports", workers=workers)
@@ -170,58 +176,75 @@ class RemoteHost:
     def liveness(self, launches: dict[str, int]) -> dict[str, Liveness]:
         try:
             return self._call("liveness", launches=launches)
-        except Unreachable:
+        except NoAnswer:
             return dict.fromkeys(launches, "unreachable")
 
     def watch(self, config: Config, workers: tuple[Watched, ...]) -> None:
         self._call("watch", config=config, workers=workers)
 
     def _call(self, method: str, /, **arguments: object) -> Any:
-        link, shared = self._connect(), self._shared
-        commits = tuple(dict.fromkeys(filter(None, [*_commits_in(arguments.values()), _commit(arguments)])))
-        missing = [commit for commit in commits if commit not in shared]
-        pack = packs.make(self._git, missing, list(shared)) if missing else b""
-        returned = link.call(wire.Call(0, method, _raw(arguments), pack, commits))
-        packs.store(self._git, returned.pack)
-        self._update_refs(returned.refs)
-        if fault := returned.fault:
-            if fault.error == Cancelled.__name__:
-                raise Cancelled
-            raise wire.ERRORS.get(fault.error, DagmuxError)(fault.message, fault.hint)
-        shared.update(commits)
-        return msgspec.json.decode(returned.value, type=SIGNATURES[method]["return"])
+        specs = [value for value in arguments.values() if isinstance(value, JobSpec)]
+        if self._is_granted:
+            request = any(not isinstance(spec, WorkerSpec) for spec in specs)
+        else:
+            request = bool(specs) or not self._is_given_back
+        if self._is_given_back and not request:
+            raise NoAnswer(None)
+        return self._caller.call(self._link(request=request), method, arguments)
 
-    def _connect(self) -> Link:
-        with self._connecting:
-            if not (self._link and self._link.is_open):
-                link = self._link = Link(self._command, self._env, self._run, self._listener)
-                self._shared = packs.present(self._git, link.commits)
-            return self._link
+    def _link(self, *, request: bool) -> Link:
+        self._is_given_back = False
+        try:
+            return self.connection.link(request=request)
+        except NoAnswer as failure:
+            if isinstance(failure.why, places.Ended) and self.connection.name.endswith(f"/{places.GATES}"):
+                self.connection.release()  # The gates keep no work, so their next call gets a new place.
+            raise
 
-    def _update_refs(self, found: Mapping[str, str]) -> None:
-        """A host may move only its own run's refs, and may delete only a snapshot's."""
-        for ref, commit in found.items():
-            if commit and ref.startswith(refs.of_workers(self._run)):
-                self._git.out("update-ref", "--create-reflog", "--", ref, commit)
-            elif ref.startswith(refs.snapshots(self._run)):
-                self._git.out("update-ref", "-d", "--", ref)
-            else:
-                raise DagmuxError(f"The host asked for a change to {ref!r}, which is not its to make.")
+    def _link_to_remains(self) -> Link | None:
+        """A link by which to fetch what the place holds; None where it held nothing, or has lost it."""
+        if not self.connection.was_opened:
+            return None
+        try:
+            return self.connection.link(request=False)
+        except NoAnswer as failure:
+            if not isinstance(failure.why, places.Ended):
+                raise
+        self.connection.close()
+        return self.connection.link(request=False) if self.connection.place.reopen() else None
 
+    def _end(self, method: str, worker: WorkerSpec, **arguments: object) -> str:
+        """End a worker, and fetch its log and the ignored files that were saved from its worktree."""
+        caller, link = self._caller, self._link_to_remains()
+        if link is None:
+            return self._rescue_last_snapshot(worker)
+        note = caller.call(link, method, {"worker": worker, **arguments})
+        returned, archive = link.begin(
+            wire.Call(0, "remains", caller.encoded({"worker": worker.id}))
+        ).result()
+        if returned.fault or not archive:
+            raise DagmuxError(f"The files of {worker.id} could not be fetched from {self.connection.name}.")
 
-def _raw(arguments: Mapping[str, object]) -> dict[str, msgspec.Raw]:
-    return {name: wire.raw(value) for name, value in arguments.items()}
+        def only_own(entry: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
+            above, _, name = entry.name.rpartition("/")
+            is_log = above == f"workers/{worker.id}" and name.startswith("pane.log")
+            is_ignored = f"{entry.name}/".startswith(
+                f"ignored/{worker.id}/"
+            ) and ".." not in entry.name.split("/")
+            return tarfile.data_filter(entry, folder) if (is_log or is_ignored) and entry.isfile() else None
 
+        try:
+            with archive, tarfile.open(fileobj=archive, mode="r:") as opened:
+                opened.extractall(caller.paths.folder, filter=only_own)
+        except tarfile.TarError as error:
+            raise DagmuxError(f"{self.connection.name} sent files that cannot be read: {error}") from None
+        return note.replace(f"{link.opened.folder}/ignored", f"{caller.paths.folder}/ignored")
 
-def _commit(arguments: Mapping[str, object]) -> str:
-    return str(arguments.get("commit", ""))
-
-
-def _commits_in(values: Iterable[object]) -> Iterator[str | None]:
-    for value in values:
-        if isinstance(value, JobSpec):
-            yield value.tip
-        if isinstance(value, WorkerSpec):
-            yield from (value.base, value.commit, *value.merged)
-        if isinstance(value, Snapshot):
-            yield value.commit
+    def _rescue_last_snapshot(self, worker: WorkerSpec) -> str:
+        git, run = self._caller.git, self.connection.setup.name
+        snapshot = f"{refs.snapshots(run)}{worker.id}"
+        if not (last := git.resolve(snapshot)):
+            return ""
+        saved = refs.rescue(git, run, worker.id, last)
+        git.out("update-ref", "-d", snapshot)
+        return f"Its place is gone. Its last snapshot is saved under {saved}."

@@ -1,105 +1,168 @@
-"""The host's end of the pipe: it carries out each call on a `LocalHost`, in a clone of its own."""
+"""A host's end of the stream, `dagmux serve-host`. It keeps no state, so it may die with its stream."""
 
-import fcntl
 import logging
 import os
+import sys
 import threading
-from pathlib import Path
-from typing import IO
+import time
+from typing import IO, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from dagmux import __version__
-from dagmux.base.text import slug
 from dagmux.errors import DagmuxError
 from dagmux.git import packs, refs
-from dagmux.git.command import Git
+from dagmux.host.load import Load
 from dagmux.host.local.host import LocalHost
-from dagmux.host.local.worktree import Site
-from dagmux.host.model import Cancelled, CaughtUp, Committed, Snapshot, WorkerSpec
-from dagmux.host.remote import wire
+from dagmux.host.model import Cancelled, JobSpec, Watched, WorkerSpec
+from dagmux.host.remote import objects, wire
+from dagmux.host.remote.folder import SENT, Folder
 from dagmux.host.remote.signatures import SIGNATURES
-from dagmux.repo import Repo
+from dagmux.host.remote.viewing import Viewing
+from dagmux.locks.survey import survey
 from dagmux.storage.mailbox import Arrivals
-from dagmux.tmux.server import socket_path
 
-MOVES_REFS = frozenset({"drop_files", "prepare", "commit", "snapshot", "catch_up", "retire", "remove"})
-"""The calls after which the worker's refs are sent to the engine, with their objects."""
+LOOK_SECONDS = 0.5
+"""How often the server looks at its locks, and at whether another has taken its place."""
+CONNECTING_SECONDS = 10
+"""Clocks that seem to differ by less than this may only show how long the connection took."""
+KEEP_REFS = frozenset({"deliver", "hold_locks", "last_output", "messages", "put_input", "run_command"})
+"""After any other call for a worker, its refs go to the engine with their objects."""
+
+
+def main() -> None:
+    """Serve standard input and output. The calls under way end with them, and the engine repeats those."""
+    # The frames get descriptors of their own, so that no child process reads or writes among them.
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    try:
+        Server(incoming, outgoing).serve()
+    except EOFError:
+        os._exit(0)
+    except (DagmuxError, OSError, ValueError) as error:
+        print(error, file=sys.stderr, flush=True)
+    os._exit(1)
 
 
 class Server:
-    def __init__(self, clone: Path, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
-        self._incoming = incoming
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+        self._reader = wire.Reader(incoming)
         self._outgoing = outgoing
         self._sending = threading.Lock()
-        opening = wire.read(incoming)
-        if not isinstance(opening, wire.Open):
-            raise DagmuxError("The first frame must name the run.")
-        self._run = opening.run
-        repo = Repo.find(clone).create()
-        self._git = Git(repo.common)
-        site = _claim_site(repo, self._run)
-        arrivals = Arrivals(repo.mail)
-        self._host = LocalHost(site, arrivals, lambda incoming: self._send(wire.Report(incoming)))
-        tips = self._git.out("for-each-ref", "--count=100", "--sort=-committerdate", "--format=%(objectname)")
-        self._send(wire.Opened(__version__, tuple(tips.split())))
-        arrivals.start()
+        self._is_storing = False
+        outgoing.write(wire.GREETING)
+        opening, _ = self._reader.read()
+        if not isinstance(opening, wire.Open) or opening.version != __version__:
+            self._send(wire.Opened(__version__))
+            raise EOFError
+        self._opening = opening
+        self._clock_lead = time.time() - opening.now
+        self._folder = Folder(opening)
+        self._host: LocalHost | Viewing = Viewing(self._folder.site)
 
     def serve(self) -> None:
-        """Carry out calls until the pipe ends, which raises EOFError."""
-        while isinstance(call := wire.read(self._incoming), wire.Call):
-            threading.Thread(target=self._carry_out, args=(call,), daemon=True).start()
+        """Carry out calls until the stream ends, which raises EOFError."""
+        folder, site = self._folder, self._folder.site
+        opened = wire.Opened(__version__, site.socket, str(folder.paths.folder))
+        threading.Thread(target=self._beat, daemon=True).start()
+        if self._opening.role == "engine":
+            folder.claim()
+            arrivals = Arrivals(folder.repo.mail)
+            self._host = LocalHost(site, arrivals, lambda incoming: self._send(wire.Report(incoming)))
+            self._host.recover(self._opening.interrupted, ())
+            opened = replace(opened, commits=folder.tips(), supplied=folder.supplied())
+            arrivals.start()
+        self._send(opened)
+        while True:
+            frame, attachment = self._reader.read()
+            if isinstance(frame, wire.Call):
+                self._take(frame, attachment)
 
-    def _carry_out(self, call: wire.Call) -> None:
-        try:
-            returned = self._returned(call)
-        except Exception as error:
-            returned = wire.Return(call.id, wire.raw(None), _fault(error))
-        if call.id:
-            self._send(returned)
-
-    def _returned(self, call: wire.Call) -> wire.Return:
+    def _take(self, call: wire.Call, attachment: wire.Attachment) -> None:
         types = SIGNATURES[call.method]
         arguments = {name: msgspec.json.decode(raw, type=types[name]) for name, raw in call.arguments.items()}
-        packs.store(self._git, call.pack)
-        value = getattr(self._host, call.method)(**arguments)
-        moved = self._refs_of(arguments["worker"]) if call.method in MOVES_REFS else {}
-        named = [value] if call.method == "content" else _objects_in(value)
-        new = [id for id in (*named, *moved.values()) if id and id not in call.shared]
-        pack = packs.make(self._git, new, call.shared) if new else b""
-        return wire.Return(call.id, wire.raw(value), None, pack, moved)
+        if call.method == "watch":
+            arguments["workers"] = tuple(map(self._on_own_clock, arguments["workers"]))
+        if attachment:
+            self._store(call, arguments, attachment)
+        if call.method == "supply":
+            return
+        if call.id:
+            threading.Thread(target=self._answer, args=(call, arguments), daemon=True).start()
+        else:
+            getattr(self._host, call.method)(**arguments)
 
-    def _refs_of(self, worker: WorkerSpec) -> dict[str, str]:
-        snapshot = f"{refs.snapshots(self._run)}{worker.id}"
-        patterns = [snapshot, f"{refs.rescued(self._run)}{worker.id}-*"]
-        if worker.branch:
-            patterns.append(f"refs/heads/{worker.branch}")
-        rows = self._git.out("for-each-ref", "--format=%(refname) %(objectname)", *patterns)
-        return {snapshot: ""} | dict(row.split(" ") for row in rows.splitlines())
+    def _on_own_clock(self, worker: Watched) -> Watched:
+        lead = self._clock_lead if abs(self._clock_lead) > CONNECTING_SECONDS else 0
+        return replace(worker, since=worker.since + lead, task_since=worker.task_since + lead)
 
-    def _send(self, frame: wire.Frame) -> None:
+    def _store(self, call: wire.Call, arguments: dict[str, Any], attachment: IO[bytes]) -> None:
+        """Later calls count on this attachment, so they wait until it is stored. A failure ends the link."""
+        self._is_storing = True
+        with attachment:
+            if call.method == "supply":
+                self._folder.supply(attachment, **arguments)
+            else:
+                packs.store(self._folder.git, attachment)
+        for spec in arguments.values():
+            if isinstance(spec, JobSpec) and spec.tip:
+                self._folder.git.out("update-ref", SENT, spec.tip)
+        self._reader.heard, self._is_storing = time.monotonic(), False
+
+    def _answer(self, call: wire.Call, arguments: dict[str, Any]) -> None:
+        try:
+            if call.method == "remains":
+                self._send(wire.Return(call.id, wire.raw(None)), self._folder.remains(**arguments))
+            elif call.method == "discard":
+                self._send(wire.Return(call.id, wire.raw(self._folder.discard(**arguments))))
+            else:
+                self._return(call, arguments, getattr(self._host, call.method)(**arguments))
+        except Exception as error:
+            self._send(wire.Return(call.id, wire.raw(None), _fault(error)))
+
+    def _return(self, call: wire.Call, arguments: dict[str, Any], value: object) -> None:
+        worker, git = arguments.get("worker"), self._folder.git
+        if not isinstance(worker, WorkerSpec) or call.method in KEEP_REFS:
+            self._send(wire.Return(call.id, wire.raw(value)))
+            return
+        current = self._refs_of(worker)
+        named = (*objects.named_in(value), *current.values())
+        new = {id for id in named if id and id not in call.shared}
+        pack = packs.make(git, new, call.shared) if new else None
+        self._send(wire.Return(call.id, wire.raw(value), None, current), pack)
+
+    def _refs_of(self, worker: WorkerSpec) -> dict[str, str | None]:
+        snapshot, branch, rescued = refs.of_worker(self._opening.run, worker.id, worker.branch)
+        format = "--format=%(refname) %(objectname)"
+        rows = self._folder.git.out("for-each-ref", format, snapshot, branch, rescued).splitlines()
+        return {snapshot: None, **dict(row.split(" ") for row in rows)}
+
+    def _beat(self) -> None:
+        last_load, last_sent = None, time.monotonic()
+        while True:
+            time.sleep(LOOK_SECONDS)
+            now, is_engine = time.monotonic(), isinstance(self._host, LocalHost)
+            is_silent = now - self._reader.heard > wire.SILENCE_SECONDS and not self._is_storing
+            if is_silent or (is_engine and not self._folder.is_claimed()):
+                os._exit(0)
+            locks = tuple(survey(self._folder.repo.locks))
+            is_due = now - last_sent >= wire.BEAT_SECONDS
+            if not (is_due or locks != (last_load.locks if last_load else None)):
+                continue
+            load = Load(round(os.getloadavg()[0], 1), os.cpu_count() or 0, locks)
+            # A send that is stuck on a dead stream must not keep this thread from its watch.
+            beat = wire.Beat(None if load == last_load else load)
+            threading.Thread(target=self._send, args=(beat,), daemon=True).start()
+            last_load, last_sent = load, now
+
+    def _send(self, frame: wire.Frame, attachment: wire.Attachment = None) -> None:
         with self._sending:
-            wire.write(self._outgoing, frame)
-
-
-def _claim_site(repo: Repo, run: str) -> Site:
-    """Wait for the run's last server to end. The lock tells workers that their reports are being read."""
-    folder = repo.run(run).folder
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = folder / "server.lock"
-    fcntl.flock(os.open(lock, os.O_WRONLY | os.O_CREAT, 0o600), fcntl.LOCK_EX)
-    return Site(
-        repo, run, repo.root, socket_path(None, os.environ), f"dagmux-{slug(run)}-{repo.home.name}", lock
-    )
-
-
-def _objects_in(value: object) -> list[str | None]:
-    match value:
-        case Committed() | Snapshot():
-            return [value.commit]
-        case CaughtUp():
-            return [value.base, value.tree]
-    return []
+            try:
+                wire.write(self._outgoing, frame, attachment)
+            except OSError:
+                os._exit(0)
 
 
 def _fault(error: Exception) -> wire.Fault:

@@ -38,7 +38,7 @@ def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcom
             if not worker.checker:
                 draft.set_progress(task, moved_from=None)
             draft.set_progress(task, base=draft.run.progress[task].base or outcome.base)
-            if outcome.is_large:
+            if outcome.is_large and worker.place == places.LOCAL:
                 draft.add_job(lanes.SPARES, jobs.Stock())
         case jobs.Launch(launch), jobs.Launched(pane=pane):
             draft.set_worker(worker.id, pane=pane)
@@ -154,6 +154,8 @@ def _forget(draft: Draft, id: str) -> None:
     if worker := draft.run.workers.get(id):
         draft.put("former", id, replace(worker, removed=True))
         draft.put("workers", id, None)
+        if places.is_granted(worker.place):
+            hosts.changed(draft, worker.place, None)
         for job in draft.jobs_in(lanes.WorkerLane(id)):
             draft.put("jobs", job.id, None)
             if job.request:

@@ -1,14 +1,15 @@
 """A run in words and as the JSON of `dagmux status`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dagmux.agents.activity import Retrying
 from dagmux.base.text import one_line
 from dagmux.locks.survey import LockView
+from dagmux.run import places
 from dagmux.run.jobs import HoldLocks, Merge, Prepare
-from dagmux.run.query import gating, quotas
+from dagmux.run.query import gating, hosts, placement, quotas
 from dagmux.run.query.scheduling import board, scheduler, spent
 from dagmux.run.state import Decision, Run, Worker
 from dagmux.schedule import waits
@@ -28,8 +29,15 @@ ACTIVITIES = {
 class Status:
     """One moment of a run. Reasons are worked out on demand, so a screen pays only for what it shows."""
 
-    def __init__(self, run: Run, locks: Sequence[LockView] = (), now: float | None = None) -> None:
+    def __init__(
+        self,
+        run: Run,
+        locks: Sequence[LockView] = (),
+        now: float | None = None,
+        loads: Mapping[str, tuple[float, int]] = {},
+    ) -> None:
         self.run = run
+        self.hosts = hosts.host_views(run, loads)
         self.now = time.time() if now is None else now
         self._board = board(run, self.now)
         self.locks = [self._with_pending(lock) for lock in locks]
@@ -43,6 +51,8 @@ class Status:
         worker = self.run.worker_of(task)
         if worker is None or worker.retired or worker.task != task:
             return ""
+        if absence := placement.absence(self.run, worker):
+            return hosts.state_of(absence.why)
         if self.lock_wait(task):
             return "waiting for a lock"
         reported = self.run.progress[task].state != "running" or self.run.progress[task].questions
@@ -62,6 +72,8 @@ class Status:
             if why.agent in run.head.limits:
                 return waits.AgentRateLimit(why.agent, run.head.limits[why.agent] - self.now)
             return self._cap_of(why.agent)
+        if wait := self._wait_for_place(task):
+            return wait
         if lock := self.lock_wait(task):
             return waits.Lock(lock.name, lock.holder)
         held = next((lock for lock in self.locks if lock.holder == task and lock.command), None)
@@ -101,6 +113,7 @@ class Status:
             "slots": {"total": run.head.slots, "used": len(run.slot_holders())},
             "tokens": usage.tokens,
             "cost": usage.cost,
+            "hosts": [host._asdict() for host in self.hosts],
             "tasks": [self._task(id) for id in run.tasks],
             "decisions": [_decision(decision) for decision in run.queue()],
             "locks": [{"name": k.name, "holder": k.holder, "waiting": list(k.waiting)} for k in self.locks],
@@ -114,6 +127,20 @@ class Status:
         whys = ((id, scheduler(self.run).why(id, self._board)) for id in wanting)
         held_up = (id for id, why in whys if isinstance(why, waits.Lock) and why.name == lock.name)
         return lock._replace(waiting=(*lock.waiting, *held_up))
+
+    def _wait_for_place(self, task: str) -> waits.Wait | None:
+        run = self.run
+        if (
+            not run.head.absent
+            or task in run.decisions
+            or run.progress[task].state not in placement.NEEDS_ITS_PLACE
+        ):
+            return None
+        worker = run.checker_of(task) or run.current_worker(task)
+        if not (worker and (absence := placement.absence(run, worker))):
+            return None
+        kind = waits.ClusterQueue if isinstance(absence.why, places.Queued) else waits.HostAnswer
+        return kind(worker.host, absence.why.reason)
 
     def _wait_of(self, worker: Worker) -> waits.Wait | None:
         if isinstance(worker.substate, Retrying):
@@ -150,6 +177,7 @@ class Status:
             "pane": worker and worker.pane,
             "reason": self.reason(id),
             "group": task.group or None,
+            "host": worker.host if worker else task.host or (None if self.run.setup.hosts else places.LOCAL),
             "agent": worker and worker.agent,
             "activity": self.activity(id) or None,
             "conversation": worker and worker.conversation,

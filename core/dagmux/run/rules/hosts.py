@@ -25,9 +25,10 @@ MOVED = (
 def changed(draft: Draft, place: str, why: places.Queued | places.Unreachable | places.Ended | None) -> None:
     before = draft.run.head.absent.get(place)
     if why is None:
-        if before:
-            _set_absence(draft, place, None)
-            _returned(draft, place, before)
+        _set_absence(draft, place, None)
+        if before and isinstance(before.why, places.Unreachable):
+            draft.log(log.Notice(), text=f"{place} answers again")
+        _take_up_postponed(draft, place)
     elif isinstance(why, places.Ended):
         _set_absence(draft, place, None)
         _ended(draft, place, why)
@@ -98,23 +99,18 @@ def postponed(draft: Draft, worker: Worker, work: jobs.Halt | jobs.Retire) -> st
     return f"{worker.host} is unreachable. The worker of `{worker.task}` is ended as soon as it answers."
 
 
-def take_up_postponed(draft: Draft, place: str) -> None:
+def _take_up_postponed(draft: Draft, place: str) -> None:
     for worker in [one for one in draft.run.workers.values() if one.place == place]:
         if worker.postponed:
             draft.set_worker(worker.id, postponed=None)
             draft.add_job(lanes.WorkerLane(worker.id), worker.postponed)
-    if place in draft.run.head.unclosed and draft.run.state in FINISHED:
+    is_tidying = draft.jobs_in(lanes.INTEGRATION, jobs.Tidy)
+    if place in draft.run.head.unclosed and draft.run.state in FINISHED and not is_tidying:
         draft.add_job(lanes.INTEGRATION, jobs.Tidy(), after=tuple(draft.run.jobs))
 
 
-def _returned(draft: Draft, place: str, absence: Absence) -> None:
-    if isinstance(absence.why, places.Unreachable):
-        draft.log(log.Notice(), text=f"{place} answers again")
-    take_up_postponed(draft, place)
-
-
 def _ended(draft: Draft, place: str, why: places.Ended) -> None:
-    take_up_postponed(draft, place)
+    _take_up_postponed(draft, place)
     for worker in [one for one in draft.run.workers.values() if one.place == place]:
         if not (worker.retired or worker.ended_by):
             reason = one_line(f"{place} has ended: {why.reason}", 400)

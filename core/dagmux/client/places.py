@@ -1,0 +1,52 @@
+"""Reaching the place of a worker that runs on another machine."""
+
+import os
+import threading
+from typing import TYPE_CHECKING
+
+from dagmux.host import load
+from dagmux.locks.survey import survey
+from dagmux.repo import Repo
+from dagmux.run import places
+from dagmux.run.query import placement
+from dagmux.run.query.hosts import uses_hosts
+from dagmux.run.query.status import Status
+from dagmux.run.state import Run, Worker
+
+if TYPE_CHECKING:
+    from dagmux.host.remote.viewer import Viewer
+
+_viewers: dict[tuple[Repo, str, str], "Viewer"] = {}
+_making = threading.Lock()
+
+
+def viewer_of(repo: Repo, run: Run, worker: Worker) -> "Viewer | None":
+    """None for a local worker, and for one that is gone and whose log has been fetched."""
+    if worker.place == places.LOCAL or worker.removed:
+        return None
+    from dagmux.host.remote.viewer import Viewer
+
+    with _making:
+        key = (repo, run.name, worker.place)
+        if key not in _viewers:
+            _viewers[key] = Viewer(repo, run.setup, worker.place)
+        return _viewers[key]
+
+
+def status_of(repo: Repo, run: Run, now: float | None = None) -> Status:
+    """The run with the locks and the load of this machine, and the last word of each other that answers."""
+    locks, loads = survey(repo.locks), {}
+    for place in placement.places_in_use(run) if uses_hosts(run) else ():
+        if place == places.LOCAL:
+            loads[place] = (round(os.getloadavg()[0], 1), os.cpu_count() or 0)
+        elif place not in run.head.absent and (last := load.last(repo.run(run.name), place)):
+            locks += last.locks
+            loads[place] = (last.average, last.cores)
+    return Status(run, locks, now, loads=loads)
+
+
+def serve_host() -> None:
+    """Be the other end: this is what `ssh`, `srun` and `kubectl exec` start."""
+    from dagmux.host.remote.server import main
+
+    main()

@@ -1,0 +1,141 @@
+"""What is particular to hosts that ssh reaches: what is sent, and what happens when they stop answering."""
+
+import pytest
+
+from tests.support.rig import until
+
+WAITS = (
+    'echo x >> "$OUT/starts"; echo early > f; until test -e "$OUT/go"; do sleep 0.05; done; echo late >> f'
+)
+FOLDER = ".local/state/dagmux/hosts/*"
+ON_BOX = ("--host", "box")
+
+
+def test_defining_a_host_or_waiting_at_gate_1_sends_nothing(rig, box):
+    rig.commit({".gitignore": ".env\n"})
+    rig.write({".env": "KEY=1\n"})
+    rig.configure(worktree={"copy": [".env"]})
+    box.define(env=["NPM_TOKEN"])
+    rig.run({"id": "a", "run": "touch a"})
+    plan = rig.plan({"id": "b", "run": "touch b"}, file="other.toml")
+    shown = rig.dagmux("run", plan, *ON_BOX, "--no-tui", code=3).stdout
+    assert all(
+        words in " ".join(shown.split()) for words in ("first use of the host `box`", ".env", "NPM_TOKEN")
+    )
+    assert not (box.folder / "sshd.log").exists()
+
+
+def test_a_host_gets_the_named_variables_and_the_hooks_and_keeps_nothing_after_clean(rig, box):
+    rig.env |= {"NPM_TOKEN": "named", "OTHER_SECRET": "private"}
+    box.define(env=["NPM_TOKEN"])
+    hook = rig.repo / ".git/hooks/pre-commit"
+    hook.write_text('#!/bin/sh\necho ran > "$OUT/hook"\n')
+    hook.chmod(0o755)
+    rig.run({"id": "a", "run": 'echo "$NPM_TOKEN/$OTHER_SECRET/$HOME" > f'}, flags=ON_BOX)
+    assert rig.merged("f") == f"named//{box.home}"
+    assert (box.out / "hook").read_text() == "ran\n"
+    assert rig.tmux("list-sessions") == ""
+    rig.dagmux("land", "--yes")
+    assert box.files()
+    rig.dagmux("clean")
+    assert box.files() == []
+    until(lambda: not box.processes(), box.processes)
+
+
+def test_tasks_fill_the_hosts_slots_and_keep_to_their_pins(rig, box):
+    box.define(slots=2)
+    rig.configure(hosts=rig._config["hosts"] | {"local": {"slots": 1}})
+    tasks = [{"id": id, "run": "sleep 600"} for id in "abc"]
+    rig.start(
+        *tasks, {"id": "pinned", "run": "sleep 600", "host": "local"}, flags=(*ON_BOX, "--host", "local")
+    )
+    status = rig.until(lambda status: sum(bool(task["pane"]) for task in status["tasks"]) == 3 and status)
+    assert sorted(task["host"] for task in status["tasks"] if task["pane"]) == ["box", "box", "local"]
+    assert status["slots"] == {"total": 3, "used": 3}
+    until(lambda: "2/2 slots, load" in rig.dagmux("status").stdout, rig.status)
+
+
+@pytest.mark.parametrize(
+    ("task", "config", "flags", "words"),
+    [
+        ({}, {}, ("--host", "bx"), "there is no host `bx`"),
+        ({"host": "box"}, {}, (), "Pass `--host box`"),
+        ({}, {"worktree": {"link": ["node_modules"]}}, ON_BOX, "`[worktree] link`"),
+    ],
+)
+def test_a_run_that_cannot_work_there_is_refused(rig, task, config, flags, words):
+    rig.configure(hosts={"box": {"kind": "ssh", "target": "box"}}, **config)
+    done = rig.dagmux("run", rig.plan({"id": "a", "run": "true", **task}), "--yes", *flags, code=None)
+    assert done.returncode and words in done.stderr
+
+
+def test_a_dropped_link_stops_no_worker_and_loses_no_report(rig, box):
+    rig.start({"id": "a", "run": WAITS}, review="auto", flags=ON_BOX)
+    box.wait_file("starts")
+    box.cut()
+    rig.wait_task("a", "running", activity="unreachable")
+    (box.out / "go").touch()
+    until(lambda: list(box.home.glob(f"{FOLDER}/mail/runs/plan/a/requests/*")), "the report of its end")
+    box.heal()
+    rig.wait_run("complete")
+    assert rig.merged("f").split() == ["early", "late"]
+    assert (box.out / "starts").read_text() == "x\n"
+
+
+def test_a_lost_task_moves_from_its_snapshot_and_its_old_worker_is_fenced(rig, box):
+    box.define(lost_minutes=0.01, slots=1)
+    rig.configure(worktree={"snapshot_seconds": 1})
+    script = f"if test -e f; then cp f found; else {WAITS}; dagmux worker note stale; sleep 600; fi"
+    rig.start({"id": "a", "run": script}, review="auto", flags=(*ON_BOX, "--host", "local"))
+    until(lambda: rig.git("show", "refs/dagmux/snapshots/plan/a:f", check=False), rig.status)
+    box.cut()
+    rig.wait_decision("a", "attention", cause="unreachable")
+    (box.out / "go").touch()
+    rig.dagmux("approve", "a")
+    assert rig.wait_run("complete")["tasks"][0]["host"] == "local"
+    assert (rig.merged("f"), rig.merged("found")) == ("early", "early")
+
+    box.heal()
+    saved = until(lambda: rig.git("for-each-ref", "--format=%(refname)", "refs/dagmux/rescue"), rig.status)
+    assert rig.git("show", f"{saved}:f").split() == ["early", "late"]
+    until(lambda: not box.processes(), box.processes)
+    assert "stale" not in rig.dagmux("events").stdout
+
+
+def test_a_worker_starts_again_in_its_worktree_after_its_host_has_crashed(rig, box):
+    rig.start({"id": "a", "run": WAITS.replace("> f;", ">> f;")}, review="auto", flags=ON_BOX)
+    until(
+        lambda: [path for path in box.home.glob(f"{FOLDER}/runs/plan/trees/a/f") if path.read_text()],
+        rig.status,
+    )
+    box.crash()
+    (box.out / "go").touch()
+    box.heal()
+    rig.wait_run("complete")
+    assert rig.merged("f").split() == ["early", "early", "late"]
+
+
+def test_an_abort_and_a_clean_finish_once_the_host_answers(rig, box):
+    rig.start({"id": "a", "run": WAITS}, flags=ON_BOX)
+    until(
+        lambda: [path for path in box.home.glob(f"{FOLDER}/runs/plan/trees/a/f") if path.read_text()],
+        rig.status,
+    )
+    box.cut()
+    assert "as soon as" in rig.dagmux("abort").stdout
+    assert "as soon as" in rig.dagmux("clean", "--force").stdout
+    box.heal()
+    until(
+        lambda: not box.files() and not box.processes(), lambda: (box.files(), box.processes(), rig.faults())
+    )
+    saved = rig.git("for-each-ref", "--format=%(refname)", "refs/dagmux/rescue")
+    assert rig.git("show", f"{saved}:f") == "early"
+
+
+def test_a_host_that_hangs_slows_no_other(rig, add_host):
+    good, bad = add_host("good"), add_host("bad")
+    (bad.folder / "proxy").write_text("exec sleep 600\n")
+    tasks = [{"id": host.name, "run": f"touch {host.name}", "host": host.name} for host in (bad, good)]
+    rig.start(*tasks, review="auto", flags=("--host", "bad", "--host", "good"))
+    rig.wait_task("good", "merged")
+    assert rig.task("bad")["state"] == "running"

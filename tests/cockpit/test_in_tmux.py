@@ -24,13 +24,14 @@ def listening(rig):
 def test_six_tasks_land_in_at_most_16_keys(rig):
     tasks = [{"id": f"t{n}", "run": f"echo {n} > f{n}", "deps": ["t0"][:n]} for n in range(6)]
     console = Console(rig, (80, 24))
+    rig.configure(ui={"next_review": False})
     console.run("dagmux", "run", rig.plan(*tasks))
     console.sees("Start this plan?", "echo 0 > f0")
     console.press("y")
     for left in range(6, 0, -1):
         console.sees("you (Space)", " review ")
         console.press("Space")
-        console.sees("Review · t", "1 file")
+        console.sees("Review · ", "1 file")
         console.press("y")
         rig.until(lambda status, left=left: sum(t["state"] != "merged" for t in status["tasks"]) < left)
     console.sees("complete", "you (Space)")
@@ -161,6 +162,52 @@ def test_run_shows_a_plans_edits_in_the_cockpit_and_leaves_a_true_last_line(rig)
     console.sees("running")
     console.press("q")
     assert "Start this plan?" not in console.sees("dded: extra", "is running. `dagmux` opens it again.")
+
+
+def test_the_preview_sizes_the_pane_and_shows_what_was_said_above_the_answer(listening):
+    def pane_width():
+        return int(
+            listening.tmux("display-message", "-p", "-t", listening.task("ear")["pane"], "#{pane_width}")
+        )
+
+    console = Console(listening, (80, 24))
+    console.run("dagmux")
+    console.sees("listening as ear")
+    until(lambda: pane_width() == 77, lambda: console.text)
+    console.type("mMind the gap\r")
+    console.sees("You: Mind the gap", "heard ")
+    console.press(">")
+    until(lambda: pane_width() == 40, lambda: console.text)
+
+
+def test_a_diff_opens_in_the_users_git_pager_and_carries_no_escape_of_its_own(rig):
+    rig.git("config", "--global", "pager.diff", 'tee "$OUT/paged"')
+    rig.start({"id": "a", "run": r"printf 'one\033]0;title\007\n' > a"})
+    console = Console(rig)
+    console.run("dagmux")
+    console.sees("1 needs you")
+    console.press("Space")
+    console.sees("1 file")
+    console.press("|")
+    console.sees("+one<1B>]0;title", "Enter leads back")
+    console.press("Enter")
+    console.sees("y approve")
+    assert "\x1b[32m+one<1B>]0;title\x1b[m" in rig.wait_file("paged")
+
+
+def test_landing_on_a_base_that_was_deleted_says_so_and_works_once_it_is_back(rig):
+    rig.run({"id": "a", "run": "echo a > a"})
+    rig.git("branch", "-m", "main", "trunk")
+    console = Console(rig)
+    console.run("dagmux")
+    console.sees("1 needs you")
+    console.press("Space")
+    console.sees("Land this work?", "`main`", without="y land")
+    rig.git("branch", "-m", "trunk", "main")
+    console.press("Space")
+    console.sees("1 file", "y land")
+    console.press("y")
+    rig.wait_run("landed")
 
 
 def test_a_bad_binding_is_an_error_before_the_screen_opens(rig):

@@ -4,7 +4,7 @@ import asyncio
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, TypeVar
 
@@ -81,6 +81,8 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
         self._drafts: dict[str, str] = {}
         self.fetching: list[tuple[Page, str, object]] = []
         """The work in the background whose result is still wanted: its page, its group and a token."""
+        self.follow_ups: list[Callable[[], Awaitable[None]]] = []
+        """What the present action has left to do before the next key is taken."""
         self._behind = threading.Event()
         self._error_until, self._notice = 0.0, notice
         self._after_the_frame: list[Callable[[], object]] = [self._warm_up]

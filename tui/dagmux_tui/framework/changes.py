@@ -7,6 +7,10 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from dagmux.base.columns import counted
+from dagmux.base.text import one_line
+from dagmux.client import reviewing
+from dagmux.errors import DagmuxError
+from dagmux.run import requests
 from dagmux.run.query.status import Status
 from dagmux_tui.framework import task_actions
 from dagmux_tui.framework.dialogs import Prompt
@@ -15,9 +19,11 @@ from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action
 from dagmux_tui.live.run import Comments, LiveRun
 from dagmux_tui.text import wording
+from dagmux_tui.text.pager import for_a_pager
 from dagmux_tui.text.spans import Para, line, paragraphs, section
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.diff import DiffView
+from dagmux_tui.widgets.diff_model import paths_in
 from dagmux_tui.widgets.files import FileList
 from dagmux_tui.widgets.text_views import RowList, TextView, rich_text
 
@@ -25,9 +31,15 @@ READING = (
     actions.NEXT_TAB.reworded("details", "Switch between the diff and the details"),
     Action("next_file", "]", "file", "Go to the next file", footer=True),
     Action("previous_file", "[", "previous file", "Go to the previous file"),
+    Action("viewed", "x", "viewed", "Mark this file as viewed and go to the next, or unmark it", footer=True),
+    Action(
+        "fold", "z", "unfold", "Fold or unfold this file; lock and generated files start folded", footer=True
+    ),
+    Action("pager", "|", "pager", "Show the diff in your own git pager, such as delta", footer=True),
     Action("next_hunk", "}", "hunk", "Go to the next hunk"),
     Action("previous_hunk", "{", "previous hunk", "Go to the previous hunk"),
     Action("layout", "f", "full", "Give the whole width to the diff, or show the files again"),
+    *(actions.NARROWER, actions.WIDER),
     *actions.SCROLLING,
     actions.LEFT,
     actions.RIGHT,
@@ -38,6 +50,9 @@ OPENING = (
     task_actions.EDITOR.reworded("edit", "Open this file and line in $EDITOR"),
     task_actions.SHELL.reworded(),
 )
+_FILES_WIDTH, _ASIDE_WIDTH = 24, 40
+"""The least columns of the list of files, alone and above the checks."""
+_BESIDE_PATH = 18
 
 
 class ChangesPage(TaskActionsPage):
@@ -48,23 +63,38 @@ class ChangesPage(TaskActionsPage):
         self.details = TextView(classes="panel")
         self.aside = TextView(classes="panel")
         self.details.display = self.aside.display = False
+        self.diff.viewed = live.viewed
         self.diff_name = "Diff"
+        self.unreadable = ""
+        """Why the diff could not be read, if it could not."""
+        self._column = Container(self.files, self.aside, id="files", classes="column")
+        self._divider = self.cockpit.dividers["files"]
         self._marked: object = {}
         self.other_diff = False
         """Whether the diff is the one that `since_review` switches to."""
 
     def changes(self) -> ComposeResult:
         with Container(classes="row"):
-            with Container(id="files", classes="column"):
-                yield from (self.files, self.aside)
-            yield from (self.diff, self.details)
+            yield from (self._column, self.diff, self.details)
 
     @property
     def comments(self) -> Comments:
         return self.live.comments.setdefault(self.subject, {}) if self.subject else {}
 
     def load(self, read: Callable[[], str]) -> None:
-        self.fetch(read, self._loaded, "diff")
+        repo = self.client.repo
+
+        def work() -> tuple[str, set[str]] | Exception:
+            try:
+                text = read()
+                return text, reviewing.generated_files(repo, paths_in(text))
+            except (DagmuxError, OSError) as error:
+                return error
+
+        self.fetch(work, self._loaded, "diff")
+
+    def diff_loaded(self) -> None:
+        """Called whenever a diff has been read."""
 
     def load_task(self) -> None:
         """Load the subject's diff: by default what is under review, else the other view of it."""
@@ -113,6 +143,10 @@ class ChangesPage(TaskActionsPage):
             self.comments.clear()
 
     def why_unavailable(self, action: str) -> str:
+        if self.unreadable and isinstance(self.request_for(action), requests.Approve | requests.Land):
+            return self.unreadable
+        if action in ("viewed", "fold", "pager") and not self.diff.files:
+            return "There is no diff on the screen."
         if action in ("next_file", "previous_file") and len(self.diff.files) < 2:
             return "There is no other file."
         if action == "comment":
@@ -126,6 +160,10 @@ class ChangesPage(TaskActionsPage):
         return super().why_unavailable(action)
 
     def relabel(self, action: Action) -> Action:
+        if action.name == "fold" and (location := self.diff.location):
+            return action.reworded(
+                footer=any(f.is_folded and f.path == location.path for f in self.diff.files)
+            )
         if action.name == "since_review" and self.diff_name != "Diff":
             return action.reworded("whole diff")
         if action.name == "since_review" and self.other_diff:
@@ -141,6 +179,12 @@ class ChangesPage(TaskActionsPage):
 
     def on_diff_view_moved(self, moved: DiffView.Moved) -> None:
         self.files.select(moved.location.path)
+        self.show_keys()
+
+    async def on_diff_view_viewed(self, _: DiffView.Viewed) -> None:
+        self._show_files()
+        digests = self.live.viewed
+        await self.attempt(partial(reviewing.save_viewed_files, self.client.repo, self.handle.name, digests))
 
     def on_row_list_clicked(self, clicked: RowList.Clicked) -> None:
         self.turn(details=False).jump_to(clicked.key)
@@ -154,6 +198,24 @@ class ChangesPage(TaskActionsPage):
 
     def action_layout(self) -> None:
         self.toggle_class("-full")
+
+    def action_viewed(self) -> None:
+        self.turn(details=False).toggle_viewed()
+
+    def action_fold(self) -> None:
+        self.turn(details=False).toggle_fold()
+        self._show_files()
+
+    def action_pager(self) -> None:
+        text, repo = for_a_pager(self.diff.text, colour=not self.theme_styles.no_color), self.client.repo
+        self.cockpit.terminal.page(reviewing.diff_pager(repo), text, repo.root)
+
+    def action_narrower(self, steps: int = -1) -> None:
+        self._divider.move(steps)
+        self._show_files()
+
+    def action_wider(self) -> None:
+        self.action_narrower(1)
 
     def action_next_file(self) -> None:
         self.turn(details=False).next_file(1)
@@ -191,17 +253,33 @@ class ChangesPage(TaskActionsPage):
         there = location and (folder / location.path).is_file()
         self.cockpit.terminal.edit(folder, *(location[:2] if location and there else (".", 0)))
 
-    def _loaded(self, text: str) -> None:
-        self.diff.empty = "Nothing has changed."
-        self.diff.show(text)
+    def _loaded(self, outcome: tuple[str, set[str]] | Exception) -> None:
+        self.unreadable = one_line(str(outcome), 600) if isinstance(outcome, Exception) else ""
+        self.diff.empty = self.unreadable or "Nothing has changed."
+        if isinstance(outcome, Exception):
+            self.diff.show("")
+        else:
+            self.diff.show(*outcome)
+            self.diff_loaded()
         self.diff.refresh()
         self.redraw()
+
+    def _size_files(self) -> None:
+        """The list of files takes the columns and the rows that it needs, and leaves the rest."""
+        (columns, rows), files = self.app.size, self.diff.files
+        longest = max((len(file.path) for file in files), default=0)
+        needed = max(longest + _BESIDE_PATH, _ASIDE_WIDTH if self.aside.display else _FILES_WIDTH)
+        self._column.styles.width = self._divider.place(
+            min(needed, max(_FILES_WIDTH, columns * 3 // 10)), columns
+        )
+        self.files.styles.height = min(len(files) + 2, rows * 2 // 3) if self.aside.display else "1fr"
 
     def _show_files(self) -> None:
         comments = self.comments
         changes = self.run.progress[self.subject].changes if self.subject else ()
         outside = {change.path for change in changes if change.outside}
-        self.files.show_files(self.diff.files, outside, {path for path, _ in comments})
+        self.files.show_files(self.diff.files, outside, {path for path, _ in comments}, self.live.viewed)
+        self._size_files()
         if comments != self._marked:
             self._marked = dict(comments)
             self.diff.set_comments({place: comment for place, (_, comment) in comments.items()})

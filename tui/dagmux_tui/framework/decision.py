@@ -25,6 +25,8 @@ LATER = actions.BACK.reworded("later", "Leave it for later")
 YES, NO = ACCEPT.reworded("approve", "Approve"), REJECT.reworded("reject", "Reject, with a reason")
 
 _DECIDING = {"accept", "accept_with_note", "reject", "answer", "retry", "retry_fresh", "skip"}
+UNSEEN_SECONDS = 0.7
+"""This is longer than a keyboard waits before it repeats a key."""
 _BESIDE_NAME = 30
 """The cells of the heading that the mark, the place in the queue and the wait may take."""
 
@@ -36,6 +38,8 @@ class DecisionPage(TaskActionsPage):
     def __init__(self, live: LiveRun, decision: Decision) -> None:
         super().__init__(live)
         self.decision = decision
+        self.opened_unasked: float | None = None
+        """When the page opened after a ruling on another, without a key of its own."""
         self._heading = FixedRows()
 
     @property
@@ -111,6 +115,32 @@ class DecisionPage(TaskActionsPage):
     def settle(self, request: requests.AnyRequest, draft: str = "") -> None:
         self.cockpit.close(self)
         self.send(request, draft, self.decision)
+        if self.decision.kind == "review" and self.cockpit.ui.next_review:
+            self.cockpit.follow_ups.append(self._open_next_review)
+
+    async def _open_next_review(self) -> None:
+        """Go on to the review that follows this one in the queue, or else to the oldest."""
+        reviews = [waiting for waiting in self.queue if waiting.decision.kind == "review"]
+        reviews.sort(key=lambda waiting: waiting.decision.opened < self.decision.opened)
+        if reviews:
+            await self.decide(reviews[0])
+            if isinstance(page := self.app.screen, DecisionPage):
+                page.opened_unasked = self.cockpit.clock()
+
+    @property
+    def _is_unseen(self) -> bool:
+        """Whether the page has opened by itself so lately that a key was meant for the one before."""
+        opened = self.opened_unasked
+        return opened is not None and self.cockpit.clock() - opened < UNSEEN_SECONDS
+
+    async def perform(self, action: str) -> None:
+        if self._is_unseen and action == "decide":  # Whoever types `Space` `y` from habit asks for this page.
+            self.opened_unasked = None
+        elif self._is_unseen and action in _DECIDING:
+            self.opened_unasked = self.cockpit.clock()  # A key that is held down never gets through.
+            self.cockpit.toast("This is the next review. Look at it, and press the key again.", "warning")
+        else:
+            await super().perform(action)
 
     async def ask_to_settle(
         self,

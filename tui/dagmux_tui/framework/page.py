@@ -43,6 +43,7 @@ class CockpitApi(Display, Protocol):
     shows_all: bool
     dividers: defaultdict[str, Divider]
     fetching: list[tuple["Page", str, object]]
+    follow_ups: list[Callable[[], Awaitable[None]]]
     warm: bool
 
     @property
@@ -179,6 +180,8 @@ class Page(textual_private.BatchAwareScreen):
                 done = step()
             if isawaitable(done):
                 await done
+            while self.cockpit.follow_ups:
+                await self.cockpit.follow_ups.pop(0)()
         except (DagmuxError, OSError) as error:
             self.cockpit.toast(str(error), "error")
         if self.ready:

@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
@@ -20,6 +21,8 @@ from dagmux_tui import textual_private
 T = TypeVar("T")
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+_GLANCE_SECONDS = 1
+"""A pager that ends sooner than this has not been read."""
 _EDITORS_WITH_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx", "joe")
 """The editors that understand `+LINE`."""
 
@@ -97,6 +100,21 @@ class Terminal:
         place = [f"+{line}"] if line > 0 and Path(argv[0]).name in _EDITORS_WITH_LINE else []
         if code := self._run_in_foreground([*argv, *place, str(folder / file)], folder).returncode:
             raise DagmuxError(f"`{argv[0]}` exited with {code}.")
+
+    def page(self, command: str, text: bytes, folder: Path) -> None:
+        """Show `text` in the user's pager, which is a shell command, as git would."""
+
+        def run() -> int:
+            began = time.monotonic()
+            env = {"LESS": "R", **os.environ}
+            code = subprocess.run(["sh", "-c", command], input=text, cwd=folder, env=env).returncode
+            if time.monotonic() - began < _GLANCE_SECONDS:  # Most pagers only print what fits the screen.
+                print("\nEnter leads back to dagmux.", end="", flush=True)
+                os.read(0, 1024)
+            return code
+
+        if self._hand_over(run, lambda *_: None) in (126, 127):
+            raise DagmuxError(f"The pager `{command}` could not start.", "git's `pager.diff` names it.")
 
     def _run_in_foreground(
         self, argv: Sequence[str], folder: Path | None = None, greeting: str = "", errors: int | None = None

@@ -1,6 +1,7 @@
 """One run, as its pages share it."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from dagmux.client.connection import Client
 from dagmux.run.state import Run
@@ -27,6 +28,13 @@ class LiveRun:
         """The comments that have not been sent yet, by task."""
         self.drafts: dict[str, str] = {}
         """What was typed and not yet taken by the engine, by its purpose."""
+
+    @cached_property
+    def viewed(self) -> set[str]:
+        """The digests of the files' diffs that the operator has viewed."""
+        from dagmux.client.reviewing import viewed_files
+
+        return viewed_files(self.client.repo, self.handle.name)
 
     @property
     def run(self) -> Run:

@@ -53,7 +53,7 @@ class LandingPage(ChangesPage):
         super().__init__(live)
         self._heading, self._cautions = FixedRows(), TextView(classes="fits")
         self._tip = self.run.head.tip
-        self._moved = False
+        self._moved = self._has_checked_base = False
 
     def body(self) -> ComposeResult:
         yield from (self._heading, self._cautions)
@@ -61,7 +61,12 @@ class LandingPage(ChangesPage):
 
     def on_mount(self) -> None:
         self._load()
-        self.fetch(partial(self.handle.base_has_moved, self.run), self._sync_if)
+
+    def diff_loaded(self) -> None:
+        # A base that was deleted gives no diff, and there is nothing to merge in.
+        if not self._has_checked_base:
+            self._has_checked_base = True
+            self.fetch(partial(self.handle.base_has_moved, self.run), self._sync_if)
 
     def show(self, status: Status) -> None:
         run, (glyph, meaning) = status.run, DECISIONS["land"]
@@ -97,10 +102,10 @@ class LandingPage(ChangesPage):
         summaries = []
         for id in merged:
             progress = run.progress[id]
-            summaries.append(Para(line((f"{id}  ", "bold text"), *wording.size_of(progress.changes))))
-            summaries += paragraphs(
-                one_line(progress.summary, 600) or wording.title(run.tasks[id]), "muted", line("  ")
+            summaries.append(
+                Para(line(*wording.label(run.tasks[id], 60), "  ", *wording.size_of(progress.changes)))
             )
+            summaries += paragraphs(one_line(progress.summary, 600), "muted", line("  "))
         landing = section("What lands", summaries)
         self.show_changes(landing, landing)
 
@@ -112,7 +117,7 @@ class LandingPage(ChangesPage):
             return "This has landed already."
         if action in _LANDINGS and self._syncing:
             return self._syncing
-        if action == "decide" and self._tip == self.run.head.tip:
+        if action == "decide" and self._tip == self.run.head.tip and not self.unreadable:
             return "Nothing more has merged."
         return super().why_unavailable(action)
 

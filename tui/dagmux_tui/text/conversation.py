@@ -49,7 +49,7 @@ def _turns(entries: Sequence[Entry]) -> Iterator[Turn]:
                 was_rejected = cause == "review"
             case log.MessageSent(kind="message" | "answer" | "plan" | "permission"):
                 yield Turn("You", entry.time, text)
-            case log.MessageSent(kind):
+            case log.MessageSent(kind=kind):
                 yield Turn("You" if kind == "rework" and was_rejected else "dagmux", entry.time, text)
                 was_rejected = False
             case log.Said() | log.DecisionOpened(kind="question" | "plan"):

@@ -1,13 +1,14 @@
 """A highlighted diff of any size, with a cursor for comments."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from rich.cells import cell_len
 from rich.style import Style
 from textual import events
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 
@@ -15,15 +16,20 @@ from dagmux_tui.text.clipping import clip, clip_name
 from dagmux_tui.widgets.canvas import Canvas, Direction, stepped, strip_of
 from dagmux_tui.widgets.diff_model import CODE, Diff, DiffFile, Location
 from dagmux_tui.widgets.diff_syntax import MOST_SHOWN, Syntax, visible
+from dagmux_tui.widgets.diff_words import ChangedWords, split_at
 
 _STATUS = {"A": ("new", "added"), "D": ("deleted", "removed"), "R": ("renamed", "muted")}
 _SIGNS = {"+": "added", "-": "removed"}
+_UNDERLINED = Style(underline=True, bold=True)
 
 
 class DiffView(Canvas):
     @dataclass
     class Moved(Message):
         location: Location
+
+    class Viewed(Message):
+        """The set of viewed files has changed."""
 
     def __init__(
         self,
@@ -40,7 +46,14 @@ class DiffView(Canvas):
         self._text = ""
         self._diff = Diff()
         self._syntax = Syntax(self._diff)
+        self._words = ChangedWords(self._diff)
         self._at = 0
+        self.viewed: set[str] = set()
+        """The digests of the viewed files. A file joins them once each of its rows has been on show."""
+        self._generated: Collection[str] = ()
+        self._folded: set[str] = set()
+        self._painted: defaultdict[str, set[int]] = defaultdict(set)
+        self._unmarked: set[str] = set()
         self._comments: dict[tuple[str, int], str] = {}
 
     @property
@@ -48,16 +61,61 @@ class DiffView(Canvas):
         return self._diff.files
 
     @property
+    def text(self) -> str:
+        return self._text
+
+    @property
     def location(self) -> Location | None:
         return self._diff.location(self._at) if self._diff.rows else None
 
-    def show(self, diff_text: str) -> None:
-        """Show a diff. The cursor stays in its file, if the new diff has that file too."""
-        if diff_text == self._text:
-            return
+    def show(self, diff_text: str, generated: Collection[str] = ()) -> None:
+        """Show a diff, with the `generated` files folded. The cursor stays in its file, if that is there."""
+        if diff_text != self._text:
+            self._folded |= set(generated).difference(self._generated)
+            self._text, self._generated = diff_text, generated
+            self._lay_out()
+
+    def toggle_fold(self) -> None:
+        """Fold the file under the cursor, or unfold it."""
+        path = self._diff.file_at(self._at).path
+        self._folded ^= {path}
+        self._lay_out()
+        self.jump_to(path)
+
+    def toggle_viewed(self) -> None:
+        """Mark the file under the cursor as viewed and go to the next that is not, or take its mark off."""
+        file = self._diff.file_at(self._at)
+        if file.digest in self.viewed:
+            self.viewed.remove(file.digest)
+            self._unmarked.add(file.digest)
+        else:
+            self.viewed.add(file.digest)
+            left = [other.row for other in self.files if other.digest not in self.viewed]
+            self._jump(self._beyond(left, 1) or left)
+        self.refresh()
+        self.post_message(self.Viewed())
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        lines = super().render_lines(crop)
+        if self.cursor:
+            self._note_painted(self.scroll_offset.y, self.scroll_offset.y + self.room.height)
+        return lines
+
+    def _note_painted(self, top: int, bottom: int) -> None:
+        in_view = {self._diff.file_at(row).row: row for row in range(top, min(bottom, len(self._diff.rows)))}
+        for file in map(self._diff.file_at, in_view):
+            if file.is_folded or file.digest in self.viewed or file.digest in self._unmarked:
+                continue
+            painted = self._painted[file.digest]
+            painted.update(range(max(top, file.row) - file.row, min(bottom, file.end) - file.row))
+            if len(painted) >= file.end - file.row:
+                self.viewed.add(file.digest)
+                self.post_message(self.Viewed())
+
+    def _lay_out(self) -> None:
         was = self._diff.file_at(self._at) if self._diff.rows else None
-        self._text, self._diff = diff_text, Diff(diff_text)
-        self._syntax = Syntax(self._diff)
+        self._diff = Diff(self._text, self._folded)
+        self._syntax, self._words = Syntax(self._diff), ChangedWords(self._diff)
         widest = max((len(row[1]) for row in self._diff.rows), default=0)
         # Tabs and wide characters take more cells than one, and measuring every line would be felt.
         self.virtual_size = Size(min(widest, MOST_SHOWN) * 2 + 16, len(self._diff.rows))
@@ -91,7 +149,7 @@ class DiffView(Canvas):
         self._jump(self._beyond([file.row for file in self.files], step))
 
     def next_hunk(self, step: int = 1) -> None:
-        self._jump(self._beyond(self._diff.hunks, step), action_set=1)
+        self._jump(self._beyond(self._diff.hunks, step), above=1)
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
@@ -121,11 +179,30 @@ class DiffView(Canvas):
             (f"  {word}" if word else "", style(meaning)),
             (f"  +{file.added}" if file.added else "", style("added")),
             (f"  −{file.removed}" if file.removed else "", style("removed")),
+            (self._why_folded(file), style("muted")),
             *self._comment(Location(file.path, 0, "")),
         ]
-        path = clip_name(visible(file.path), width - 2 - sum(len(text) for text, _ in counts[:3]))
+        path = clip_name(visible(file.path), width - 2 - sum(len(text) for text, _ in counts[:4]))
         parts = [(f" {path}", style("accent", bold=True)), *counts]
         return strip_of(parts, width, style(on="selection" if here else "surface"))
+
+    def _why_folded(self, file: DiffFile) -> str:
+        if not file.is_folded:
+            return ""
+        return "  ▸ generated, folded" if file.path in self._generated else "  ▸ folded"
+
+    def _dressed(self, index: int, sign: str | None, here: bool) -> list[tuple[str, Style]]:
+        """A line's pieces in the colours of its language, with the changed words standing out."""
+        styles, pieces = self.theme_styles, []
+        for text, meaning, is_changed in split_at(self._syntax.tokens(index), self._words.of(index)):
+            # Without a tint behind the line, only its own colour tells added from removed.
+            style = styles.style(sign or "text") if styles.uses_terminal else styles.style(meaning)
+            if is_changed and styles.has_tints and not here:
+                style = styles.style(meaning, on=f"{sign} 30%")
+            elif is_changed:
+                style += _UNDERLINED
+            pieces.append((text, style))
+        return pieces
 
     def _code(self, index: int, width: int, here: bool) -> Strip:
         style, kind, location = self.theme_styles.style, self._diff.rows[index][0], self._diff.location(index)
@@ -134,7 +211,7 @@ class DiffView(Canvas):
         comment = self._comment(location)
         digits = len(str(self._diff.highest))
         left, room = self.scroll_offset.x, max(0, width - digits - 4)
-        tokens = [(text, style(meaning)) for text, meaning in self._syntax.tokens(index)]
+        tokens = self._dressed(index, sign, here)
         written = sum(cell_len(text) for text, _ in tokens)
         shown = min(max(0, written - left), self._room_for_code(index, width))
         gutter = [
@@ -170,10 +247,10 @@ class DiffView(Canvas):
             return rows[bisect_right(rows, self._at) :][:1]
         return rows[: bisect_left(rows, self._at)][-1:]
 
-    def _jump(self, rows: list[int], action_set: int = 0) -> None:
+    def _jump(self, rows: list[int], above: int = 0) -> None:
         if rows:
             self._go(rows[0])
-            self.scroll_to(0, max(0, rows[0] - action_set), animate=False, force=True)
+            self.scroll_to(0, max(0, rows[0] - above), animate=False, force=True)
 
     def _go(self, row: int) -> None:
         if row != self._at and row < len(self._diff.rows):

@@ -3,7 +3,9 @@
 import codecs
 import re
 from bisect import bisect_right
+from collections.abc import Collection
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import NamedTuple
 
 _HUNK = re.compile(r"@@+ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@+ ?(.*)")
@@ -25,6 +27,11 @@ class DiffFile:
     """git's letter: A added, M modified, D deleted, R renamed, C copied."""
     added: int = 0
     removed: int = 0
+    digest: str = ""
+    """It stays the same for as long as the file's part of the diff does."""
+    end: int = 0
+    """The row after its last."""
+    is_folded: bool = False
 
 
 class Location(NamedTuple):
@@ -35,7 +42,8 @@ class Location(NamedTuple):
 
 
 class Diff:
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, text: str = "", folded: Collection[str] = ()) -> None:
+        """Of a file whose path is among `folded`, only the heading has a row."""
         self.rows: list[Row] = []
         self.files: list[DiffFile] = []
         self.hunks: list[int] = []
@@ -43,7 +51,13 @@ class Diff:
         self.highest = 0
         """The highest line number."""
         for part in re.split(r"^diff --git ", text, flags=re.MULTILINE)[1:]:
+            hunks = len(self.hunks)
             self._add_file(part.removesuffix("\n").split("\n"))
+            file = self.files[-1]
+            if file.path in folded:
+                del self.rows[file.row + 1 :], self.hunks[hunks:]
+            file.digest = blake2b(part.encode(errors="replace"), digest_size=8).hexdigest()
+            file.end, file.is_folded = len(self.rows), file.path in folded
         self._starts = [file.row for file in self.files]
 
     def file_at(self, row: int) -> DiffFile:
@@ -91,6 +105,11 @@ class Diff:
             self.rows.append(("!", "binary file" if line.endswith(" differ") else line, 0, 0))
         elif line.startswith(("rename from ", "copy from ", "old mode", "new mode")):
             self.rows.append(("!", line, 0, 0))
+
+
+def paths_in(text: str) -> list[str]:
+    """The paths of a diff's files, from their headings alone. A renamed file's may be wrong."""
+    return [_named_twice(names) for names in re.findall(r"^diff --git (.*)", text, flags=re.MULTILINE)]
 
 
 def _named_twice(names: str) -> str:

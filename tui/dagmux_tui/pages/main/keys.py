@@ -30,7 +30,7 @@ KEYS = ActionSet(
             actions.ALL.reworded("all repos"),
             Action("wall", "w", "wall", "Show every worker's pane at once", footer=True),
             Action("timeline", "t", "timeline", "Show the timeline and the event log", footer=True),
-            actions.NEXT_TAB.reworded("tabs", "Turn to the next tab: Pane, Diff, Brief, Log"),
+            actions.NEXT_TAB.reworded("tabs", "Turn to the next tab: Pane, Diff, Brief, Talk, Log"),
             Action("previous_tab", "shift+tab", "previous tab", "Turn to the previous tab"),
             Action("contention", "c", "contention", "Show the locks, and the files most fought over"),
             Action("report", "R", "report", "Show the run's report"),

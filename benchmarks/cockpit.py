@@ -121,7 +121,8 @@ def running(tasks: list[dict[str, object]], slots: int) -> Iterator[Rig]:
 def overhead(rig: Rig) -> list[psutil.Process]:
     """Return the engine, the tmux server, and the processes that write its panes' logs."""
     tmux = psutil.Process(int(rig.tmux("display-message", "-p", "#{pid}")))
-    loggers = [child for child in tmux.children() if child.name() == "cat"]
+    loggers = [child for child in tmux.children() if "pane.log" in " ".join(child.cmdline())]
+    loggers += [child for logger in loggers for child in logger.children()]
     return [psutil.Process(rig.status()["engine_pid"]), tmux, *loggers]
 
 

@@ -141,11 +141,12 @@ def small_disk(rig, request):
 
 
 def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(rig, small_disk):
+    rig.configure(min_free_mb=0)
     start_patient(rig)
     with pytest.raises(OSError, match="No space"):
         (small_disk / "filler").write_bytes(bytes(5 << 20))
     said = rig.dagmux("slots", "2", code=1).stderr
-    assert "No space left" in said or "is full" in said
+    assert "is full" in said and "Make room" in said
     (rig.out / "go").touch()
     until(lambda: not any(PATIENT["run"] in command_line(p) for p in rig.processes()), "the task to end")
     (small_disk / "filler").unlink()
@@ -153,3 +154,16 @@ def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(rig, small_
     assert finish(rig) == 1
     assert not list(small_disk.rglob("requests/.*"))
     rig.git("fsck", "--strict")
+
+
+def test_a_disk_that_runs_low_stops_new_starts_until_there_is_room(rig, small_disk):
+    rig.configure(min_free_mb=2)
+    rig.start({"id": "a", "run": "touch a"}, {"id": "b", "run": "touch b", "deps": ["a"], "review": "auto"})
+    rig.wait_task("a", "review")
+    (small_disk / "filler").write_bytes(bytes(5 << 19))
+    assert str(small_disk) in rig.wait_decision("start", "start", cause="disk")["detail"]
+    rig.dagmux("approve", "a")
+    rig.wait_run("paused")
+    assert rig.states() == {"a": "merged", "b": "pending"}
+    (small_disk / "filler").unlink()
+    rig.wait_run("complete")

@@ -72,7 +72,7 @@ def test_prune_days_forgets_only_runs_that_the_base_holds_and_keeps_what_was_sav
     rig.commit({"squashed": "changed again\n"})
     finished_run(rig, "unlanded")
     reader = Client.open(rig.repo)
-    reader.load("landed")
+    reader.load("squashed")
 
     rig.dagmux("clean", "--run", "unlanded")
     rig.configure(prune_days=1)
@@ -90,8 +90,8 @@ def test_prune_days_forgets_only_runs_that_the_base_holds_and_keeps_what_was_sav
         assert db.execute("SELECT DISTINCT run FROM events").fetchall() == [("unlanded",)]
         assert db.execute("SELECT id FROM requests WHERE id LIKE 'landed/%'").fetchall() == []
 
-    rig.run({"id": "again", "run": "touch again"}, flags=("--run", "landed"))
-    assert list(reader.load("landed").tasks) == ["again"]
+    rig.run({"id": "again", "run": "touch again"}, file="squashed.toml")
+    assert list(reader.load("squashed").tasks) == ["again"]
 
 
 def test_a_new_run_prunes_the_old_ones_and_says_so(rig):

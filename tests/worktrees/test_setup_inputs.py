@@ -87,3 +87,9 @@ def test_a_workers_own_change_to_an_input_is_set_up_before_its_checks_and_may_fa
     rig.run({"id": "a", "prompt": "p", "verify": [WORKS]})
     assert (rig.merged("lock"), set_ups(rig)) == ("2", ["a", "a", "a"])
     assert "The set-up command `! grep broken lock` failed" in rig.wait_file("brief")
+
+
+def test_init_suggests_the_manifests_and_leaves_the_choice_to_a_person(rig):
+    rig.commit({"package.json": "{}", "package-lock.json": "{}", "packages/a/package.json": "{}"})
+    proposal = rig.dagmux("init", "--dry-run").stdout
+    assert '# setup_inputs = ["**/package.json", "**/package-lock.json"]' in proposal

@@ -20,13 +20,15 @@ SIGNS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "r
 @click.option("--fix", is_flag=True, help="Take the one-time steps that the checks offer.")
 @click.pass_context
 def doctor_command(ctx: click.Context, as_json: bool, fix: bool) -> None:
-    """Check git, tmux, the configuration, the repository and each agent.
+    """Check git, tmux, the configuration, the repository, the machine and each agent.
 
     Calls no model, and changes nothing without --fix. Exits 1 where something needed is missing,
     and 4 where the configuration is invalid.
     """
+    from dagmux.client import health
+    from dagmux.client.connection import Client
     from dagmux.repo import Repo, find_root
-    from dagmux.setup.doctor import agents, checks, repository
+    from dagmux.setup.doctor import agents, checks, machine, repository
     from dagmux.setup.doctor.steps import STEPS
 
     root, env = find_root(), os.environ
@@ -38,6 +40,8 @@ def doctor_command(ctx: click.Context, as_json: bool, fix: bool) -> None:
         of_agents = agents.check_all(root, config, env)
     of_repository = repository.check_all(Repo.find(), config, env) if root and of_config.level == "ok" else []
     found = [checks.tool("git", env), checks.tool("tmux", env), of_config, *of_repository, *of_agents]
+    repo = Repo.find() if root else None
+    found += [*machine.check_all(repo, config, env), *health.check_all(repo and Client(repo), config)]
     failed = any(check.level == "error" for check in found)
     if as_json:
         click.echo(json.dumps({"ok": not failed, "checks": [check._asdict() for check in found]}, indent=2))

@@ -20,7 +20,7 @@ RELEASE_0_1: dict[str, object] = {
     "merge.history": "merge",
     "merge.before_review": False,
     "min_free_mb": 0,
-    "worktree.snapshot_megabytes": 0,
+    "worktree.snapshot_megabytes": 0.0,
     "worktree.caches": ("**",),
     "worktree.subfolder": False,
 }

@@ -41,6 +41,7 @@ class SetupChanges(TypedDict, total=False):
     defaults: Task | None
     hosts: tuple[str, ...]
     host_folder: str
+    subfolder: str
 
 
 class HeadChanges(TypedDict, total=False):

@@ -1,5 +1,6 @@
 """Proposing a repository's `dagmux.toml`: set-up commands and gates, worked out from its own files."""
 
+import json
 import re
 import shlex
 import shutil
@@ -22,6 +23,11 @@ PYTHON_TOOLS = {
     "pytest": ("pytest.ini",),
 }
 """Each tool is configured in one of these files, or under its name in `[tool]`."""
+SETUP_INPUTS = (
+    "package.json", "package-lock.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock", "bun.lock*",
+    ".npmrc", "pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "uv.lock", "Cargo.toml",
+    "Cargo.lock", "go.mod", "go.sum",
+)  # fmt: skip
 NODE_CACHES = {
     "eslint": ".eslintcache",
     "next": ".next/cache",
@@ -89,7 +95,9 @@ def propose(root: Path) -> Proposal:
     project_folders = [root, *(root / name for name, _ in projects), *_workspace_folders(root, git)]
     copy = ignored_files(root, project_folders, (*ENV_FILES, *MISE_FILES, *AGENT_FILES))
     found = [f"{project.tool} in {name}" if name else project.tool for name, project in projects]
-    return Proposal(found, _render(copy, setup, caches, gates))
+    globs = (f"**/{name}" for name in SETUP_INPUTS)
+    inputs = [glob for glob in globs if git.run("ls-files", "--", f":(glob){glob}").stdout]
+    return Proposal(found, _render(copy, setup, inputs, caches, gates))
 
 
 def write(root: Path, proposal: Proposal) -> Path:
@@ -114,7 +122,9 @@ def _is_ignored(git: Git, path: Path) -> bool:
     return git.run("check-ignore", "--quiet", "--", str(path)).code == 0
 
 
-def _render(copy: list[str], setup: list[str], caches: list[str], gates: dict[str, str]) -> str:
+def _render(
+    copy: list[str], setup: list[str], inputs: list[str], caches: list[str], gates: dict[str, str]
+) -> str:
     def keys(table: dict[str, Any], example: str) -> str:
         return tomli_w.dumps(table) if any(table.values()) else f"# {example}\n"
 
@@ -124,6 +134,10 @@ def _render(copy: list[str], setup: list[str], caches: list[str], gates: dict[st
         + keys({"copy": copy}, 'copy = [".env"]')
         + "# Run in each new worktree, before its task.\n"
         + keys({"setup": setup}, 'setup = ["make deps"]')
+        # A list that lacks an input would let the gates pass on stale output, so a person completes it.
+        + "# With this, set-up runs ahead of its task, and again only when one of these files has changed.\n"
+        + "# If it also builds or generates code, add those sources.\n"
+        + f"# setup_inputs = {json.dumps(inputs or ['Makefile'])}\n"
         + "# Ignored paths that stay from one run of the gates to the next. All other output is removed.\n"
         + keys({"caches": caches}, 'caches = [".cache"]')
         + "\n[gates]\n# Run in order on each merged result. The integration branch moves only if all pass.\n"

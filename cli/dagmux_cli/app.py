@@ -85,8 +85,8 @@ class LazyCommands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except KeyboardInterrupt:
-            click.echo(err=True)
+        except KeyboardInterrupt as interrupt:
+            click.echo(f"\n{interrupt}".rstrip(), err=True)
             ctx.exit(130)
         except UnicodeEncodeError as error:
             shown = ascii(error.object[max(0, error.start - 30) : error.end + 30])

@@ -1,12 +1,17 @@
 """Gate 2 at a prompt: show what would land, ask, and land it."""
 
+from collections.abc import Sequence
+
 import click
+from msgspec.structs import replace
 
 from dagmux.base.columns import counted
 from dagmux.base.text import listing
 from dagmux.client.handle import RunHandle
 from dagmux.errors import Refused
 from dagmux.plan.model import FINISHED_STATES
+from dagmux.run.evidence import ForeignCommit
+from dagmux.run.query import foreign_commits
 from dagmux.run.requests import Land, Sync
 from dagmux.run.state import Run
 from dagmux_cli.terminal import interactive, print_diff, say
@@ -17,11 +22,18 @@ def land(handle: RunHandle, how: Land, *, yes: bool) -> None:
     run = handle.load()
     if refusal := handle.why_unavailable(run, how):
         raise refusal
+    foreign = handle.foreign_commits(run)
+    accepted = _accepted(foreign, how.accept_commits, may_ask=interactive() and not yes)
     diff = handle.landing_diff(run)
-    if diff and handle.base_has_moved(run):
-        say(f"{run.setup.base} has moved, so it is merged in and gated first.", dim=True)
-        say(handle.request(Sync()))
+    has_moved = bool(diff) and handle.base_has_moved(run)
+    if has_moved or foreign or how.force_push:
+        if has_moved:
+            say(f"{run.setup.base} has moved, so the run is brought up to it and gated first.", dim=True)
+        said = handle.request(Sync(replay=how.force_push))
+        say(said if has_moved else "")
         run = handle.load()
+        if has_moved and run.head.landed == run.head.tip:
+            return
         diff = handle.landing_diff(run)
     print_diff(diff, pager=not yes)
     _print_cautions(run)
@@ -42,7 +54,18 @@ def land(handle: RunHandle, how: Land, *, yes: bool) -> None:
             )
         if not click.confirm(f"\n{action}?"):
             raise Refused("Nothing was landed.")
-    say(handle.request(Land(run.head.tip, how.squash, how.pr, how.per_task)))
+    say(handle.request(replace(how, commit=run.head.tip, accept_commits=accepted)))
+
+
+def _accepted(foreign: Sequence[ForeignCommit], given: tuple[str, ...], *, may_ask: bool) -> tuple[str, ...]:
+    """Return the commits that have the operator's yes, which `--yes` does not give. All of them must."""
+    for one in foreign if may_ask else ():
+        if not any(map(one.is_named_by, given)):
+            say(foreign_commits.describe([one]), "yellow")
+            if click.confirm("Land that commit too?"):
+                given = (*given, one.commit)
+    foreign_commits.require_accepted(foreign, given)
+    return given
 
 
 def _print_cautions(run: Run) -> None:

@@ -85,6 +85,8 @@ def print_status(handle: RunHandle) -> None:
     run = status.run
     click.echo(headline(run))
     say(run.head.reason)
+    if lag := status.lag():
+        say(f"{lag}; `{command_prefix(handle)} sync` catches up.", "yellow")
     click.echo()
     table(
         (styled(id), styled(progress.state, COLOURS.get(progress.state)), _task_summary(status, id))

@@ -64,7 +64,7 @@ def test_the_first_summary_stays_and_the_reviewer_can_replace_it(rig):
     rig.wait_decision("a", "review")
     rig.dagmux("reject", "a", "-m", "No.")
     shown = rig.wait_task("a", "review", attempt=2)
-    assert shown["summary"] == "feat: a"
+    assert (shown["summary"], shown["commit_message"]) == ("feat: a", "feat: a")
     assert all(text in rig.dagmux("show", "a").stdout for text in ("feat: a", "Mended it."))
 
     assert "must start with" in rig.dagmux("approve", "a", "--commit-message", "Nope", code=3).stderr
@@ -131,3 +131,15 @@ def test_landed_and_replayed_commits_are_signed(rig):
     rig.commit({"later": ""})
     rig.dagmux("land", "--yes")
     assert "gpgsig" in rig.git("cat-file", "commit", "main")
+
+
+def test_the_commit_of_an_issues_task_closes_it(rig):
+    def issue(id, repo):
+        origin = {"format": "github", "path": "", "key": "7", "repo": repo}
+        return {"id": id, "run": f"touch {id}", "origin": origin}
+
+    rig.git("remote", "add", "origin", "git@example.invalid:acme/shop.git")
+    rig.run(issue("a", "acme/shop"), {**issue("b", "acme/other"), "deps": ["a"]})
+    assert landed(rig, "%B") == ["a\n\nCloses #7", "b\n\nCloses acme/other#7"]
+    rig.dagmux("land", "--yes", "--squash", "--message", "Both")
+    assert rig.git("log", "-1", "--format=%B") == "Both\n\nCloses #7\n\nCloses acme/other#7"

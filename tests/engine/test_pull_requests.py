@@ -1,6 +1,7 @@
-"""`land --pr --squash`, with the real `gh`: the way to a pull request once the base has been rewritten."""
+"""`land --pr`, with the real `gh`: named and pushed branches, and a base that has been rewritten."""
 
 from tests.support.github import REMOTE, GitHub, needs_gh
+from tests.support.merging import task
 from tests.support.pulls import serve_pulls
 
 
@@ -22,7 +23,8 @@ def test_a_squashed_pull_request_leaves_out_what_the_base_dropped_and_moves_forw
     with GitHub() as github:
         rig.env |= github.env(rig.home)
         pulls = serve_pulls(github)
-        rig.start({"id": "a", "run": "touch a", "review": "auto"}, {"id": "b", "run": "touch b"})
+        tasks = {"id": "a", "run": "touch a", "review": "auto"}, {"id": "b", "run": "touch b"}
+        rig.start(*tasks, merge={"history": "merge"})
         rig.wait_task("a", "merged")
         rig.wait_decision("b", "review")
         rig.git("rebase", "-q", "--onto", "main~2", "main~1")
@@ -45,3 +47,42 @@ def test_a_squashed_pull_request_leaves_out_what_the_base_dropped_and_moves_forw
         assert (len(pulls), pushed("rev-parse", f"{again}^@")) == (2, rig.git("rev-parse", "main"))
         assert pushed("diff", "--name-only", f"main...{again}").split() == ["a", "b"]
         assert "Oops" not in pushed("log", "--all", "--format=%s")
+
+
+@needs_gh
+def test_a_pushed_branch_takes_the_base_by_a_merge_until_it_is_force_pushed(rig):
+    def pushed(*options):
+        return rig.git("log", "--format=%s", *options, "feature", cwd=rig.folder / "remote").splitlines()
+
+    rig.git("init", "-q", "--bare", rig.folder / "remote")
+    rig.git("remote", "add", "origin", REMOTE)
+    rig.git("remote", "set-url", "--push", "origin", rig.folder / "remote")
+    with GitHub() as github:
+        rig.env |= github.env(rig.home)
+        pulls = serve_pulls(github)
+        task(rig, "a-sync", "echo both > f")
+        rig.run({"id": "a", "run": "echo a > f", "title": "Add f"})
+        rig.dagmux("land", "--yes", "--pr", "--branch", "no good", code=4)
+        rig.dagmux("land", "--yes", "--pr", "--branch", "feature")
+        assert (pulls[0]["headRefName"], pulls[0]["title"]) == ("feature", "Add f")
+
+        rig.commit({"one": ""}, "One")
+        rig.dagmux("land", "--yes", "--pr")
+        assert len(pushed("--merges")) == 1
+        rig.dagmux("land", "--yes", "--pr", "--force-push")
+        assert pushed() == ["Add f", "One", "A commit"]
+        rig.commit({"two": ""}, "Two")
+        assert "with a lease" in rig.dagmux("sync", "--force-push").stdout
+        assert (pushed()[:2], len(pulls), rig.status()["state"]) == (["Add f", "Two"], 1, "landed")
+
+        rig.commit({"f": "base\n"}, "Three")
+        rig.dagmux("sync", code=3)
+        rig.wait_task("a-sync", "merged")
+        rig.dagmux("land", "--yes", "--pr")
+        assert len(pushed("--merges")) == 1 and rig.merged("f") == "both"
+
+        theirs = rig.git("commit-tree", "-m", "Theirs", "-p", "main", "main^{tree}")
+        rig.git("push", "-qf", rig.folder / "remote", f"{theirs}:refs/heads/feature")
+        rig.git("reset", "-q", "--hard", "main^")
+        assert "stale info" in rig.dagmux("land", "--yes", "--pr", "--force-push", code=1).stderr
+        assert pushed()[0] == "Theirs"

@@ -4,10 +4,11 @@ from pathlib import Path
 from threading import Event
 
 from dagmux.errors import Refused
-from dagmux.git import large_files, refs
+from dagmux.git import foreign, large_files, refs
 from dagmux.git.command import LARGE_BYTES, Git, Limit
 from dagmux.git.trees import diff_text, snapshot
 from dagmux.repo import Repo
+from dagmux.run.evidence import ForeignCommit
 from dagmux.run.places import LOCAL
 from dagmux.run.state import Run, Worker
 
@@ -51,3 +52,11 @@ def base_has_moved(repo: Repo, run: Run) -> bool:
     if not run.head.tip:
         return False
     return not Git(repo.common).contains(run.head.tip, f"refs/heads/{run.setup.base}")
+
+
+def foreign_commits(repo: Repo, run: Run) -> tuple[ForeignCommit, ...]:
+    git, head = Git(repo.common), run.head
+    if not head.tip:
+        return ()
+    tip = git.resolve(f"refs/heads/{run.integration}") or head.tip
+    return foreign.find(git, tip, head.tip, run.setup.base, head.foreign)

@@ -14,7 +14,18 @@ from dagmux.client import engine_health, spawn
 from dagmux.client.reader import RunReader
 from dagmux.errors import BY_EXIT_CODE, DagmuxError, Refused
 from dagmux.repo import Repo
-from dagmux.run.requests import AnyRequest, Envelope, Prune, Reply
+from dagmux.run.requests import (
+    AnyRequest,
+    Approve,
+    Clean,
+    Envelope,
+    Land,
+    Prune,
+    Reply,
+    Revert,
+    Sync,
+    Withdraw,
+)
 from dagmux.run.state import FINISHED
 from dagmux.storage import environment
 from dagmux.worker import mail
@@ -60,7 +71,16 @@ class EngineLink:
         self._replace_outdated_engine()
         envelope = Envelope(run, request, environment.pack(os.environ))
         atomic.write(str(request_file), msgspec.json.encode(envelope))
-        self._wait_for_reply(reply_file, request_file)
+        try:
+            self._wait_for_reply(reply_file, request_file)
+        except KeyboardInterrupt:
+            if not _joins_the_queue(request):
+                raise
+            # The request may wait behind the gates for minutes, and must not move a branch after all.
+            request_file.unlink(missing_ok=True)
+            said = self.request(run, Withdraw(request_id))
+            reply_file.unlink(missing_ok=True)
+            raise KeyboardInterrupt(said) from None
         reply = msgspec.json.decode(reply_file.read_bytes(), type=Reply)
         reply_file.unlink()
         if reply.code:
@@ -108,6 +128,11 @@ class EngineLink:
             engine = psutil.Process(pid)
             engine.kill()
             psutil.wait_procs([engine], timeout=5)
+
+
+def _joins_the_queue(request: AnyRequest | Prune) -> bool:
+    is_gate_2 = isinstance(request, Approve) and request.id == "land"
+    return is_gate_2 or isinstance(request, Land | Sync | Revert | Clean)
 
 
 def refuse_inside_worker() -> None:

@@ -17,6 +17,7 @@ from dagmux.errors import DagmuxError, Refused
 from dagmux.locks.survey import LockView, survey
 from dagmux.plan.model import Task
 from dagmux.repo import Repo
+from dagmux.run.evidence import ForeignCommit
 from dagmux.run.query.status import Status
 from dagmux.run.requests import AnyRequest
 from dagmux.run.state import Entry, Run, Worker
@@ -121,6 +122,12 @@ class RunHandle:
         from dagmux.client import diffs
 
         return diffs.base_has_moved(self.repo, run)
+
+    def foreign_commits(self, run: Run) -> tuple[ForeignCommit, ...]:
+        """The commits on the integration branch that dagmux did not publish. Each needs a yes to land."""
+        from dagmux.client import diffs
+
+        return diffs.foreign_commits(self.repo, run)
 
     def try_out(self, task: str | None, command: Sequence[str], tell: Callable[[str], object]) -> int:
         """Run `command`, or a shell, in a new worktree at the task's result or the integration tip.

@@ -4,6 +4,7 @@ import os
 import threading
 from typing import TYPE_CHECKING
 
+from dagmux.client.behind import commits_behind
 from dagmux.host import load
 from dagmux.locks.survey import survey
 from dagmux.repo import Repo
@@ -42,7 +43,7 @@ def status_of(repo: Repo, run: Run, now: float | None = None) -> Status:
         elif place not in run.head.absent and (last := load.last(repo.run(run.name), place)):
             locks += last.locks
             loads[place] = (last.average, last.cores)
-    return Status(run, locks, now, loads=loads)
+    return Status(run, locks, now, loads=loads, behind=commits_behind(repo, run))
 
 
 def serve_host() -> None:

@@ -80,7 +80,7 @@ def worker_spec(run: Run, worker: Worker, job: str = "") -> WorkerSpec:
     return WorkerSpec(
         job=job,
         config=run.config,
-        tip=run.head.tip or "",
+        tip=task.resolves.onto if task.resolves else run.head.tip or "",
         port=worker.port,
         id=worker.id,
         task=task.id,

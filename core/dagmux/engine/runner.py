@@ -11,7 +11,7 @@ from weakref import WeakSet
 import msgspec
 
 from dagmux.engine.hosts import Hosts
-from dagmux.engine.integrate import batch, branch, landing
+from dagmux.engine.integrate import batch, branch, landing, sync
 from dagmux.engine.job import RunJob, WorkerJob, worker_spec
 from dagmux.engine.jobs import checks, cleanup, early_worktrees, memory, trials, workers
 from dagmux.engine.monitors import disk
@@ -53,7 +53,7 @@ RUN_JOBS: dict[type[jobs.Work], Callable[[RunJob, Any], jobs.Outcome]] = {
     jobs.Merge: batch.merge,
     jobs.Premerge: batch.premerge,
     jobs.RunWithoutTask: batch.run_without_task,
-    jobs.Sync: landing.sync,
+    jobs.Sync: sync.sync,
     jobs.Revert: landing.revert,
     jobs.Land: landing.land,
     jobs.ReadLines: files.read_lines,

@@ -85,6 +85,12 @@ def output_of(root: Path, *args: str) -> list[str]:
     return _git(root, *args, end="\0")[0]
 
 
+def count_commits(common: Path, ref: str, *, without: str) -> int:
+    """How many commits `ref` has that `without` lacks; 0 where either is gone."""
+    lines, _ = _git(common.parent, f"--git-dir={common}", "rev-list", "--count", ref, f"^{without}", "--")
+    return int(lines[0]) if lines else 0
+
+
 def _git(folder: Path, *args: str, end: str = "\n") -> tuple[list[str], str]:
     try:
         done = subprocess.run(["git", *args], cwd=folder, capture_output=True, timeout=ANSWER_SECONDS)

@@ -138,9 +138,16 @@ def children_of(git: Git, base: str, *contents: str) -> list[str]:
     return [commit_tree(git, f"{one}^{{tree}}", "One side", base, sign=False) for one in contents]
 
 
-def commit_tree(git: Git, tree: str, message: str, *parents: str, sign: bool = True) -> str:
+def commit_tree(
+    git: Git,
+    tree: str,
+    message: str,
+    *parents: str,
+    sign: bool = True,
+    author: Mapping[str, str] | None = None,
+) -> str:
     """Signed where the user's commits are: `commit-tree` itself does not read `commit.gpgSign`."""
     options = [word for id in parents for word in ("-p", id)]
     if sign and signs_commits(git):
         options.append("--gpg-sign")
-    return git.out("commit-tree", *options, "-m", message, tree)
+    return git.out("commit-tree", *options, "-m", message, tree, env=author)

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from dagmux.base.foreign_commit import ForeignCommit as ForeignCommit
+
 RUNG_GIT, RUNG_AGENT, RUNG_OPERATOR = "git", "agent", "operator"
 """The rungs that the rules tell apart. A rung names what resolved a task's merge."""
 RESULT_CHECK = "result"
@@ -27,19 +29,6 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     output: str = ""
     cannot_run: bool = False
     """The shell could not find or start the command, which it reports as exit code 127 or 126."""
-
-
-class ForeignCommit(Struct, frozen=True):
-    """A commit on the integration branch that dagmux did not publish, so nobody has reviewed it."""
-
-    commit: str
-    description: str
-    """Its subject and its author."""
-    first_seen_as: str
-    """Its id before any replay, which names it as well."""
-
-    def is_named_by(self, prefix: str) -> bool:
-        return len(prefix) >= 4 and any(id.startswith(prefix) for id in (self.commit, self.first_seen_as))
 
 
 class Collision(Struct, frozen=True):

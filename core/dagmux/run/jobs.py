@@ -259,6 +259,8 @@ class Postponed(Outcome, frozen=True):
 class Tidied(Outcome, frozen=True):
     unclosed: tuple[str, ...] = ()
     """The places that did not answer."""
+    foreign: tuple[ForeignCommit, ...] = ()
+    """The commits on the integration branch that dagmux did not publish, for Gate 2 to name."""
 
 
 class AtCommit(Outcome, frozen=True):
@@ -268,7 +270,7 @@ class AtCommit(Outcome, frozen=True):
 
 class Published(Outcome, frozen=True):
     foreign: tuple[ForeignCommit, ...] = ()
-    """The commits that somebody else had added to the integration branch since it was last published."""
+    """The commits that the branch held until now, and that dagmux did not publish."""
     pushed: dict[str, str] = {}
 
 

@@ -32,7 +32,16 @@ from dagmux.run.handlers import (
 from dagmux.run.query import availability, gating, quotas
 from dagmux.run.query.scheduling import board, low_disk, over_budget, scheduler, selection_is_finished
 from dagmux.run.requests import Reply
-from dagmux.run.rules import decisions, early_worktrees, hosts, merge_queue, premerge, splits, supervision
+from dagmux.run.rules import (
+    base_conflicts,
+    decisions,
+    early_worktrees,
+    hosts,
+    merge_queue,
+    premerge,
+    splits,
+    supervision,
+)
 from dagmux.run.rules.dispatch import dispatch, note_disk
 from dagmux.run.state import FINISHED, Head, Run, RunState, Setup
 
@@ -80,6 +89,7 @@ def _settle(draft: Draft) -> None:
         dispatch(draft)
         early_worktrees.update(draft)
     premerge.give_way(draft)
+    base_conflicts.start_next(draft)
     merge_queue.start_next(draft)
     premerge.start_next(draft)
     if draft.changed:
@@ -171,7 +181,9 @@ def _asked(draft: Draft, event: events.Asked) -> str | None:
         case requests.Land():
             landing.land(draft, event.id, request)
         case requests.Sync():
-            landing.sync(draft, event.id)
+            landing.sync(draft, event.id, request)
+        case requests.Withdraw(earlier):
+            return landing.withdraw(draft, earlier)
         case requests.Revert(task):
             landing.revert(draft, event.id, task)
         case requests.Clean(force):

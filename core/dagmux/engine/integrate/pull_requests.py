@@ -9,12 +9,15 @@ from typing import NamedTuple
 
 from dagmux.base import atomic
 from dagmux.base.columns import counted
-from dagmux.base.text import listing, one_line, slug, tail
+from dagmux.base.text import one_line, slug, tail
+from dagmux.engine.integrate import pushing, run_commits, squash
 from dagmux.engine.job import RunJob
-from dagmux.errors import DagmuxError, Refused
+from dagmux.errors import DagmuxError, Invalid, Refused
 from dagmux.git.command import Git
 from dagmux.git.trees import commit_tree
 from dagmux.report.markdown import escaped
+from dagmux.run import jobs
+from dagmux.run.query import commit_messages
 from dagmux.run.state import Run
 
 GH_SECONDS = 120
@@ -31,14 +34,46 @@ class PullRequest(NamedTuple):
     tasks: Sequence[str]
 
 
-def open_merged(job: RunJob, commit: str, *, per_task: bool) -> tuple[str, ...]:
-    """Push `commit` and propose it, whole or task by task. Returns the addresses of the pull requests."""
-    git, run = job.git, job.run
-    return _propose(job, _stack(git, run, commit) if per_task else [_whole(run, run.integration, commit)])
+def propose(job: RunJob, work: jobs.Land, commit: str, base: str) -> tuple[tuple[str, ...], dict[str, str]]:
+    """Push `commit` and open its pull requests. Returns their addresses, and the commit of each branch.
+
+    A repeat moves the branches forward and finds the pull requests that are open.
+    """
+    git, run = job.git.at(job.root), job.run
+    if not shutil.which("gh", path=(git.env or os.environ).get("PATH")):
+        raise DagmuxError(
+            "`land --pr` needs gh, which is not on PATH.", "Install it, then run `gh auth login`."
+        )
+    if work.branch and git.run("check-ref-format", f"refs/heads/{work.branch}").code:
+        raise Invalid(f"`{one_line(work.branch)}` is not a valid branch name.", "Give --branch another.")
+    if work.per_task:
+        wanted = _stack(git, run, commit)
+    elif work.squash:
+        wanted = [_whole(job, *_squashed(job, work, commit, base), base)]
+    else:
+        wanted = [_whole(job, work.branch or _branch_name(job, commit, base), commit, base)]
+    if not wanted:
+        raise Refused("No merged task has changed anything, so there is nothing to propose.")
+    pushed = {one.branch: one.commit for one in wanted}
+    pushing.push(job, pushed, force=work.force_push)
+    return tuple(_open(git, run, one) for one in wanted), pushed
 
 
-def open_squashed(job: RunJob, commit: str, base: str, message: str) -> tuple[str, ...]:
-    """Propose the content of `commit` as one commit on `base`, with none of the run's history.
+def _branch_name(job: RunJob, commit: str, base: str) -> str:
+    """The branch that the run was last pushed to, unless the base has taken that in."""
+    run = job.run
+    parts = (f"dagmux/{slug(run.name)}/pr/", f"dagmux/{slug(run.name)}/squash-")
+    name = next((name for name in reversed(run.head.pushed) if not name.startswith(parts)), None)
+    if name is None:
+        return run.integration
+    pushed = run.head.pushed[name]
+    if job.git.contains(commit, pushed) or run_commits.unlanded(job, pushed, base):
+        return name
+    return f"{run.integration}-{commit[:8]}"
+
+
+def _squashed(job: RunJob, work: jobs.Land, commit: str, base: str) -> tuple[str, str]:
+    """A branch and a commit with the content of `commit` on `base`, and none of the run's history.
 
     A repeat adds a commit to that branch, unless the base has taken it in or has been rewritten since.
     """
@@ -46,59 +81,40 @@ def open_squashed(job: RunJob, commit: str, base: str, message: str) -> tuple[st
     tree = git.out("rev-parse", f"{commit}^{{tree}}")
     if tree == git.resolve(f"{base}^{{tree}}"):
         raise Refused(f"{run.setup.base} holds all that is merged, so there is nothing to propose.")
+    message = squash.message(job, work.message, commit, base)
     branch, old_base, head = record.read_text(encoding="utf-8").split() if record.exists() else ("", "", "")
     is_there = head and git.resolve(f"{head}^{{commit}}")
-    if not is_there or not git.contains(base, old_base) or git.contains(base, head):
+    if not is_there or not git.contains(base, old_base) or not run_commits.unlanded(job, head, base):
         head = commit_tree(git, tree, message, base)
         branch = f"dagmux/{slug(run.name)}/squash-{head[:8]}"
+    elif work.force_push or work.branch not in ("", branch):
+        head = commit_tree(git, tree, message, base)
     elif base != old_base:
         head = commit_tree(git, tree, message, head, base)
     elif tree != git.resolve(f"{head}^{{tree}}"):
         head = commit_tree(git, tree, message, head)
+    branch = work.branch or branch
     atomic.write(str(record), f"{branch} {base} {head}".encode())
-    return _propose(job, [_whole(run, branch, head)])
+    return branch, head
 
 
 def is_open(git: Git, url: str) -> bool:
     return _gh(git, "pr", "view", url, "--json", "state", "--jq", ".state") not in ("MERGED", "CLOSED")
 
 
-def _propose(job: RunJob, wanted: Sequence[PullRequest]) -> tuple[str, ...]:
-    """A repeat moves the branches forward and finds the pull requests that are open. Nothing is forced."""
-    git, run = job.git.at(job.root), job.run
-    if not shutil.which("gh", path=(git.env or os.environ).get("PATH")):
-        raise DagmuxError(
-            "`land --pr` needs gh, which is not on PATH.", "Install it, then run `gh auth login`."
-        )
-    remote = _remote(git, run.setup.base)
-    if not wanted:
-        raise Refused("No merged task has changed anything, so there is nothing to propose.")
-    git.out("push", "--quiet", "--", remote, *(f"{one.commit}:refs/heads/{one.branch}" for one in wanted))
-    return tuple(_open(git, run, one) for one in wanted)
-
-
-def _remote(git: Git, base: str) -> str:
-    remotes = git.out("remote").split()
-    tracked = git.run("config", "--get", f"branch.{base}.remote").text
-    for name in (tracked, "origin", remotes[0] if len(remotes) == 1 else ""):
-        if name in remotes:
-            return name
-    if remotes:
-        hint = f"Name one with `git config branch.{base}.remote NAME`."
-        raise Refused(f"It is unclear which remote to push to: {listing(remotes)}.", hint)
-    raise Refused("This repository has no remote to push to.", "Add one, or land on the base directly.")
-
-
 def _merged(run: Run) -> list[str]:
-    return [
-        id for id, progress in run.progress.items() if progress.state == "merged" and not run.tasks[id].done
-    ]
+    merged = (id for id, progress in run.progress.items() if progress.state == "merged")
+    return [id for id in merged if not (run.tasks[id].done or run.tasks[id].resolves)]
 
 
-def _whole(run: Run, branch: str, commit: str) -> PullRequest:
-    tasks = _merged(run)
-    title = run.setup.goal.strip().partition("\n")[0] or f"{run.name}: {counted(len(tasks), 'task')}"
-    return PullRequest(branch, commit, run.setup.base, title, tasks)
+def _whole(job: RunJob, branch: str, commit: str, base: str) -> PullRequest:
+    run, tasks, commits = job.run, _merged(job.run), run_commits.between(job, commit, base)
+    title = run.setup.goal.strip().partition("\n")[0]
+    if not title and len(commits) == 1 and run.config.merge.history == "linear":
+        title = commit_messages.subject(commits[0].message)
+    return PullRequest(
+        branch, commit, run.setup.base, title or f"{run.name}: {counted(len(tasks), 'task')}", tasks
+    )
 
 
 def _stack(git: Git, run: Run, commit: str) -> list[PullRequest]:

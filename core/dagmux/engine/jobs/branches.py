@@ -1,4 +1,4 @@
-"""Deleting the branches that a run has finished with. No commit ever loses its last ref."""
+"""Deleting the branches that a run has finished with. No unmerged work ever loses its last ref."""
 
 from collections.abc import Collection
 
@@ -17,19 +17,22 @@ def delete_finished(
     run, lines, deleted = job.run, [], 0
     held = set(_branches(job, merged_into=run.setup.base).items())
     held |= {row for row in _branches(job, merged_into=run.integration).items() if row[0] != run.integration}
-    # With linear history a merged task's own commits are in no other branch, and its change is.
-    held |= {
-        (progress.branch, progress.commit)
-        for id, progress in run.progress.items()
-        if progress.branch and progress.commit and _has_merged(run, id)
-    }
+    if run.config.merge.history == "linear" and (base_holds_all or _tip_is_held(job)):
+        # A merged task's own commits are in no other branch, but its change is.
+        held |= {
+            (progress.branch, progress.commit)
+            for id, progress in run.progress.items()
+            if progress.branch and progress.commit and _has_merged(run, id)
+        }
     finished = _finished(job, staying)
     if base_holds_all and (tip := job.git.resolve(f"refs/heads/{run.integration}")):
         finished[run.integration] = tip
         held.add((run.integration, tip))
     for branch, commit in finished.items():
         is_integration, is_held = branch == run.integration, (branch, commit) in held
-        was_squashed = is_integration and run.state == "landed" and not run.head.pull_requests
+        was_squashed = (
+            is_integration and run.state == "landed" and commit == run.head.tip and not run.head.pull_requests
+        )
         if folder := worktrees.checkout_of(job.repo.common, branch):
             lines.append(f"Kept the branch {branch}, which is checked out in {folder}.")
         elif not (is_held or was_squashed or force):
@@ -43,6 +46,13 @@ def delete_finished(
     if deleted:
         lines.append("Deleted 1 branch." if deleted == 1 else f"Deleted {deleted} branches.")
     return lines
+
+
+def _tip_is_held(job: RunJob) -> bool:
+    """Whether a branch still has all that was merged. Somebody may have reset or deleted it."""
+    run = job.run
+    holders = (f"refs/heads/{name}" for name in (run.integration, run.setup.base))
+    return any(job.git.contains(holder, run.head.tip) for holder in holders) if run.head.tip else False
 
 
 def _has_merged(run: Run, id: str) -> bool:

@@ -45,8 +45,10 @@ def _check_change(job: WorkerJob) -> jobs.Checked:
     try:
         base, committed = _commit(job)
     except GitError as error:
-        remedy = f"\n{_new_message_hint(job)}" if isinstance(error, CommitRefused) else ""
-        return jobs.Checked(checks=(CheckResult("commit", False, tail(str(error), 7000) + remedy),))
+        remedy = (
+            f"The commit was refused. {_new_message_hint(job)}\n" if isinstance(error, CommitRefused) else ""
+        )
+        return jobs.Checked(checks=(CheckResult("commit", False, remedy + tail(str(error), 7000)),))
     commit, tree = committed.commit, committed.tree
     found = diff_checks.examine(job, base, commit)
     checks = list(found.checks)

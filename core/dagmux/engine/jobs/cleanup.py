@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from dagmux.base.text import listing, size_text
+from dagmux.engine.integrate import branch, run_commits
 from dagmux.engine.job import RunJob, WorkerJob, worker_spec
 from dagmux.engine.jobs import branches
 from dagmux.errors import DagmuxError, Refused
@@ -49,7 +50,8 @@ def clean(job: RunJob, work: jobs.Clean) -> jobs.Cleaned:
             removed.append(worker.id)
             freed += size
             lines.append(f"Removed the worktree of {worker.task}. {note}".strip())
-    lines += branches.delete_finished(job, run.workers.keys() - removed, force=work.force)
+    landed, staying = _landed_by_hand(job), run.workers.keys() - removed
+    lines += branches.delete_finished(job, staying, force=work.force, base_holds_all=bool(landed))
     if run.state in FINISHED:
         freed += local.worktree_bytes(job.run_spec)
         tidied = tidy(job, work)
@@ -67,9 +69,20 @@ def clean(job: RunJob, work: jobs.Clean) -> jobs.Cleaned:
     return jobs.Cleaned(
         "\n".join(lines) or "There is nothing to clean.",
         tuple(removed),
+        landed=landed,
         postponed=tuple(postponed),
         unclosed=unclosed,
     )
+
+
+def _landed_by_hand(job: RunJob) -> str:
+    """The tip of a finished run, if the base has all of its work, be it by someone's squash or rebase."""
+    run, base = job.run, job.git.resolve(f"refs/heads/{job.run.setup.base}")
+    is_open = run.state in ("complete", "aborted") or (run.state == "landed" and run.head.pull_requests)
+    if not (is_open and base and any(progress.merge for progress in run.progress.values())):
+        return ""
+    tip = job.git.resolve(f"refs/heads/{run.integration}")
+    return tip if tip and tip == run.head.tip and not run_commits.unlanded(job, tip, base) else ""
 
 
 def tidy(job: RunJob, work: jobs.Work) -> jobs.Tidied:
@@ -77,6 +90,7 @@ def tidy(job: RunJob, work: jobs.Work) -> jobs.Tidied:
     everything = isinstance(work, jobs.Clean) or head.cleaned
     unclosed: tuple[str, ...] = ()
     try:
+        foreign = branch.foreign_commits(job)
         with ThreadPoolExecutor(16) as pool:
             problems = list(pool.map(lambda place: _close(job, place, everything=everything), used))
         unclosed = tuple(place for place, problem in zip(used, problems, strict=True) if problem is None)
@@ -84,7 +98,7 @@ def tidy(job: RunJob, work: jobs.Work) -> jobs.Tidied:
         # ssh and kubectl need the operator's environment for as long as a place is left.
         if (head.aborted or head.landed == head.tip) and not unclosed:
             _forget_environment(job)
-    return jobs.Tidied(" ".join(filter(None, problems)), unclosed)
+    return jobs.Tidied(" ".join(filter(None, problems)), unclosed, foreign=foreign)
 
 
 def _close(job: RunJob, place: str, *, everything: bool) -> str | None:

@@ -25,7 +25,7 @@ class Evidence(NamedTuple):
 def examine(job: WorkerJob, base: str, commit: str) -> Evidence:
     run, task = job.run, job.task
     found = differences(job.git, base, commit) if base != commit else []
-    own = (*task.files, *own_files(task, job.root))
+    own = (*task.files, *own_files(task, job.root), *(task.resolves.paths if task.resolves else ()))
     free = (*own, *run.config.merge.shared)
     changes = tuple(
         Change(*one[:4], outside=bool(task.files) and not covers(free, one.path, run.config.ignore_case))

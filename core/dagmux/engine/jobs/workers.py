@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from dagmux.base.text import listing
 from dagmux.engine.briefs import gather
 from dagmux.engine.job import RunJob, WorkerJob
+from dagmux.engine.jobs import checks
 from dagmux.git import refs
 from dagmux.host.model import Program
 from dagmux.run import jobs
@@ -13,6 +14,10 @@ CHANGES_THE_BRIEF = ("rework", "assignment", "plan")
 
 
 def prepare(job: WorkerJob, _: jobs.Prepare) -> jobs.Prepared:
+    if (conflict := job.task.resolves) and not (job.progress.base or job.worker.checker):
+        # The worker begins as if it had made the change itself, and had then been sent the conflict.
+        job.host.prepare(replace(job.spec, tip=conflict.commit))
+        return jobs.Prepared(base=conflict.start, caught_up=checks.start_merge(job, conflict.start))
     earlier = None if job.worker.checker else job.progress.moved_from
     prepared = job.host.prepare(
         replace(job.spec, moved_from=_last_work(job, earlier)) if earlier else job.spec

@@ -3,12 +3,22 @@
 from msgspec.structs import replace
 
 from dagmux.base.text import listing, one_line
+from dagmux.errors import Refused
 from dagmux.plan.model import UNDER_WAY
 from dagmux.run import jobs, lanes, log, places
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import corrections, landing, trials
 from dagmux.run.requests import Reply
-from dagmux.run.rules import dispatch, for_each, hosts, merge_queue, premerge, verification, workers
+from dagmux.run.rules import (
+    base_conflicts,
+    dispatch,
+    for_each,
+    hosts,
+    merge_queue,
+    premerge,
+    verification,
+    workers,
+)
 from dagmux.run.state import Worker
 
 
@@ -20,6 +30,9 @@ def handle(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> None:
     if isinstance(outcome, jobs.Failed):
         _failed(draft, job, outcome)
         reply: Reply | None = Reply(outcome.note, outcome.code, outcome.hint)
+    elif isinstance(outcome, jobs.Unsynced):
+        resolver = job.work.resolver if isinstance(job.work, jobs.Sync) else ""
+        reply = Reply(outcome.note, Refused.exit_code, base_conflicts.unsynced(draft, resolver, outcome))
     else:
         if outcome.note and not job.request:
             draft.log(log.Notice(), worker.task if worker else None, one_line(outcome.note, 400))
@@ -38,6 +51,8 @@ def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcom
             if not worker.checker:
                 draft.set_progress(task, moved_from=None)
             draft.set_progress(task, base=draft.run.progress[task].base or outcome.base)
+            if outcome.caught_up:
+                verification.merge_begun(draft, task, outcome.caught_up, was_approved=True)
             if outcome.is_large and worker.place == places.LOCAL:
                 draft.add_job(lanes.SPARES, jobs.Stock())
         case jobs.Launch(launch), jobs.Launched(pane=pane):
@@ -66,8 +81,8 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
     match job.work, outcome:
         case jobs.CheckDisk(), jobs.DiskChecked(low=low):
             dispatch.note_disk(draft, low)
-        case jobs.Open(), jobs.AtCommit(commit=commit):
-            draft.set_head(tip=commit)
+        case jobs.Open(), jobs.AtCommit(commit=commit, foreign=foreign):
+            draft.set_head(tip=commit, foreign=foreign)
         case (jobs.Merge() | jobs.Sync() | jobs.Revert() | jobs.Land()) as origin, jobs.Built():
             merge_queue.log_gates(draft, outcome.gate_runs)
             draft.continue_job(job, jobs.Publish(outcome, origin))
@@ -77,24 +92,24 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
         case jobs.RunWithoutTask() as work, jobs.RanWithoutTask(result=result):
             verification.ran_without_task(draft, work, result)
         case jobs.Publish(built, origin), _:
-            merge_queue.advance(draft, built.new)
-            if built.new != built.old:
-                draft.set_head(green=built.new)
+            landing.published(draft, built, outcome)
             match origin:
                 case jobs.Merge():
                     merge_queue.published(draft, built)
                 case jobs.Revert(task):
                     return landing.reverted(draft, task)
-                case jobs.Land():
+                case jobs.Sync(resolver=resolver) if resolver:
+                    base_conflicts.resolved(draft, resolver)
+                    draft.log(log.Notice(), text=one_line(built.note, 400))
+                case jobs.Land(withdrawn=False) if not built.landed:
                     draft.continue_job(job, replace(origin, commit=built.new, synced=True))
                     return None
-            return built.note
+            return f"{built.note} {outcome.note}".strip()
         case jobs.Land(), jobs.Landed():
-            merge_queue.advance(draft, outcome.tip)
-            urls = tuple(dict.fromkeys((*draft.run.head.pull_requests, *outcome.pull_requests)))
-            draft.set_head(landed=outcome.commit, landed_at=draft.now, pull_requests=urls)
-            draft.log(log.Notice(), text=one_line(outcome.note, 400))
+            landing.landed(draft, outcome)
         case jobs.Clean(), jobs.Cleaned():
+            if outcome.landed:
+                draft.set_head(landed=outcome.landed, landed_at=draft.now)
             for worker in outcome.workers:
                 _forget(draft, worker)
             for worker in filter(draft.run.workers.__contains__, outcome.postponed):
@@ -106,6 +121,8 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
         case jobs.RemoveTrials(), jobs.TrialsRemoved():
             trials.removed(draft, outcome.ids)
         case jobs.Tidy(), _:
+            if isinstance(outcome, jobs.Tidied):
+                draft.set_head(foreign=outcome.foreign)
             unclosed = outcome.unclosed if isinstance(outcome, jobs.Tidied) else ()
             draft.set_head(unclosed=unclosed, cleaned=draft.run.head.cleaned and bool(unclosed))
             kept = [worker.task for worker in draft.run.workers.values()]
@@ -122,6 +139,8 @@ def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
         case jobs.Merge(commits) | jobs.Publish(origin=jobs.Merge(commits)):
             for task in commits:
                 draft.set_progress(task, parked=reason)
+        case jobs.Sync(resolver=task) | jobs.Publish(origin=jobs.Sync(resolver=task)) if task:
+            draft.set_progress(task, parked=reason)
         case jobs.Premerge():
             premerge.ended(draft, job.work, jobs.Premerged(reason))
         case jobs.RunWithoutTask():

@@ -12,7 +12,7 @@ from dagmux.run.requests import Answer, AnyRequest, Approve, Reject
 from dagmux.run.state import Decision, Run, Worker
 
 Ruling = Approve | Reject | Answer
-AFTER_ABORT = (requests.Land, requests.Sync, requests.Clean, requests.Try, requests.EndTry)
+AFTER_ABORT = (requests.Land, requests.Sync, requests.Withdraw, requests.Clean, requests.Try, requests.EndTry)
 """The requests that an aborted run still takes."""
 
 
@@ -82,6 +82,8 @@ def require(run: Run, request: AnyRequest) -> None:
             _land(run, request)
         case requests.Sync() if run.head.tip is None:
             raise Refused("The run has not started, so it will begin from the base as that is then.")
+        case requests.Sync() if request.replay or request.force_push:
+            _replay(run)
 
 
 def unfinished_dependents(run: Run, task: str) -> list[str]:
@@ -185,6 +187,8 @@ def _move(run: Run, task: str, move: lifecycle.Move) -> None:
             case jobs.Publish(origin=jobs.Merge(commits)) if task in commits:
                 hint = "Try again, or `revert` it afterwards."
                 raise Refused(f"`{task}` is being merged at this moment.", hint)
+            case jobs.Publish(origin=jobs.Sync(resolver=resolver)) if task == resolver:
+                raise Refused(f"`{task}` is being merged at this moment.")
     lifecycle.after(task, run.progress[task].state, move)
 
 
@@ -224,10 +228,27 @@ def _abort(run: Run) -> None:
 def _land(run: Run, request: requests.Land) -> None:
     if request.per_task and not request.pr:
         raise Usage("--per-task goes with --pr.")
+    if request.message and not request.squash:
+        raise Usage(
+            "--message goes with --squash.", "`approve TASK --commit-message` sets one task's message."
+        )
+    if (request.branch or request.force_push) and not request.pr:
+        raise Usage("--branch and --force-push go with --pr.")
+    if request.branch and request.per_task:
+        raise Usage("--branch names one branch, and --per-task pushes one for each task.")
+    if request.branch == run.setup.base:
+        raise Usage(f"--branch cannot be {run.setup.base}, which the pull request is to be merged into.")
+    if request.force_push:
+        _replay(run)
     # Work that was landed and then reverted leaves no merged task, and still something to land.
     has_work = run.head.landed or any(p.state == "merged" or p.merge for p in run.progress.values())
     if run.head.tip is None or not has_work:
         raise Refused("Nothing has been merged yet, so there is nothing to land.")
+
+
+def _replay(run: Run) -> None:
+    if run.config.merge.history == "merge":
+        raise Refused('With `merge.history = "merge"` no commit is ever made anew, so nothing is forced.')
 
 
 def _ruling(run: Run, ruling: Ruling) -> None:

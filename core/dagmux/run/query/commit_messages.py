@@ -45,6 +45,11 @@ def with_closing(message: str, issue: str) -> str:
     return f"{message}\n\nCloses {issue}"
 
 
+def closed_issues(text: str) -> list[str]:
+    """Return the issues that `with_closing` has named in these messages."""
+    return re.findall(r"(?m)^Closes (\S*#\d+)$", text)
+
+
 def _from_plan(task: Task) -> str:
     first_line = task.prompt.strip().partition("\n")[0].lstrip("# ")
     return one_line(task.title) or one_line(first_line, SUBJECT_CHARACTERS) or task.id

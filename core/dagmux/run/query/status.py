@@ -9,7 +9,7 @@ from dagmux.base.text import one_line
 from dagmux.locks.survey import LockView
 from dagmux.run import places
 from dagmux.run.jobs import HoldLocks, Merge, Prepare
-from dagmux.run.query import gating, hosts, placement, quotas
+from dagmux.run.query import commit_messages, gating, hosts, judges, placement, quotas
 from dagmux.run.query.scheduling import board, scheduler, spent
 from dagmux.run.state import Decision, Run, Worker
 from dagmux.schedule import waits
@@ -35,8 +35,11 @@ class Status:
         locks: Sequence[LockView] = (),
         now: float | None = None,
         loads: Mapping[str, tuple[float, int]] = {},
+        behind: int = 0,
     ) -> None:
         self.run = run
+        self.behind = behind
+        """How many commits of the base the run lacks."""
         self.hosts = hosts.host_views(run, loads)
         self.now = time.time() if now is None else now
         self._board = board(run, self.now)
@@ -95,6 +98,11 @@ class Status:
             return self._wait_of(worker)
         return None
 
+    def lag(self) -> str:
+        """How far the run is behind its base, in words, for as long as that matters."""
+        is_over = self.run.state == "landed" and not self.run.head.pull_requests
+        return f"{self.behind} behind {self.run.setup.base}" if self.behind and not is_over else ""
+
     def undelivered(self, task: str) -> int:
         """How many of the task's messages its worker has not confirmed."""
         return sum(message.task == task for message in self.run.messages.values())
@@ -105,7 +113,9 @@ class Status:
             "run": run.name,
             "state": run.state,
             "reason": run.head.reason,
+            "repo": run.setup.root,
             "base": run.setup.base,
+            "behind": self.behind,
             "integration_branch": run.integration,
             "engine_pid": engine_pid,
             "engine": "stalled" if engine_trouble else "running" if engine_pid else "down",
@@ -184,6 +194,8 @@ class Status:
             "undelivered": self.undelivered(id),
             "round": progress.round,
             "summary": progress.summary,
+            "update": progress.update,
+            "commit_message": commit_messages.of_task(self.run, id) if judges.merges(task) else None,
             "flags": list(progress.flags),
             "gates": gating.standing(self.run, id),
             "rung": progress.rung or None,

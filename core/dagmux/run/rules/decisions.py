@@ -7,7 +7,7 @@ from dagmux.base.text import gist, listing, one_line
 from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run import causes, jobs, lanes, log, places
 from dagmux.run.draft import Draft
-from dagmux.run.query import gating, placement, split_preview
+from dagmux.run.query import foreign_commits, gating, placement, split_preview
 from dagmux.run.query.plan_summary import fingerprint
 from dagmux.run.query.scheduling import low_disk, over_budget
 from dagmux.run.rules import supervision
@@ -49,7 +49,10 @@ def refresh_gates(draft: Draft) -> None:
         lacking = run.head.undelivered
         if lacking:
             summary += ", though a contract is not met"
-        land = Decision("land", "land", None, summary, "\n".join(lacking), subject=run.head.tip or "")
+        if foreign := run.head.foreign:
+            summary += f", and {counted(len(foreign), 'commit')} that dagmux did not publish"
+        detail = "\n".join(filter(None, [*lacking, foreign_commits.describe(foreign)]))
+        land = Decision("land", "land", None, summary, detail, subject=run.head.tip or "")
     _show(draft, "start", start)
     _show(draft, "land", land)
 

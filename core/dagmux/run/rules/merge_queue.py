@@ -35,7 +35,8 @@ def start_next(draft: Draft) -> None:
 def withdraw(draft: Draft, task: str) -> None:
     """Call off the batch that holds the task, so that it cannot merge. The others queue again."""
     for job in draft.jobs_in(lanes.INTEGRATION):
-        if isinstance(job.work, jobs.Merge) and task in job.work.commits:
+        is_its_sync = isinstance(job.work, jobs.Sync) and job.work.resolver == task
+        if is_its_sync or (isinstance(job.work, jobs.Merge) and task in job.work.commits):
             draft.put("jobs", job.id, None)
 
 

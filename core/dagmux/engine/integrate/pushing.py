@@ -1,0 +1,51 @@
+"""Pushing the run's commits. Nothing is forced but on request, and then only over what this run pushed."""
+
+from collections.abc import Mapping
+
+from dagmux.base.text import listing
+from dagmux.engine.job import RunJob
+from dagmux.errors import Refused
+from dagmux.git.command import Git
+
+
+def push(job: RunJob, branches: Mapping[str, str], *, force: bool) -> None:
+    """Move these branches of the remote to these commits."""
+    git = job.git.at(job.root)
+    remote, leases = remote_of(git, job.run.setup.base), []
+    for branch, commit in branches.items():
+        before = _last_pushed(job, remote, branch)
+        if before and not git.contains(commit, before):
+            if not force:
+                raise Refused(
+                    f"The run's commits have been made anew since {branch} was pushed.",
+                    "Pass --force-push to replace them there, or --branch NAME to push another branch.",
+                )
+            leases.append(f"--force-with-lease=refs/heads/{branch}:{before}")
+    specs = (f"{commit}:refs/heads/{branch}" for branch, commit in branches.items())
+    git.out("push", "--quiet", *leases, "--", remote, *specs)
+
+
+def is_pushed(job: RunJob, commit: str) -> bool:
+    """Whether a remote has the commit, from dagmux or from the operator's own push."""
+    if any(job.git.contains(pushed, commit) for pushed in job.run.head.pushed.values()):
+        return True
+    return bool(job.git.out("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes"))
+
+
+def remote_of(git: Git, base: str) -> str:
+    remotes = git.out("remote").split()
+    tracked = git.run("config", "--get", f"branch.{base}.remote").text
+    for name in (tracked, "origin", remotes[0] if len(remotes) == 1 else ""):
+        if name in remotes:
+            return name
+    if remotes:
+        hint = f"Name one with `git config branch.{base}.remote NAME`."
+        raise Refused(f"It is unclear which remote to push to: {listing(remotes)}.", hint)
+    raise Refused("This repository has no remote to push to.", "Add one, or land on the base directly.")
+
+
+def _last_pushed(job: RunJob, remote: str, branch: str) -> str | None:
+    """The commit that the remote branch was given, if that came from this run."""
+    seen = job.git.resolve(f"refs/remotes/{remote}/{branch}")
+    former_tips = job.git.run("rev-list", "--walk-reflogs", f"refs/heads/{job.run.integration}", "--").text
+    return seen if seen and seen in former_tips else job.run.head.pushed.get(branch)

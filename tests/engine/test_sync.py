@@ -1,0 +1,147 @@
+"""The base moves all day: replaying on it, conflicts with it, and work that reaches it by other ways."""
+
+import signal
+import subprocess
+
+import pytest
+
+from dagmux.client.connection import Client
+from dagmux.repo import Repo
+from dagmux.run import jobs
+from tests.support.merging import brief, merge_in_turn, task
+from tests.support.rig import until
+
+A, B = {"id": "a", "run": "echo a > a"}, {"id": "b", "run": "echo b > b", "deps": ["a"]}
+
+
+def subjects(rig, revisions="main"):
+    return rig.git("log", "--reverse", "--format=%s", revisions).splitlines()[1:]
+
+
+def test_sync_replays_the_run_and_tasks_in_flight_follow(rig):
+    rig.start({**A, "review": "auto"}, {"id": "b", "run": "echo b >> a", "deps": ["a"]})
+    rig.wait_task("b", "review")
+    rig.commit({"one": ""}, "One")
+    rig.commit({"two": ""}, "Two")
+    assert (rig.status()["behind"], rig.status()["repo"]) == (2, str(rig.repo))
+    assert "2 behind main" in rig.dagmux("status").stdout
+    rig.dagmux("sync")
+    assert rig.status()["behind"] == 0
+    merge_in_turn(rig, "b")
+    rig.commit({"three": ""}, "Three")
+    rig.dagmux("sync")
+    rig.dagmux("revert", "b")
+    rig.commit({"four": ""}, "Four")
+    rig.dagmux("land", "--yes")
+    assert subjects(rig) == ["One", "Two", "Three", "Four", "a", "b", 'Revert "b"']
+    assert rig.git("rev-parse", "main^") in rig.git("log", "-1", "--format=%b")
+
+
+def test_a_conflict_with_the_base_goes_to_a_new_worker_and_is_reviewed(rig):
+    rig.commit({"f": "old\n"}, "Start")
+    first = task(rig, "a", "echo task > f; dagmux worker done -m 'Change f'", review="auto")
+    task(
+        rig,
+        "a-sync",
+        "if again; then echo both > f; else echo broken > f; fi; dagmux worker done -m Resolved",
+    )
+    rig.start(first, {**B, "review": "auto"}, gates={"sound": "! grep -q broken f"})
+    rig.wait_run("complete")
+    rig.commit({"f": "base\n"}, "Upstream change")
+    assert "`a-sync`" in rig.dagmux("land", "--yes", code=3).stderr
+    rig.wait_task("a-sync", "review")
+    assert all(text in brief(rig, "a-sync") for text in ("Do a.", "Change f", "Upstream change"))
+    assert "-<<<<<<<" in rig.dagmux("diff", "a-sync").stdout
+    assert "`a-sync` (review)" in rig.dagmux("sync", code=3).stderr
+
+    rig.dagmux("approve", "a-sync")
+    rig.wait_task("a-sync", "review", attempt=2)
+    assert "fails the gates" in brief(rig, "a-sync", 2)
+    rig.commit({"more": ""}, "More")
+    merge_in_turn(rig, "a-sync")
+    rig.dagmux("land", "--yes")
+    assert subjects(rig) == ["Start", "Upstream change", "More", "Change f", "b"]
+    assert (rig.repo / "f").read_text() == "both\n"
+
+
+@pytest.mark.parametrize("history", ["linear", "merge"])
+@pytest.mark.parametrize("command", ["land", "clean"])
+def test_a_run_that_somebody_squashed_has_landed(rig, history, command):
+    rig.run(A, B, merge={"history": history})
+    rig.commit({"before": ""}, "Before")
+    rig.git("merge", "--squash", rig.peek()["integration_branch"])
+    rig.git("commit", "-qm", "Squashed")
+    rig.commit({"a": "edited since\n"}, "After")
+    rig.dagmux(*(["land", "--yes"] if command == "land" else ["clean"]))
+    rig.wait_run("landed")
+    assert "Kept" not in rig.dagmux("clean").stdout
+    assert (subjects(rig), rig.git("branch", "--list", "dagmux/*")) == (["Before", "Squashed", "After"], "")
+
+
+@pytest.mark.parametrize("how", ["squash", "rebase"])
+def test_only_what_has_not_reached_the_base_is_replayed(rig, how):
+    rig.run(A, B, {"id": "c", "run": "echo c > c", "deps": ["b"]})
+    integration = rig.peek()["integration_branch"]
+    rig.commit({"before": ""}, "Before")
+    rig.git("cherry-pick", *(["-n"] if how == "squash" else []), f"{integration}~2", f"{integration}~1")
+    rig.git("commit", "-qm", "Squashed", check=False)
+    rig.commit({"a": "edited since\n", "b": "this too\n"}, "After")
+    rig.dagmux("land", "--yes")
+    assert subjects(rig)[-2:] == ["After", "c"]
+
+
+def test_a_rewritten_base_takes_the_run_along_without_what_it_dropped(rig):
+    rig.commit({"leak": ""}, "Oops")
+    rig.run(A)
+    rig.git("reset", "-q", "--hard", "HEAD^")
+    rig.dagmux("land", "--yes")
+    assert subjects(rig) == ["a"] and not (rig.repo / "leak").exists()
+
+
+def test_a_squash_has_the_tasks_own_message_or_the_given_one(rig):
+    rig.start({**A, "title": "Add a", "review": "auto"}, B)
+    rig.wait_task("b", "review")
+    rig.dagmux("land", "--yes", "--squash")
+    merge_in_turn(rig, "b")
+    rig.dagmux("land", "--yes", "--message", "Mine", code=2)
+    rig.dagmux("land", "--yes", "--squash", "--message", "Mine")
+    assert subjects(rig) == subjects(rig, rig.peek()["integration_branch"]) == ["Add a", "Mine"]
+
+
+SNEAK = """
+    touch sneaked; git add sneaked; git commit -qm Sneaked
+    git update-ref "refs/heads/$(git branch --list 'dagmux/*/integration' --format='%(refname:short)')" HEAD
+"""
+
+
+@pytest.mark.parametrize("then", ["accept", "accept after a merge and a replay", "drop"])
+def test_a_commit_that_dagmux_did_not_publish_needs_its_own_yes(rig, then):
+    later = [{"id": "c", "run": "touch c", "deps": ["b"], "review": "auto"}] if then != "accept" else []
+    rig.start({**A, "review": "auto"}, task(rig, "b", SNEAK, deps=["a"]), *later)
+    rig.wait_task("b", "review")
+    commit = rig.git("rev-parse", rig.peek()["integration_branch"])
+    rig.dagmux("skip", "b")
+    assert commit[:12] in rig.wait_decision("land", "land")["detail"]
+    assert "Sneaked" in rig.dagmux("land", "--yes", code=3).stderr
+    assert commit in rig.dagmux("approve", "land", code=3).stderr
+    if "replay" in then:
+        rig.commit({"moved": ""}, "Moved")
+    if then == "drop":
+        assert "refs/dagmux/rescue" in rig.dagmux("sync", "--drop-commit", commit[:8]).stdout
+    rig.dagmux("land", "--yes", *([] if then == "drop" else ["--accept-commit", commit[:8]]))
+    assert ("Sneaked" in subjects(rig)) == (then != "drop")
+    assert rig.status()["state"] == "landed"
+
+
+def test_ctrl_c_calls_off_a_landing_that_waits_behind_the_gates(rig):
+    gate = "test ! -e b || { echo in > $OUT/gating; until [ -e $OUT/go ]; do sleep 0.1; done; }"
+    rig.start({**A, "review": "auto"}, {**B, "review": "auto"}, gates={"slow": gate})
+    rig.wait_file("gating")
+    land = subprocess.Popen(["dagmux", "land", "--yes"], cwd=rig.repo, env=rig.env, stderr=subprocess.PIPE)
+    client = Client(Repo.find(rig.repo))
+    until(lambda: any(isinstance(job.work, jobs.Land) for job in client.load(client.pick()).jobs.values()))
+    land.send_signal(signal.SIGINT)
+    assert b"called off" in land.communicate()[1] and land.returncode == 130
+    (rig.out / "go").touch()
+    rig.wait_run("complete")
+    assert subjects(rig) == []

@@ -9,6 +9,7 @@ from dagmux.config.model import UiConfig
 from dagmux.run import causes
 from dagmux.run.evidence import Collision
 from dagmux.run.state import Decision
+from tests.cockpit.test_several_runs import with_a_second_run
 from tests.support.cockpit import seated
 from tests.support.runs import NOW
 from tests.support.snapshots import SIZES, assert_snapshot, save_picture, screen_text
@@ -30,6 +31,11 @@ def with_history(desk):
     (desk.repo.root / "plan.toml").write_text(
         'goal = "Send receipts."\n[[task]]\nid = "mail"\nrun = "true"\n'
     )
+
+
+def with_other_runs(desk):
+    asked = Decision("api", "question", "api", "Which browser?", "Which browser?", opened=NOW - 40)
+    with_a_second_run(desk, asked)
 
 
 def over_budget(desk):
@@ -68,6 +74,9 @@ SCENES = {
     "help": (None, "?", "Keys"),
     "palette": (None, ": s l", "Add a slot"),
     "report": (None, "R", "Merged"),
+    "main-talk": (None, "shift+tab shift+tab", "You"),
+    "main-several": (with_other_runs, "", "jose"),
+    "all": (with_other_runs, "O", "All repositories"),
     "home": (with_history, "H", "receipts"),
 }
 

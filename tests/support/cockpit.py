@@ -10,6 +10,7 @@ import pytest
 from msgspec.structs import replace
 from textual import events
 
+from dagmux.client.connection import Client
 from dagmux.client.handle import RunHandle
 from dagmux.config.model import Config, WorktreeConfig
 from dagmux.plan.model import Finding, Pick, Task
@@ -53,15 +54,12 @@ class DeskHandle(RunHandle):
         return self._desk.locks
 
 
-class DeskClient:
-    """The part of `Client` that the cockpit calls."""
+class DeskClient(Client):
+    """The real client, with the desk in place of the database and the engine."""
 
     def __init__(self, desk):
-        self.repo, self.heads, self._desk = desk.repo, desk.heads, desk
-        self.load, self.request = desk.load, desk.request
-
-    def change_stamp(self):
-        return None
+        self.repo = desk.repo
+        self._desk = self._reader = self._engine = desk
 
     def run(self, name):
         return DeskHandle(self._desk, name)
@@ -123,6 +121,9 @@ class Desk:
 
     def heads(self):
         return {run.name: run.head for run in [*self.others, self.run] if run}
+
+    def setups(self):
+        return {run.name: run.setup for run in [*self.others, self.run] if run}
 
     def load(self, name):
         return next(run for run in [*self.others, self.run] if run.name == name)

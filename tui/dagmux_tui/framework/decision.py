@@ -1,6 +1,7 @@
 """What all decisions share. A page shows one `rev`, and answers only that."""
 
 from collections.abc import Callable
+from functools import partial
 
 from textual.app import ComposeResult
 
@@ -113,19 +114,16 @@ class DecisionPage(TaskActionsPage):
         return action.reworded("back") if action.name == "back" and self.gone else super().relabel(action)
 
     def settle(self, request: requests.AnyRequest, draft: str = "") -> None:
+        following = [waiting for waiting in self._following() if waiting.decision.kind == "review"]
         self.cockpit.close(self)
         self.send(request, draft, self.decision)
-        if self.decision.kind == "review" and self.cockpit.ui.next_review:
-            self.cockpit.follow_ups.append(self._open_next_review)
+        if following and self.decision.kind == "review" and self.cockpit.ui.next_review:
+            self.cockpit.follow_ups.append(partial(self._open_unasked, following[0]))
 
-    async def _open_next_review(self) -> None:
-        """Go on to the review that follows this one in the queue, or else to the oldest."""
-        reviews = [waiting for waiting in self.queue if waiting.decision.kind == "review"]
-        reviews.sort(key=lambda waiting: waiting.decision.opened < self.decision.opened)
-        if reviews:
-            await self.decide(reviews[0])
-            if isinstance(page := self.app.screen, DecisionPage):
-                page.opened_unasked = self.cockpit.clock()
+    async def _open_unasked(self, waiting: Waiting) -> None:
+        await self.decide(waiting)
+        if isinstance(page := self.app.screen, DecisionPage):
+            page.opened_unasked = self.cockpit.clock()
 
     @property
     def _is_unseen(self) -> bool:
@@ -182,9 +180,13 @@ class DecisionPage(TaskActionsPage):
     def _next(self) -> Waiting | None:
         if self.changed:
             return Waiting(self.live, self.run.decisions[self.decision.id])
+        return next(iter(self._following()), None)
+
+    def _following(self) -> list[Waiting]:
+        """The other decisions in the order of the queue, from this one on."""
         queue, key = self.queue, Waiting(self.live, self.decision).key
         at = next((at for at, other in enumerate(queue) if other.key == key), None)
-        return next(iter(queue if at is None else queue[at + 1 :] + queue[:at]), None)
+        return queue if at is None else queue[at + 1 :] + queue[:at]
 
     def staleness(self) -> str:
         if self.changed:

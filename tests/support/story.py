@@ -53,7 +53,7 @@ def not_merged(status, detail="", paths=()):
 class Story:
     """Starts a plan past Gate 1. `tables` are as in a plan's file, and `config` as in dagmux.toml."""
 
-    def __init__(self, *tables, slots=4, wave=None, yes=True, **config):
+    def __init__(self, *tables, slots=4, wave=None, yes=True, on=(), **config):
         config = {"agent": "exits", **config, "agents": AGENTS | config.get("agents", {})}
         self.now = 1_800_000_000.0
         self.log = []
@@ -65,7 +65,14 @@ class Story:
         self._scripted = defaultdict(deque)
         self._held = set()
         self._setup = Setup(
-            "plan", "plan.toml", "/repo", "main", "socket", "session", config=msgspec.convert(config, Config)
+            "plan",
+            "plan.toml",
+            "/repo",
+            "main",
+            "socket",
+            "session",
+            config=msgspec.convert(config, Config),
+            hosts=on,
         )
         self.run = new_run(self._setup, self.now)
         self.start(*tables, slots=slots, wave=wave, yes=yes)

@@ -41,7 +41,7 @@ def status_of(repo: Repo, run: Run, now: float | None = None) -> Status:
         if place == places.LOCAL:
             loads[place] = (round(os.getloadavg()[0], 1), os.cpu_count() or 0)
         elif place not in run.head.absent and (last := load.last(repo.run(run.name), place)):
-            locks += last.locks
+            locks += [lock for lock in last.locks if lock.name not in run.config.locks_on_all_hosts]
             loads[place] = (last.average, last.cores)
     return Status(run, locks, now, loads=loads, behind=commits_behind(repo, run))
 

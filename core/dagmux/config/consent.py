@@ -79,7 +79,8 @@ USER_ONLY = frozenset(
 
 HARMLESS = frozenset({
     "agent", "checker", "max_slots", "max_rework", "max_conflicts", "max_restarts", "silence_minutes",
-    "command_minutes", "overlap", "ignore_case", "locks", "min_free_mb", "prune_days",
+    "command_minutes", "overlap", "ignore_case", "locks", "locks_on_all_hosts",
+    "min_free_mb", "prune_days",
     "merge.shared", "merge.order", "merge.structural", "merge.batch", "merge.history",
     "merge.before_review",
     "worktree.copy", "worktree.link", "worktree.keep", "worktree.snapshot_seconds", "worktree.setup_inputs",

@@ -114,6 +114,7 @@ class Config(Section, frozen=True):
     worktree: WorktreeConfig = WorktreeConfig()
     agents: dict[str, AgentConfig] = {}
     hosts: dict[str, HostConfig] = {}
+    locks_on_all_hosts: tuple[str, ...] = ()
     gates_host: str = "local"
     escalate: EscalateConfig = EscalateConfig()
     budget: BudgetConfig = BudgetConfig()

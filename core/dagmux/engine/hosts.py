@@ -43,6 +43,11 @@ class RunHosts:
     def may_hold_work(self, place: str) -> bool:
         return place == places.LOCAL or self._remote_at(place).connection.was_opened
 
+    def release_locks(self, place: str, worker: str) -> None:
+        """Free the locks of all hosts that are held here for a worker that cannot be reached."""
+        if place != places.LOCAL:
+            self._remote_at(place).locks.release(worker)
+
     def give_back(self, place: str, *, everything: bool = False) -> None:
         """Leave a place on another machine. With `everything`, it keeps nothing for the next run."""
         if place != places.LOCAL:

@@ -17,8 +17,11 @@ from dagmux.storage import mailbox
 
 def retire(job: WorkerJob, work: jobs.Retire) -> jobs.Outcome:
     has_merged, aborted = job.progress.state == "merged", job.run.head.aborted
-    _require_answer(job, job.worker.place)
-    note = job.host.retire(job.spec, remove=work.remove, has_merged=has_merged, aborted=aborted)
+    try:
+        _require_answer(job, job.worker.place)
+        note = job.host.retire(job.spec, remove=work.remove, has_merged=has_merged, aborted=aborted)
+    finally:
+        job.hosts.release_locks(job.worker.place, job.worker.id)
     if places.is_granted(job.worker.place):
         job.hosts.give_back(job.worker.place)
     return jobs.Outcome(note)

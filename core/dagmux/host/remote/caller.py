@@ -24,9 +24,10 @@ from dagmux.git import packs, refs
 from dagmux.git.command import Git
 from dagmux.host import load
 from dagmux.host.model import Cancelled, Incoming, JobSpec, NoAnswer, WorkerSpec
-from dagmux.host.remote import objects, wire
+from dagmux.host.remote import objects, parcels, wire
 from dagmux.host.remote.connection import Connection
 from dagmux.host.remote.link import Answer, Link
+from dagmux.host.remote.lock_proxy import LockProxy
 from dagmux.host.remote.signatures import SIGNATURES
 from dagmux.host.remote.supplies import Supplies
 from dagmux.repo import Repo
@@ -42,6 +43,7 @@ class Caller:
         self.connection = Connection(setup, self.paths, place, self._opening, self._told)
         self.interrupted: set[str] = set()
         """The jobs whose commands may still run there, although nobody waits for them."""
+        self.locks = LockProxy(repo.locks, self.paths.place(place) / "locks", self._permit)
         self._common = repo.common
         self._listener = listener
         self._sending = threading.Lock()
@@ -54,6 +56,10 @@ class Caller:
     def git(self) -> Git:
         return Git(self._common, self.connection.env)
 
+    @property
+    def _root(self) -> Path:
+        return Path(self.connection.setup.root)
+
     def call(self, link: Link, method: str, arguments: dict[str, Any], *, with_files: bool = True) -> Any:
         spec = next((value for value in arguments.values() if isinstance(value, JobSpec)), None)
         try:
@@ -61,16 +67,15 @@ class Caller:
                 future = self._begin_with_files(link, method, arguments, spec)
             else:
                 future = link.begin(wire.Call(0, method, self.encoded(arguments)))
-            returned, pack = future.result()
+            returned, parcel = future.result()
         except NoAnswer:
             if spec and spec.job:
                 self.interrupted.add(spec.job)
             raise
         value = result_of(method, returned)
         if isinstance(spec, WorkerSpec):
-            if pack:
-                with pack:
-                    packs.store(self.git, pack)
+            if parcel:
+                parcels.store(self.git, self._root, parcel, is_host=False)
             self._update_refs(spec, returned.refs)
         return value
 
@@ -81,20 +86,26 @@ class Caller:
         self, link: Link, method: str, arguments: dict[str, Any], spec: JobSpec
     ) -> Future[Answer]:
         with self._sending:
+            is_first = link is not self._link and not link.opened.supplied
             if link is not self._link:
                 self._supply(link, spec.config)
             own = self._refs_of(spec) if isinstance(spec, WorkerSpec) else []
             named = list(dict.fromkeys(objects.named_in([*arguments.values()])))
-            missing = packs.present(self.git, [id for id in named if id not in self._shared])
-            pack = packs.make(self.git, missing, [*self._shared][-RECENT:]) if missing else None
+            missing = packs.present(self.git, [id for id in named if is_first or id not in self._shared])
+            recent = [*self._shared][-RECENT:]
+            parcel = (
+                parcels.make(self.git, [self._root], missing, recent, is_first=is_first) if missing else None
+            )
             self._shared |= dict.fromkeys(missing)
             shared = tuple(id for id in dict.fromkeys([*named, *own]) if id in self._shared)
-            return link.begin(wire.Call(0, method, self.encoded(arguments), shared), pack)
+            return link.begin(wire.Call(0, method, self.encoded(arguments), shared), parcel)
 
     def _supply(self, link: Link, config: Config) -> None:
-        supplies = self._supplies = Supplies(self.git, Path(self.connection.setup.root), config.worktree)
+        supplies = self._supplies = Supplies(self.git, self._root, config.worktree)
         if link.opened.supplied != supplies.digest:
-            arguments = self.encoded({"settings": supplies.settings, "digest": supplies.digest})
+            arguments = self.encoded(
+                {"paths": supplies.paths, "settings": supplies.settings, "digest": supplies.digest}
+            )
             link.send(wire.Call(0, "supply", arguments), supplies.pack())
         self._link, self._shared = link, dict.fromkeys(packs.present(self.git, link.opened.commits[::-1]))
 
@@ -138,6 +149,7 @@ class Caller:
             connection.folder,
             setup.session,
             env={name: env[name] for name in connection.host.env if name in env},
+            locks_on_all_hosts=setup.config.locks_on_all_hosts,
             object_format=self.git.out("rev-parse", "--show-object-format"),
             now=time.time(),
             interrupted=tuple(self.interrupted.copy()),
@@ -149,6 +161,14 @@ class Caller:
         elif frame.load:
             with suppress(FileNotFoundError):
                 load.save(self.paths, self.connection.name, frame.load)
+            allowed = set(self.connection.setup.config.locks_on_all_hosts)
+            self.locks.update(
+                [one for one in frame.load.wanted if one.names and allowed.issuperset(one.names)]
+            )
+
+    def _permit(self, ticket: str) -> None:
+        if link := self.connection.current:
+            link.send(wire.Call(0, "permit", self.encoded({"ticket": ticket})))
 
 
 def result_of(method: str, returned: wire.Return) -> Any:

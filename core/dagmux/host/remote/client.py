@@ -43,6 +43,7 @@ class RemoteHost:
     def __init__(self, repo: Repo, setup: Setup, place: str, listener: Listener) -> None:
         self._caller = Caller(repo, setup, place, listener)
         self.connection = self._caller.connection
+        self.locks = self._caller.locks
         self._is_granted = places.is_granted(place)
         self._is_given_back = False
 
@@ -71,6 +72,7 @@ class RemoteHost:
         if is_empty and everything:
             self.connection.release()
         self.connection.close()
+        self.locks.update([])
 
     def prepare(self, worker: WorkerSpec) -> Prepared:
         return self._caller.call(self._link(request=True), "prepare", {"worker": worker})

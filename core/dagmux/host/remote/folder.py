@@ -6,6 +6,7 @@ import shutil
 import tarfile
 import tempfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -13,11 +14,13 @@ from dagmux.base import atomic
 from dagmux.base.text import slug
 from dagmux.git import refs
 from dagmux.git.command import Git
+from dagmux.host.load import Wanted
 from dagmux.host.local.worktree import Site
 from dagmux.host.remote import wire
 from dagmux.repo import Repo
 from dagmux.storage import environment
 from dagmux.tmux.server import socket_path
+from dagmux.worker.locks import queue
 
 SENT = "refs/dagmux/sent"
 """The last tip that was sent. It outlasts the run, so that the next run is sent only what is new."""
@@ -49,6 +52,9 @@ class Folder:
             fcntl.flock(turn, fcntl.LOCK_EX)
             if not self.repo.common.exists():
                 self._make_repository()
+        atomic.write(
+            str(self.repo.locks / queue.ALL_HOSTS), "\n".join(self._opening.locks_on_all_hosts).encode()
+        )
         own = {name: value for name, value in os.environ.items() if name not in OF_THE_STREAM}
         atomic.write(str(self.paths.env), environment.pack(own | self._opening.env))
 
@@ -58,6 +64,21 @@ class Folder:
         except FileNotFoundError:
             return True  # The run's folder has been discarded, and the engine is about to hang up.
 
+    def wanted_locks(self) -> tuple[Wanted, ...]:
+        """The run's live tickets that have asked for a permit."""
+        wanted = []
+        for ticket in queue.tickets(str(self.repo.locks)):
+            mailbox = Path(ticket.mailbox)
+            if ticket.run == self._opening.run or mailbox.parent == self.paths.mail:
+                with suppress(FileNotFoundError):
+                    names = (self.repo.locks / f"{ticket.id}{queue.WANTED}").read_text("utf-8").splitlines()
+                    wanted.append(Wanted(ticket.id, mailbox.name or "gates", ticket.task, tuple(names)))
+        return tuple(wanted)
+
+    def permit(self, ticket: str) -> None:
+        if (self.repo.locks / ticket).exists():
+            (self.repo.locks / f"{ticket}{queue.PERMIT}").touch()
+
     def tips(self) -> tuple[str, ...]:
         newest = ("--count=100", "--sort=-committerdate", "--format=%(objectname)")
         return tuple(self.git.out("for-each-ref", *newest).split())
@@ -66,7 +87,9 @@ class Folder:
         record = self.paths.folder / "supplied"
         return record.read_text() if record.exists() else ""
 
-    def supply(self, archive: IO[bytes], settings: dict[str, str], digest: str) -> None:
+    def supply(
+        self, archive: IO[bytes], paths: tuple[str, ...], settings: dict[str, str], digest: str
+    ) -> None:
         """Take in `supplies.Supplies`. The files stand in for the operator's checkout, which ignores them."""
         files = self.site.checkout
         with tempfile.TemporaryDirectory(dir=self.paths.folder) as aside:
@@ -75,13 +98,15 @@ class Folder:
             shutil.copytree(
                 Path(aside, "git"), self.repo.common, dirs_exist_ok=True, ignore_dangling_symlinks=True
             )
-            new = Path(aside, "files")
-            Git(Path(aside)).out("init", "--quiet", "--template=", str(new))
-            (new / ".git/info").mkdir()
-            (new / ".git/info/exclude").write_text("*\n")
-            if files.exists():
-                files.rename(Path(aside, "old"))
-            new.rename(files)
+            if not (files / ".git/info").exists():
+                self.git.out("init", "--quiet", "--template=", str(files))
+                (files / ".git/info").mkdir()
+                (files / ".git/info/exclude").write_text("*\n")
+            for path in paths:
+                (files / path).parent.mkdir(parents=True, exist_ok=True)
+                if os.path.lexists(files / path):
+                    (files / path).rename(Path(tempfile.mkdtemp(dir=aside), "old"))
+                Path(aside, "files", path).rename(files / path)
         for key, value in settings.items():
             self.git.out("config", key, value)
         atomic.write(str(self.paths.folder / "supplied"), digest.encode())

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from dagmux import __version__
 from dagmux.errors import DagmuxError
-from dagmux.git import packs, refs
+from dagmux.git import refs
 from dagmux.host.load import Load
 from dagmux.host.local.host import LocalHost
 from dagmux.host.model import Cancelled, JobSpec, Watched, WorkerSpec
-from dagmux.host.remote import objects, wire
+from dagmux.host.remote import objects, parcels, wire
 from dagmux.host.remote.folder import SENT, Folder
 from dagmux.host.remote.signatures import SIGNATURES
 from dagmux.host.remote.viewing import Viewing
@@ -89,6 +89,9 @@ class Server:
             self._store(call, arguments, attachment)
         if call.method == "supply":
             return
+        if call.method == "permit":
+            self._folder.permit(**arguments)
+            return
         if call.id:
             threading.Thread(target=self._answer, args=(call, arguments), daemon=True).start()
         else:
@@ -105,7 +108,7 @@ class Server:
             if call.method == "supply":
                 self._folder.supply(attachment, **arguments)
             else:
-                packs.store(self._folder.git, attachment)
+                parcels.store(self._folder.git, self._folder.site.checkout, attachment, is_host=True)
         for spec in arguments.values():
             if isinstance(spec, JobSpec) and spec.tip:
                 self._folder.git.out("update-ref", SENT, spec.tip)
@@ -130,8 +133,9 @@ class Server:
         current = self._refs_of(worker)
         named = (*objects.named_in(value), *current.values())
         new = {id for id in named if id and id not in call.shared}
-        pack = packs.make(git, new, call.shared) if new else None
-        self._send(wire.Return(call.id, wire.raw(value), None, current), pack)
+        checkouts = (self._folder.paths.trees / worker.id, self._folder.site.checkout)
+        parcel = parcels.make(git, checkouts, sorted(new), call.shared) if new else None
+        self._send(wire.Return(call.id, wire.raw(value), None, current), parcel)
 
     def _refs_of(self, worker: WorkerSpec) -> dict[str, str | None]:
         snapshot, branch, rescued = refs.of_worker(self._opening.run, worker.id, worker.branch)
@@ -147,13 +151,13 @@ class Server:
             is_silent = now - self._reader.heard > wire.SILENCE_SECONDS and not self._is_storing
             if is_silent or (is_engine and not self._folder.is_claimed()):
                 os._exit(0)
-            locks = tuple(survey(self._folder.repo.locks))
+            locks, wanted = tuple(survey(self._folder.repo.locks)), self._folder.wanted_locks()
             is_due = now - last_sent >= wire.BEAT_SECONDS
-            if not (is_due or locks != (last_load.locks if last_load else None)):
+            if not is_due and last_load and (locks, wanted) == (last_load.locks, last_load.wanted):
                 continue
-            load = Load(round(os.getloadavg()[0], 1), os.cpu_count() or 0, locks)
+            load = Load(round(os.getloadavg()[0], 1), os.cpu_count() or 0, locks, wanted)
             # A send that is stuck on a dead stream must not keep this thread from its watch.
-            beat = wire.Beat(None if load == last_load else load)
+            beat = wire.Beat(None if load == last_load and not wanted else load)
             threading.Thread(target=self._send, args=(beat,), daemon=True).start()
             last_load, last_sent = load, now
 

@@ -6,7 +6,14 @@ from dagmux.host.protocol import Host
 from dagmux.host.remote.folder import Folder
 from dagmux.host.remote.viewing import Viewing
 
-_METHODS = (*vars(Host).values(), *vars(Viewing).values(), Folder.supply, Folder.remains, Folder.discard)
+_METHODS = (
+    *vars(Host).values(),
+    *vars(Viewing).values(),
+    Folder.supply,
+    Folder.permit,
+    Folder.remains,
+    Folder.discard,
+)
 
 SIGNATURES: dict[str, dict[str, Any]] = {
     method.__name__: get_type_hints(method, include_extras=True)

@@ -19,6 +19,7 @@ from dagmux.host.local import copying
 
 SETTINGS = ("user.name", "user.email")
 """These are the only git settings of the operator's that a host is told, beside the hooks' folder."""
+LFS_FILTER = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true"}
 
 
 def copied_files(root: Path, config: WorktreeConfig) -> list[str]:
@@ -30,6 +31,8 @@ class Supplies:
     def __init__(self, git: Git, root: Path, config: WorktreeConfig) -> None:
         common, checkout = git.cwd, git.at(root)
         self.settings = {key: value for key in SETTINGS if (value := checkout.run("config", key).text)}
+        if (common / "lfs/objects").exists():
+            self.settings |= LFS_FILTER
         self.copied = copied_files(root, config)
         self._sources = {f"files/{path}": root / path for path in self.copied}
         self._sources |= {f"git/{name}": common / name for name in ("shallow", "info/attributes")}
@@ -46,6 +49,11 @@ class Supplies:
             path.read_bytes() for path in _exclude_files(checkout, common) if path.exists()
         )
         self.digest = self._digest()
+
+    @property
+    def paths(self) -> list[str]:
+        """The checkout's files and folders that are sent."""
+        return [name.removeprefix("files/") for name in self._sources if name.partition("/")[0] == "files"]
 
     def pack(self) -> IO[bytes]:
         file = tempfile.TemporaryFile()  # noqa: SIM115 (sending closes it)

@@ -1,7 +1,7 @@
 """The frames that cross the stream between this machine and a host.
 
 A frame is two lengths of eight bytes each, then that many bytes of JSON, then that many of an attachment.
-An attachment is a git pack or a tar file. It may be large, so it passes through a temporary file.
+An attachment is a tar file. It may be large, so it passes through a temporary file.
 """
 
 import shutil
@@ -51,6 +51,7 @@ class Open(Frame, frozen=True):
     """The place's folder, relative to the user's home."""
     session: str
     env: dict[str, str] = {}
+    locks_on_all_hosts: tuple[str, ...] = ()
     object_format: str = "sha1"
     now: float = 0
     """The engine's clock, from which the host's may differ."""
@@ -78,7 +79,7 @@ class Call(Frame, frozen=True):
     method: str
     arguments: dict[str, Raw]
     shared: tuple[str, ...] = ()
-    """Commits that both sides have, once the attached pack is stored."""
+    """Commits that both sides have, once the attached parcel is stored."""
 
 
 class Fault(Struct, frozen=True):

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 0.02
 POLLS_BETWEEN_LOOKS = 50
+ALL_HOSTS = ".all-hosts"
+"""On a host, this file names the locks that cover all hosts."""
+WANTED, PERMIT = ".wanted", ".permit"
+"""After a ticket's name, these ask for the engine's permit, and give it."""
 
 
 class Deadlock(Exception):
@@ -64,7 +68,7 @@ class Place:
         with self._guard():
             live = [each.id for each in tickets(folder)]
             for dead in set(_files(folder)).difference(live):
-                _remove(os.path.join(folder, dead))
+                _remove_ticket(os.path.join(folder, dead))
             number = int(live[-1].partition("-")[0]) + 1 if live else 0
             ticket.id = f"{number:012}-{os.urandom(6).hex()}.ticket"
             ticket.asked = time.time()
@@ -85,7 +89,7 @@ class Place:
 
     def leave(self) -> None:
         """Give up the locks, or the place in their queues. Safe to repeat."""
-        _remove(os.path.join(self.folder, self.ticket.id))
+        _remove_ticket(os.path.join(self.folder, self.ticket.id))
         if self._file >= 0:
             os.close(self._file)
             self._file = -1
@@ -97,16 +101,35 @@ class Place:
             if circle := order.circle(self.ticket):
                 self.leave()  # The guard is still held, so only one party gives way.
                 raise Deadlock(circle)
-            blockers = order.blockers(self.ticket)
+            blockers = order.blockers(self.ticket) or self._elsewhere(order.lacking(self.ticket))
             if not blockers:
                 self.ticket.held = time.time()
                 os.write(self._file, marshal.dumps(self.ticket.held))
             return blockers
 
+    def _elsewhere(self, lacking: list[str]) -> list[Ticket]:
+        """On a host, a lock of all hosts also needs the engine's permit. Until then a stand-in blocks."""
+        try:
+            with open(os.path.join(self.folder, ALL_HOSTS), encoding="utf-8") as file:
+                names = set(file.read().splitlines()).intersection(lacking)
+        except FileNotFoundError:
+            return []
+        own = os.path.join(self.folder, self.ticket.id)
+        if not names or os.path.exists(own + PERMIT):
+            return []
+        if not os.path.exists(own + WANTED):
+            atomic.write(own + WANTED, "\n".join(names).encode())
+        return [Ticket(names, "the queue of all hosts", "through the engine", id=ALL_HOSTS)]
+
     def _guard(self) -> "BinaryIO":
         guard = open(os.path.join(self.folder, ".guard"), "ab")  # noqa: SIM115 (the caller's `with` ends it)
         fcntl.flock(guard, fcntl.LOCK_EX)
         return guard
+
+
+def _remove_ticket(path: str) -> None:
+    for suffix in ("", WANTED, PERMIT):
+        _remove(path + suffix)
 
 
 def _remove(path: str) -> None:

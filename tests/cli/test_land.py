@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.github import REMOTE, REPO, GitHub, needs_gh
-from tests.support.pulls import serve_pulls
+from tests.support.github import REPO, GitHub, needs_gh
+from tests.support.pulls import host_repository
 from tests.support.shell import Shell
 
 
@@ -61,13 +61,8 @@ def test_a_squash_on_a_base_that_has_moved_and_then_a_clean(rig):
 @pytest.fixture
 def pulls(rig):
     """The pull requests of a stand-in GitHub. What is pushed goes to the bare repository `remote`."""
-    rig.git("init", "-q", "--bare", rig.folder / "remote")
-    rig.git("remote", "add", "origin", REMOTE)
-    rig.git("remote", "set-url", "--push", "origin", rig.folder / "remote")
-    rig.git("push", "-q", "origin", "main")
     with GitHub() as github:
-        rig.env |= github.env(rig.home)
-        yield serve_pulls(github)
+        yield host_repository(rig, github)
 
 
 def pushed(rig, *args):
@@ -99,7 +94,7 @@ def test_a_pull_request_closes_its_issues_and_moves_forward(rig, pulls):
 def test_each_task_gets_a_pull_request_of_its_own_change(rig, pulls):
     rig.run(writes("b", "8", deps=["a"]), writes("a", "7"), {"id": "nothing", "run": "true"})
     rig.dagmux("land", "--per-task", "--yes", code=2)
-    rig.dagmux("land", "--pr", "--per-task", "--yes")
+    assert "close #8 yourself" in rig.dagmux("land", "--pr", "--per-task", "--yes").stdout
     assert [pull["baseRefName"] for pull in pulls] == ["main", pulls[0]["headRefName"]]
     for pull, (file, issue) in zip(pulls, [("a.txt", 7), ("b.txt", 8)], strict=True):
         assert pushed(rig, "diff", "--name-only", f"{pull['baseRefName']}...{pull['headRefName']}") == file
@@ -110,7 +105,9 @@ def test_each_task_gets_a_pull_request_of_its_own_change(rig, pulls):
 def test_a_refusal_from_github_is_told_and_the_run_stays_open(rig, pulls):
     rig.env |= dict.fromkeys(("GH_TOKEN", "GH_ENTERPRISE_TOKEN"), "expired")
     rig.run(writes("a"))
-    assert "Bad credentials" in rig.dagmux("land", "--pr", "--yes", code=1).stderr
+    said = rig.dagmux("land", "--pr", "--yes", code=1).stderr
+    assert "Bad credentials" in said and "gh auth login" in said
+    assert pushed(rig, "branch", "--format=%(refname:short)") == "main"
     assert (pulls, rig.status()["state"]) == ([], "complete")
     rig.git("remote", "remove", "origin")
     assert "no remote" in rig.dagmux("land", "--pr", "--yes", code=3).stderr

@@ -1,8 +1,8 @@
 """`land --pr`, with the real `gh`: named and pushed branches, and a base that has been rewritten."""
 
-from tests.support.github import REMOTE, GitHub, needs_gh
+from tests.support.github import GitHub, needs_gh
 from tests.support.merging import task
-from tests.support.pulls import serve_pulls
+from tests.support.pulls import host_repository
 
 
 @needs_gh
@@ -15,14 +15,10 @@ def test_a_squashed_pull_request_leaves_out_what_the_base_dropped_and_moves_forw
         rig.dagmux("land", "--yes", "--pr", "--squash")
         return pulls[-1]["headRefName"]
 
-    rig.git("init", "-q", "--bare", rig.folder / "remote")
-    rig.git("remote", "add", "origin", REMOTE)
-    rig.git("remote", "set-url", "--push", "origin", rig.folder / "remote")
     rig.commit({"leak": "x"}, "Oops")
     rig.commit({"later": "y"})
     with GitHub() as github:
-        rig.env |= github.env(rig.home)
-        pulls = serve_pulls(github)
+        pulls = host_repository(rig, github)
         tasks = {"id": "a", "run": "touch a", "review": "auto"}, {"id": "b", "run": "touch b"}
         rig.start(*tasks, merge={"history": "merge"})
         rig.wait_task("a", "merged")
@@ -54,12 +50,8 @@ def test_a_pushed_branch_takes_the_base_by_a_merge_until_it_is_force_pushed(rig)
     def pushed(*options):
         return rig.git("log", "--format=%s", *options, "feature", cwd=rig.folder / "remote").splitlines()
 
-    rig.git("init", "-q", "--bare", rig.folder / "remote")
-    rig.git("remote", "add", "origin", REMOTE)
-    rig.git("remote", "set-url", "--push", "origin", rig.folder / "remote")
     with GitHub() as github:
-        rig.env |= github.env(rig.home)
-        pulls = serve_pulls(github)
+        pulls = host_repository(rig, github)
         task(rig, "a-sync", "echo both > f")
         rig.run({"id": "a", "run": "echo a > f", "title": "Add f"})
         rig.dagmux("land", "--yes", "--pr", "--branch", "no good", code=4)
@@ -86,3 +78,21 @@ def test_a_pushed_branch_takes_the_base_by_a_merge_until_it_is_force_pushed(rig)
         rig.git("reset", "-q", "--hard", "main^")
         assert "stale info" in rig.dagmux("land", "--yes", "--pr", "--force-push", code=1).stderr
         assert pushed()[0] == "Theirs"
+
+
+@needs_gh
+def test_a_pull_request_from_a_fork_names_its_owner_and_mentions_nobody(rig):
+    with GitHub() as github:
+        pulls = host_repository(rig, github)
+        fork = pulls.fork("ada", remote="mine")
+        rig.git("config", "branch.main.remote", "origin")
+        rig.git("config", "remote.pushDefault", "mine")
+        rig.run({"id": "a", "run": "touch a", "title": "Use @types/node"}, {"id": "b", "run": "touch b"})
+        assert "Leave out --per-task" in rig.dagmux("land", "--yes", "--pr", "--per-task", code=3).stderr
+        rig.dagmux("land", "--yes", "--pr", "--branch", "feature")
+        assert "/pull/100" in rig.dagmux("land", "--yes", "--pr").stdout
+    (pull,) = pulls
+    assert (pull["repositoryId"], pull["headRepositoryOwner"]) == ("R-acme", {"login": "ada"})
+    assert "Use `@types/node`" in pull["body"]
+    branches = [rig.git("branch", "--format=%(refname:short)", cwd=one) for one in (pulls.remote, fork)]
+    assert branches == ["main", "feature\nmain"]

@@ -8,9 +8,9 @@ import pytest
 
 from dagmux.errors import Cancelled
 from dagmux.git.command import Git, GitTimeout, Limit
-from tests.support.github import REMOTE, GitHub, needs_gh
+from tests.support.github import GitHub, needs_gh
 from tests.support.programs import hook, program
-from tests.support.pulls import serve_pulls
+from tests.support.pulls import host_repository
 from tests.support.rig import until
 
 HANG = 'echo $$ > "$OUT/hanging"; exec sleep 600'
@@ -107,16 +107,13 @@ def test_a_landing_runs_in_the_environment_of_the_command_that_asks_for_it(rig):
 
 @needs_gh
 def test_a_push_runs_the_checkouts_hook_with_the_ssh_agent_of_that_moment(rig):
-    rig.git("init", "-q", "--bare", rig.folder / "remote")
-    rig.git("remote", "add", "origin", REMOTE)
-    rig.git("remote", "set-url", "--push", "origin", rig.folder / "remote")
-    rig.git("push", "-q", "origin", "main")
     program(rig.repo / ".husky/_/pre-push", 'echo "$SSH_AUTH_SOCK" > "$OUT/seen"')
     rig.git("config", "core.hooksPath", ".husky/_")
     rig.env["SSH_AUTH_SOCK"] = str(rig.folder / "yesterday")
     rig.run({"id": "a", "run": "touch a"})
     with GitHub() as github:
-        serve_pulls(github)
+        host_repository(rig, github)
+        (rig.out / "seen").unlink()
         today = github.env(rig.home) | {"SSH_AUTH_SOCK": str(rig.folder / "today")}
         rig.dagmux("land", "--yes", "--pr", env=today)
     assert rig.wait_file("seen") == f"{rig.folder}/today\n"

@@ -7,7 +7,9 @@ import json
 import re
 import shutil
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
@@ -20,6 +22,14 @@ TOKEN = "dummy-token"
 needs_gh = pytest.mark.skipif(not shutil.which("gh"), reason="the gh program is not installed")
 
 
+class Raw(NamedTuple):
+    """A handler's answer that is not a JSON value with the status 200."""
+
+    status: int
+    data: bytes
+    headers: dict | None = None
+
+
 class GitHub:
     """One repository. To serve more, add to `routes`: `(method, path pattern) -> handler`.
 
@@ -29,6 +39,10 @@ class GitHub:
 
     def __init__(self):
         self.issues, self.milestones, self.comments, self.blockers, self.requests = {}, [], {}, {}, []
+        self.remaining, self.reset = 5000, int(time.time()) + 3600
+        """The requests that the hourly rate limit has left, and when it is renewed."""
+        self.retry_after = None
+        """Set this to a number of seconds, and the secondary rate limit refuses every request."""
         base = f"/repos/{REPO}"
         self.routes = {
             ("GET", f"{base}/issues"): self._list_issues,
@@ -80,6 +94,20 @@ class GitHub:
             **fields,
         }
 
+    def over_limit(self, path):
+        """Count a request. Returns its refusal, where a rate limit is reached."""
+        if self.retry_after:
+            said = b'{"message": "You have exceeded a secondary rate limit."}'
+            return Raw(403, said, {"Retry-After": str(self.retry_after)})
+        if time.time() >= self.reset:
+            self.remaining, self.reset = 5000, int(time.time()) + 3600
+        if self.remaining:
+            self.remaining -= 1
+            return None
+        if path == "/graphql":  # GraphQL refuses with the status 200.
+            return Raw(200, b'{"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}')
+        return Raw(403, b'{"message": "API rate limit exceeded"}')
+
     def _list_issues(self, query, body):
         labels = set(filter(None, query.get("labels", "").split(",")))
         return [
@@ -95,16 +123,23 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         url = urlsplit(self.path)
         query = dict(parse_qsl(url.query))
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
-        self.server.github.requests.append((self.command, url.path, query, body))
-        if TOKEN not in self.headers.get("Authorization", ""):
-            return self._reply(401, {"message": "Bad credentials"})
+        github, is_api = self.server.github, url.hostname == f"api.{HOST}"
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or None
+        if is_api:
+            body = json.loads(body or "null")
+            github.requests.append((self.command, url.path, query, body))
+            if TOKEN not in self.headers.get("Authorization", ""):
+                return self._reply(401, {"message": "Bad credentials"})
+            if refusal := github.over_limit(url.path):
+                return self._send(refusal)
         answer = None
-        for (method, pattern), handler in self.server.github.routes.items():
+        for (method, pattern), handler in github.routes.items():
             if method == self.command and (match := re.fullmatch(pattern, url.path)):
                 answer = handler(query, body, *match.groups())
         if answer is None:
             return self._reply(404, {"message": "Not Found"})
+        if isinstance(answer, Raw):
+            return self._send(answer)
         if not isinstance(answer, list):
             return self._reply(200, answer)
         page, size = int(query.get("page", 1)), min(100, int(query.get("per_page", 30)))
@@ -115,14 +150,17 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PATCH = _serve
 
     def _reply(self, status, value, link=""):
-        data = json.dumps(value).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json; charset=utf-8")
-        self.send_header("Content-Length", str(len(data)))
-        if link:
-            self.send_header("Link", link)
+        self._send(Raw(status, json.dumps(value).encode(), {"Link": link} if link else {}))
+
+    def _send(self, raw):
+        github = self.server.github
+        headers = {"Content-Type": "application/json; charset=utf-8", "Content-Length": len(raw.data)}
+        headers |= {"X-RateLimit-Limit": 5000, "X-RateLimit-Remaining": github.remaining}
+        self.send_response(raw.status)
+        for name, value in (headers | {"X-RateLimit-Reset": github.reset} | (raw.headers or {})).items():
+            self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.write(raw.data)
 
     def log_message(self, *args):
         pass

@@ -11,6 +11,10 @@ from dagmux.report.words import summary, tables
 MOST_DRAWN = 60
 """GitHub refuses to draw a diagram of much more than this."""
 _MOST_EDGES = 400
+_MENTION = r"(?P<mention>[\w.+-]*(?:@+[\w-]+(?:[./][\w-]+)*)+)"
+"""A backslash does not keep `@name` from notifying that person on GitHub. A code span does."""
+_SPECIAL = re.compile(_MENTION + r"|[\\`*_\[\]<>|&~$#!]")
+_CODE_OR_MENTION = re.compile(r"(?ms:^```.*?^```)|`[^`\n]+`|https?://\S+|(?<![\w.+-])" + _MENTION)
 _BAR_STYLES = {"working": "active, ", "checking": "", "merging": "", "slot": "done, "}
 
 
@@ -28,8 +32,13 @@ def markdown(report: Report) -> str:
 
 
 def escaped(text: str) -> str:
-    """`text` as one line that Markdown shows as it is."""
-    return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", one_line(text, 500))
+    """`text` as one line that Markdown shows as it is, and that mentions nobody on GitHub."""
+    return _SPECIAL.sub(lambda found: f"`{found[1]}`" if found[1] else f"\\{found[0]}", one_line(text, 500))
+
+
+def without_mentions(text: str) -> str:
+    """Markdown as it is, but for each `@name`, which then notifies nobody."""
+    return _CODE_OR_MENTION.sub(lambda found: f"`{found[0]}`" if found["mention"] else found[0], text)
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:

@@ -59,8 +59,8 @@ def land(job: RunJob, work: jobs.Land) -> jobs.Landed | jobs.Built | jobs.Unsync
     if work.pr:
         from dagmux.engine.integrate import pull_requests
 
-        urls, pushed = pull_requests.propose(job, work, commit, base)
-        return jobs.Landed(f"Opened {', '.join(urls)}", commit, tip, urls, pushed, accepted)
+        note, tasks, pushed = pull_requests.propose(job, work, commit, base)
+        return jobs.Landed(note, commit, tip, tuple(tasks), pushed, accepted)
     if work.squash:
         return squash.land(job, work.message, commit, tip, base)
     fast_forward.move_base(job, base, commit)

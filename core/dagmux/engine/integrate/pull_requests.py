@@ -1,29 +1,26 @@
 """Landing through GitHub: pushing what is merged, and opening pull requests with the `gh` program."""
 
-import os
-import re
-import shutil
-import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.base import atomic
 from dagmux.base.columns import counted
-from dagmux.base.text import one_line, slug, tail
+from dagmux.base.text import listing, one_line, plain, slug
 from dagmux.engine.integrate import pushing, run_commits, squash
 from dagmux.engine.job import RunJob
-from dagmux.errors import DagmuxError, Invalid, Refused
+from dagmux.errors import Invalid, Refused
 from dagmux.git.command import Git
 from dagmux.git.trees import commit_tree
-from dagmux.report.markdown import escaped
+from dagmux.github.gh import Gh
+from dagmux.github.proposing import Target, find_target, open_pull_request
+from dagmux.report.markdown import escaped, without_mentions
 from dagmux.run import jobs
 from dagmux.run.query import commit_messages
 from dagmux.run.state import Run
 
-GH_SECONDS = 120
-MOST_LISTED = 80
-"""Tasks that a description lists. GitHub takes 65,536 characters."""
-_PULL_REQUEST = re.compile(r"https?://[^/\s]+/(?P<repo>[^/\s]+/[^/\s]+)/pull/(?P<number>\d+)")
+MOST_LISTED, LONGEST_BODY = 80, 30_000
+"""The tasks that a description lists, and the characters of a session's. GitHub takes 65,536 characters."""
 
 
 class PullRequest(NamedTuple):
@@ -34,16 +31,17 @@ class PullRequest(NamedTuple):
     tasks: Sequence[str]
 
 
-def propose(job: RunJob, work: jobs.Land, commit: str, base: str) -> tuple[tuple[str, ...], dict[str, str]]:
-    """Push `commit` and open its pull requests. Returns their addresses, and the commit of each branch.
+class Proposed(NamedTuple):
+    note: str
+    tasks: dict[str, tuple[str, ...]]
+    """The tasks of each pull request, by its address."""
+    pushed: dict[str, str]
+    """The commit of each branch."""
 
-    A repeat moves the branches forward and finds the pull requests that are open.
-    """
+
+def propose(job: RunJob, work: jobs.Land, commit: str, base: str) -> Proposed:
+    """Push `commit` and open its pull requests. A repeat moves the branches, and opens none twice."""
     git, run = job.git.at(job.root), job.run
-    if not shutil.which("gh", path=(git.env or os.environ).get("PATH")):
-        raise DagmuxError(
-            "`land --pr` needs gh, which is not on PATH.", "Install it, then run `gh auth login`."
-        )
     if work.branch and git.run("check-ref-format", f"refs/heads/{work.branch}").code:
         raise Invalid(f"`{one_line(work.branch)}` is not a valid branch name.", "Give --branch another.")
     if work.per_task:
@@ -54,9 +52,43 @@ def propose(job: RunJob, work: jobs.Land, commit: str, base: str) -> tuple[tuple
         wanted = [_whole(job, work.branch or _branch_name(job, commit, base), commit, base)]
     if not wanted:
         raise Refused("No merged task has changed anything, so there is nothing to propose.")
+    target = target_of(git, run.setup.base)
+    if target.fork_owner and len(wanted) > 1:
+        raise Refused(
+            "Pull requests from a fork cannot build on each other: each base must be a branch of "
+            f"{target.url}.",
+            "Leave out --per-task. Nothing was pushed.",
+        )
     pushed = {one.branch: one.commit for one in wanted}
     pushing.push(job, pushed, force=work.force_push)
-    return tuple(_open(git, run, one) for one in wanted), pushed
+    tasks = {_open(git, run, target, one): tuple(one.tasks) for one in wanted}
+    note = f"Opened {', '.join(tasks)}"
+    aside = [id for one in wanted if one.base != target.default_branch for id in one.tasks]
+    if issues := _issues(run, aside):
+        note += (
+            f"\nGitHub closes an issue only when its pull request merges into {target.default_branch}, "
+            f"so you may have to close {listing(issues, 20)} yourself."
+        )
+    return Proposed(note, tasks, pushed)
+
+
+def open_for_branch(git: Git, branch: str, base: str, title: str, body: str) -> str:
+    """Return the address of a pushed branch's pull request, which is opened unless it is open."""
+    body = without_mentions(plain(body)[:LONGEST_BODY])
+    return open_pull_request(gh_for(git), target_of(git, base), branch, base, title, body)
+
+
+def target_of(git: Git, base: str) -> Target:
+    """Where pull requests go. Ask this before a push, since it fails without `gh` or its login."""
+    remote = pushing.remote_of(git, base)
+    urls = [git.out("remote", "get-url", *option, "--", remote) for option in (["--push"], [])]
+    # An `insteadOf` rule may have put a mirror in the place of the address that names the owner.
+    urls.append(git.run("config", "--get", f"remote.{remote}.url").text)
+    return find_target(gh_for(git), urls)
+
+
+def gh_for(git: Git) -> Gh:
+    return Gh(Path(git.cwd), git.env)
 
 
 def _branch_name(job: RunJob, commit: str, base: str) -> str:
@@ -99,7 +131,7 @@ def _squashed(job: RunJob, work: jobs.Land, commit: str, base: str) -> tuple[str
 
 
 def is_open(git: Git, url: str) -> bool:
-    return _gh(git, "pr", "view", url, "--json", "state", "--jq", ".state") not in ("MERGED", "CLOSED")
+    return gh_for(git).out("pr", "view", url, "--json", "state", "--jq", ".state") not in ("MERGED", "CLOSED")
 
 
 def _merged(run: Run) -> list[str]:
@@ -137,23 +169,10 @@ def _stack(git: Git, run: Run, commit: str) -> list[PullRequest]:
     return stack
 
 
-def _open(git: Git, run: Run, wanted: PullRequest) -> str:
-    closing = _closing_lines(run, wanted.tasks)
-    body = "\n\n".join(filter(None, [_description(run, wanted), "\n".join(closing)]))
-    options = ("--head", wanted.branch, "--base", wanted.base, "--title", one_line(wanted.title, 200))
-    try:
-        return _gh(git, "pr", "create", *options, "--body", body).rpartition("\n")[2]
-    except DagmuxError as error:
-        found = _PULL_REQUEST.search(error.message)
-        if not found or "already exists" not in error.message:
-            raise
-    if closing:
-        # Somebody may have edited the description since, so it is only added to.
-        path = f"repos/{found['repo']}/pulls/{found['number']}"
-        body = _gh(git, "api", path, "--jq", ".body")
-        if new := [line for line in closing if line not in body.splitlines()]:
-            _gh(git, "api", "--method", "PATCH", path, "--raw-field", "body=" + "\n".join([body, *new]))
-    return found[0]
+def _open(git: Git, run: Run, target: Target, wanted: PullRequest) -> str:
+    closing = [f"Closes {issue}" for issue in _issues(run, wanted.tasks)]
+    body = _description(run, wanted)
+    return open_pull_request(gh_for(git), target, wanted.branch, wanted.base, wanted.title, body, closing)
 
 
 def _description(run: Run, wanted: PullRequest) -> str:
@@ -168,28 +187,6 @@ def _description(run: Run, wanted: PullRequest) -> str:
     return "\n".join(lines).strip()
 
 
-def _closing_lines(run: Run, tasks: Sequence[str]) -> list[str]:
+def _issues(run: Run, tasks: Sequence[str]) -> list[str]:
     origins = (run.tasks[id].origin for id in tasks)
-    issues = (f"{o.repo}#{o.key}" for o in origins if o and o.format == "github")
-    return [f"Closes {issue}" for issue in dict.fromkeys(issues)]
-
-
-def _gh(git: Git, *args: str) -> str:
-    env = {
-        **(git.env or os.environ),
-        "GH_PROMPT_DISABLED": "1",
-        "GH_NO_UPDATE_NOTIFIER": "1",
-        "NO_COLOR": "1",
-    }
-    try:
-        done = subprocess.run(
-            ["gh", *args], cwd=git.cwd, env=env, input=b"", capture_output=True, timeout=GH_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        raise DagmuxError(
-            f"gh did not answer within {GH_SECONDS} s.", "Check the network, and land again."
-        ) from None
-    if done.returncode:
-        said = tail(done.stderr.decode(errors="replace"), 2000)
-        raise DagmuxError(f"gh failed: {said}", "The work is pushed. Mend that, and land again.")
-    return done.stdout.decode(errors="replace").strip()
+    return [*dict.fromkeys(f"{o.repo}#{o.key}" for o in origins if o and o.format == "github")]

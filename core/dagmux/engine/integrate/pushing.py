@@ -33,13 +33,15 @@ def is_pushed(job: RunJob, commit: str) -> bool:
 
 
 def remote_of(git: Git, base: str) -> str:
+    """The remote that `git push` would take on the branch `base`."""
     remotes = git.out("remote").split()
-    tracked = git.run("config", "--get", f"branch.{base}.remote").text
-    for name in (tracked, "origin", remotes[0] if len(remotes) == 1 else ""):
+    keys = (f"branch.{base}.pushRemote", "remote.pushDefault", f"branch.{base}.remote")
+    configured = [git.run("config", "--get", key).text for key in keys]
+    for name in (*configured, "origin", remotes[0] if len(remotes) == 1 else ""):
         if name in remotes:
             return name
     if remotes:
-        hint = f"Name one with `git config branch.{base}.remote NAME`."
+        hint = "Name one with `git config remote.pushDefault NAME`."
         raise Refused(f"It is unclear which remote to push to: {listing(remotes)}.", hint)
     raise Refused("This repository has no remote to push to.", "Add one, or land on the base directly.")
 

@@ -1,0 +1,1 @@
+"""The door to GitHub, through the `gh` program and its login."""

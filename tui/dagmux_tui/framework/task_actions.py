@@ -7,6 +7,7 @@ from dagmux.base.text import listing
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import UNDER_WAY, Task
 from dagmux.run import requests
+from dagmux.run.places import LOCAL
 from dagmux.run.query.availability import unfinished_dependents
 from dagmux.run.state import Decision, Run
 from dagmux_tui.framework.registry import PageName
@@ -248,6 +249,8 @@ def _what_the_worker_lacks(run: Run, task: str, action: str) -> str:
         return f"`{task}` has not started."
     if action in ("shell", "editor") and worker.removed:
         return f"The worktree of `{task}` is gone."
+    if action in ("shell", "editor") and worker.place != LOCAL:
+        return f"The worktree of `{task}` is on {worker.host}. `dagmux shell {task}` opens a shell there."
     if action in ("attach", "type") and (worker.removed or not worker.pane):
         return f"`{task}` has no window."
     if action == "type" and not worker.alive:

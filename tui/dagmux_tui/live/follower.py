@@ -118,6 +118,6 @@ def is_news(view: RunView, shown: RunView) -> bool:
     new, old = view.status, shown.status
     if new.run is not old.run or new.locks != old.locks or view.problem != shown.problem:
         return True
-    if view.minutes_left != shown.minutes_left:
+    if view.minutes_left != shown.minutes_left or new.hosts != old.hosts:
         return True
     return len(new.run.workers) <= CROWD or new.now - old.now >= CROWD_SECONDS

@@ -19,6 +19,9 @@ _CAUSES: dict[type, tuple[str, str, str]] = {
     causes.Timeout: ("Time-out", "keep waiting", "message"),
     causes.Undelivered: ("Undelivered", "keep waiting", "message"),
     causes.Limited: ("Rate limit", "try again now", "message"),
+    causes.Unreachable: ("Host unreachable", "start it elsewhere", "keep waiting"),
+    causes.Queued: ("Still queued", "ask anew", "keep waiting"),
+    causes.Kept: ("Work not saved", "try again", "leave it"),
     causes.Parked: ("Cannot merge", "try the merge again", "back to the worker"),
 }
 """For each cause of attention: its heading, and what a yes and a no do."""
@@ -61,6 +64,9 @@ class AttentionPage(WorkerDecisionPage):
 
     async def action_reject(self) -> None:
         id, rev = self.decision.id, self.decision.rev
+        if isinstance(self.decision.why, causes.Unreachable | causes.Queued | causes.Kept):
+            self.settle(requests.Reject(id, "", rev))  # No worker is there to read a reason.
+            return
         title = f"Message to {id}" if self._no == "message" else f"{self._no.capitalize()}: {id}"
         optional = isinstance(self.decision.why, causes.Permission)
         hint = "The worker reads this. It may stay empty." if optional else "The worker reads this."

@@ -86,7 +86,8 @@ def task_mark(status: Status, task: str) -> Mark:
     if progress.questions:
         return DECISIONS["question"]
     worker = status.run.worker_of(task)
-    mark = ACTIVITIES[worker.activity if worker else "starting"]
+    is_there = worker and worker.place not in status.run.head.absent
+    mark = ACTIVITIES[worker.activity if worker and is_there else "starting"]
     if task in status.run.decisions and mark.meaning != "attention":
         return DECISIONS["attention"]
     return DECISIONS["split"] if mark.meaning != "attention" and proposed_by(status, task) else mark

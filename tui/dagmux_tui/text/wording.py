@@ -116,6 +116,7 @@ def status_facts(status: Status, id: str) -> list[Line]:
         state += f" {duration(status.now - since)}"
     facts = [
         "command" if task.run else (worker and worker.agent) or task.agent or run.config.agent,
+        worker and run.setup.hosts and f"on {worker.host}",
         (unread := status.undelivered(id)) and f"{counted(unread, 'message')} on the way",
         progress.attempt > 1 and f"attempt {progress.attempt}",
         task.until and f"round {progress.round} of {task.max_rounds}",

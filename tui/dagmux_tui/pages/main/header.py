@@ -7,6 +7,7 @@ from dagmux.base.text import duration, listing, one_line
 from dagmux.client.handle import LockView
 from dagmux.plan.model import UNDER_WAY
 from dagmux.run.query.counts import counts
+from dagmux.run.query.hosts import HostView
 from dagmux.run.query.scheduling import spent
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Run, Worker
@@ -57,7 +58,20 @@ def _call(needs: int, key: str) -> Line:
 
 
 def occupancy(status: Status, slots: int, cells: int) -> list[Row]:
-    """Who holds each slot and each lock, in as much detail as there is room for."""
+    """Who holds each slot and each lock, and how each host stands."""
+    hosts = fitted([_host(host) for host in status.hosts], cells, least=1) if status.hosts else ()
+    return [*_slots_and_locks(status, slots, cells), *([Row(hosts)] if hosts else [])]
+
+
+def _host(host: HostView) -> Line:
+    used = f" {host.used}/{host.slots}" if host.slots else f" {host.used}"
+    if host.state != "ready":
+        return line((host.name, "text"), (f"{used} ", "muted"), (host.state, "waiting"))
+    return line((host.name, "text"), (used if host.load is None else f"{used} load {host.load:.0%}", "muted"))
+
+
+def _slots_and_locks(status: Status, slots: int, cells: int) -> list[Row]:
+    """These rows have as much detail as there is room for."""
     holders = status.run.slot_holders()
     free = max(0, slots - len(holders))
     locks = joined((_lock(lock) for lock in status.locks), ("   ", "text"))
@@ -130,6 +144,8 @@ def _chip(status: Status, worker: Worker, detailed: bool) -> Line:
         detail = "reserved"
     elif lock := status.lock_wait(worker.task):
         detail = one_line(lock.name, 12)
+    elif progress.state == "running" and worker.place in status.run.head.absent:
+        detail = status.activity(worker.task)
     elif progress.state == "running" and progress.questions:
         detail = "question"
     elif progress.state == "running" and proposed_by(status, worker.task):

@@ -21,11 +21,16 @@ def as_it_is(desk):
     pass
 
 
+def with_message(desk):
+    desk.change("progress", "ui", commit_message="Add the form")
+
+
 RULINGS = [
     (Desk.at_gate, "y", [Approve("start", rev=7)]),
     (Desk.at_gate, "+ + - y", [Slots(4), Slots(5), Slots(4), Approve("start", rev=7)]),
     (Desk.at_gate, "A y", [Abort()]),
     (as_it_is, "space space y", [Approve("ui", rev=1)]),
+    (with_message, "space space m end s enter", [Approve("ui", rev=1, commit_message="Add the forms")]),
     (as_it_is, "space space n N o enter", [Reject("ui", "No", 1)]),
     (as_it_is, "space space n enter escape escape", []),
     (as_it_is, "space r", [Retry("seed")]),
@@ -57,7 +62,15 @@ async def test_keys_send_the_ruling_and_lead_back(desk, arrange, keys, sent):
 
 @pytest.mark.parametrize(
     ("keys", "how"),
-    [("y", {}), ("s", {"squash": True}), ("py", {"pr": True}), ("pa", {"pr": True, "squash": True})],
+    [
+        ("y", {}),
+        ("s", {"squash": True}),
+        (("m", "M", "enter"), {"squash": True, "message": "M"}),
+        ("py", {"pr": True}),
+        ("pa", {"pr": True, "squash": True}),
+        (("b", "x", "enter", "y"), {"pr": True, "branch": "x"}),
+        ("Fy", {"pr": True, "force_push": True}),
+    ],
 )
 async def test_gate_2_lands_the_commit_that_it_showed(desk, keys, how):
     desk.complete()

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 
 from dagmux.base.text import duration
 from dagmux.run import requests
+from dagmux.run.query import commit_messages
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision
 from dagmux_tui.framework.dialogs import ACCEPT, REJECT, Prompt
@@ -21,11 +22,23 @@ from dagmux_tui.text.spans import Line, joined, line
 from dagmux_tui.widgets.text_views import FixedRows, Row
 
 NOTE = Action("accept_with_note", "Y", "with a note", "Say yes, with a note for the worker")
+MESSAGE = Action(
+    "commit_message", "m", "message", "Edit the commit message, and approve with it", footer=True
+)
 NEXT = actions.DECIDE.reworded("next", "Leave this one for later and open the next; show a changed one anew")
 LATER = actions.BACK.reworded("later", "Leave it for later")
 YES, NO = ACCEPT.reworded("approve", "Approve"), REJECT.reworded("reject", "Reject, with a reason")
 
-_DECIDING = {"accept", "accept_with_note", "reject", "answer", "retry", "retry_fresh", "skip"}
+_DECIDING = {
+    "accept",
+    "accept_with_note",
+    "commit_message",
+    "reject",
+    "answer",
+    "retry",
+    "retry_fresh",
+    "skip",
+}
 UNSEEN_SECONDS = 0.7
 """This is longer than a keyboard waits before it repeats a key."""
 _BESIDE_NAME = 30
@@ -95,6 +108,8 @@ class DecisionPage(TaskActionsPage):
         match action:
             case "accept" | "accept_with_note":
                 return requests.Approve(id, rev=rev)
+            case "commit_message":
+                return requests.Approve(id, rev=rev, commit_message="some text")
             case "reject":
                 return requests.Reject(id, "", rev)
             case "answer":
@@ -165,6 +180,21 @@ class DecisionPage(TaskActionsPage):
     async def action_accept_with_note(self) -> None:
         id, rev = self.decision.id, self.decision.rev
         await self.ask_to_settle(f"Approve {id}, with a note", lambda text: requests.Approve(id, text, rev))
+
+    async def action_commit_message(self) -> None:
+        id, rev = self.decision.id, self.decision.rev
+        draft = f"commit message {id}"
+
+        def approve(text: str) -> object:
+            return self.approve(requests.Approve(id, rev=rev, commit_message=text), draft)
+
+        message = commit_messages.of_task(self.run, id)
+        await self.cockpit.open_dialog(
+            Prompt(f"The commit message of {id}", approve, text=message, draft=draft, verb="approve")
+        )
+
+    async def approve(self, request: requests.Approve, draft: str = "") -> None:
+        self.settle(request, draft)
 
     async def action_reject(self) -> None:
         id, rev = self.decision.id, self.decision.rev

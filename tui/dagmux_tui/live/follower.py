@@ -116,7 +116,11 @@ class Follower:
 def is_news(view: RunView, shown: RunView) -> bool:
     """Whether a view is worth painting over the one that is shown."""
     new, old = view.status, shown.status
-    if new.run is not old.run or new.locks != old.locks or view.problem != shown.problem:
+    if (
+        new.run is not old.run
+        or (new.locks, new.behind) != (old.locks, old.behind)
+        or view.problem != shown.problem
+    ):
         return True
     if view.minutes_left != shown.minutes_left or new.hosts != old.hosts:
         return True

@@ -3,7 +3,7 @@
 from dagmux.base.text import listing, one_line
 from dagmux.run import requests
 from dagmux_tui.framework import task_actions
-from dagmux_tui.framework.decision import LATER, NEXT, NO, YES
+from dagmux_tui.framework.decision import LATER, MESSAGE, NEXT, NO, YES
 from dagmux_tui.framework.worker_decision import INSPECTING, PICK_WINNER, WorkerDecisionPage
 from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action, ActionSet
@@ -23,6 +23,7 @@ class FailurePage(WorkerDecisionPage):
             NO.reworded("advise", "Retry, with advice for the worker"),
             task_actions.SHELL.reworded(help="Open a shell in its worktree, to mend it by hand"),
             YES.reworded("carry on", "It is mended by hand: check it again"),
+            MESSAGE.reworded(help="Give it a new commit message, and check it again", footer=False),
             task_actions.EDIT.reworded("edit checks"),
             *(task_actions.FRESH.reworded(), task_actions.SKIP.reworded(), task_actions.ABORT.reworded()),
             *(actions.ATTACH, NEXT, *INSPECTING, LATER),

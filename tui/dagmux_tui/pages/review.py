@@ -8,16 +8,16 @@ from dagmux.base.columns import counted
 from dagmux.base.text import listing, one_line
 from dagmux.run import requests
 from dagmux.run.query.status import Status
-from dagmux.run.state import Decision
+from dagmux.run.state import Decision, Progress
 from dagmux_tui.framework.changes import COMMENT, OPENING, READING, SINCE, ChangesPage, details_of
-from dagmux_tui.framework.decision import LATER, NEXT, NO, YES, DecisionPage
+from dagmux_tui.framework.decision import LATER, MESSAGE, NEXT, NO, YES, DecisionPage
 from dagmux_tui.framework.dialogs import Confirm
 from dagmux_tui.framework.task_actions import SKIP, TRY_TASK
 from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text import gate_results, wording
-from dagmux_tui.text.spans import Para, joined, line, paragraphs
+from dagmux_tui.text.spans import Para, joined, line, paragraphs, section
 from dagmux_tui.widgets.text_views import TextView
 
 DROP = Action(
@@ -37,6 +37,7 @@ class ReviewPage(DecisionPage, ChangesPage):
                 READING[0],
                 SINCE,
                 DROP,
+                MESSAGE,
                 TRY_TASK.reworded(),
                 *READING[1:],
                 NEXT,
@@ -75,14 +76,16 @@ class ReviewPage(DecisionPage, ChangesPage):
             )
         self._verdicts.show(
             [
-                *paragraphs(one_line(progress.summary, (cells - 8) * (rows // 12)), lead=line("  ")),
+                *_description(progress, (cells - 8) * (rows // 12)),
                 *([Para(joined(facts), line("  "))] if any(facts) else []),
                 *wording.warnings([*resolved, *progress.flags]),
             ]
         )
         gates = gate_results.details(status.run, task)
+        message = section("Commit message", paragraphs(progress.commit_message))
         self.show_changes(
-            [*gates, *details_of(status, task)], [*wording.checks(progress.checks, crop=True), *gates]
+            [*gates, *message, *details_of(status, task)],
+            [*wording.checks(progress.checks, crop=True), *gates],
         )
 
     def request_for(self, action: str) -> requests.AnyRequest | None:
@@ -101,14 +104,16 @@ class ReviewPage(DecisionPage, ChangesPage):
         return requests.Drop(self.task_in_view(), paths, self.decision.rev)
 
     async def action_accept(self) -> None:
-        approve = requests.Approve(self.decision.id, rev=self.decision.rev)
+        await self.approve(requests.Approve(self.decision.id, rev=self.decision.rev))
+
+    async def approve(self, request: requests.Approve, draft: str = "") -> None:
         if not self.comments:
-            self.settle(approve)
+            self.settle(request, draft)
             return
         text = (
             f"You wrote {counted(len(self.comments), 'comment')}. Only a rejection sends them to the worker."
         )
-        drop = partial(self.settle, approve, f"decide {approve.id}")
+        drop = partial(self.settle, request, f"decide {request.id}")
         await self.cockpit.open_dialog(
             Confirm("Drop your comments?", paragraphs(text), "approve without them", drop)
         )
@@ -118,3 +123,17 @@ class ReviewPage(DecisionPage, ChangesPage):
         await self.ask_with_comments(
             f"Reject {id}", draft, lambda text: self.settle(requests.Reject(id, text, rev), draft)
         )
+
+
+def _description(progress: Progress, room: int) -> list[Para]:
+    """The commit message with its subject in bold, and what the worker says that it has changed since."""
+    if progress.commit_message:
+        subject, _, body = progress.commit_message.partition("\n")
+        subject = one_line(subject, room)
+        rest = one_line(body, room - len(subject)) if room - len(subject) > 20 else ""
+        shown = [Para(line((subject, "bold text"), f"  {rest}" if rest else ""), line("  "))]
+    else:
+        shown = [*paragraphs(one_line(progress.summary, room), lead=line("  "))]
+    if progress.update:
+        shown.append(Para(line(("Since then: ", "muted"), one_line(progress.update, room - 12)), line("  ")))
+    return shown

@@ -33,6 +33,7 @@ def headline(view: RunView, needs: int, key: str, under_way: list[str], cells: i
             (f"{under_way[0]}…", "bold running") if under_way else (run.state, f"bold {RUNS[run.state][1]}")
         ),
         merged(run),
+        line((f"{view.status.behind} behind" if view.status.lag() else "", "waiting")),
         line((_time(view), "muted")),
         *spending(spent(run)),
         line((f"{stuck} stuck" if stuck else "", "failed")),

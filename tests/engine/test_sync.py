@@ -94,7 +94,7 @@ def test_a_rewritten_base_takes_the_run_along_without_what_it_dropped(rig):
     rig.commit({"leak": ""}, "Oops")
     rig.run(A)
     rig.git("reset", "-q", "--hard", "HEAD^")
-    rig.dagmux("land", "--yes")
+    assert "b/leak" not in rig.dagmux("land", "--yes").stdout
     assert subjects(rig) == ["a"] and not (rig.repo / "leak").exists()
 
 

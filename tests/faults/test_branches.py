@@ -17,7 +17,7 @@ def files(rig, ref="main"):
 def test_landing_never_brings_back_what_a_rewrite_of_the_base_dropped(rig, rewrite):
     rig.commit({"leak": "x"}, "Oops")
     rig.commit({"later": "x"})
-    rig.run({"id": "a", "run": "touch a"})
+    rig.run({"id": "a", "run": "touch a"}, merge={"history": "merge"})
     rig.git(*rewrite.split())
     before = files(rig)
     refusal = rig.dagmux("land", "--yes", code=3).stderr
@@ -167,7 +167,7 @@ def test_a_run_goes_on_in_a_repository_that_was_moved(rig):
 
 def test_a_rewrite_that_conflicts_changes_nothing_and_its_remedy_works(rig):
     rig.commit({"f": "old\n", "leak": "x"})
-    rig.run({"id": "a", "run": "echo task > f; touch a"})
+    rig.run({"id": "a", "run": "echo task > f; touch a"}, merge={"history": "merge"})
     rig.write({"f": "amended\n"})
     rig.git("rm", "-q", "leak")
     rig.git("commit", "-qa", "--amend", "--no-edit")

@@ -5,6 +5,7 @@ from threading import Event
 
 from dagmux.errors import Refused
 from dagmux.git import foreign, large_files, refs
+from dagmux.git.base_history import BaseHistory
 from dagmux.git.command import LARGE_BYTES, Git, Limit
 from dagmux.git.trees import diff_text, snapshot
 from dagmux.repo import Repo
@@ -51,7 +52,13 @@ def landing_diff(repo: Repo, run: Run) -> str:
 def base_has_moved(repo: Repo, run: Run) -> bool:
     if not run.head.tip:
         return False
-    return not Git(repo.common).contains(run.head.tip, f"refs/heads/{run.setup.base}")
+    git, tip = Git(repo.common), run.head.tip
+    base = git.resolve(f"refs/heads/{run.setup.base}")
+    if not (base and git.contains(tip, base)):
+        return True
+    # A base that was reset to an earlier commit has moved too, and a replay leaves out what it dropped.
+    history = BaseHistory(git, repo.run(run.name).folder)
+    return run.config.merge.history == "linear" and bool(history.rewritten_from(tip, base))
 
 
 def foreign_commits(repo: Repo, run: Run) -> tuple[ForeignCommit, ...]:

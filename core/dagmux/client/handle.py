@@ -118,7 +118,7 @@ class RunHandle:
         return diffs.landing_diff(self.repo, run)
 
     def base_has_moved(self, run: Run) -> bool:
-        """Whether the base holds commits that the integration branch lacks."""
+        """Whether the base has moved or was rewritten, so that the run needs a sync before it lands."""
         from dagmux.client import diffs
 
         return diffs.base_has_moved(self.repo, run)

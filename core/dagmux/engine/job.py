@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dagmux.engine.hosts import RunHosts
 from dagmux.errors import Invalid
+from dagmux.git.base_history import BaseHistory
 from dagmux.git.command import Git, Limit
 from dagmux.git.settings import with_identity
 from dagmux.host.model import Cancelled, JobSpec, WorkerSpec
@@ -51,6 +52,10 @@ class RunJob:
                 if packed := RequestFile(self.repo.operator, job.request).read(Envelope).env:
                     return environment.unpack(packed)
         return environment.load(self.paths.env)
+
+    @property
+    def base_history(self) -> BaseHistory:
+        return BaseHistory(self.git, self.paths.folder)
 
     @property
     def run_spec(self) -> JobSpec:

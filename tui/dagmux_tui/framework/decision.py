@@ -23,7 +23,7 @@ from dagmux_tui.widgets.text_views import FixedRows, Row
 
 NOTE = Action("accept_with_note", "Y", "with a note", "Say yes, with a note for the worker")
 MESSAGE = Action(
-    "commit_message", "m", "message", "Edit the commit message, and approve with it", footer=True
+    "commit_message", "m", "edit message", "Edit the commit message, and approve with it", footer=True
 )
 NEXT = actions.DECIDE.reworded("next", "Leave this one for later and open the next; show a changed one anew")
 LATER = actions.BACK.reworded("later", "Leave it for later")

@@ -1,10 +1,11 @@
 """The integration branch. It moves only here, by compare-and-swap, to what the gates have passed."""
 
 from dagmux.base.text import listing
-from dagmux.engine.integrate import base_history, pushing, run_commits
+from dagmux.engine.integrate import pushing, run_commits
 from dagmux.engine.job import RunJob
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git import foreign, worktrees
+from dagmux.git.base_history import SyncPoint
 from dagmux.git.trees import commit_tree
 from dagmux.run import jobs
 from dagmux.run.evidence import ForeignCommit
@@ -21,7 +22,7 @@ def open_branch(job: RunJob, _: jobs.Open) -> jobs.AtCommit:
         if run.config.merge.history == "merge":
             # It was squashed: the base has its content, and only its history is to be kept.
             new = commit_tree(git, f"{base}^{{tree}}", f"Begin again at {run.setup.base}", old, base)
-    base_history.note(job, base_history.SyncPoint(base, new))
+    job.base_history.note(SyncPoint(base, new))
     move(job, old or "", new)
     return jobs.AtCommit(commit=new)
 

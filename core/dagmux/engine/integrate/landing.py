@@ -1,12 +1,12 @@
 """Landing the integration branch on the base, and taking a task out of it again."""
 
 from dagmux.base.text import listing, one_line
-from dagmux.engine.integrate import base_history, branch, fast_forward, run_commits, squash, sync
-from dagmux.engine.integrate.base_history import SyncPoint
+from dagmux.engine.integrate import branch, fast_forward, run_commits, squash, sync
 from dagmux.engine.integrate.conflicts import combine
 from dagmux.engine.integrate.gates import Gates
 from dagmux.engine.job import RunJob
 from dagmux.errors import Refused
+from dagmux.git.base_history import SyncPoint
 from dagmux.git.trees import commit_tree
 from dagmux.run import jobs
 from dagmux.run.query import commit_messages, foreign_commits
@@ -64,7 +64,7 @@ def land(job: RunJob, work: jobs.Land) -> jobs.Landed | jobs.Built | jobs.Unsync
     if work.squash:
         return squash.land(job, work.message, commit, tip, base)
     fast_forward.move_base(job, base, commit)
-    base_history.note(job, SyncPoint(commit, commit, landed_on=base))
+    job.base_history.note(SyncPoint(commit, commit, landed_on=base))
     return jobs.Landed(f"Landed on {name}, which is now at {commit[:8]}.", commit, tip, accepted=accepted)
 
 
@@ -72,13 +72,13 @@ def _needs_sync(job: RunJob, work: jobs.Land, commit: str, tip: str, base: str) 
     """Whether `commit` is not yet one that the gates have passed on the base as it is now."""
     if tip != job.run.head.tip or not job.git.contains(commit, base):
         return True
-    if base_history.rewritten_from(job, commit, base):
+    if job.base_history.rewritten_from(commit, base):
         return True
     return work.force_push and any(len(one.parents) > 1 for one in run_commits.between(job, commit, base))
 
 
 def _refuse_dropped_commits(job: RunJob, work: jobs.Land, commit: str, base: str) -> None:
-    if not work.squash and (dropped := base_history.dropped(job, commit, base)):
+    if not work.squash and (dropped := job.base_history.dropped(commit, base)):
         remedy = "--pr --squash` proposes" if work.pr else "--squash` lands"
         raise Refused(
             f"{job.run.setup.base} was rewritten, and landing would bring back what it dropped: "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dagmux.engine.integrate import base_history, conflicts
+from dagmux.engine.integrate import conflicts
 from dagmux.engine.job import RunJob
 from dagmux.git.trees import differences
 
@@ -39,7 +39,7 @@ def between(job: RunJob, tip: str, *without: str) -> list[Commit]:
 def unlanded(job: RunJob, tip: str, base: str) -> list[Commit]:
     """Return the commits of `tip` whose change the base does not have yet, oldest first."""
     # Where the base was rewritten, what it has dropped is not the run's own.
-    old_bases = [base, *filter(None, [base_history.rewritten_from(job, tip, base)])]
+    old_bases = [base, *filter(None, [job.base_history.rewritten_from(tip, base)])]
     commits = between(job, tip, *old_bases)
     shapes = dict(_shapes(job, base, tip)) if commits else {}
     if not shapes:

@@ -1,11 +1,11 @@
 """Landing a run's work as one commit."""
 
 from dagmux.base.text import one_line
-from dagmux.engine.integrate import base_history, fast_forward, run_commits, sync
-from dagmux.engine.integrate.base_history import SyncPoint
+from dagmux.engine.integrate import fast_forward, run_commits, sync
 from dagmux.engine.job import RunJob
 from dagmux.errors import Refused
 from dagmux.git import hooks
+from dagmux.git.base_history import SyncPoint
 from dagmux.git.trees import commit_tree
 from dagmux.run import jobs
 from dagmux.run.query import commit_messages
@@ -27,7 +27,7 @@ def land(job: RunJob, given: str, commit: str, tip: str, base: str) -> jobs.Buil
         landed = new if commit == tip else commit
     if squashed != base:
         fast_forward.move_base(job, base, squashed)
-    base_history.note(job, SyncPoint(squashed, new, landed_on=base))
+    job.base_history.note(SyncPoint(squashed, new, landed_on=base))
     left_out = tuple(one.id for one in run_commits.between(job, commit, base))
     note = f"Landed on {name} as one commit, {squashed[:8]}."
     return jobs.Built(note, tip, new, replayed=replayed, left_out=left_out, landed=landed)

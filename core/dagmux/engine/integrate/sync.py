@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from dagmux.base.columns import counted
 from dagmux.base.text import listing, one_line
-from dagmux.engine.integrate import base_history, branch, pushing, run_commits
-from dagmux.engine.integrate.base_history import SyncPoint
+from dagmux.engine.integrate import branch, pushing, run_commits
 from dagmux.engine.integrate.conflicts import combine
 from dagmux.engine.integrate.gates import Gates
 from dagmux.engine.integrate.run_commits import Commit
 from dagmux.engine.job import RunJob
 from dagmux.errors import Invalid, Refused
 from dagmux.git import refs
+from dagmux.git.base_history import SyncPoint
 from dagmux.git.trees import commit_tree, differences
 from dagmux.plan.model import BaseConflict
 from dagmux.run import jobs
@@ -31,7 +31,7 @@ class Conflict(Exception):
 def sync(job: RunJob, work: jobs.Sync) -> jobs.Built | jobs.Unsynced:
     run, git, name = job.run, job.git, job.run.setup.base
     tip, base = branch.tip(job), git.base_commit(name)
-    before = None if git.contains(base, tip) else base_history.rewritten_from(job, tip, base)
+    before = None if git.contains(base, tip) else job.base_history.rewritten_from(tip, base)
     dropped = _to_drop(job, tip, work.drop_commits)
     try:
         built = _build(job, work, tip, base, before, dropped)
@@ -42,7 +42,7 @@ def sync(job: RunJob, work: jobs.Sync) -> jobs.Built | jobs.Unsynced:
         if work.resolver and not gates.failure(base):
             return jobs.Unsynced(f"With your resolution, the run fails the gates on {name}. {failure}")
         raise Refused(f"With {name}, the gates are red, so nothing was changed. {failure}")
-    base_history.note(job, SyncPoint(base, built.new))
+    job.base_history.note(SyncPoint(base, built.new))
     notes = [built.note]
     if before:
         notes.append(f"{name} was rewritten, and what it dropped is taken out here too.")

@@ -49,10 +49,13 @@ def test_a_diff_names_what_is_too_large_and_shows_the_rest(tmp_path, monkeypatch
         "+a",
         f"{large_files.NOT_SHOWN}: 2 KB of changes.",
         "Binary files /dev/null and b/c.bin differ",
-        f"{large_files.NOT_SHOWN}: a file of 6 MB.",
         "+new",
+        f"{large_files.NOT_SHOWN}: a file of 6 MB.",
     ]
     assert large_files.read_small(Git(root), "HEAD", "huge") == b""
+    git(root, "mv", "huge", "moved")
+    commit(root, {})
+    assert diff_text(Git(root), "HEAD^", "HEAD").splitlines()[-1] == "rename to moved"
 
 
 def test_fifty_workers_each_get_an_overdue_snapshot_though_the_budget_is_spent(tmp_path, monkeypatch):

@@ -2,8 +2,10 @@
 
 import errno
 import os
+import shutil
 import signal
 import socket
+import subprocess
 import threading
 import time
 
@@ -98,3 +100,19 @@ def test_the_engines_log_keeps_its_end_and_can_still_be_added_to(tmp_path):
     lines = log.read_bytes().splitlines()
     assert log.stat().st_size <= log_file.KEPT_BYTES + 5
     assert (lines[0][:5], lines[-2:]) == (b"line ", [b"line 299999", b"last"])
+
+
+@pytest.mark.parametrize("limit", ["instances", "watches"])
+def test_a_run_completes_with_inotify_used_up_and_doctor_says_so(rig, limit):
+    # A user namespace has limits of its own, so no other program is affected.
+    script = f'echo 0 > /proc/sys/user/max_inotify_{limit} && exec "$@"'
+    confined = ["unshare", "--user", "--map-root-user", "sh", "-c", script, "sh"]
+    if not shutil.which("unshare") or subprocess.run([*confined, "true"], capture_output=True).returncode:
+        pytest.skip("needs a user namespace")
+
+    def dagmux(*args):
+        return subprocess.check_output([*confined, "dagmux", *args], cwd=rig.repo, env=rig.env, text=True)
+
+    assert "so dagmux polls" in dagmux("doctor")
+    dagmux("run", rig.plan({"id": "a", "run": "touch a"}), "--yes", "--no-tui", "--review", "auto")
+    assert rig.states() == {"a": "merged"}

@@ -1,7 +1,6 @@
 """Keeping huge files out of memory, and out of the repository until somebody commits them."""
 
 import os
-import re
 import stat
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -31,9 +30,7 @@ def untracked(git: Git, most_bytes: float) -> list[str]:
 
 def as_new_file(git: Git, path: str) -> str:
     """A diff's section for a large untracked file, which has not been read."""
-    name = one_line(path, 1000)
-    size = size_text((git.cwd / path).stat().st_size)
-    return f"diff --git a/{name} b/{name}\nnew file mode 100644\n{NOT_SHOWN}: a file of {size}.\n"
+    return _section(path, "new file mode 100644\n", (git.cwd / path).stat().st_size)
 
 
 def read_small(git: Git, revision: str, path: str) -> bytes | None:
@@ -44,22 +41,42 @@ def read_small(git: Git, revision: str, path: str) -> bytes | None:
     return git.read(revision, path) if int(size.text) <= LARGE_BYTES else b""
 
 
-def bounded_diff(git: Git, command: Sequence[str], revisions: Sequence[str]) -> str:
+def bounded_diff(git: Git, command: Sequence[str], start: str, end: str) -> str:
     """The output of a diff command, in which a line stands for each change that is too large to read."""
     parts, room = [], WHOLE_DIFF_BYTES
+    # git loads a large file that is added or deleted, even if it then prints only that it is binary.
+    large = _large_changes(git, start, end)
+    excluded = [f":(top,exclude,literal){path}" for path in large]
     with tempfile.NamedTemporaryFile(prefix="dagmux-") as output:
-        git.out(*command, f"--output={output.name}", *revisions, "--")
+        git.out(*command, f"--output={output.name}", start, end, "--", *excluded)
         with open(output.name, "rb") as diff:
             for header, changes, size in _files(diff):
                 if size > min(room, FILE_DIFF_BYTES):
                     changes = f"{NOT_SHOWN}: {size_text(size)} of changes.\n".encode()
-                elif (
-                    changes[:12] == b"Binary files" and (largest := _largest_side(git, header)) > LARGE_BYTES
-                ):
-                    changes = f"{NOT_SHOWN}: a file of {size_text(largest)}.\n".encode()
                 room -= len(changes)
                 parts.append((header + changes).decode(errors="replace"))
-    return "".join(parts)
+    return "".join([*parts, *large.values()])
+
+
+def _large_changes(git: Git, start: str, end: str) -> dict[str, str]:
+    """A diff's section for each file that is large on either side, by path. A mere move is no such change."""
+    fields = git.fields("diff-tree", "-r", "-z", "--raw", "-M100%", "--diff-filter=r", start, end)
+    rows = {path: row[1:].split() for row, path in zip(fields[::2], fields[1::2], strict=True)}
+    asked = "".join(f"{old}\n{new}\n" for _, _, old, new, _ in rows.values()).encode()
+    answers = git.out("cat-file", "--batch-check=%(objectsize)", stdin=asked).splitlines() if rows else []
+    sizes = [int(answer) if answer.isdigit() else 0 for answer in answers]
+    sections = {}
+    for (path, row), size in zip(rows.items(), map(max, sizes[::2], sizes[1::2]), strict=True):
+        old_mode, new_mode, old, new, status = row
+        if size > LARGE_BYTES and old != new:
+            headers = {"A": f"new file mode {new_mode}\n", "D": f"deleted file mode {old_mode}\n"}
+            sections[path] = _section(path, headers.get(status, ""), size)
+    return sections
+
+
+def _section(path: str, header: str, size: int) -> str:
+    name = one_line(os.fsencode(path).decode(errors="replace"), 1000)
+    return f"diff --git a/{name} b/{name}\n{header}{NOT_SHOWN}: a file of {size_text(size)}.\n"
 
 
 def _files(diff: BinaryIO) -> Iterator[tuple[bytes, bytes, int]]:
@@ -82,11 +99,3 @@ def _files(diff: BinaryIO) -> Iterator[tuple[bytes, bytes, int]]:
             if size <= FILE_DIFF_BYTES:
                 changes += line
         yield bytes(header), bytes(changes), size
-
-
-def _largest_side(git: Git, header: bytes) -> int:
-    blobs = re.search(rb"^index (\w+)\.\.(\w+)", header, re.MULTILINE)
-    if blobs is None:
-        return 0
-    sizes = git.run("cat-file", "--batch-check=%(objectsize)", stdin=b"\n".join(blobs.groups())).text
-    return max((int(line) for line in sizes.splitlines() if line.isdigit()), default=0)

@@ -88,7 +88,7 @@ def differences(git: Git, start: str, end: str) -> list[Difference]:
 
 def diff_text(git: Git, start: str, end: str) -> str:
     options = ("-M", "--src-prefix=a/", "--dst-prefix=b/", *PLAIN_DIFF)
-    return large_files.bounded_diff(git, ("-c", "core.quotePath=false", "diff", *options), (start, end))
+    return large_files.bounded_diff(git, ("-c", "core.quotePath=false", "diff", *options), start, end)
 
 
 def merge_trees(git: Git, ours: str, theirs: str, options: Sequence[str] = ()) -> Merged:

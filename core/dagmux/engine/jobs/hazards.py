@@ -18,6 +18,8 @@ PRIVATE_KEY = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----|^PuTTY-User-Key-Fi
 LINK_MODE = "120000"
 MAX_LINKS_FOLLOWED = 40
 PATHS_PER_COMMAND = 500
+MAX_SEARCHED_BYTES = 25_000_000
+"""git holds a whole file in memory to search it, so a larger one is not searched for a private key."""
 
 
 class Entry(NamedTuple):
@@ -41,7 +43,7 @@ def hazards(
         flags.append(f"over {limits.megabytes:g} MB: {listing(large)}")
     if limits.links and (links := _links_out(git, commit, entries)):
         flags.append(f"links out of the repository: {listing(links)}")
-    if limits.secrets and (secrets := _secrets(git, base, commit, written)):
+    if limits.secrets and (secrets := _secrets(git, base, commit, written, entries)):
         flags.append(f"looks like a secret: {listing(secrets)}")
     return flags
 
@@ -88,12 +90,14 @@ def _links_out(git: Git, commit: str, entries: Mapping[str, Entry]) -> list[str]
     return [f"{path} -> {links[path]}" for path in changed if leaves_repository(path, links)]
 
 
-def _secrets(git: Git, base: str, commit: str, written: Sequence[Difference]) -> list[str]:
+def _secrets(
+    git: Git, base: str, commit: str, written: Sequence[Difference], entries: Mapping[str, Entry]
+) -> list[str]:
     """New files with a secret's name, and files into which a private key was put."""
     names = {one.path: PurePosixPath(one.path).name.lower() for one in written if one.status == "A"}
     named = [path for path, name in names.items() if any(fnmatchcase(name, glob) for glob in SECRET_NAMES)]
     keys = []
-    for paths in _in_chunks([one.path for one in written]):
+    for paths in _in_chunks([path for path, entry in entries.items() if entry.size <= MAX_SEARCHED_BYTES]):
         options = ("-lzIE", "--no-color", "--no-recurse-submodules", "-e", PRIVATE_KEY)
         matches = git.run("grep", *options, commit, "--", *paths, env=LITERAL).text.split("\0")
         keys += [match.removeprefix(f"{commit}:") for match in matches if match]

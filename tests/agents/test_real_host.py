@@ -2,6 +2,7 @@
 
 import pytest
 
+from dagmux.client.hosts import host_folder
 from tests.support.homes import furnish
 from tests.support.ssh_host import SshHost
 from tests.support.wires import Shell
@@ -12,8 +13,9 @@ pytestmark = [pytest.mark.agents, pytest.mark.timeout(900)]
 def test_claude_completes_a_task_on_an_ssh_host_with_the_hosts_own_login(real):
     rig, box = real.rig, SshHost(real.rig)
     try:
-        # The host has its own settings and key, and trusts its whole home.
-        variables = furnish(box.home, box.home, real.model.url) | {
+        # The host has its own settings and key, and its user has trusted the repository there.
+        repository = box.home / host_folder(real.client.repo) / "repository.git"
+        variables = furnish(box.home, repository, real.model.url) | {
             "PATH": rig.env["PATH"],
             "SHELL": "/bin/bash",
         }

@@ -74,3 +74,13 @@ def test_a_failed_early_set_up_is_told_once_and_fails_no_task():
     story.finish("a", "b")
     assert story.run.state == "complete"
     assert [entry.text for entry in story.events("warning")] == ["no network"]
+
+
+@pytest.mark.parametrize(("command", "early"), [("cd web&&npm ci", []), ("uv sync", ["b"])])
+def test_a_set_up_that_takes_a_lock_lets_the_started_tasks_have_it_first(command, early):
+    story = Story(task("a"), task("b", "a"), worktree=WORKTREE | {"setup": [command]}, yes=False)
+    story.hold(jobs.Prepare)
+    story.approve("start")
+    assert ended(story, jobs.PrepareEarly) == early
+    story.release(jobs.Prepare)
+    assert ended(story, jobs.PrepareEarly) == ["b"]

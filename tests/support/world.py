@@ -6,7 +6,7 @@ import msgspec
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from dagmux.config.model import AgentConfig, Config
+from dagmux.config.model import AgentConfig, Config, WorktreeConfig
 from dagmux.plan.model import FINISHED_STATES, HOLDS_TERRITORY, LETS_DEPENDENTS_START, STUCK, UNDER_WAY, Task
 from dagmux.plan.territory import overlap
 from dagmux.run import events, jobs, reports, requests
@@ -63,10 +63,17 @@ class World(RuleBasedStateMachine):
         slots=st.integers(1, 3),
         splits=st.sampled_from(["ask", "accept"]),
         checker=st.sampled_from([None, "stays"]),
+        setup=st.sampled_from([(), ("make",), ("npm ci",)]),
     )
-    def start(self, tasks, slots, splits, checker=None):
+    def start(self, tasks, slots, splits, checker=None, setup=()):
         config = Config(
-            agent="stays", checker=checker, agents=AGENTS, splits=splits, max_rework=1, max_conflicts=1
+            agent="stays",
+            checker=checker,
+            agents=AGENTS,
+            splits=splits,
+            max_rework=1,
+            max_conflicts=1,
+            worktree=WorktreeConfig(setup=setup, setup_inputs=("lock",)),
         )
         setup = Setup("r", "plan", "/", "main", "socket", "session", config=config)
         self.now, self.ids, self.merged = 1.0, itertools.count(), []
@@ -269,6 +276,7 @@ class World(RuleBasedStateMachine):
         self.every_live_task_has_a_next_action()
         self.territories_are_apart()
         self.the_state_is_truthful()
+        self.early_worktrees_are_bounded()
 
     def every_request_is_answered(self):
         run = self.run
@@ -317,6 +325,13 @@ class World(RuleBasedStateMachine):
         assert not any(overlap(a.files, b.files) for a, b in itertools.combinations(flying, 2))
         working = {task.id for task in flying if not self.run.progress[task.id].waits_out_outage}
         assert working <= {worker.task for worker in self.run.slot_holders()}
+
+    def early_worktrees_are_bounded(self):
+        run, early = self.run, self.run.head.early
+        assert len(early) <= run.head.slots
+        assert all(run.progress[task].state == "pending" for task in early)
+        assert {one.worker for one in early.values()}.isdisjoint(run.workers | run.former)
+        assert not (early and run.state in FINISHED)
 
     def the_state_is_truthful(self):
         run = self.run

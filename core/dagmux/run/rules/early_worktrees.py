@@ -4,8 +4,10 @@ Set-up writes its folder's path and its ports into what it makes. So such a work
 place, and under the very id, that the task's worker will have. The jobs run in that worker's lane.
 """
 
+import re
 from itertools import islice
 
+from dagmux.locks.rules import rules
 from dagmux.plan.model import LETS_DEPENDENTS_START, UNDER_WAY
 from dagmux.run import jobs, lanes
 from dagmux.run.draft import Draft
@@ -57,10 +59,17 @@ def _prepare(draft: Draft, task: str) -> None:
     run = draft.run
     early = EarlyWorktree(workers.free_id(run, task), workers.free_port(draft))
     draft.set_head(early=run.head.early | {task: early}, untidy=True)
-    # Set-up may queue for a lock, and then the tasks that have started should have it first.
-    urgent = tuple(job.id for job in run.jobs.values() if isinstance(job.work, jobs.Prepare))
+    # A lock is served in the order of arrival, and the tasks that have started should have it first.
+    earlier = (job.id for job in run.jobs.values() if isinstance(job.work, jobs.Prepare | jobs.PrepareEarly))
     work = jobs.PrepareEarly(task, early.worker, early.port)
-    draft.add_job(lanes.WorkerLane(early.worker), work, after=urgent if run.config.locks else ())
+    draft.add_job(lanes.WorkerLane(early.worker), work, after=tuple(earlier) if _takes_lock(run) else ())
+
+
+def _takes_lock(run: Run) -> bool:
+    """Whether a set-up command names a program that has a lock, such as npm, or `dagmux lock`."""
+    programs = {rule.split()[0] for commands in rules(run.config.locks).values() for rule in commands}
+    words = re.findall(r"[\w.-]+", " ".join(run.config.worktree.setup))
+    return not {*programs, "dagmux"}.isdisjoint(words)
 
 
 def _remove(draft: Draft, task: str) -> None:

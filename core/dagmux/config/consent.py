@@ -52,6 +52,7 @@ COMMANDS = frozenset({
 SUPERVISION: dict[str, Lowers] = {
     "review": _later_in("human", "agent", "auto"),
     "splits": _later_in("ask", "accept"),
+    "ahead": _raises_cap,
     "scope": _later_in("strict", "flag"),
     "protected": _drops,
     "contracts": _drops,

@@ -94,6 +94,7 @@ class Config(Section, frozen=True):
     review: Review = "human"
     checker: str | None = None
     splits: Literal["ask", "accept"] = "ask"
+    ahead: Count = 0
     max_slots: Positive | None = None
     max_rework: Count = 3
     max_conflicts: Count = 3

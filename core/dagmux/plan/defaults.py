@@ -21,6 +21,7 @@ DEFAULT_KEYS = (
     "allow_empty",
     "max_rework",
     "max_lines",
+    "ahead",
 )
 """The keys of `[defaults]` that say how a task is run and checked, and not what it is to do."""
 AMENDED_KEYS = (
@@ -36,6 +37,7 @@ AMENDED_KEYS = (
     "host",
     "timeout",
     "max_rework",
+    "ahead",
 )
 """The keys that a follow-up takes from the task that it amends."""
 AGENT_KEYS = ("agent", "model", "plan_first")

@@ -154,6 +154,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
     """The merged task that this one follows up."""
     host: str | None = None
     """The one among the run's chosen hosts on which it must run."""
+    ahead: bool = True
+    """False makes it wait until its dependencies have merged, though the run works ahead."""
 
     @property
     def needs(self) -> tuple[str, ...]:

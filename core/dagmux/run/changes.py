@@ -14,6 +14,7 @@ from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
 from dagmux.run.jobs import Halt, Retire
 from dagmux.run.kinds import RunState
 from dagmux.run.places import Absence
+from dagmux.run.stacks import Approval, Rework, Stack
 from dagmux.run.state import EarlyWorktree, Premerge, Question, Usage
 
 
@@ -77,6 +78,7 @@ class HeadChanges(TypedDict, total=False):
     absent: dict[str, Absence]
     unclosed: tuple[str, ...]
     cleaned: bool
+    ahead: int | None
 
 
 class ProgressChanges(TypedDict, total=False):
@@ -125,6 +127,16 @@ class ProgressChanges(TypedDict, total=False):
     usage: dict[str, Usage]
     moved_from: str | None
     moves: int
+    gave_up_slot: bool
+    counts_as_ahead: bool
+    rework: Rework | None
+    started_ahead: bool
+    built_on: dict[str, str]
+    orphaned_by: tuple[str, ...]
+    must_restack: bool
+    stack: Stack | None
+    approval: Approval | None
+    reported: float | None
 
 
 class ActivityExtras(TypedDict, total=False):

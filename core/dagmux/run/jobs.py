@@ -12,6 +12,7 @@ from dagmux.plan.model import BaseConflict
 from dagmux.run import lanes
 from dagmux.run.causes import LowDisk
 from dagmux.run.evidence import Change, CheckResult, ForeignCommit
+from dagmux.run.stacks import Stack
 
 QUEUE, MEMORY, SPARES = lanes.name(lanes.INTEGRATION), lanes.name(lanes.MEMORY), lanes.name(lanes.SPARES)
 """The values that `Job.lane` has for the lanes of the whole run."""
@@ -75,6 +76,27 @@ class CatchUp(Work, frozen=True):
     feedback: str
     was_approved: bool = True
     """Whether the work so far has passed review, so that only a conflict's resolution needs reading."""
+
+
+class BuildStack(Work, frozen=True):
+    """Work out the `commit` of a stack for a task. This changes no ref and no worktree."""
+
+    task: str
+    stack: Stack
+
+
+class Restack(Work, frozen=True):
+    """Move the task's own change onto the commit `onto`, leaving any conflict for the worker.
+
+    This is never called off, since the task's base must follow whatever happens to its worktree.
+    """
+
+    onto: str
+    built_on: dict[str, str]
+    news: str
+    """What has changed beneath the task, for its worker."""
+    time: int
+    """The date of the new base, which makes a repeat of the job arrive at the same commit."""
 
 
 class Drop(Work, frozen=True):
@@ -198,6 +220,8 @@ AnyWork = (
     | Deliver
     | Check
     | CatchUp
+    | BuildStack
+    | Restack
     | Drop
     | PrepareTrial
     | RemoveTrials
@@ -301,6 +325,8 @@ class Checked(Outcome, frozen=True):
     needs_person: bool = False
     winners: tuple[str, ...] = ()
     commit_message: str = ""
+    is_as_approved: bool = False
+    """The change is the one in the task's `approval`."""
 
 
 class CaughtUp(Outcome, frozen=True):
@@ -310,8 +336,23 @@ class CaughtUp(Outcome, frozen=True):
     unmarked: tuple[str, ...] = ()
 
 
-MergeStatus = Literal["merged", "conflict", "red", "outage", "parked"]
-"""In an outage the tip fails the gates too. A task is parked where the merge itself could not be made."""
+class StackBuilt(Outcome, frozen=True):
+    commit: str = ""
+
+
+class Restacked(Outcome, frozen=True):
+    merge: CaughtUp = CaughtUp()
+    changed: tuple[str, ...] = ()
+    """The paths in which the new base differs from the old."""
+    reviewed: str | None = None
+    """The commit that was last reviewed, moved to the new base in the same way."""
+
+
+MergeStatus = Literal["merged", "conflict", "red", "outage", "parked", "waits"]
+"""In an outage the tip fails the gates too. A task is parked where the merge itself could not be made.
+
+It waits where a task that it is built on has not merged.
+"""
 
 
 class MergeResult(Struct, frozen=True, omit_defaults=True):

@@ -3,7 +3,9 @@
 from typing import Literal
 
 RunState = Literal["proposed", "running", "paused", "waiting", "deadlocked", "complete", "landed", "aborted"]
-DecisionKind = Literal["start", "plan", "review", "question", "split", "attention", "failure", "land"]
+DecisionKind = Literal[
+    "start", "plan", "review", "question", "split", "attention", "failure", "orphaned", "land"
+]
 SplitMode = Literal["parallel", "sequential"]
 MessageKind = Literal["rework", "assignment", "message", "answer", "plan", "split", "permission", "notice"]
 LockPhase = Literal["waiting", "holding", "released", "killed", "deadlock"]

@@ -29,16 +29,20 @@ class TrialsLane(_Lane, frozen=True):
     """The lane that makes and removes the worktrees of `dagmux try`."""
 
 
+class StacksLane(_Lane, frozen=True):
+    """The lane that works out the bases of the tasks that work ahead."""
+
+
 class ListLane(_Lane, frozen=True):
     """The lane that reads the list of one `for_each` template."""
 
     task: str
 
 
-Lane = WorkerLane | IntegrationLane | MemoryLane | SparesLane | TrialsLane | ListLane
+Lane = WorkerLane | IntegrationLane | MemoryLane | SparesLane | TrialsLane | StacksLane | ListLane
 
 INTEGRATION, MEMORY, SPARES = IntegrationLane(), MemoryLane(), SparesLane()
-TRIALS = TrialsLane()
+TRIALS, STACKS = TrialsLane(), StacksLane()
 
 
 def name(lane: Lane) -> str:
@@ -54,9 +58,11 @@ def name(lane: Lane) -> str:
             return "(spares)"
         case TrialsLane():
             return "(trials)"
+        case StacksLane():
+            return "(stacks)"
         case ListLane(task):
             return f"({task})"
 
 
-SHARED: dict[str, Lane] = {name(lane): lane for lane in (INTEGRATION, MEMORY, SPARES, TRIALS)}
+SHARED: dict[str, Lane] = {name(lane): lane for lane in (INTEGRATION, MEMORY, SPARES, TRIALS, STACKS)}
 """The lanes that belong to the whole run, by name."""

@@ -126,6 +126,32 @@ class SentBack(_Event, frozen=True, tag="sent_back"):
         return f"round {text}" if self.cause == "round" else f"sent back: {one_line(text)}"
 
 
+class StartedAhead(_Event, frozen=True, tag="ahead"):
+    built_on: tuple[str, ...]
+
+    def describe(self, text: str) -> str:
+        return f"starts ahead, on the work of {listing(self.built_on)}"
+
+
+class Restacked(_Event, frozen=True, tag="restack"):
+    built_on: tuple[str, ...]
+    reruns: bool = False
+    """The task is a command, which starts anew."""
+
+    def describe(self, text: str) -> str:
+        if self.reruns:
+            return one_line(f"runs again, since {text}")
+        onto = listing(self.built_on) or "the integration branch"
+        return one_line(f"restacked on {onto}, since {text}")
+
+
+class Orphaned(_Event, frozen=True, tag="orphaned"):
+    parent: str
+
+    def describe(self, text: str) -> str:
+        return f"is built on {self.parent}, which was {text}"
+
+
 class Conflicted(_Event, frozen=True, tag="conflict"):
     paths: tuple[str, ...]
 
@@ -197,6 +223,9 @@ LogEvent = (
     | Said
     | ChecksEnded
     | SentBack
+    | StartedAhead
+    | Restacked
+    | Orphaned
     | Conflicted
     | Merged
     | GatesRan

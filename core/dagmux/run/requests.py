@@ -20,6 +20,8 @@ class Start(Request, frozen=True):
     selection: tuple[str, ...] | None = None
     wave: int | None = None
     yes: bool = False
+    ahead: int | None = None
+    """None keeps the choice of a run that exists, or else leaves it to the setting."""
 
 
 class Approve(Request, frozen=True):
@@ -111,6 +113,12 @@ class Slots(Request, frozen=True):
     count: int
 
 
+class Ahead(Request, frozen=True):
+    """Set how many finished tasks may wait without a slot, while their dependents start on their work."""
+
+    count: int
+
+
 class Pause(Request, frozen=True):
     pass
 
@@ -177,6 +185,7 @@ AnyRequest = (
     | Try
     | EndTry
     | Slots
+    | Ahead
     | Pause
     | Resume
     | Abort

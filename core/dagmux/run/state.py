@@ -24,6 +24,7 @@ from dagmux.run.kinds import DecisionKind as DecisionKind
 from dagmux.run.kinds import MessageKind
 from dagmux.run.kinds import RunState as RunState
 from dagmux.run.kinds import SplitMode as SplitMode
+from dagmux.run.stacks import Approval, Rework, Stack
 
 FINISHED: frozenset[RunState] = frozenset({"complete", "landed", "aborted"})
 """The states in which a run needs no engine."""
@@ -140,6 +141,26 @@ class Progress(Record, frozen=True):
     """The fenced worker from whose last snapshot the task's next worktree is made."""
     moves: int = 0
     """How often the task has been moved from a place that was lost."""
+    gave_up_slot: bool = False
+    """The task is finished and waits without a slot, so it needs another if it is sent back."""
+    counts_as_ahead: bool = False
+    """The task is one of the run's `ahead` finished tasks, on whose work dependents may start."""
+    rework: Rework | None = None
+    """The task is pending because it was sent back. It keeps its territory, and takes the next free slot."""
+    started_ahead: bool = False
+    """The task's worktree began on work that had not merged."""
+    built_on: dict[str, str] = {}
+    """The checked commit of each task whose work was put into `base` before it merged, the lowest first."""
+    orphaned_by: tuple[str, ...] = ()
+    """The tasks in `built_on` that were skipped, retried afresh or reverted, until the operator decides."""
+    must_restack: bool = False
+    """`base` does not yet hold what `built_on` says."""
+    stack: Stack | None = None
+    """The base that was last worked out for the task to start from, or to be restacked on."""
+    approval: Approval | None = None
+    """This holds again if the next check passes and finds the same change."""
+    reported: float | None = None
+    """When the worker last reported done, unless the operator has written to it since."""
 
     @property
     def waits_out_outage(self) -> bool:
@@ -369,6 +390,8 @@ class Head(Record, frozen=True):
     """The places that did not answer when the finished run was tidied."""
     cleaned: bool = False
     """`clean` was asked for, so those places are to keep nothing of the repository."""
+    ahead: int | None = None
+    """The operator's choice for this run, which takes the place of the setting `ahead`."""
 
 
 class Run(Record, frozen=True):
@@ -396,6 +419,11 @@ class Run(Record, frozen=True):
     @property
     def config(self) -> Config:
         return self.setup.config
+
+    @property
+    def ahead(self) -> int:
+        """How many finished tasks may wait without a slot, while their dependents start on their work."""
+        return self.config.ahead if self.head.ahead is None else self.head.ahead
 
     @property
     def socket(self) -> str:

@@ -98,6 +98,13 @@ class DailyStarts(_Wait, frozen=True):
     seconds: float
 
 
+class Stacking(_Wait, frozen=True):
+    """The unmerged work that the task needs does not apply to the tip together."""
+
+    tasks: tuple[str, ...]
+    problem: str
+
+
 class HostSlot(_Wait, frozen=True):
     host: str
     is_reachable: bool = True
@@ -154,6 +161,18 @@ class MergeQueue(_Wait, frozen=True):
     merging: bool
 
 
+class Beneath(_Wait, frozen=True):
+    """The task is approved, and the tasks that it is built on have to merge first."""
+
+    tasks: tuple[str, ...]
+
+
+class Restack(_Wait, frozen=True):
+    """The task has to be moved onto new work beneath it."""
+
+    is_agent_busy: bool = False
+
+
 class Outage(_Wait, frozen=True):
     decision: str
 
@@ -178,6 +197,7 @@ Wait = (
     | NotSelected
     | AgentRateLimit
     | DailyStarts
+    | Stacking
     | HostSlot
     | ClusterQueue
     | HostAnswer
@@ -190,6 +210,8 @@ Wait = (
     | Checker
     | Operator
     | MergeQueue
+    | Beneath
+    | Restack
     | Outage
 )
 
@@ -235,6 +257,8 @@ def describe(wait: Wait | None) -> str:
             return "is not selected"
         case AgentRateLimit(agent, seconds):
             return f"waits for {agent}, which is rate-limited for {duration(seconds)}"
+        case Stacking(tasks, problem):
+            return one_line(f"waits for {listing(tasks)} to merge: {problem}")
         case HostSlot(host, is_reachable):
             return (
                 f"waits for a slot on {host}" if is_reachable else f"waits for {host}, which is unreachable"
@@ -259,6 +283,10 @@ def describe(wait: Wait | None) -> str:
             return f"is with the checker: {describe(own_wait)}" if own_wait else "is with the checker"
         case Operator(summary):
             return f"needs you: {summary}"
+        case Beneath(tasks):
+            return f"waits for {listing(tasks)} beneath it"
+        case Restack(is_agent_busy):
+            return "is restacked once its agent pauses" if is_agent_busy else "is being restacked"
         case Outage(decision):
             return f"the integration branch is already red; see {decision}"
         case MergeQueue(merging):

@@ -24,6 +24,7 @@ class PageName(Enum):
     QUESTION = "question:QuestionPage"
     ATTENTION = "attention:AttentionPage"
     FAILURE = "failure:FailurePage"
+    ORPHANED = "orphaned:OrphanedPage"
     TASK_FORM = "task_form.page:TaskForm"
     HELP = "help:HelpPage"
     COMMAND_PALETTE = "command_palette:CommandPalette"
@@ -56,5 +57,7 @@ def page_for(run: Run, decision: Decision) -> PageName:
             return PageName.ATTENTION
         case "failure":
             return PageName.FAILURE
+        case "orphaned":
+            return PageName.ORPHANED
         case "land":
             return PageName.LANDING

@@ -48,6 +48,7 @@ DECISIONS: dict[DecisionKind, Mark] = {
     "split": Mark("↳", "attention"),
     "attention": ACTIVITIES["permission"],
     "failure": STATES["failed"],
+    "orphaned": Mark("⊘", "attention"),
     "land": Mark("⇣", "attention"),
 }
 RUNS: dict[RunState, Mark] = {

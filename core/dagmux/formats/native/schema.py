@@ -76,6 +76,7 @@ class Defaults(Table, frozen=True, kw_only=True):
     candidate: bool = False
     pick: PickTable | None = None
     isolated: bool = False
+    ahead: bool = True
     for_each: tuple[Id, ...] | str | LinesTable | None = None
     pattern: Literal["tournament", "filter", "hypotheses", "mechanical"] | None = None
     attempts: Positive | tuple[str, ...] = 3

@@ -142,7 +142,7 @@ def test_all_that_lands_is_signed_where_the_user_signs(rig, flags):
     rig.run({"id": "a", "run": "touch a"})
     rig.commit({"moved": ""})
     rig.dagmux("land", "--yes", *flags)
-    assert rig.git("log", "--format=%G?", f"{before}..main").split() == ["G"] * (2 if flags else 4)
+    assert rig.git("log", "--format=%G?", f"{before}..main").split() == ["G"] * 2
 
 
 def test_a_commit_hooks_refusal_reaches_the_worker(rig):

@@ -14,7 +14,7 @@ def main() -> None:
 
         serve_host()
 
-    if sys.argv[1:2] == ["run"] and {"--dry-run", "--help", "-h"}.isdisjoint(sys.argv):
+    if sys.argv[1:2] in (["run"], ["new"]) and {"--dry-run", "--help", "-h"}.isdisjoint(sys.argv):
         from dagmux.client import spawn
 
         spawn.stand_by()

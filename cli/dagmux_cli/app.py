@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # A module defines `NAME_command` for each of its commands.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Get started": {"demo": ("demo",), "init": ("init",), "doctor": ("doctor",)},
+    "Sessions": {"sessions": ("new", "close", "rename", "shell")},
     "Plan": {
         "check": ("check",),
         "simulate": ("simulate",),

@@ -14,12 +14,16 @@ from dagmux.run.evidence import ForeignCommit
 from dagmux.run.query import foreign_commits
 from dagmux.run.requests import Land, Sync
 from dagmux.run.state import Run
+from dagmux_cli.session_landing import land_session
 from dagmux_cli.terminal import interactive, print_diff, say
 
 
 def land(handle: RunHandle, how: Land, *, yes: bool) -> None:
     """What lands is the commit whose diff was shown, even if more merges in the meantime."""
     run = handle.load()
+    if run.is_session:
+        land_session(handle, run, how, yes=yes)
+        return
     if refusal := handle.why_unavailable(run, how):
         raise refusal
     foreign = handle.foreign_commits(run)

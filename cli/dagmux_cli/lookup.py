@@ -20,6 +20,9 @@ def find_run(name: str | None, purpose: Purpose = "read", subject: str | None = 
 def explain_default(client: Client, chosen: str) -> None:
     """Where the newest run is finished and another is live, say on stderr which of them was taken."""
     heads = client.heads()
+    if heads[chosen].session:
+        return
+    heads = {name: head for name, head in heads.items() if not head.session}
     newest, live = [*heads][-1], live_runs(heads)
     if not live or newest in live:
         return

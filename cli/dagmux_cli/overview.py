@@ -6,9 +6,11 @@ from collections.abc import Callable
 import click
 
 from dagmux.base.text import duration, gist, listing, one_line
+from dagmux.client.connection import Client
 from dagmux.client.handle import RunHandle
 from dagmux.plan.model import UNDER_WAY
 from dagmux.run import requests
+from dagmux.run.query import sessions
 from dagmux.run.query.counts import counts
 from dagmux.run.query.scheduling import spent
 from dagmux.run.query.status import Status
@@ -71,8 +73,11 @@ def next_commands(run: Run, decision: Decision, prefix: str) -> list[str]:
 def headline(run: Run) -> str:
     count = counts(run)
     parts = [styled(run.name, bold=True), styled(run.state, COLOURS.get(run.state))]
-    parts.append(f"{count.merged}/{count.total} merged")
-    if run.state not in FINISHED:
+    if run.is_session:
+        parts.append(styled(f"{run.progress[run.name].branch} onto {run.setup.base}"))
+    else:
+        parts.append(f"{count.merged}/{count.total} merged")
+    if run.state not in FINISHED and not run.is_session:
         parts.append(f"{count.slots_used}/{count.slots} slots")
     usage = spent(run)
     if usage.tokens:
@@ -92,6 +97,7 @@ def print_status(handle: RunHandle) -> None:
         (styled(id), styled(progress.state, COLOURS.get(progress.state)), _task_summary(status, id))
         for id, progress in run.progress.items()
     )
+    print_sessions(handle)
     if status.hosts:
         heading("Hosts")
         table((host.name, host.kind, one_line(host.describe(), 300)) for host in status.hosts)
@@ -110,10 +116,27 @@ def print_status(handle: RunHandle) -> None:
         for collision in run.head.collisions:
             indented(f"{' and '.join(collision.tasks)}, in {listing(collision.paths)}")
     print_next_steps(handle, run)
-    if run.state not in FINISHED and not handle.engine_pid():
+    if run.state in ("stopped", "closed"):
+        say(f"\n`{command_prefix(handle)} resume` brings the session back.")
+    elif run.state not in FINISHED and not handle.engine_pid():
         say(f"\nThe engine is down. `{command_prefix(handle)} resume` brings the run back.", "red")
     elif stalled := handle.why_engine_stalled():
         say(f"\n{stalled}", "red")
+
+
+def print_sessions(handle: RunHandle) -> None:
+    """List the repository's open sessions, but for the one that `handle` is."""
+    client = Client(handle.repo)
+    others = [name for name, head in client.heads().items() if head.session and name != handle.name]
+    rows = []
+    for status in (client.run(name).status() for name in others if client.load(name).state != "closed"):
+        run = status.run
+        word = f"needs you ({run.queue()[0].kind})" if run.decisions else status.activity(run.name)
+        colour = "yellow" if run.decisions else COLOURS.get(word)
+        rows.append((styled(run.name), styled(word, colour), styled(sessions.title(run), dim=True)))
+    if rows:
+        heading("Other sessions" if handle.load().is_session else "Sessions")
+        table(rows)
 
 
 def print_next_steps(handle: RunHandle, run: Run) -> None:

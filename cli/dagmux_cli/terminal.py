@@ -13,8 +13,10 @@ from dagmux.base.columns import cells
 from dagmux.base.text import plain
 
 COLOURS = {
-    **dict.fromkeys(("running", "checking", "approved"), "cyan"),
-    **dict.fromkeys(("plan_ready", "review", "proposed", "waiting", "paused"), "yellow"),
+    **dict.fromkeys(("running", "working", "checking", "approved"), "cyan"),
+    **dict.fromkeys(
+        ("plan_ready", "review", "proposed", "waiting", "paused", "stopped", "your turn"), "yellow"
+    ),
     **dict.fromkeys(("merged", "complete", "landed"), "green"),
     **dict.fromkeys(("failed", "blocked", "partial", "deadlocked", "aborted"), "red"),
 }

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from dagmux.client.choice import choose_run
 from dagmux.client.connection import Client
 from dagmux.errors import Usage
 from dagmux.plan.model import Task
@@ -102,13 +103,15 @@ def _run_to_add_to(client: Client, name: str | None, deps: tuple[str, ...]) -> R
     """The run that takes the task, or None where the task gets a run of its own."""
     if name is not None:
         return client.find(name, "steer").load()
-    if not client.heads():
+    plans = {name: head for name, head in client.heads().items() if not head.session}
+    if not plans:
         return None
-    newest = client.find(None, "finish").load()
+    newest = client.load(choose_run(plans, None, "finish"))
     if not deps and newest.state in ("landed", "aborted"):
         return None
     first_dep = next(iter(parse_ids(deps, newest.tasks)), None)
-    run = client.find(None, "steer", first_dep).load()
+    has_dep = (lambda name: first_dep in client.load(name).tasks) if first_dep else None
+    run = client.load(choose_run(plans, None, "steer", has_dep))
     if run.state == "aborted":
         return None
     explain_default(client, run.name)

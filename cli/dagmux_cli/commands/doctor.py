@@ -20,7 +20,7 @@ SIGNS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "r
 @click.option("--fix", is_flag=True, help="Take the one-time steps that the checks offer.")
 @click.pass_context
 def doctor_command(ctx: click.Context, as_json: bool, fix: bool) -> None:
-    """Check git, tmux, the configuration, the repository, the machine and each agent.
+    """Check git, tmux, the settings, the machine and each agent.
 
     Calls no model, and changes nothing without --fix. Exits 1 where something needed is missing,
     and 4 where the configuration is invalid.

@@ -14,7 +14,9 @@ from dagmux_cli.options import ChangingCommand, run_option
 @click.option("--squash", is_flag=True, help="Land everything as one commit.")
 @click.option("--pr", is_flag=True, help="Push, and open a pull request through gh; the base stays as it is.")
 @click.option("--per-task", is_flag=True, help="With --pr: one branch and one pull request for each task.")
-@click.option("--message", metavar="TEXT", default="", help="With --squash: the commit's message.")
+@click.option(
+    "--message", metavar="TEXT", default="", help="With --squash, or for a session: the commit's message."
+)
 @click.option("--branch", metavar="NAME", default="", help="With --pr: the name of the pushed branch.")
 @click.option(
     "--force-push",
@@ -44,6 +46,8 @@ def land_command(
 
     This is Gate 2, the only step that touches the base, and it does so by fast-forward. Where the base has
     moved, the run is first replayed on it and gated, as by `sync`. An unfinished run goes on afterwards.
+
+    A session's work is committed, checked and gated first, and the session goes on afterwards.
 
     Exits with 3 where local edits are in the way, where the run conflicts with the base, where a commit
     lacks its --accept-commit, and without a terminal unless --yes is given.

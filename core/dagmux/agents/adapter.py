@@ -22,7 +22,7 @@ class Start(Struct, frozen=True, kw_only=True):
     """One launch of a worker's program."""
 
     prompt: str
-    """One line that points at the brief."""
+    """One line that points at the brief; in a session, the operator's words, which may be none."""
     brief: Path
     worktree: Path
     mailbox: Path
@@ -102,6 +102,7 @@ class Adapter:
         model = start.model or self.config.model
         own = self.arguments(start, model)
         words = (*self.config.wrap, *(self.config.command or [self.name]), *self.config.args)
+        words = tuple(word for word in words if start.prompt or word != "{prompt}")
         argv = (*placeholders.fill(words, partial(_value, start, model)), *own.argv)
         if start.cwd != start.worktree and "/" in argv[0]:
             argv = (str(start.worktree / argv[0]), *argv[1:])  # A relative program is named from the root.

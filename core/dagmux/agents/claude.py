@@ -74,7 +74,7 @@ class Claude(Adapter):
                 *option("--model", model),
                 *option("--permission-mode", self.config.permission_mode),
                 *option("--resume", start.conversation),
-                *("--", start.prompt),  # a list flag among `args` would swallow the prompt
+                *option("--", start.prompt),  # a list flag among `args` would swallow the prompt
             )
         )
 

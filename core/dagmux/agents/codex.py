@@ -47,7 +47,7 @@ class Codex(Adapter):
                 *option("--add-dir", str(start.worktree) if start.cwd != start.worktree else None),
                 *option("--model", model),
                 *option("--ask-for-approval" if mode in APPROVALS else "--sandbox", mode),
-                *("--", start.prompt),
+                *option("--", start.prompt),
             ),
             # In the sandbox an outermost bash takes its input for a network connection, and reads .bashrc.
             {"SHLVL": "2"},

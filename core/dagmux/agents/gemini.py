@@ -51,7 +51,7 @@ class Gemini(Adapter):
             *option("--model", model),
             *option("--approval-mode", self.config.permission_mode),
             # On a resume it would send the prompt before it has loaded the history.
-            *(option("--resume", start.conversation) or ("--prompt-interactive", start.prompt)),
+            *(option("--resume", start.conversation) or _first_prompt(start.prompt)),
         )
         return Command(argv, _inherit_trust(start), follow_up=bool(start.conversation))
 
@@ -117,6 +117,15 @@ def is_trusted(folder: Path, rules: Mapping[str, str]) -> bool:
         if folder.resolve().is_relative_to(covered.resolve()):
             return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
     return False
+
+
+def _first_prompt(prompt: str) -> tuple[str, ...]:
+    """The prompt is joined to its flag, since it may begin with a dash."""
+    return (
+        (f"--prompt-interactive={prompt}",)
+        if prompt.startswith("-")
+        else option("--prompt-interactive", prompt)
+    )
 
 
 def _plant_hooks(folder: Path) -> None:

@@ -37,7 +37,7 @@ class Opencode(Adapter):
             *option("--model", model),
             *(("--auto",) if self.config.permission_mode == "auto" else ()),
             # On a resume it would drop the prompt.
-            *(option("--session", start.conversation) or ("--prompt", start.prompt)),
+            *(option("--session", start.conversation) or option("--prompt", start.prompt)),
         )
         env = {VARIABLE: json.dumps(settings), "DAGMUX_OPENCODE": json.dumps(launch)}
         return Command(argv, env, follow_up=bool(start.conversation))

@@ -21,10 +21,12 @@ class Attachment(NamedTuple):
     """The keys that lead back, such as `C-b d`."""
 
 
-def attachment(run: Run, task: str, env: Mapping[str, str], repo: Repo | None = None) -> Attachment:
+def attachment(
+    run: Run, task: str, env: Mapping[str, str], repo: Repo | None = None, *, to_shell: bool = False
+) -> Attachment:
     """How a terminal with the environment `env` gets to the pane of the task's worker.
 
-    `repo` is needed for a worker on another machine.
+    `repo` is needed for a worker on another machine. With `to_shell`, the newest shell beside it is meant.
     """
     worker = _worker(run, task)
     viewer = viewer_of(repo, run, worker) if repo else None
@@ -55,7 +57,8 @@ def attachment(run: Run, task: str, env: Mapping[str, str], repo: Repo | None = 
         tmux.set_options(pane.session, options)
     verb = "switch-client" if switches else "attach-session"
     # Without -E, tmux would copy this terminal's variables into the session.
-    target = f"{pane.session}:.{pane.id}"
+    shells = tmux.beside(worker.id) if to_shell else []
+    target = f"{pane.session}:.{shells[-1] if shells else pane.id}"
     argv = ["tmux", "-S", server.socket, verb, "-E", "-t", target]
     return Attachment(viewer.terminal_command(argv) if viewer else argv, switches, way_back)
 

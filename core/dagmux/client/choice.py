@@ -33,6 +33,7 @@ def choose_run(
 
     `has_subject` says whether a run has the task or decision that the command names. Where the newest run
     and the newest live one differ, and just one of them has it, that one is meant.
+    A session is meant only by its own name, or where no plan's run is live.
     """
     if name is not None and name not in heads:
         raise Invalid(f"There is no run `{name}`.", nearest(name, heads) or f"Runs: {listing([*heads], 20)}")
@@ -40,6 +41,38 @@ def choose_run(
         return name
     if not heads:
         raise no_run_yet()
+    live = live_runs(heads)
+    if has_subject and len(live) > 1 and len(holders := [*filter(has_subject, live)]) == 1:
+        return holders[0]
+    plans = {name: head for name, head in heads.items() if not head.session}
+    if len(plans) < len(heads) and (session := _choose_session(heads, plans, purpose, has_subject)):
+        return session
+    return _choose_among(plans or heads, purpose, has_subject)
+
+
+def _choose_session(
+    heads: Mapping[str, Head],
+    plans: Mapping[str, Head],
+    purpose: Purpose,
+    has_subject: Callable[[str], bool] | None,
+) -> str | None:
+    """The session that is meant, or None where a plan's run comes first."""
+    # A plan that is complete still waits for `land`, which must never go to a session instead.
+    waiting = [name for name in [*plans][-1:] if plans[name].state == "complete"]
+    active, sessions = [*live_runs(plans), *waiting], [name for name in heads if name not in plans]
+    if has_subject and not any(map(has_subject, active)) and (named := [*filter(has_subject, sessions)]):
+        return named[0]
+    live = [name for name in live_runs(heads) if name not in plans]
+    if not live or live_runs(plans) or (waiting and (has_subject or purpose in ("read", "finish"))):
+        return None
+    if len(live) > 1 and purpose in ("steer", "finish"):
+        raise Refused(f"Several sessions are open: {listing(live, 20)}.", "Name one with `--run NAME`.")
+    return live[-1]
+
+
+def _choose_among(
+    heads: Mapping[str, Head], purpose: Purpose, has_subject: Callable[[str], bool] | None
+) -> str:
     newest, live = [*heads][-1], live_runs(heads)
     if len(live) > 1 and purpose in ("steer", "finish"):
         raise Refused(f"Several runs are live: {listing(live, 20)}.", "Name one with `--run NAME`.")

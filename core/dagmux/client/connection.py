@@ -51,9 +51,14 @@ class Client:
         return self.run(choose_run(self.heads(), name, purpose, has_subject if subject else None))
 
     def current(self) -> str | None:
-        """The run that the cockpit opens on: the newest that is live, else the newest."""
+        """The run that the cockpit opens on: the newest that is live, a plan's before a session."""
         heads = self.heads()
-        return max(reversed(heads), key=lambda name: heads[name].state not in FINISHED, default=None)
+
+        def rank(name: str) -> tuple[bool, bool]:
+            is_live = heads[name].state not in FINISHED
+            return is_live, is_live and not heads[name].session
+
+        return max(reversed(heads), key=rank, default=None)
 
     def load(self, name: str) -> Run:
         """The run as it stands. Whatever has not changed since the last call is the same object."""

@@ -27,6 +27,8 @@ def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: 
         large = large_files.untracked(in_worktree, LARGE_BYTES)
         end = snapshot(in_worktree, unread=large)
         unread = "".join(large_files.as_new_file(in_worktree, path) for path in large)
+    elif at_work and run.is_session and git.resolve(f"refs/heads/{progress.branch}"):
+        end = f"refs/heads/{progress.branch}"
     elif at_work and start and not (progress.branch and git.resolve(f"refs/heads/{progress.branch}")):
         end = refs.last_rescue(git, run.name, worker.id, start) or end or start
     if end and not git.resolve(f"{end}^{{tree}}"):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dagmux.client import sessions
 from dagmux.client.choice import live_runs
 from dagmux.client.engine_link import EngineLink
 from dagmux.client.places import status_of, viewer_of
@@ -63,6 +64,10 @@ class RunHandle:
     def is_default(self) -> bool:
         """Whether every command that names no run means this one."""
         heads = self._reader.heads()
+        if self.name in heads and not heads[self.name].session:
+            heads = {name: head for name, head in heads.items() if not head.session}
+        elif any(head.state == "complete" for head in heads.values()):
+            return False
         return [*heads][-1] == self.name and set(live_runs(heads)) <= {self.name}
 
     def split_preview(self, run: Run, piece: str) -> dict[str, Task]:
@@ -139,6 +144,16 @@ class RunHandle:
 
         return run_trial(self.repo, self.load, self.request, task, command, tell)
 
+    # A session
+
+    def suggested_message(self, run: Run) -> str:
+        """A commit message for the session's next landing, for the operator to edit."""
+        return sessions.suggested_message(self.repo, run)
+
+    def dirty_from_before(self, run: Run) -> list[str]:
+        """The files that were uncommitted before the session began, and that a landing would commit."""
+        return sessions.dirty_from_before(run)
+
     # A worker's files
 
     def started_worker(self, run: Run, task: str) -> Worker:
@@ -189,8 +204,10 @@ class RunHandle:
 
         return Keyboard(run, worker, viewer_of(self.repo, run, worker))
 
-    def attachment(self, run: Run, task: str, env: Mapping[str, str]) -> "Attachment":
+    def attachment(
+        self, run: Run, task: str, env: Mapping[str, str], *, to_shell: bool = False
+    ) -> "Attachment":
         """How a terminal with the environment `env` gets to the pane of the task's worker."""
         from dagmux.client.attach import attachment
 
-        return attachment(run, task, env, self.repo)
+        return attachment(run, task, env, self.repo, to_shell=to_shell)

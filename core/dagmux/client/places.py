@@ -5,6 +5,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from dagmux.client.behind import commits_behind
+from dagmux.client.sessions import as_it_stands
 from dagmux.host import load
 from dagmux.locks.survey import survey
 from dagmux.repo import Repo
@@ -37,6 +38,8 @@ def viewer_of(repo: Repo, run: Run, worker: Worker) -> "Viewer | None":
 def status_of(repo: Repo, run: Run, now: float | None = None) -> Status:
     """The run with the locks and the load of this machine, and the last word of each other that answers."""
     locks, loads = survey(repo.locks), {}
+    if run.is_session:
+        run = as_it_stands(repo, run)
     for place in placement.places_in_use(run) if uses_hosts(run) else ():
         if place == places.LOCAL:
             loads[place] = (round(os.getloadavg()[0], 1), os.cpu_count() or 0)

@@ -20,7 +20,7 @@ from dagmux.config.load import commands, consent_digest, load_config, lowered_se
 from dagmux.config.model import Config
 from dagmux.config.pins import keep_pinned
 from dagmux.errors import DagmuxError, Invalid, Refused
-from dagmux.git.locate import branch_of, branches
+from dagmux.git.locate import branch_of, branches, checkouts
 from dagmux.locks.rules import rules
 from dagmux.plan.model import RESERVED_IDS, Plan, Review, Task
 from dagmux.run.places import LOCAL
@@ -53,45 +53,14 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
 
     Where that run exists, the request continues it, and the reply says what changed.
     """
-    refuse_inside_worker()
-    root = client.repo.root
-    if not shutil.which("tmux"):
-        raise DagmuxError("tmux is not on PATH.", "Install tmux 3.2 or newer; `dagmux doctor` says how.")
-    flags = {key: value for key in ("review", "agent") if (value := getattr(options, key))}
-    layer = Plan(plan.name, plan.source, plan.format, (), config=plan.config)
-    config = load_config(root, layer, flags)
-    plan = with_past_durations(client.repo, plan)
-    tasks = plan.tasks
-    ids = [task.id for task in tasks]
+    root, tasks = client.repo.root, with_past_durations(client.repo, plan).tasks
+    plan, ids = replace(plan, tasks=tasks), [task.id for task in tasks]
     for id in options.only or ():
         if id not in ids and not any(task.group == id for task in tasks):
             raise Invalid(f"--only: {plan.source} has no task `{id}`.", nearest(id, ids))
-
     name = _run_name(client, plan, options.name)
-    earlier = client.setups().get(name)
-    chosen = tuple(dict.fromkeys(options.hosts)) or (earlier.hosts if earlier else ())
-    config = _with_agents(config, tasks, chosen)
-    setup = Setup(
-        name=name,
-        source=plan.source,
-        root=earlier.root if earlier and Path(earlier.root).is_dir() else str(root),
-        base=earlier.base if earlier else branch_of(root, plan.base, plan.source),
-        socket=earlier.socket if earlier else socket_path(config.tmux.socket, os.environ),
-        session=earlier.session if earlier else _tmux_session_name(client, name),
-        trees=str(client.repo.run(name).trees),
-        subfolder=earlier.subfolder if earlier else subfolder_here(root),
-        format=plan.format,
-        goal=plan.goal,
-        protected=plan.protected,
-        planned=tuple(ids),
-        plan_config=plan.config,
-        flags=flags,
-        defaults=plan.defaults,
-        hosts=chosen,
-        host_folder=(earlier and earlier.host_folder) or hosts.host_folder(client.repo),
-    )
-    setup = _with_config(setup, config)
-    hosts.check(setup, tasks)
+    earlier, setup = client.setups().get(name), setup_for(client, plan, options, name)
+    config = setup.config
     if earlier and not options.yes:
         hosts.require_consent(client, setup)
         setup = _with_consent(client, setup, earlier)
@@ -112,8 +81,44 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
     setup = replace(setup, findings=found, slots_reason=proposal.reason)
     slots = options.slots or (None if earlier else plan.slots or proposal.slots)
     if options.hosts and not options.slots:
-        slots = hosts.total_slots(config, chosen, plan.slots or proposal.slots)
+        slots = hosts.total_slots(config, setup.hosts, plan.slots or proposal.slots)
     return Start(setup, tasks, slots, options.only, options.wave, options.yes)
+
+
+def setup_for(client: Client, plan: Plan, options: Options, name: str) -> Setup:
+    """The settings of the run `name`, once tmux, its agents and its hosts have been found."""
+    refuse_inside_worker()
+    root = client.repo.root
+    if not shutil.which("tmux"):
+        raise DagmuxError("tmux is not on PATH.", "Install tmux 3.2 or newer; `dagmux doctor` says how.")
+    flags = {key: value for key in ("review", "agent") if (value := getattr(options, key))}
+    layer = Plan(plan.name, plan.source, plan.format, (), config=plan.config)
+    config = load_config(root, layer, flags)
+    tasks, earlier = plan.tasks, client.setups().get(name)
+    chosen = tuple(dict.fromkeys(options.hosts)) or (earlier.hosts if earlier else ())
+    config = _with_agents(config, tasks, chosen)
+    setup = Setup(
+        name=name,
+        source=plan.source,
+        root=earlier.root if earlier and Path(earlier.root).is_dir() else str(root),
+        base=earlier.base if earlier else branch_of(root, plan.base, plan.source),
+        socket=earlier.socket if earlier else socket_path(config.tmux.socket, os.environ),
+        session=earlier.session if earlier else _tmux_session_name(client, name),
+        trees=str(client.repo.run(name).trees),
+        subfolder=earlier.subfolder if earlier else subfolder_here(root),
+        format=plan.format,
+        goal=plan.goal,
+        protected=plan.protected,
+        planned=tuple(task.id for task in tasks),
+        plan_config=plan.config,
+        flags=flags,
+        defaults=plan.defaults,
+        hosts=chosen,
+        host_folder=(earlier and earlier.host_folder) or hosts.host_folder(client.repo),
+    )
+    setup = _with_config(setup, config)
+    hosts.check(setup, tasks)
+    return setup
 
 
 def prepare_resume(client: Client, run: Run, *, yes: bool = False) -> Resume:
@@ -121,7 +126,9 @@ def prepare_resume(client: Client, run: Run, *, yes: bool = False) -> Resume:
     setup = run.setup
     layer = Plan(setup.name, setup.source, setup.format, (), config=setup.plan_config)
     config = load_config(Path(setup.root), layer, setup.flags)
-    unfinished = [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
+    unfinished = [t for t in run.tasks.values() if run.is_session or run.progress[t.id].state == "pending"]
+    if (session := run.head.session) and session.closed and not session.worktree and not run.workers:
+        _require_branch_at_rest(client, run)
     setup = _with_config(setup, _with_agents(config, unfinished, setup.hosts))
     return Resume(setup if yes else _with_consent(client, setup, run.setup))
 
@@ -147,6 +154,13 @@ def task_id_for(prompt: str, run: Run | None) -> str:
     words = "".join(c if c.isalnum() else " " for c in prompt.lower()).split()
     taken = [*run.tasks, *run.proposals] if run else []
     return _unused("-".join(words[:3])[:24] or "task", {*taken, *RESERVED_IDS}.__contains__)
+
+
+def _require_branch_at_rest(client: Client, run: Run) -> None:
+    branch = run.progress[run.name].branch or ""
+    if folder := checkouts(client.repo.root).get(branch):
+        hint = "Switch to another branch there, then resume the session."
+        raise Refused(f"The branch {branch} of `{run.name}` is checked out in {folder}.", hint)
 
 
 def _with_config(setup: Setup, config: Config) -> Setup:
@@ -185,6 +199,8 @@ def _run_name(client: Client, plan: Plan, wanted: str | None) -> str:
     own_live = [name for name in own if name in live]
     if wanted is None:
         return (own_live or own)[-1] if own else _free_name(client, plan.name)
+    if wanted in heads and heads[wanted].session:
+        raise Refused(f"The name `{wanted}` belongs to a session.", "Give --run another.")
     if wanted in live and wanted not in own:
         raise Refused(f"The name `{wanted}` belongs to the live run of another plan.", "Give --run another.")
     name = _free_name(client, wanted, reusable=own)
@@ -198,9 +214,24 @@ def _run_name(client: Client, plan: Plan, wanted: str | None) -> str:
 
 def has_consent(client: Client, setup: Setup) -> bool:
     """Whether the operator has agreed to the repository's commands and supervision as they now are."""
+    return has_agreed_to_commands(client, setup) and not hosts.unused(client, setup)
+
+
+def has_agreed_to_commands(client: Client, setup: Setup) -> bool:
+    if not setup.consent:
+        return True
     heads = client.heads()
     given = (other.consent for name, other in client.setups().items() if heads[name].started)
-    return (not setup.consent or setup.consent in given) and not hosts.unused(client, setup)
+    return setup.consent in given
+
+
+def describe_commands(setup: Setup) -> str:
+    """Return all that needs consent, each on an indented line of its own."""
+    root = Path(setup.root)
+    found = dict.fromkeys([*commands(setup.config), *commands(repository_config(root))])
+    lines = [f"{label}: {command}" for label, command in found if command.strip()]
+    lines += [f"lowers supervision: {setting}" for setting in lowered_settings(root)]
+    return "".join(f"\n  {line}" for line in lines)
 
 
 def _with_consent(client: Client, setup: Setup, earlier: Setup) -> Setup:
@@ -211,13 +242,9 @@ def _with_consent(client: Client, setup: Setup, earlier: Setup) -> Setup:
         return replace(
             setup, consent=earlier.consent
         )  # Nothing changes for this run, and no other is agreed to.
-    root = Path(setup.root)
-    found = dict.fromkeys([*commands(setup.config), *commands(repository_config(root))])
-    lines = [f"{label}: {command}" for label, command in found if command.strip()]
-    lines += [f"lowers supervision: {setting}" for setting in lowered_settings(root)]
     raise Refused(
         "The commands or the supervision in dagmux.toml have changed since you agreed to them. They would be:"
-        + "".join(f"\n  {line}" for line in lines),
+        + describe_commands(setup),
         "Pass --yes to agree.",
     )
 

@@ -85,7 +85,7 @@ HARMLESS = frozenset({
     "merge.shared", "merge.order", "merge.structural", "merge.batch", "merge.history",
     "merge.before_review",
     "worktree.copy", "worktree.link", "worktree.keep", "worktree.snapshot_seconds", "worktree.setup_inputs",
-    "worktree.subfolder", "worktree.snapshot_megabytes",
+    "worktree.include", "worktree.subfolder", "worktree.snapshot_megabytes",
     "agents.interactive", "agents.model", "agents.max_slots", "agents.fallback", "agents.limit_tries",
     "agents.limit_minutes",
     "alerts.bell", "alerts.desktop", "memory.brief_bytes", "tmux.socket", "ui.theme", "ui.ascii",

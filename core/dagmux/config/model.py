@@ -54,6 +54,8 @@ class WorktreeConfig(Section, frozen=True):
     caches: tuple[str, ...] = ()
     setup_inputs: tuple[str, ...] = ()
     subfolder: bool = True
+    include: bool = True
+    """Whether the files that `.worktreeinclude` names are copied."""
 
 
 class EscalateConfig(Section, frozen=True):

@@ -100,4 +100,5 @@ class Hosts:
 
 def _site(repo: Repo, run: Run) -> Site:
     setup = run.setup
-    return Site(repo, run.name, Path(setup.root), setup.socket, setup.session, repo.engine_lock)
+    own = Path(run.head.session.worktree) if run.head.session and run.head.session.worktree else None
+    return Site(repo, run.name, Path(setup.root), setup.socket, setup.session, repo.engine_lock, own)

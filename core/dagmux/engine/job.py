@@ -103,6 +103,7 @@ def worker_spec(run: Run, worker: Worker, job: str = "") -> WorkerSpec:
         base=progress.base,
         commit=progress.commit,
         subfolder=run.agents_folder,
+        is_session=run.is_session,
         merged=tuple(p.commit for p in served if p.commit and p.worker == worker.id and p.state == "merged"),
     )
 

@@ -11,9 +11,9 @@ from weakref import WeakSet
 import msgspec
 
 from dagmux.engine.hosts import Hosts
-from dagmux.engine.integrate import batch, branch, landing, sync
+from dagmux.engine.integrate import batch, branch, landing, session_landing, sync
 from dagmux.engine.job import RunJob, WorkerJob, worker_spec
-from dagmux.engine.jobs import checks, cleanup, early_worktrees, memory, trials, workers
+from dagmux.engine.jobs import checks, cleanup, early_worktrees, memory, sessions, trials, workers
 from dagmux.engine.monitors import disk
 from dagmux.engine.results import files
 from dagmux.errors import DagmuxError, remedy
@@ -35,6 +35,7 @@ WORKER_JOBS: dict[type[jobs.Work], Callable[[WorkerJob, Any], jobs.Outcome]] = {
     jobs.Deliver: workers.deliver,
     jobs.Drop: workers.drop,
     jobs.Halt: workers.halt,
+    jobs.OpenShell: workers.open_shell,
     jobs.Check: checks.check,
     jobs.CatchUp: checks.catch_up,
     jobs.Retire: cleanup.retire,
@@ -56,6 +57,10 @@ RUN_JOBS: dict[type[jobs.Work], Callable[[RunJob, Any], jobs.Outcome]] = {
     jobs.Sync: sync.sync,
     jobs.Revert: landing.revert,
     jobs.Land: landing.land,
+    jobs.FindTarget: session_landing.find_target,
+    jobs.LandSession: session_landing.land,
+    jobs.RenameBranch: sessions.rename_branch,
+    jobs.OpenPlan: sessions.open_plan,
     jobs.ReadLines: files.read_lines,
     jobs.Remember: memory.remember,
 }

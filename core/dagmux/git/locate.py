@@ -47,6 +47,31 @@ def branch_of(root: Path, wanted: str | None, source: str) -> str:
     return wanted or next(name for name, current in known.items() if current)
 
 
+def commit_of(root: Path, ref: str) -> str | None:
+    lines, _ = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    return lines[0] if lines else None
+
+
+def commits_of(root: Path, pattern: str) -> list[str]:
+    """Return the commit of each ref that matches the pattern."""
+    return _git(root, "for-each-ref", "--format=%(objectname)", pattern)[0]
+
+
+def is_branch_name(root: Path, name: str) -> bool:
+    return "@{" not in name and _git(root, "check-ref-format", "--branch", name)[0] == [name]
+
+
+def checkouts(root: Path) -> dict[str, Path]:
+    """Return the folder of each branch that is checked out, the repository's own checkout first."""
+    found, folder = {}, root
+    for line in _git(root, "worktree", "list", "--porcelain", "-z", end="\0")[0]:
+        if line.startswith("worktree "):
+            folder = Path(line.removeprefix("worktree "))
+        elif line.startswith("branch refs/heads/"):
+            found[line.removeprefix("branch refs/heads/")] = folder
+    return found
+
+
 def uncommitted(root: Path) -> list[str]:
     """The paths at which a checkout differs from its last commit."""
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal")

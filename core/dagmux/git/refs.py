@@ -3,6 +3,8 @@
 from dagmux.base.text import slug
 from dagmux.git.command import Git
 
+UNCOMMITTED = "Uncommitted work of"
+
 
 def task_branches(run: str) -> str:
     return f"refs/heads/dagmux/{slug(run)}/task/"
@@ -14,6 +16,20 @@ def snapshots(run: str) -> str:
 
 def rescued(run: str) -> str:
     return f"refs/dagmux/rescue/{slug(run)}/"
+
+
+def session_target(run: str) -> str:
+    """This ref holds the commit on which a session's work would land."""
+    return f"refs/dagmux/sessions/{slug(run)}/target"
+
+
+def fetched(run: str) -> str:
+    return f"refs/dagmux/sessions/{slug(run)}/fetched"
+
+
+def uncommitted_subject(worker: str) -> str:
+    """The subject of a commit that only keeps a worker's files, as opposed to one that it made."""
+    return f"{UNCOMMITTED} {worker}"
 
 
 def of_workers(run: str) -> tuple[str, ...]:

@@ -85,6 +85,9 @@ class WorkerSpec(JobSpec, frozen=True, kw_only=True):
     """An agent starts in this folder of its worktree."""
     is_early: bool = False
     """The task has not started, so its worktree cannot hold work."""
+    is_session: bool = False
+    start: str | None = None
+    """For `prepare` in a session: the commit of its branch, which may have existed before."""
 
 
 class Prepared(Struct, frozen=True):
@@ -109,6 +112,8 @@ class Program(Struct, frozen=True):
     command: str
     """The shell command of a task that has no agent."""
     model: str | None
+    prompt: str | None = None
+    """A session's first words as they were typed. None points the agent at its brief."""
 
 
 class Launched(Struct, frozen=True):
@@ -177,6 +182,9 @@ class Watched(Struct, frozen=True, kw_only=True):
     task_since: float
     """When its task entered its present state."""
     has_mail: bool
+    is_session: bool = False
+    has_prompt: bool = True
+    """Whether the agent starts with something to do."""
 
 
 class Incoming(Struct, frozen=True):

@@ -97,6 +97,9 @@ class Host(Protocol):
     def last_output(self, worker: WorkerSpec) -> str:
         """The end of what the worker's program printed."""
 
+    def open_shell(self, worker: WorkerSpec) -> None:
+        """Open a shell in a pane beside the worker's, with its folder and variables, and select that."""
+
     def halt(self, worker: WorkerSpec) -> None:
         """End the worker's program, and keep its worktree and window."""
 
@@ -130,6 +133,9 @@ class Host(Protocol):
 
     def catch_up(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> CaughtUp:
         """Commit as `commit` does, then start the merge of the integration branch into the worktree."""
+
+    def rename_branch(self, worker: WorkerSpec, name: str) -> None:
+        """Give the worktree's branch this name, unless the worktree is on a branch of that name already."""
 
     def drop_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> str:
         """Make these paths as they are in the task's base. Returns the ref under which the work was saved."""

@@ -14,6 +14,7 @@ from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
 from dagmux.run.jobs import Halt, Retire
 from dagmux.run.kinds import RunState
 from dagmux.run.places import Absence
+from dagmux.run.session import Session
 from dagmux.run.stacks import Approval, Rework, Stack
 from dagmux.run.state import EarlyWorktree, Premerge, Question, Usage
 
@@ -79,6 +80,7 @@ class HeadChanges(TypedDict, total=False):
     unclosed: tuple[str, ...]
     cleaned: bool
     ahead: int | None
+    session: Session | None
 
 
 class ProgressChanges(TypedDict, total=False):

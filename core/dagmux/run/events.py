@@ -24,6 +24,8 @@ class Facts(Struct, frozen=True):
     findings: tuple[CheckResult, ...] = ()
     flags: tuple[str, ...] = ()
     """For `worker check`: the checks of the diff on the worktree as it stands, and their warnings."""
+    lost_launch: int | None = None
+    """For a request that needs a session's agent: the launch that has turned out to be gone."""
 
 
 class Asked(Struct, frozen=True):

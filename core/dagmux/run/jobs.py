@@ -189,6 +189,35 @@ class Publish(Work, frozen=True):
     origin: Merge | Sync | Revert | Land
 
 
+class FindTarget(Work, frozen=True):
+    """Find the commit on which a session's work would land now."""
+
+    then_merge: bool = False
+    """That commit is then merged into the session's worktree, and nothing lands."""
+
+
+class LandSession(Work, frozen=True):
+    """Build and gate a session's landing. Only with `publish` does the base move, or a push happen."""
+
+    publish: bool = False
+
+
+class RenameBranch(Work, frozen=True):
+    branch: str
+
+
+class OpenPlan(Work, frozen=True):
+    """Propose the plan that a session has handed in, as a run of its own."""
+
+    text: str
+    file: str
+    report: str
+
+
+class OpenShell(Work, frozen=True):
+    """Open a shell in a pane beside the worker's."""
+
+
 class ReadLines(Work, frozen=True):
     task: str
 
@@ -235,6 +264,11 @@ AnyWork = (
     | Revert
     | Land
     | Publish
+    | FindTarget
+    | LandSession
+    | RenameBranch
+    | OpenPlan
+    | OpenShell
     | ReadLines
     | Remember
     | Clean
@@ -419,6 +453,23 @@ class Landed(Outcome, frozen=True):
     pushed: dict[str, str] = {}
     accepted: tuple[str, ...] = ()
     """The commits that dagmux did not publish, and that have now landed."""
+
+
+class TargetFound(Outcome, frozen=True):
+    commit: str = ""
+    base: str | None = None
+    """A new base for the session's diff, where the commits beneath it conflict with `commit`."""
+    earlier: tuple[str, ...] = ()
+
+
+class SessionLanded(Outcome, frozen=True):
+    target: str = ""
+    result: MergeResult | None = None
+    """None where there is nothing to land."""
+    hint: str = ""
+    gate_runs: tuple[GateRun, ...] = ()
+    pull_requests: tuple[str, ...] = ()
+    pushed: dict[str, str] = {}
 
 
 class Cleaned(Outcome, frozen=True):

@@ -2,10 +2,14 @@
 
 from typing import Literal
 
-RunState = Literal["proposed", "running", "paused", "waiting", "deadlocked", "complete", "landed", "aborted"]
 DecisionKind = Literal[
     "start", "plan", "review", "question", "split", "attention", "failure", "orphaned", "land"
 ]
+RunState = Literal[
+    "proposed", "running", "paused", "waiting", "deadlocked", "complete", "landed", "aborted",
+    "stopped", "closed",
+]  # fmt: skip
+"""Only a session is ever stopped or closed."""
 SplitMode = Literal["parallel", "sequential"]
 MessageKind = Literal["rework", "assignment", "message", "answer", "plan", "split", "permission", "notice"]
 LockPhase = Literal["waiting", "holding", "released", "killed", "deadlock"]

@@ -110,6 +110,13 @@ class Said(_Event, frozen=True, tag="said"):
         return f"said: {text}"
 
 
+class TurnEnded(_Event, frozen=True, tag="turn"):
+    """A session's agent has ended its turn."""
+
+    def describe(self, text: str) -> str:
+        return f"your turn: {text}" if text else "your turn"
+
+
 class ChecksEnded(_Event, frozen=True, tag="check"):
     passed: bool
 
@@ -221,6 +228,7 @@ LogEvent = (
     | MessageSent
     | MessageDelivered
     | Said
+    | TurnEnded
     | ChecksEnded
     | SentBack
     | StartedAhead

@@ -25,6 +25,8 @@ class Blocked(Report, frozen=True):
 
 class Plan(Report, frozen=True):
     text: str
+    file: str = ""
+    """The name of the file that held it, which tells its format."""
 
 
 class Ask(Report, frozen=True):

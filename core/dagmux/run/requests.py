@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from dagmux.plan.model import Task
+from dagmux.run.session import Session
 from dagmux.run.state import Setup
 
 
@@ -22,6 +23,8 @@ class Start(Request, frozen=True):
     yes: bool = False
     ahead: int | None = None
     """None keeps the choice of a run that exists, or else leaves it to the setting."""
+    session: Session | None = None
+    """Makes the new run a session. `client.new_session` builds such a request."""
 
 
 class Approve(Request, frozen=True):
@@ -140,13 +143,17 @@ class Land(Request, frozen=True):
     per_task: bool = False
     """With `pr`: one branch and one pull request for each task."""
     message: str = ""
-    """With `squash`: the commit's message."""
+    """With `squash`, or for a session: the commit's message."""
     branch: str = ""
     """With `pr`: the name of the pushed branch."""
     accept_commits: tuple[str, ...] = ()
     """The commits that dagmux did not publish, and to which the operator agrees."""
     force_push: bool = False
     """With `pr`: replay a branch that was pushed before, and push it with a lease."""
+    review: bool = False
+    """For a session: stop after the checks and the gates, at a `review` decision whose approval lands."""
+    accept_dirty: bool = False
+    """For a session: commit the files that were uncommitted before it began, too."""
 
 
 class Sync(Request, frozen=True):
@@ -156,6 +163,23 @@ class Sync(Request, frozen=True):
     """As `replay`, and then move the pushed branches to the replayed commits."""
     drop_commits: tuple[str, ...] = ()
     """Commits that dagmux did not publish, and which are to be taken out."""
+
+
+class Close(Request, frozen=True):
+    """End a session's agent, and remove the worktree that dagmux made. `Resume` brings both back."""
+
+
+class Rename(Request, frozen=True):
+    """Change a session's title or branch. None leaves one as it is."""
+
+    title: str | None = None
+    branch: str | None = None
+
+
+class Shell(Request, frozen=True):
+    """Open a shell in a pane beside the task's worker."""
+
+    task: str
 
 
 class Withdraw(Request, frozen=True):
@@ -191,6 +215,9 @@ AnyRequest = (
     | Abort
     | Land
     | Sync
+    | Close
+    | Rename
+    | Shell
     | Withdraw
     | Clean
 )

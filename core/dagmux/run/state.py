@@ -24,9 +24,10 @@ from dagmux.run.kinds import DecisionKind as DecisionKind
 from dagmux.run.kinds import MessageKind
 from dagmux.run.kinds import RunState as RunState
 from dagmux.run.kinds import SplitMode as SplitMode
+from dagmux.run.session import Session
 from dagmux.run.stacks import Approval, Rework, Stack
 
-FINISHED: frozenset[RunState] = frozenset({"complete", "landed", "aborted"})
+FINISHED: frozenset[RunState] = frozenset({"complete", "landed", "aborted", "closed"})
 """The states in which a run needs no engine."""
 
 
@@ -392,6 +393,8 @@ class Head(Record, frozen=True):
     """`clean` was asked for, so those places are to keep nothing of the repository."""
     ahead: int | None = None
     """The operator's choice for this run, which takes the place of the setting `ahead`."""
+    session: Session | None = None
+    """Makes the run a session: one open-ended task, which has the run's name."""
 
 
 class Run(Record, frozen=True):
@@ -432,6 +435,10 @@ class Run(Record, frozen=True):
     @property
     def session(self) -> str:
         return self.setup.session
+
+    @property
+    def is_session(self) -> bool:
+        return self.head.session is not None
 
     @property
     def integration(self) -> str:

@@ -27,6 +27,7 @@ from dagmux.run.handlers import (
     operator_commands,
     reports,
     rulings,
+    session_events,
     trials,
 )
 from dagmux.run.query import availability, gating, quotas
@@ -39,6 +40,7 @@ from dagmux.run.rules import (
     hosts,
     merge_queue,
     premerge,
+    sessions,
     splits,
     supervision,
 )
@@ -84,6 +86,17 @@ def set_aside(run: Run, error_text: str, now: float) -> Draft:
 
 
 def _settle(draft: Draft) -> None:
+    if draft.run.is_session:
+        sessions.settle(draft)
+    else:
+        _move_plan_on(draft)
+    if draft.changed:
+        decisions.refresh_tasks(draft)
+        _set_state(draft)
+        decisions.refresh_gates(draft)
+
+
+def _move_plan_on(draft: Draft) -> None:
     if draft.needs_dispatch:
         splits.refuse_taken_ids(draft)
         dispatch(draft)
@@ -92,10 +105,6 @@ def _settle(draft: Draft) -> None:
     base_conflicts.start_next(draft)
     merge_queue.start_next(draft)
     premerge.start_next(draft)
-    if draft.changed:
-        decisions.refresh_tasks(draft)
-        _set_state(draft)
-        decisions.refresh_gates(draft)
 
 
 def _apply_after_fault(draft: Draft, event: events.Event) -> None:
@@ -117,6 +126,8 @@ def _apply_after_fault(draft: Draft, event: events.Event) -> None:
 
 
 def _apply(draft: Draft, event: events.Event) -> None:
+    if draft.run.is_session and session_events.handle(draft, event):
+        return
     match event:
         case events.Asked():
             if (text := _asked(draft, event)) is not None:
@@ -170,6 +181,8 @@ def _asked(draft: Draft, event: events.Asked) -> str | None:
             return operator_commands.skip(draft, request)
         case requests.Stop(task):
             return operator_commands.stop(draft, event.id, task)
+        case requests.Shell(task):
+            draft.add_job(lanes.WorkerLane(draft.run.progress[task].worker or ""), jobs.OpenShell(), event.id)
         case requests.Slots(count):
             return operator_commands.set_slots(draft, count)
         case requests.Pause():
@@ -220,6 +233,8 @@ def _state(draft: Draft) -> tuple[RunState, str]:
         return "aborted", ""
     if head.started is None:
         return "proposed", ""
+    if run.is_session:
+        return sessions.state(draft), ""
     holders = run.slot_holders()
     if not holders and not run.proposals and all(p.state in FINISHED_STATES for p in run.progress.values()):
         if run.jobs and head.state not in FINISHED:

@@ -6,6 +6,7 @@ counts only together with those options.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -128,6 +129,24 @@ class Session:
             ["respawn-pane", "-k", "-t", pane, "-c", literal(str(folder)), *command],
             ["pipe-pane", "-t", pane, literal(pane_log.command(log)).replace("%", "%%")],
         )
+
+    def open_beside(self, pane: str, worker: str, command: Sequence[str], folder: Path) -> None:
+        """Split the worker's pane, and run `command` in the new half, which is selected."""
+        _, beside = self.server.create(
+            ("split-window", "-h", "-t", pane, "-c", literal(str(folder))), command
+        )
+        self.server.change(["set-option", "-p", "-t", beside, "@dagmux_beside", f"{self.mark}/{worker}"])
+
+    def beside(self, worker: str) -> list[str]:
+        """The ids of the panes that `open_beside` has made for the worker, oldest first."""
+        rows, _ = self.server.run(["list-panes", "-a", "-F", "#{pane_id} #{@dagmux_beside}"])
+        own = {id for id, _, mark in (row.partition(" ") for row in rows) if mark == f"{self.mark}/{worker}"}
+        return sorted(own, key=lambda id: int(id[1:]))
+
+    def close_beside(self, worker: str) -> None:
+        for pane in self.beside(worker):
+            with suppress(TmuxError):
+                self.server.cmd("kill-pane", "-t", pane)
 
     def capture_own(self, pane: str, worker: str, history: int) -> list[str]:
         """The pane's last lines, with wrapped ones joined; none if it is no longer the worker's."""

@@ -13,8 +13,9 @@ Commands:
   check                             Run your task's checks and the gates here. Exits 0 or 3, and costs no
                                     rework round.
   blocked -m WHY                    You cannot go on.
-  plan [--local] FILE [--wait]      Hand in the plan of a plan_first task. With --local, FILE must be in
-                                    your worktree or mailbox, and an agent needs no permission.
+  plan [--local] FILE [--wait]      Hand in the plan of a plan_first task; in a session, a plan of tasks
+                                    for a new run. With --local, FILE must be in your worktree or
+                                    mailbox, and an agent needs no permission.
   ask TEXT [--wait]                 Ask the operator a question.
   split --id ID --prompt TEXT --files GLOB... [--outputs NAME...] [--handover] [--wait]
                                     Propose a piece. --handover gives it those of your files and

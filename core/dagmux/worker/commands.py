@@ -98,7 +98,7 @@ def _fields(command: str, given: "dict[str, list[str]]") -> "dict[str, Any]":
         case "plan":
             try:
                 with open(given["FILE"][0], encoding="utf-8-sig") as file:
-                    return {"text": file.read(mail.MAX_REQUEST_BYTES + 1)}
+                    return {"text": file.read(mail.MAX_REQUEST_BYTES + 1), "file": text("FILE")}
             except (OSError, UnicodeError) as error:
                 raise Mistake(f"{text('FILE')} cannot be read as UTF-8 text: {error}", 4) from None
         case "split":

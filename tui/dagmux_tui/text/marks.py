@@ -60,6 +60,8 @@ RUNS: dict[RunState, Mark] = {
     "complete": STATES["merged"],
     "landed": Mark("⇣", "merged"),
     "aborted": STATES["skipped"],
+    "stopped": Mark("‖", "muted"),
+    "closed": STATES["skipped"],
 }
 LEGEND: list[tuple[Mark, str]] = [
     *((mark, state.replace("_", " ")) for state, mark in STATES.items()),

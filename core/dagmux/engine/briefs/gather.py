@@ -14,6 +14,8 @@ from dagmux.host.model import RESULT, Brief
 def brief(job: WorkerJob) -> Brief:
     """The worker's brief. The inputs that it names are put on the host first."""
     run, task = job.run, job.task
+    if run.is_session:
+        return Brief(task.prompt)
     inputs = files.hand_over(job)
     if job.worker.checker:
         return Brief(text.for_checker(run, task.id, inputs))

@@ -13,7 +13,7 @@ from dagmux.errors import DagmuxError, Refused
 from dagmux.git.trees import differences
 from dagmux.host.model import NoAnswer
 from dagmux.repo import Repo
-from dagmux.run import reports
+from dagmux.run import jobs, reports, requests
 from dagmux.run.events import Facts
 from dagmux.run.evidence import CheckResult
 from dagmux.run.query import commit_messages
@@ -34,6 +34,15 @@ def for_approval(
         if worker and worker in run.workers:
             return partial(_before_approval, _job(repo, run, hosts, worker), message)
     return None
+
+
+def for_session(repo: Repo, run: Run, hosts: RunHosts, request: requests.AnyRequest) -> Lookup | None:
+    """After a reboot, a request can come before the engine has noticed that the session's agent is gone."""
+    worker = run.current_worker(run.name) if run.is_session else None
+    if not (worker and worker.alive and isinstance(request, requests.Resume | requests.Send | requests.Land)):
+        return None
+    is_starting = any(isinstance(job.work, jobs.Launch) for job in run.jobs.values())
+    return None if is_starting else partial(_lost_launch, _job(repo, run, hosts, worker.id))
 
 
 def for_report(
@@ -102,6 +111,12 @@ def _has_moved(job: WorkerJob) -> bool:
     with suppress(DagmuxError, NoAnswer):
         return job.host.content(job.spec) != job.progress.checked
     return False
+
+
+def _lost_launch(job: WorkerJob) -> Facts:
+    worker = job.worker
+    is_gone = job.host.liveness({worker.id: worker.launch}).get(worker.id) == "gone"
+    return Facts(lost_launch=worker.launch if is_gone else None)
 
 
 def _last_output(job: WorkerJob) -> Facts:

@@ -84,6 +84,9 @@ class Requests:
                 bound = replace(envelope, request=replace(request, rev=decision.rev))
                 self._calls.off_loop(lookup, partial(self._looked_up, file.id, bound))
                 return None
+        if run and (lookup := lookups.for_session(self._repo, run, self._hosts[run.name], request)):
+            self._calls.off_loop(lookup, partial(self._looked_up, file.id, envelope))
+            return None
         return self._step(file.id, envelope, Facts())
 
     def _looked_up(self, id: str, envelope: Envelope, facts: Future[Facts]) -> None:
@@ -105,7 +108,7 @@ class Requests:
         # A finished run has given up its environment, and needs one again if it is given more to do.
         paths = self._repo.run(run.name)
         wants_env = isinstance(request, requests.Start | requests.Resume) or not paths.env.exists()
-        is_over = draft.run.state in ("landed", "aborted") and not draft.run.head.untidy
+        is_over = draft.run.state in ("landed", "aborted", "closed") and not draft.run.head.untidy
         if envelope.env is not None and draft.changed and wants_env and not is_over:
             paths.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             atomic.write(str(paths.env), envelope.env)

@@ -9,6 +9,7 @@ from dagmux.engine.integrate import messages, task_base
 from dagmux.engine.job import WorkerJob
 from dagmux.engine.jobs import diff_checks
 from dagmux.engine.results import files
+from dagmux.errors import Invalid, Refused
 from dagmux.git.command import GitError
 from dagmux.git.hooks import CommitRefused
 from dagmux.host.model import Committed
@@ -45,6 +46,8 @@ def _check_change(job: WorkerJob) -> jobs.Checked:
     try:
         base, committed = _commit(job)
     except GitError as error:
+        if job.run.is_session:
+            return jobs.Checked(checks=(CheckResult("commit", False, tail(str(error), 7000)),))
         remedy = (
             f"The commit was refused. {_new_message_hint(job)}\n" if isinstance(error, CommitRefused) else ""
         )
@@ -75,6 +78,13 @@ def _commit(job: WorkerJob) -> tuple[str, Committed]:
     With linear history the hooks judge the commit that will land: the whole change, under its own message.
     """
     run, task, progress = job.run, job.task, job.progress
+    landing = run.head.session and run.head.session.landing
+    if landing:
+        _require_good_message(job)
+    if landing and landing.pr:  # The branch is pushed as it is, so its commits are the ones to judge.
+        message = commit_messages.wanted(run, task.id)
+        committed = job.host.commit(job.spec, message, progress.conflicted, "always")
+        return task_base.find(job, committed.commit), replace(committed, message="")
     if not _is_linear(job):
         committed = job.host.commit(job.spec, _own_message(job), progress.conflicted, "always")
         return _base(job, committed), committed
@@ -87,6 +97,14 @@ def _commit(job: WorkerJob) -> tuple[str, Committed]:
     if not committed.is_accepted:
         committed = job.host.commit_as_one(replace(job.spec, base=base), message)
     return base, committed
+
+
+def _require_good_message(job: WorkerJob) -> None:
+    """A session's message is the operator's, so a refusal goes to them and not to the agent."""
+    try:
+        job.host.accepted_message(job.spec, commit_messages.wanted(job.run, job.task.id))
+    except Refused as refusal:
+        raise Invalid(refusal.message, "Land again with another message (--message TEXT).") from None
 
 
 def _base(job: WorkerJob, committed: Committed) -> str:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dagmux.base.text import listing, size_text
 from dagmux.engine.integrate import branch, run_commits
 from dagmux.engine.job import RunJob, WorkerJob, worker_spec
-from dagmux.engine.jobs import branches
+from dagmux.engine.jobs import branches, sessions
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git import stale
 from dagmux.host.model import NoAnswer
@@ -19,7 +19,8 @@ def retire(job: WorkerJob, work: jobs.Retire) -> jobs.Outcome:
     has_merged, aborted = job.progress.state == "merged", job.run.head.aborted
     try:
         _require_answer(job, job.worker.place)
-        note = job.host.retire(job.spec, remove=work.remove, has_merged=has_merged, aborted=aborted)
+        spec = sessions.keep_work(job) if job.run.is_session and work.remove else job.spec
+        note = job.host.retire(spec, remove=work.remove, has_merged=has_merged, aborted=aborted)
     finally:
         job.hosts.release_locks(job.worker.place, job.worker.id)
     if places.is_granted(job.worker.place):
@@ -99,7 +100,7 @@ def tidy(job: RunJob, work: jobs.Work) -> jobs.Tidied:
         unclosed = tuple(place for place, problem in zip(used, problems, strict=True) if problem is None)
     finally:
         # ssh and kubectl need the operator's environment for as long as a place is left.
-        if (head.aborted or head.landed == head.tip) and not unclosed:
+        if (head.aborted or head.session or head.landed == head.tip) and not unclosed:
             _forget_environment(job)
     return jobs.Tidied(" ".join(filter(None, problems)), unclosed, foreign=foreign)
 

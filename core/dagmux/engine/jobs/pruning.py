@@ -17,6 +17,8 @@ KEPT = ("ignored",)
 def remove_remains(job: RunJob) -> int:
     """Delete the run's branches and files, and return the bytes freed. `Refused` says why it must stay."""
     run, git = job.run, job.git
+    if run.is_session:
+        raise Refused("it is a session, which can be resumed")
     if run.workers or run.head.trials or run.head.untidy or run.head.unclosed:
         raise Refused(f"it still has worktrees (`dagmux clean --run {run.name}` removes them)")
     prefix = f"refs/heads/dagmux/{slug(run.name)}"

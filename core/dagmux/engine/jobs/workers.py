@@ -19,9 +19,12 @@ def prepare(job: WorkerJob, _: jobs.Prepare) -> jobs.Prepared:
         job.host.prepare(replace(job.spec, tip=conflict.commit))
         return jobs.Prepared(base=conflict.start, caught_up=checks.start_merge(job, conflict.start))
     earlier = None if job.worker.checker else job.progress.moved_from
-    prepared = job.host.prepare(
-        replace(job.spec, moved_from=_last_work(job, earlier)) if earlier else job.spec
-    )
+    spec = replace(job.spec, moved_from=_last_work(job, earlier)) if earlier else job.spec
+    if session := job.run.head.session:
+        known = job.git.resolve(f"refs/heads/{spec.branch}") or job.progress.commit
+        is_behind = known and spec.base is None and job.git.contains(session.start, known)
+        spec = replace(spec, start=session.start if is_behind else known or session.start)
+    prepared = job.host.prepare(spec)
     return jobs.Prepared(note=prepared.note, base=prepared.base, is_large=prepared.is_large)
 
 
@@ -50,6 +53,8 @@ def launch(job: WorkerJob, work: jobs.Launch) -> jobs.Launched:
     # A task's model is for the task's own agent, and so neither for its checker nor for a fallback.
     is_own_agent = not worker.checker and worker.agent == (task.agent or job.run.config.agent)
     program = Program(work.launch, gather.brief(job), task.run, task.model if is_own_agent else None)
+    if job.run.is_session:
+        program = replace(program, prompt=task.prompt)
     launched = job.host.launch(job.spec, program)
     return jobs.Launched(pane=launched.pane, reports_start=launched.reports_start)
 
@@ -72,6 +77,11 @@ def drop(job: WorkerJob, work: jobs.Drop) -> jobs.Outcome:
             ' With `merge.history = "merge"` the worker\'s earlier commits land too, and they still hold it.'
         )
     return jobs.Outcome(note)
+
+
+def open_shell(job: WorkerJob, _: jobs.OpenShell) -> jobs.Outcome:
+    job.host.open_shell(job.spec)
+    return jobs.Outcome(f"Opened a shell beside `{job.task.id}`.")
 
 
 def halt(job: WorkerJob, _: jobs.Halt) -> jobs.Outcome:

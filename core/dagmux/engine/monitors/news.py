@@ -11,6 +11,6 @@ def is_news(entry: Entry) -> bool:
     match entry.event:
         case log.RunChanged(state):
             return state in ENDS
-        case log.DecisionOpened():
+        case log.DecisionOpened() | log.TurnEnded():
             return True
     return False

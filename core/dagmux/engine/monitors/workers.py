@@ -40,6 +40,8 @@ def watched(run: Run, place: str = LOCAL) -> tuple[Watched, ...]:
             conversation=worker.conversation,
             task_since=run.progress[worker.task].since,
             has_mail=worker.id in addressed,
+            is_session=run.is_session,
+            has_prompt=not run.is_session or bool(run.tasks[worker.task].prompt and not worker.conversation),
         )
         for worker in run.workers.values()
         if worker.alive and worker.pane and worker.place == place

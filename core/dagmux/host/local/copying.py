@@ -35,7 +35,7 @@ def bring(
     copier = _Copier(root, worktree, env)
     try:
         linked = [path for path in _find(root, config.link) if copier.link(path)]
-        wanted = [*_find(root, config.copy), *copier.included()]
+        wanted = [*_find(root, config.copy), *(copier.included() if config.include else ())]
         copied = [part for path in wanted for part in copier.copy(path)]
     except OSError as error:
         hint = f"Check `[worktree]` in dagmux.toml, and {INCLUDE}."

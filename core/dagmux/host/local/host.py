@@ -23,6 +23,8 @@ from dagmux.host.local import (
     records,
     recovery,
     removal,
+    session_trees,
+    shells,
     snapshots,
     spares,
 )
@@ -120,6 +122,9 @@ class LocalHost:
     def last_output(self, worker: WorkerSpec) -> str:
         return programs.last_output(self._tree(worker), worker.pane)
 
+    def open_shell(self, worker: WorkerSpec) -> None:
+        shells.open_beside(self._tree(worker))
+
     def halt(self, worker: WorkerSpec) -> None:
         programs.halt(self._tree(worker))
 
@@ -156,6 +161,9 @@ class LocalHost:
 
     def catch_up(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> CaughtUp:
         return commits.catch_up(self._tree(worker), message, conflicted)
+
+    def rename_branch(self, worker: WorkerSpec, name: str) -> None:
+        session_trees.rename_branch(self._tree(worker), name)
 
     def drop_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> str:
         return dropping.drop_files(self._tree(worker), paths)

@@ -10,6 +10,7 @@ from dagmux.host.local import (
     hook_guard,
     ports,
     records,
+    session_trees,
     setup_changes,
     setup_runs,
     snapshots,
@@ -29,7 +30,7 @@ def prepare(tree: WorkerTree) -> Prepared:
     for folder in (tree.private, *(tree.mailbox / name for name in (*mail.FOLDERS, "result"))):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     atomic.write(str(tree.mailbox / "task"), tree.spec.task.encode())
-    record = _check_out(tree)
+    record = session_trees.check_out(tree) if tree.spec.is_session else _check_out(tree)
     if "brought" not in record:
         ports.assign(tree)
         if setup_runs.holds(tree):
@@ -43,13 +44,17 @@ def prepare(tree: WorkerTree) -> Prepared:
         if tree.spec.is_early:
             record["sources"] = {path: _source_stamp(tree, path) for path in record["brought"]}
         records.save(tree, record)
-    return Prepared(record["base"], spares.is_large(tree.path), " ".join(tree.notices))
+        if tree.spec.is_session:
+            session_trees.bring_back_ignored_files(tree)
+    return Prepared(
+        record["base"], not tree.spec.is_session and spares.is_large(tree.path), " ".join(tree.notices)
+    )
 
 
 def set_up_again(tree: WorkerTree, *, after_merge: bool) -> str:
     """Run set-up again if its inputs have changed, and return how it failed. The work must be committed."""
     record = records.read(tree)
-    if not (record and setup_runs.is_tracked(tree)):
+    if tree.is_users or not (record and setup_runs.is_tracked(tree)):
         return ""
     if setup_runs.holds(tree) if after_merge else setup_runs.has_same_inputs(tree):
         return ""

@@ -4,6 +4,8 @@ import threading
 import time
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from dagmux.agents.adapter import Command, Start
 from dagmux.agents.registry import adapter, require
 from dagmux.base import atomic
@@ -11,7 +13,7 @@ from dagmux.base.text import one_line, tail
 from dagmux.errors import DagmuxError
 from dagmux.host.local import exchange, locking, preparation, process_sessions, processes, recovery
 from dagmux.host.local.worktree import WorkerTree
-from dagmux.host.model import Launched, Program
+from dagmux.host.model import Brief, Launched, Program
 from dagmux.locks import keeper
 from dagmux.locks.rules import rules
 from dagmux.run.state import Message
@@ -41,9 +43,12 @@ def launch(tree: WorkerTree, program: Program) -> Launched:
         preparation.prepare(tree)
     locking.hold_again(tree)
 
+    if program.prompt is not None:
+        program = _for_session(tree, program, has_hooks=has_hooks)
+    else:
+        for message in mail.messages(str(tree.mailbox)):  # The brief holds what they say.
+            mail.take(str(tree.mailbox), message["id"])
     exchange.write_brief(tree, program.brief)
-    for message in mail.messages(str(tree.mailbox)):  # The brief holds what they say.
-        mail.take(str(tree.mailbox), message["id"])
     env = tree.env() | {"DAGMUX_LAUNCH": str(number), "PWD": str(tree.start_folder)}
     command = _command(tree, program, env)
     env = {name: value for name, value in env.items() if name.encode() not in pane.PANE_VARIABLES}
@@ -102,13 +107,27 @@ def _end_program(tree: WorkerTree) -> None:
     recovery.remove_git_locks(tree.site, [tree.spec.id])
 
 
+def _for_session(tree: WorkerTree, program: Program, *, has_hooks: bool) -> Program:
+    """Return the program with what the agent has yet to hear as its prompt, which may be nothing."""
+    spec, mailbox = tree.spec, str(tree.mailbox)
+    # An agent with hooks names its conversation once it has heard the first prompt.
+    has_heard = spec.conversation or (spec.pane and not has_hooks)
+    texts = [] if has_heard else [program.prompt or ""]
+    if not spec.interactive:  # Any other is handed its messages once it is up.
+        texts += [message["text"] for message in mail.messages(mailbox) if mail.take(mailbox, message["id"])]
+    prompt = "\n\n".join(filter(None, texts))
+    return replace(program, prompt=prompt, brief=Brief(prompt))
+
+
 def _command(tree: WorkerTree, program: Program, env: dict[str, str]) -> Command:
     spec = tree.spec
     if spec.agent is None:
         return Command(("/bin/sh", "-c", program.command))
     require(spec.agent, tree.config, tree.caller_env)
     prompt = f"Read your brief in {tree.brief} and carry it out."
-    if spec.conversation:
+    if program.prompt is not None:
+        prompt = program.prompt
+    elif spec.conversation:
         prompt = (
             f"You were started again. Read your brief in {tree.brief}, which may have changed, and carry on."
         )
@@ -128,7 +147,7 @@ def _command(tree: WorkerTree, program: Program, env: dict[str, str]) -> Command
         lock_names=(*rules(tree.config.locks), *tree.config.locks, *spec.locks),
     )
     command = adapter(spec.agent, tree.config).command(start)
-    if command.follow_up:
+    if command.follow_up and prompt:
         id = f"000000000-launch-{program.launch}"
         exchange.put_in_inbox(tree, Message(id, spec.id, spec.task, "notice", prompt, time.time()))
     return command

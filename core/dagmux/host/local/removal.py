@@ -10,7 +10,7 @@ from dagmux.errors import Refused
 from dagmux.git import worktrees
 from dagmux.git.command import GitError
 from dagmux.git.trees import git_dir
-from dagmux.host.local import preparation, processes, programs, records, snapshots, spares, submodules
+from dagmux.host.local import preparation, processes, programs, records, shells, snapshots, spares, submodules
 from dagmux.host.local.worktree import WorkerTree, Worktree
 from dagmux.locks import keeper
 from dagmux.plan.territory import covers
@@ -38,6 +38,7 @@ def retire(tree: WorkerTree, *, remove: bool, has_merged: bool, aborted: bool) -
     for path in (*tree.private.glob("*orders-*"), *tree.private.glob("started-*")):
         path.unlink(missing_ok=True)
     if remove or not keep:
+        shells.close_all(tree)
         programs.close_window(tree)
     if remove:
         return _remove(tree, force=True)
@@ -48,6 +49,7 @@ def retire(tree: WorkerTree, *, remove: bool, has_merged: bool, aborted: bool) -
 
 def remove_retired(tree: WorkerTree, *, force: bool) -> str:
     note = _remove(tree, force=force)
+    shells.close_all(tree)
     programs.close_window(tree)
     return note
 
@@ -69,7 +71,9 @@ def close_run(gates: Worktree) -> str:
 def _remove(tree: WorkerTree, *, force: bool) -> str:
     """Remove the worker's worktree and say what was saved. Without `force`, unmerged work refuses that."""
     notes = []
-    if not records.read(tree):
+    if tree.is_users:
+        processes.end(tree.paths, "DAGMUX_MAILBOX", str(tree.mailbox))
+    elif not records.read(tree):
         worktrees.discard(tree.site.repo.common, tree.path)
     elif tree.path.exists():
         notes = _save_and_remove(tree, force=force)

@@ -8,9 +8,6 @@ from dagmux.host.local import records, setup_changes
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import Snapshot
 
-SUBJECT = "Uncommitted work of"
-"""How the subject of a snapshot's commit begins, which tells it from a commit that the worker made."""
-
 
 def content(tree: WorkerTree, unread: Sequence[str] = ()) -> str:
     """The tree that a commit of the worktree would have."""
@@ -70,6 +67,10 @@ def rescue_last_snapshot(tree: WorkerTree) -> str:
     return rescue(tree, last) if last and not _is_merged(tree, last) else ""
 
 
+def has_any(tree: WorkerTree) -> bool:
+    return _last(tree) is not None
+
+
 def adopt(tree: WorkerTree, snapshot: str) -> None:
     """Take another worker's snapshot for this one's last, from which `restore` then makes the worktree."""
     if not _last(tree):
@@ -79,7 +80,7 @@ def adopt(tree: WorkerTree, snapshot: str) -> None:
 def restore(tree: WorkerTree, record: records.Record) -> None:
     """Make a deleted worktree again, from its branch and its last snapshot."""
     git, last = tree.repo_git, _last(tree)
-    is_uncommitted = last and git.out("log", "-1", "--format=%s", last).rpartition(" ")[0] == SUBJECT
+    is_uncommitted = last and git.out("log", "-1", "--format=%s", last).rpartition(" ")[0] == refs.UNCOMMITTED
     head = git.resolve(f"{last}^") if is_uncommitted else last
     # For the case that the branch is gone too: a checked commit may be newer than the last snapshot.
     checked = tree.spec.commit
@@ -103,7 +104,9 @@ def _as_it_stands(tree: WorkerTree, state: worktrees.State) -> str | None:
 
 def _commit(tree: WorkerTree, files: str, head: str | None) -> str:
     parents = [head] if head else []
-    return trees.commit_tree(tree.repo_git, files, f"{SUBJECT} {tree.spec.id}", *parents, sign=False)
+    return trees.commit_tree(
+        tree.repo_git, files, refs.uncommitted_subject(tree.spec.id), *parents, sign=False
+    )
 
 
 def _ref(tree: WorkerTree) -> str:

@@ -30,6 +30,8 @@ class Site(NamedTuple):
     session: str
     reader_lock: Path
     """Held for as long as some process reads the workers' reports."""
+    users_worktree: Path | None = None
+    """A session works in this worktree, which the user made."""
 
     @property
     def paths(self) -> RunPaths:
@@ -113,7 +115,9 @@ class WorkerTree(Worktree):
 
     def __init__(self, site: Site, spec: WorkerSpec, cancelled: threading.Event) -> None:
         super().__init__(site, spec, cancelled)
-        self.path = self.paths.trees / spec.id
+        users = site.users_worktree if spec.is_session else None
+        self.is_users = users is not None
+        self.path = users or self.paths.trees / spec.id
         self.mailbox = self.paths.mailbox(spec.id)
         self.private = self.paths.private(spec.id)
         self.port_file = self.paths.port_file(spec.id)

@@ -119,6 +119,9 @@ class RemoteHost:
     def last_output(self, worker: WorkerSpec) -> str:
         return self._call("last_output", worker=worker)
 
+    def open_shell(self, worker: WorkerSpec) -> None:
+        self._call("open_shell", worker=worker)
+
     def halt(self, worker: WorkerSpec) -> None:
         self._call("halt", worker=worker)
 
@@ -150,6 +153,9 @@ class RemoteHost:
 
     def catch_up(self, worker: WorkerSpec, message: str, conflicted: tuple[str, ...]) -> CaughtUp:
         return self._call("catch_up", worker=worker, message=message, conflicted=conflicted)
+
+    def rename_branch(self, worker: WorkerSpec, name: str) -> None:
+        self._call("rename_branch", worker=worker, name=name)
 
     def drop_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> str:
         return self._call("drop_files", worker=worker, paths=paths)

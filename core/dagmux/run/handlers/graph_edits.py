@@ -14,7 +14,7 @@ from dagmux.run import lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import operator_commands
 from dagmux.run.requests import Start
-from dagmux.run.rules import for_each, premerge
+from dagmux.run.rules import for_each, premerge, sessions
 from dagmux.run.state import Run
 
 TOO_LATE = "changed too late to count"
@@ -42,7 +42,9 @@ def start(draft: Draft, request: Start) -> str:
     lowered = operator_commands.set_slots(draft, request.slots or run.head.slots)
     if request.slots and draft.run.head.slots < request.slots:
         lines.append(lowered)
-    if run.head.started is None and request.yes:
+    if request.session:
+        lines.append(sessions.begin(draft, request.session))
+    elif run.head.started is None and request.yes:
         lines.append(operator_commands.begin(draft))
     elif run.head.started is None:
         lines.append(f"`{run.name}` waits at Gate 1; `dagmux approve start` starts it.")

@@ -16,6 +16,7 @@ from dagmux.run.rules import (
     hosts,
     merge_queue,
     premerge,
+    sessions,
     verification,
     workers,
 )
@@ -72,6 +73,8 @@ def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcom
             workers.drop_messages(draft, worker.id)
             if remove:
                 _forget(draft, worker.id)
+            if draft.run.head.session and draft.run.head.session.closed:
+                return sessions.closed_reply(draft, outcome.note)
             return f"`{task}` starts again from a clean base. {outcome.note}".strip()
     return ""
 

@@ -132,14 +132,19 @@ def config_with_pins(run: Run, wanted: Config) -> tuple[Config, list[str]]:
     return replace(config, hosts=kept | config.hosts), [*pins.overruled(wanted, config)]
 
 
+def take_settings(draft: Draft, request: Resume) -> list[str]:
+    """Give the run its configuration as it was read anew. Returns a sentence for each setting it kept."""
+    if request.setup is None:
+        return []
+    config, lines = config_with_pins(draft.run, request.setup.config)
+    draft.set_setup(config=config, consent=request.setup.consent, contracts=request.setup.contracts)
+    premerge.forget_results(draft)
+    set_slots(draft, draft.run.head.slots)
+    return lines
+
+
 def resume(draft: Draft, request: Resume) -> str:
-    head = draft.run.head
-    lines: list[str] = []
-    if setup := request.setup:
-        config, lines = config_with_pins(draft.run, setup.config)
-        draft.set_setup(config=config, consent=setup.consent, contracts=setup.contracts)
-        premerge.forget_results(draft)
-        set_slots(draft, head.slots)
+    head, lines = draft.run.head, take_settings(draft, request)
     if selection_is_finished(draft.run):
         draft.set_head(selection=None)
     unpause(draft)

@@ -11,7 +11,7 @@ from dagmux.run.draft import Draft
 from dagmux.run.events import Reported
 from dagmux.run.query import commit_messages
 from dagmux.run.query.checklist import checklist
-from dagmux.run.rules import gsd_markers, rate_limits, splits, supervision, verification, workers
+from dagmux.run.rules import gsd_markers, rate_limits, sessions, splits, supervision, verification, workers
 from dagmux.run.state import Question, Worker
 
 MAX_OPEN_QUESTIONS = 10
@@ -133,6 +133,9 @@ def _exited(draft: Draft, worker: Worker, exit: reports.Exited, output: str) -> 
     if exit.launch != worker.launch or not worker.alive:
         return
     task, progress, how = worker.task, draft.run.progress[worker.task], _how(exit.code)
+    if draft.run.is_session:
+        sessions.exited(draft, worker, exit.code, how, _last_launch(output))
+        return
     at_work = rate_limits.is_at_work(draft, worker)
     if at_work and worker.activity == "limited" and exit.code != 0:
         draft.log(log.Notice(), task, f"its program {how}, and starts again after the rate limit")

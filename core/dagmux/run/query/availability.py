@@ -7,7 +7,7 @@ from dagmux.errors import DagmuxError, Invalid, Refused, Usage
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import FINISHED_STATES, UNDER_WAY
 from dagmux.run import causes, jobs, lifecycle, requests
-from dagmux.run.query import commit_messages, judges, placement, split_preview
+from dagmux.run.query import commit_messages, judges, placement, sessions, split_preview
 from dagmux.run.requests import Answer, AnyRequest, Approve, Reject
 from dagmux.run.state import Decision, Run, Worker
 
@@ -39,6 +39,9 @@ def require(run: Run, request: AnyRequest) -> None:
     if run.is_set_aside:
         _while_set_aside(run, request)
         return
+    is_for_sessions = isinstance(request, requests.Close | requests.Rename)
+    if (run.is_session or is_for_sessions) and not sessions.require(run, request):
+        return
     match request:
         case requests.Start(setup) if setup.source != run.setup.source:
             raise Refused(f"Another run has just taken the name `{run.name}`.", "Run the command again.")
@@ -60,6 +63,11 @@ def require(run: Run, request: AnyRequest) -> None:
             _ruling(run, request)
         case requests.Send(task, text):
             _send(run, run.known(task), text)
+        case requests.Shell(task) if run.current_worker(run.known(task)) is None:
+            hint = f"`dagmux try {task}` opens a shell at its result."
+            raise Refused(
+                f"`{task}` has no worker to open a shell beside: it is {run.progress[task].state}.", hint
+            )
         case requests.Retry(task, fresh):
             _retry(run, run.known(task), fresh=fresh)
         case requests.Skip(task, cascade):

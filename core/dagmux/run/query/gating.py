@@ -30,7 +30,12 @@ def premerge_of(run: Run, task: str) -> Premerge | None:
 
 def wants_premerge(run: Run, task: str) -> bool:
     progress = run.progress[task]
-    if progress.state != "review" or run.tasks[task].resolves or not run.config.merge.before_review:
+    if (
+        progress.state != "review"
+        or run.tasks[task].resolves
+        or run.is_session
+        or not run.config.merge.before_review
+    ):
         return False
     has_work = progress.commit not in (None, progress.base) and judges.merges(run.tasks[task])
     # With no gates there is only a conflict to find, and work that starts at the tip has none.

@@ -9,7 +9,7 @@ from dagmux.base.text import one_line
 from dagmux.locks.survey import LockView
 from dagmux.run import places
 from dagmux.run.jobs import HoldLocks, Merge, Prepare
-from dagmux.run.query import commit_messages, gating, hosts, judges, placement, quotas
+from dagmux.run.query import commit_messages, gating, hosts, judges, placement, quotas, sessions
 from dagmux.run.query.scheduling import board, scheduler, spent
 from dagmux.run.state import Decision, Run, Worker
 from dagmux.schedule import waits
@@ -52,6 +52,8 @@ class Status:
     def activity(self, task: str) -> str:
         """What the task's program is doing, in a few words; empty where it has none."""
         worker = self.run.worker_of(task)
+        if self.run.is_session and (turn := sessions.turn(self.run)) != "working":
+            return turn
         if worker is None or worker.retired or worker.task != task:
             return ""
         if absence := placement.absence(self.run, worker):
@@ -176,6 +178,7 @@ class Status:
         task, progress, worker = self.run.tasks[id], self.run.progress[id], self.run.worker_of(id)
         return {
             "id": id,
+            "kind": "session" if self.run.is_session else "task",
             "title": task.title or one_line(task.prompt or task.run, 60),
             "state": progress.state,
             "deps": list(task.needs),

@@ -7,7 +7,7 @@ from dagmux.base.text import gist, listing, one_line
 from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run import causes, jobs, lanes, log, places
 from dagmux.run.draft import Draft
-from dagmux.run.query import foreign_commits, gating, placement, split_preview
+from dagmux.run.query import foreign_commits, gating, placement, sessions, split_preview
 from dagmux.run.query.plan_summary import fingerprint
 from dagmux.run.query.scheduling import low_disk, over_budget
 from dagmux.run.rules import supervision
@@ -33,6 +33,9 @@ def refresh_tasks(draft: Draft) -> None:
 
 def refresh_gates(draft: Draft) -> None:
     run, start, land = draft.run, None, None
+    if run.is_session:
+        _show(draft, "start", None)  # Only a fault opens this one for a session.
+        return
     if run.state == "proposed":
         summary = f"{counted(len(run.tasks), 'task')} on {counted(run.head.slots, 'slot')}"
         start = Decision("start", "start", None, summary, subject=fingerprint(run))
@@ -107,9 +110,8 @@ def _of_task(draft: Draft, id: str) -> Decision | None:
     if progress.state == "plan_ready":
         return Decision(id, "plan", id, one_line(progress.plan), progress.plan, subject=progress.plan_request)
     if progress.state == "review":
-        return Decision(
-            id, "review", id, _review(run, id), progress.summary, subject=progress.commit or moment
-        )
+        detail = sessions.describe_earlier(run) if run.is_session else progress.summary
+        return Decision(id, "review", id, _review(run, id), detail, subject=progress.commit or moment)
     if progress.waits_out_outage:
         is_first = gating.held_by_outage(run)[0] == id
         return _attention(id, causes.Parked(gating.describe_outage(run))) if is_first else None
@@ -145,7 +147,7 @@ def _needs_attention(draft: Draft, worker: Worker) -> causes.Cause | None:
             return causes.Permission(worker.detail)
         case "dialog":
             return causes.Dialog(worker.detail)
-        case "silent":
+        case "silent" if worker.conversation or not draft.run.is_session:
             return causes.Silent(draft.run.config.silence_minutes)
         case "limited" if worker.resumes_at is None:
             return causes.Limited(worker.limit_tries, worker.detail)
@@ -168,4 +170,7 @@ def _review(run: Run, id: str) -> str:
     picked = [f"picks {listing(progress.winners)}"] if progress.winners else []
     passed = ["checks pass"] if all(check.passed for check in progress.checks) else []
     gates = [gating.describe(standing)] if standing else []
+    if run.is_session:
+        picked = [sessions.describe_landing(run)]
+        gates = [gating.describe("passed")] if run.config.gates else []
     return one_line(", ".join([*picked, *size, *passed, *gates, *progress.flags]))

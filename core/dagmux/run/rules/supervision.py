@@ -7,7 +7,7 @@ from dagmux.base.text import one_line
 from dagmux.run import from_v1, lanes, log, reports
 from dagmux.run.draft import Draft
 from dagmux.run.query import quotas
-from dagmux.run.rules import gsd_markers, rate_limits, workers
+from dagmux.run.rules import gsd_markers, rate_limits, sessions, workers
 from dagmux.run.state import Message, Usage, Worker
 
 UNDELIVERED_AFTER = 60
@@ -34,6 +34,9 @@ def observed(draft: Draft, worker: Worker, request: str, report: reports.Observe
         _change(draft, worker, report.activity, report, request if report.relay else "")
     if said := one_line(report.final, log.LONGEST_TURN):
         draft.log(log.Said(), worker.task, said)
+    if draft.run.is_session:
+        sessions.activity_changed(draft, worker)
+        return
     # Last words from before a message that is still unread say nothing of the work that it asks for.
     if report.final and not any(message.kind in NEW_WORK for message in _unread(draft, worker)):
         gsd_markers.apply(draft, draft.run.workers[worker.id], report.final)
@@ -54,6 +57,7 @@ def owes_report(draft: Draft, worker: Worker) -> bool:
     """Whether the worker has no reason to be idle: it is at work, and awaits nothing."""
     return (
         rate_limits.is_at_work(draft, worker)
+        and not draft.run.is_session
         and not draft.run.progress[worker.task].questions
         and not draft.jobs_in(lanes.WorkerLane(worker.id))
         and not any(proposal.worker == worker.id for proposal in draft.run.proposals.values())

@@ -77,8 +77,9 @@ def check_again(draft: Draft, task: str) -> None:
     draft.add_job(lanes.WorkerLane(worker), jobs.Check())
 
 
-def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
-    run, task, before = draft.run, draft.run.tasks[id], draft.run.progress[id]
+def record_checks(draft: Draft, id: str, outcome: jobs.Checked) -> list[CheckResult]:
+    """Store what the checks have found, and return those that failed."""
+    before = draft.run.progress[id]
     draft.set_progress(
         id,
         checks=outcome.checks,
@@ -96,6 +97,12 @@ def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
     failures = [result for result in outcome.checks if not result.passed]
     names = ", ".join(one_line(result.name, 60) for result in failures)
     draft.log(log.ChecksEnded(passed=not failures), id, names)
+    return failures
+
+
+def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
+    run, task, before = draft.run, draft.run.tasks[id], draft.run.progress[id]
+    failures = record_checks(draft, id, outcome)
     if task.plan_first and not before.plan_approved and not before.carry_on:
         text = "Your plan has not been approved. First hand it in with `dagmux worker plan --local FILE`."
         send_back(draft, id, "check", text)

@@ -27,6 +27,8 @@ from dagmux.worker.hooks import relay
 SETTLE_SECONDS = 2
 START_SECONDS = 30
 """An agent can show an empty input box for this long before it sends its first prompt."""
+TURN_SECONDS = 8
+"""A session's agent that has no hooks has ended its turn once it has printed nothing for this long."""
 BUSY_SECONDS = 4
 """The time between two captures of a pane that keeps printing."""
 
@@ -142,7 +144,7 @@ class PaneWatch:
         if seen == "idle":
             if worker.activity == "limited" and not isinstance(worker.substate, Retrying):
                 return
-            if worker.activity == "starting" and now - self.seen_since < START_SECONDS:
+            if worker.activity == "starting" and worker.has_prompt and now - self.seen_since < START_SECONDS:
                 return
             if self.transcript and self.transcript.limit and worker.activity == "working":
                 seen, detail = "limited", self.transcript.limit
@@ -150,7 +152,7 @@ class PaneWatch:
                 if not isinstance(worker.substate, Unattended):
                     self._say("working", substate=Unattended())
                 return
-            elif worker.activity == "dialog" and not worker.conversation:
+            elif worker.activity == "dialog" and worker.has_prompt and not worker.conversation:
                 seen = "starting"
             elif self.sight.draft:
                 substate = Interrupted()
@@ -164,7 +166,14 @@ class PaneWatch:
         sign = self.transcript.changed if self.transcript and self.transcript.changed else self.pane.active_at
         if self.worker.activity != "silent":
             sign = max(sign, self.worker.since)
-        return now - sign > self.config.silence_minutes * 60 and not self._is_occupied()
+        patience = self.config.silence_minutes * 60
+        if (
+            self.worker.is_session
+            and self.worker.interactive
+            and not (self.adapter or self.worker.conversation)
+        ):
+            patience = min(patience, TURN_SECONDS)
+        return now - sign > patience and not self._is_occupied()
 
     def _is_occupied(self) -> bool:
         """Whether a command of its own waits for a lock or holds one."""

@@ -1,0 +1,59 @@
+"""What the front ends ask about a session."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dagmux.base import atomic
+from dagmux.git import locate
+from dagmux.repo import Repo
+from dagmux.run.places import LOCAL
+from dagmux.run.query import commit_messages, sessions
+from dagmux.run.state import Run
+
+MOST_SUBJECTS = 30
+
+
+def as_it_stands(repo: Repo, run: Run) -> Run:
+    """Show a session as stopped where its agent has gone and no engine has seen that, as after a reboot."""
+    worker = run.current_worker(run.name)
+    if not (worker and worker.alive and worker.place == LOCAL) or atomic.is_held(str(repo.engine_lock)):
+        return run
+    if atomic.is_held(str(repo.run(run.name).private(worker.id) / "alive")):
+        return run
+    head = replace(run.head, state="stopped", session=replace(sessions.of(run), stopped=True))
+    asked = {id: decision for id, decision in run.decisions.items() if decision.kind != "attention"}
+    return replace(run, head=head, workers={worker.id: replace(worker, activity="dead")}, decisions=asked)
+
+
+def suggested_message(repo: Repo, run: Run) -> str:
+    """Return a message for the next landing: one that was given, the agent's own, or else the title."""
+    progress, title = run.progress[run.name], sessions.title(run)
+    if given := progress.given_message or commit_messages.cleaned(progress.summary):
+        return given
+    since = (
+        f"^{commit}" for commit in (progress.base, run.head.tip, f"refs/heads/{run.setup.base}") if commit
+    )
+    options = ("-z", "--no-merges", "--reverse", "--no-show-signature", "--format=%B")
+    own = locate.output_of(repo.common, "log", *options, f"refs/heads/{progress.branch}", *since, "--")
+    messages = [commit_messages.cleaned(text) for text in own if not _only_keeps_files(text, run)]
+    if len(messages) == 1:
+        return messages[0]
+    subject = f"Follow up: {title}" if sessions.of(run).landings or sessions.of(run).pull_request else title
+    lines = [f"- {commit_messages.subject(message)}" for message in messages[:MOST_SUBJECTS]]
+    return "\n".join([subject, "", *lines]).strip()
+
+
+def dirty_from_before(run: Run) -> list[str]:
+    """Return the files that were uncommitted when the session began, and that a landing would commit."""
+    session = sessions.of(run)
+    if not session.dirty or not Path(session.worktree).is_dir():
+        return []
+    now = locate.uncommitted(Path(session.worktree))
+    return [path for path in session.dirty if path in now]
+
+
+def _only_keeps_files(message: str, run: Run) -> bool:
+    """Whether dagmux made the commit, to keep files and not to describe a change."""
+    own = (f"Uncommitted work of {run.progress[run.name].worker}", "Keep what the hooks changed", run.name)
+    return message.strip() in own

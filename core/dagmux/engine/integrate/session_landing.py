@@ -1,0 +1,130 @@
+"""The jobs that land a session: on its base as one commit, or by pushing its own branch."""
+
+from msgspec.structs import replace
+
+from dagmux.base.text import one_line
+from dagmux.engine.integrate import blame, messages, session_pushing, task_commit
+from dagmux.engine.integrate.conflicts import combine, without_commands
+from dagmux.engine.integrate.fast_forward import move_base
+from dagmux.engine.integrate.gates import Gates
+from dagmux.engine.job import RunJob
+from dagmux.git import refs
+from dagmux.git.trees import commit_tree
+from dagmux.run import jobs
+from dagmux.run.jobs import MergeResult
+from dagmux.run.query import commit_messages, sessions
+
+MOST_EARLIER = 50
+"""The review names this many of the commits that land beneath the session's own."""
+
+
+def find_target(job: RunJob, work: jobs.FindTarget) -> jobs.TargetFound:
+    """Find the commit on which the session's work would go now."""
+    run, session = job.run, sessions.of(job.run)
+    is_pr = session.landing.pr if session.landing else session.pull_request is not None
+    if is_pr:
+        found = jobs.TargetFound(commit=session_pushing.target(job))
+    elif work.then_merge:
+        base = job.git.base_commit(run.setup.base)
+        own = run.progress[run.name].base or base
+        is_apart = not job.git.contains(base, session.history)
+        found = jobs.TargetFound(commit=base, base=_fork_point(job, base, own) if is_apart else None)
+    else:
+        found = _on_base(job, job.git.base_commit(run.setup.base))
+    # The target may be a merge that nothing else holds.
+    job.git.out("update-ref", refs.session_target(run.name), found.commit)
+    return found
+
+
+def land(job: RunJob, work: jobs.LandSession) -> jobs.SessionLanded:
+    """Build and gate the landing, and with `publish` make it. What has passed the gates is not run again."""
+    run, name, landing = job.run, job.run.name, sessions.of(job.run).landing
+    is_pr, gates = bool(landing and landing.pr), Gates(job)
+    base = job.git.base_commit(run.setup.base)
+    target = (run.head.tip or base) if is_pr else _on_base(job, base).commit
+
+    def build(onto: str, _: str) -> MergeResult:
+        job.raise_if_cancelled()
+        return _pushed_commit(job, onto) if is_pr else _one_commit(job, onto, base)
+
+    _, (result,) = blame.integrate(target, [name], build, gates)
+    outcome = jobs.SessionLanded(target=target, result=result, gate_runs=tuple(gates.runs))
+    if result.status != "merged":
+        return outcome
+    if not work.publish:
+        is_new = result.commit or (is_pr and session_pushing.is_unproposed(job, target, base))
+        return outcome if is_new else _nothing_new(job, outcome, is_pr=is_pr)
+    if is_pr:
+        return session_pushing.publish(job, result.commit or target, outcome)
+    if result.commit:  # It has none where this job is repeated after it has landed.
+        move_base(job, base, result.commit)
+    note = f"Landed `{name}` on {run.setup.base} as {(result.commit or base)[:8]}. The session goes on."
+    return replace(outcome, note=note)
+
+
+def _nothing_new(job: RunJob, outcome: jobs.SessionLanded, *, is_pr: bool) -> jobs.SessionLanded:
+    name, verb = job.run.name, "push" if is_pr else "land"
+    note = f"`{name}` has nothing new to {verb}."
+    return replace(outcome, result=None, note=note, hint=f"`dagmux send {name} TEXT` gives it more to do.")
+
+
+def _on_base(job: RunJob, base: str) -> jobs.TargetFound:
+    """Return the base, with the commits that the session was built on and that the base lacks."""
+    git, run, history = job.git, job.run, _history(job)
+    if git.contains(base, history):
+        return jobs.TargetFound(commit=base)
+    options = ("--no-commit-header", "--format=%h %s (%an)", f"--max-count={MOST_EARLIER}")
+    earlier = tuple(map(one_line, git.out("rev-list", *options, history, f"^{base}", "--").split("\n")))
+    if git.contains(history, base):
+        return jobs.TargetFound(commit=history, earlier=earlier)
+    merged = without_commands(job, base, history)
+    if merged.conflicts:
+        # The agent has to resolve those commits' conflicts too, so they count as part of its change.
+        own = run.progress[run.name].base or history
+        return jobs.TargetFound(commit=base, base=_fork_point(job, base, own), earlier=earlier)
+    if merged.tree == git.resolve(f"{base}^{{tree}}"):  # The base took them in by a squash or a rebase.
+        return jobs.TargetFound(commit=base)
+    subject = f"Merge branch '{run.progress[run.name].branch}' into {run.setup.base}"
+    return jobs.TargetFound(commit=commit_tree(git, merged.tree, subject, base, history), earlier=earlier)
+
+
+def _history(job: RunJob) -> str:
+    """Return the newest commit that others may have. The session may have pulled more since it began."""
+    history, branch = sessions.of(job.run).history, job.run.progress[job.run.name].branch
+    shared = job.git.run("merge-base", f"refs/heads/{branch}", f"{branch}@{{upstream}}").text
+    return shared if shared and job.git.contains(shared, history) else history
+
+
+def _fork_point(job: RunJob, base: str, own: str) -> str:
+    return job.git.run("merge-base", base, own).text or own
+
+
+def _one_commit(job: RunJob, onto: str, base: str) -> MergeResult:
+    git, run, name = job.git, job.run, job.run.name
+    result = task_commit.build(job, onto, name, {name: run.progress[name].commit or ""})
+    landing, history = sessions.of(run).landing, _history(job)
+    if result.status != "merged":
+        return result
+    if not result.commit:
+        return result if onto == base else replace(result, commit=onto)
+    if landing and landing.earlier and not git.contains(result.commit, history):
+        message = messages.completed(job, name, commit_messages.of_task(run, name))
+        return replace(result, commit=commit_tree(git, f"{result.commit}^{{tree}}", message, onto, history))
+    return result
+
+
+def _pushed_commit(job: RunJob, onto: str) -> MergeResult:
+    """Return the branch as it is, or its merge with what somebody else has pushed."""
+    git, run, name = job.git, job.run, job.run.name
+    commit = run.progress[name].commit or ""
+    if git.contains(onto, commit):
+        return MergeResult(name, "merged")
+    if git.contains(commit, onto):
+        return MergeResult(name, "merged", commit)
+    merged = combine(job, onto, commit, run.progress[name].base)
+    if merged.conflicts:
+        return MergeResult(name, "conflict", paths=merged.conflicts)
+    if merged.tree == git.resolve(f"{onto}^{{tree}}"):
+        return MergeResult(name, "merged")
+    subject = f"Merge commit '{onto[:12]}' into {run.progress[name].branch}"
+    return MergeResult(name, "merged", commit_tree(git, merged.tree, subject, commit, onto), merged.resolver)

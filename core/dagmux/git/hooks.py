@@ -18,17 +18,16 @@ class CommitRefused(GitError):
     """A hook, or the signer, has refused a commit."""
 
 
-def commit(git: Git, message: str, stage: Callable[[], None]) -> tuple[str, ...]:
-    """Commit what `stage` puts into the index, if anything, and return the files that a hook mended.
+def commit(git: Git, message: str, stage_again: Callable[[], None]) -> tuple[str, ...]:
+    """Commit what is staged, if anything, and return the files that a hook mended.
 
     Formatters mend files and then refuse the commit, so that kind of refusal gets one more try.
     """
-    stage()
     with scratch_index(git_dir(git.cwd) / "index") as first_index:
         if not (refusal := _try_commit(git, message)):
             return ()
         offered = git.out("write-tree", env=first_index)
-    stage()
+    stage_again()
     mended = tuple(one.path for one in differences(git, offered, git.out("write-tree")))
     if not mended or (refusal := _try_commit(git, message)):
         raise CommitRefused(refusal)

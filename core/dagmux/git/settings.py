@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -16,8 +17,8 @@ FALLBACK_IDENTITY = {
     "GIT_COMMITTER_EMAIL": "dagmux@localhost",
 }
 """Who commits where git has been told no name."""
-SIGNING_SECONDS, IDENTITY_SECONDS = 2, 60
-"""How long git's answers are kept, which spares a burst of jobs one process each."""
+KEPT_SECONDS = 30
+"""git's answers are kept this long, unless one of its usual settings files changes."""
 
 _asking = Lock()
 
@@ -25,19 +26,43 @@ _asking = Lock()
 def with_identity(common: Path, env: Mapping[str, str], limit: Limit | None = None) -> Git:
     """git on the repository itself, in no checkout, able to commit even where the user has no name set."""
     git = Git(common, env, limit)
-    is_named = _ask(git, IDENTITY_SECONDS, "var", "GIT_COMMITTER_IDENT").code == 0
+    is_named = _ask(git, "var", "GIT_COMMITTER_IDENT").code == 0
     return git if is_named else Git(common, {**FALLBACK_IDENTITY, **env}, limit)
 
 
 def signs_commits(git: Git) -> bool:
-    return _ask(git, SIGNING_SECONDS, "config", "--type=bool", "commit.gpgSign").text == "true"
+    return _ask(git, "config", "--type=bool", "commit.gpgSign").text == "true"
 
 
-def _ask(git: Git, seconds: float, *args: str) -> Output:
+def hooks_folder(git: Git) -> Path:
+    """The hooks of a worktree with no settings of its own. The path is relative if `core.hooksPath` is."""
+    return Path(_ask(git, "config", "--type=path", "core.hooksPath").text or git.cwd / "hooks")
+
+
+def files(common: Path, env: Mapping[str, str]) -> list[Path]:
+    """The repository's settings file and the user's."""
+    if named := env.get("GIT_CONFIG_GLOBAL"):
+        return [common / "config", Path(named)]
+    home = Path(env.get("HOME") or Path.home())
+    return [
+        common / "config",
+        home / ".gitconfig",
+        Path(env.get("XDG_CONFIG_HOME") or home / ".config", "git/config"),
+    ]
+
+
+def _ask(git: Git, *args: str) -> Output:
+    env, contents = git.env or os.environ, []
+    for path in files(git.cwd, env):
+        with suppress(OSError):
+            contents.append(path.read_bytes())
+    variables = tuple(item for item in env.items() if item[0] != "DAGMUX_JOB")
     with _asking:
-        return _answer(git.cwd, tuple((git.env or os.environ).items()), args, time.time() // seconds)
+        return _answer(git.cwd, variables, args, (*contents, time.time() // KEPT_SECONDS))
 
 
 @lru_cache(maxsize=32)
-def _answer(folder: Path, env: tuple[tuple[str, str], ...], args: tuple[str, ...], _period: float) -> Output:
+def _answer(
+    folder: Path, env: tuple[tuple[str, str], ...], args: tuple[str, ...], _version: object
+) -> Output:
     return Git(folder, dict(env)).run(*args)

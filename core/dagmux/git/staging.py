@@ -10,12 +10,16 @@ from dagmux.git.command import Git
 FILE_MODES = ("100644", "100755")
 
 
-def add_all(git: Git, env: Mapping[str, str] = {}, unread: Sequence[str] = ()) -> None:
+def add_all(
+    git: Git, env: Mapping[str, str] = {}, unread: Sequence[str] = (), *, has_modified: bool = True
+) -> None:
     """Stage every change, but no file whose bytes are still those that its checkout wrote.
 
     `git add` would store such a file anew where it was committed without today's line endings or filter.
+    A caller that has just seen no tracked file modified can say so, which spares the search for those.
     """
-    spared = [b":(exclude,literal)" + os.fsencode(path) for path in (*_untouched(git, env), *unread)]
+    untouched = _untouched(git, env) if has_modified else []
+    spared = [b":(exclude,literal)" + os.fsencode(path) for path in (*untouched, *unread)]
     options = ("--pathspec-from-file=-", "--pathspec-file-nul") if spared else ()
     env = {**env, "GIT_LITERAL_PATHSPECS": "0"}
     git.out("add", "--all", "--sparse", *options, env=env, stdin=b"\0".join(spared))

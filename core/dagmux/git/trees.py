@@ -22,6 +22,8 @@ class Difference(NamedTuple):
     added: int
     removed: int
     is_repository: bool
+    is_small_text: bool = False
+    """It is an ordinary file that git has read as text, which it does only up to `LARGE_BYTES`."""
 
 
 class Merged(NamedTuple):
@@ -82,7 +84,7 @@ def differences(git: Git, start: str, end: str) -> list[Difference]:
         added, removed, path = numbers.split("\t", 2)
         lines = (0, 0) if added == "-" else (int(added), int(removed))
         _, mode, *_, status = fields[2 * index].split()
-        found.append(Difference(path, status, *lines, mode == "160000"))
+        found.append(Difference(path, status, *lines, mode == "160000", added != "-" and mode[:3] == "100"))
     return found
 
 

@@ -32,6 +32,8 @@ class State(NamedTuple):
     unmerged: tuple[str, ...]
     dirty_submodules: tuple[str, ...]
     ignored: tuple[str, ...]
+    has_modified: bool
+    """Whether any tracked file differs from the index."""
 
 
 def add(git: Git, path: Path, commit: str, branch: str | None = None) -> None:
@@ -145,6 +147,7 @@ def state(git: Git, *, ignored: bool = False, refresh: bool = False) -> State:
         unmerged=tuple(entry[-1] for entry in entries if entry[0] == "u"),
         dirty_submodules=tuple(e[-1] for e in entries if e[0] == "1" and e[2][0] == "S" and e[2][2:] != ".."),
         ignored=tuple(entry[-1] for entry in entries if entry[0] == "!"),
+        has_modified=any(entry[0] in "1u" and entry[1][1] != "." for entry in entries),
     )
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dagmux.base.text import listing
 from dagmux.config.model import EscalateConfig
-from dagmux.git.command import Git
+from dagmux.git.command import LARGE_BYTES, Git
 from dagmux.git.trees import LITERAL, Difference
 
 SECRET_NAMES = (".env*", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.p12", "*.pfx", "*.jks")
@@ -32,7 +32,10 @@ def hazards(
 ) -> list[str]:
     """One flag for the reviewer for each kind of hazard in `found`, which leads from `base` to `commit`."""
     written = [one for one in found if one.status != "D" and not one.is_repository]
-    entries = _entries(git, commit, [one.path for one in written])
+    # Most changes are small text alone, whose exact sizes cannot matter.
+    is_limit_low = 0 < limits.megabytes * 10**6 < LARGE_BYTES
+    small = {one.path: Entry("", 0) for one in written if one.is_small_text and not is_limit_low}
+    entries = small | _entries(git, commit, [one.path for one in written if one.path not in small])
     flags = []
     if limits.deletions and len(found) - len(written) > limits.deletions:
         # A file that has only moved is not lost.

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.base.text import listing, one_line
-from dagmux.git import shared
+from dagmux.git import settings, shared
 from dagmux.git.command import Git
 from dagmux.repo import Repo
 from dagmux.run.state import Run
@@ -34,11 +34,7 @@ class SettingsWatch:
     def __init__(self, repo: Repo, env: Mapping[str, str]) -> None:
         self._repo = repo
         self._git = Git(repo.common, env)
-        home = Path(env.get("HOME") or Path.home())
-        of_user = [home / ".gitconfig", Path(env.get("XDG_CONFIG_HOME") or home / ".config") / "git/config"]
-        if named := env.get("GIT_CONFIG_GLOBAL"):
-            of_user = [Path(named)]
-        self._files = [repo.common / "config", *of_user]
+        self._files = settings.files(repo.common, env)
         self._lock = threading.Lock()
         self._last, self._was_in_setup = self._read(), False
 

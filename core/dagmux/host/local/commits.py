@@ -37,9 +37,10 @@ def commit(tree: WorkerTree, message: str, conflicted: Sequence[str], when: Hook
     not_work = records.not_work(tree)  # The agent may have committed some of it.
     if state.changed or not_work or is_merging or setup_changes.has_any(tree):
         if with_hooks:
+            _stage(tree, not_work, has_modified=state.has_modified)
             mended = hooks.commit(git, message, partial(_stage, tree, not_work))
         else:
-            _stage(tree, not_work)
+            _stage(tree, not_work, has_modified=state.has_modified)
             _commit_index(git, message)
     submodules.keep_submodule_commits(tree.repo_git, tree.site.checkout, tree.path)
     return _head(git, with_hooks and is_whole, mended)
@@ -54,7 +55,9 @@ def commit_as_one(tree: WorkerTree, message: str) -> Committed:
     (tree.private / DETACHED).touch()
     try:
         git.out("update-ref", "--no-deref", "HEAD", base)
-        mended = hooks.commit(git, message, partial(_stage, tree, records.not_work(tree)))
+        stage = partial(_stage, tree, records.not_work(tree))
+        stage()
+        mended = hooks.commit(git, message, stage)
         as_one = _head(git, True, mended)
     finally:
         return_to_branch(tree)
@@ -91,8 +94,8 @@ def catch_up(tree: WorkerTree, message: str, conflicted: Sequence[str]) -> Caugh
     return CaughtUp(base, unmerged, content, unmarked)
 
 
-def _stage(tree: WorkerTree, not_work: Sequence[str]) -> None:
-    staging.add_all(tree.git)
+def _stage(tree: WorkerTree, not_work: Sequence[str], *, has_modified: bool = True) -> None:
+    staging.add_all(tree.git, has_modified=has_modified)
     unstage(tree.git, not_work)
     setup_changes.unstage(tree)
 

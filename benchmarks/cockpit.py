@@ -15,7 +15,7 @@ import tempfile
 import termios
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 
@@ -23,7 +23,7 @@ from dagmux.client.connection import Client
 from tests.support.rig import Rig, until
 from tests.support.runs import random_tasks
 
-DAGMUX = ["dagmux"]
+DAGMUX, ALL = ["dagmux"], ["dagmux", "--all"]
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -33,6 +33,7 @@ class Empty(App):
 Empty().run()
 """
 EMPTY = [sys.executable, "-c", EMPTY_APP]
+NO_TUNING = "import gc; gc.disable = lambda: None; from dagmux_cli.__main__ import main; main()"
 QUIET = "echo ready; exec sleep 3600"
 PRINTER = r"""
 import time
@@ -122,13 +123,16 @@ def overhead(rig: Rig) -> list[psutil.Process]:
     """Return the engine, the tmux server, and the processes that write its panes' logs."""
     tmux = psutil.Process(int(rig.tmux("display-message", "-p", "#{pid}")))
     loggers = [child for child in tmux.children() if "pane.log" in " ".join(child.cmdline())]
-    loggers += [child for logger in loggers for child in logger.children()]
     return [psutil.Process(rig.status()["engine_pid"]), tmux, *loggers]
 
 
 def used(process: psutil.Process) -> float:
     """Return the seconds of processor time that a process and its finished children have had."""
-    return sum(process.cpu_times()[:4])
+    seconds = sum(process.cpu_times()[:4])
+    if process.name() in ("sh", "dash", "bash"):  # A log writer's work is done by one child after another.
+        with suppress(psutil.NoSuchProcess):
+            seconds += sum(sum(child.cpu_times()[:2]) for child in process.children())
+    return seconds
 
 
 def report(what: str, value: float, unit: str, baseline: float, against: str, goal: str) -> None:
@@ -145,31 +149,76 @@ def graph(count: int) -> list[dict[str, object]]:
     ]
 
 
-def first_frame() -> None:
+def first_frame_of(rig: Rig, dagmux: Sequence[str], what: str, goal: str) -> None:
     times: list[list[tuple[float, float]]] = [[], []]
-    with running(graph(12), 4) as rig:
-        for _ in range(STARTS):
-            for command, each in zip((DAGMUX, EMPTY), times, strict=True):
-                with Terminal(rig, command) as terminal:
-                    each.append((terminal.first_frame, used(terminal.process)))
-    for at, (what, goal) in enumerate((("first frame, 12 tasks", "goal 1.5x"), (PROCESSOR, STEADIER))):
+    for _ in range(STARTS):
+        for command, each in zip((dagmux, EMPTY), times, strict=True):
+            with Terminal(rig, command) as terminal:
+                each.append((terminal.first_frame, used(terminal.process)))
+    for at, (name, remark) in enumerate(((f"first frame, {what}", goal), (PROCESSOR, STEADIER))):
         ours, empty = (statistics.median(one[at] for one in each) * 1000 for each in times)
-        report(what, ours, "ms", empty, "an empty Textual app", goal)
+        report(name, ours, "ms", empty, "an empty Textual app", remark)
+
+
+def keys_of(rig: Rig, dagmux: Sequence[str], what: str) -> None:
+    times = []
+    for command in (dagmux, EMPTY):
+        with Terminal(rig, command) as terminal:
+            terminal.watch(3)
+            before = used(terminal.process)
+            tenths = statistics.quantiles(terminal.presses("j", KEYS), n=10)
+            times.append((tenths[4], tenths[8], (used(terminal.process) - before) / KEYS))
+    names = (f"key to paint, {what}, median", "    90th percentile", PROCESSOR)
+    for name, ours, empty in zip(names, *times, strict=True):
+        goal = STEADIER if name == PROCESSOR else "goal 50 ms"
+        report(name, ours * 1000, "ms", empty * 1000, "an empty Textual app", goal)
+
+
+def first_frame() -> None:
+    with running(graph(12), 4) as rig:
+        first_frame_of(rig, DAGMUX, "12 tasks", "goal 1.5x")
 
 
 def keys() -> None:
-    times = []
     with running(graph(1000), 4) as rig:
-        for command in (DAGMUX, EMPTY):
-            with Terminal(rig, command) as terminal:
-                terminal.watch(3)
-                before = used(terminal.process)
-                tenths = statistics.quantiles(terminal.presses("j", KEYS), n=10)
-                times.append((tenths[4], tenths[8], (used(terminal.process) - before) / KEYS))
-    names = ("key to paint, 1,000 tasks, median", "    90th percentile", PROCESSOR)
-    for what, ours, empty in zip(names, *times, strict=True):
-        goal = STEADIER if what == PROCESSOR else "goal 50 ms"
-        report(what, ours * 1000, "ms", empty * 1000, "an empty Textual app", goal)
+        keys_of(rig, DAGMUX, "1,000 tasks")
+
+
+@contextmanager
+def repositories() -> Iterator[Rig]:
+    """Yield ten repositories, in each of which five quiet workers run."""
+    tasks: list[dict[str, object]] = [{"id": f"t{n}", "title": f"Job {n}", "run": QUIET} for n in range(5)]
+    with running(tasks, 5) as rig:
+        for number in range(9):
+            clone = rig.folder / f"clone-{number}"
+            rig.git("clone", "-q", str(rig.repo), str(clone))
+            rig.dagmux("run", rig.plan(*tasks), "--yes", "--detach", "--slots", 5, cwd=clone)
+        until(lambda: len(rig.tmux("list-panes", "-a", "-F", "#{@dagmux_worker}").split()) == 50)
+        time.sleep(5)
+        yield rig
+
+
+def all_repositories() -> None:
+    with repositories() as rig:
+        first_frame_of(rig, ALL, "10 repositories", "goal 2x")
+        starts: list[list[float]] = [[], []]
+        for _ in range(2 * STARTS):
+            for command, each in zip((ALL, [sys.executable, "-c", NO_TUNING, "--all"]), starts, strict=True):
+                with Terminal(rig, command) as terminal:
+                    each.append(1000 * used(terminal.process))
+        ours, untuned = map(statistics.fmean, starts)
+        report(PROCESSOR, ours, "ms", untuned, "with the garbage collector on", "goal under 0.95x")
+        keys_of(rig, ALL, "50 agents")
+        engines = [psutil.Process(status["engine_pid"]) for status in rig.status("--all")]
+        processes = [*engines, *overhead(rig)[1:]]
+        closed = sum(shares(processes, time.sleep))
+        with Terminal(rig, ALL) as terminal:
+            terminal.watch(3)
+            tui, *others = shares([terminal.process, *processes], terminal.watch)
+    report(
+        "50 quiet agents, 10 repositories", tui + sum(others), "%", closed, "with the TUI closed", "goal 5%"
+    )
+    print(f"{'':4}TUI {tui:.1f}%, engines {sum(others[:10]):.1f}%, tmux and logs {sum(others[10:]):.1f}%")
 
 
 def big_diff() -> None:
@@ -214,7 +263,7 @@ def steady(what: str, command: str, workers: int, screens: dict[str, str], goal:
 
 
 def printing() -> None:
-    steady("16 workers, 10 lines/s", CHATTY, 16, {"main screen": "", "wall": "w"}, "goal 12%")
+    steady("16 workers, 10 lines/s", CHATTY, 16, {"main screen": "", "wall": "w"}, "goal 10%")
 
 
 def quiet() -> None:
@@ -222,7 +271,8 @@ def quiet() -> None:
 
 
 def main() -> None:
-    known = {measure.__name__: measure for measure in (first_frame, keys, big_diff, printing, quiet)}
+    measures = (first_frame, keys, big_diff, printing, quiet, all_repositories)
+    known = {measure.__name__: measure for measure in measures}
     if not known.keys() >= set(sys.argv[1:]):
         sys.exit(f"The measures are: {', '.join(known)}.")
     for name in sys.argv[1:] or known:

@@ -51,11 +51,11 @@ def test_a_log_shows_the_last_state_of_a_progress_bar(home):
 
 
 async def test_it_shows_the_newest_output_in_colour_and_follows(alone, tmux, home, until):
-    pane = tmux.start("w", r"seq 30; printf '\033[38;2;1;2;3mlast\033[0m\n'", home / "log")
+    pane = tmux.start("w", r"seq 30; printf '\033[38;2;201;202;103mlast\033[0m\n'", home / "log")
     async with alone(view := PaneView(), (20, 4)) as pilot:
         view.watch_screen(Screen(tmux.socket, pane, home / "log", tag="w"))
         await until(lambda: screen_text(pilot.app).split() == ["28", "29", "30", "last"])
-        assert "38;2;1;2;3" in screen_escapes(pilot.app)[3]
+        assert "38;2;201;202;103" in screen_escapes(pilot.app)[3]
         tmux.cmd("send-keys", "-t", pane, "typed")
         await until(lambda: screen_text(pilot.app).split()[-2:] == ["last", "typed"])
 

@@ -1,5 +1,6 @@
 """The way into the cockpit, and what is said when it has crashed."""
 
+import gc
 import traceback
 from pathlib import Path
 
@@ -8,7 +9,6 @@ from dagmux.base.text import one_line
 from dagmux.client.connection import Client
 from dagmux.config.load import ignored_settings, load_config
 from dagmux.errors import DagmuxError
-from dagmux_tui.cockpit import Cockpit
 
 
 def open_app(client: Client | None, run: str | None, notice: str = "", *, shows_all: bool = False) -> None:
@@ -16,8 +16,16 @@ def open_app(client: Client | None, run: str | None, notice: str = "", *, shows_
     config = load_config(client.repo.root if client and not shows_all else None)
     if client and not shows_all:
         notice = "\n".join(filter(None, [notice, ignored_settings(client.repo.root)]))
-    app = Cockpit(client, run, shows_all=shows_all, ui=config.ui, keys=config.keys, notice=notice)
-    app.run()
+    # Start-up makes many objects and hardly any garbage, so the collector waits until `Cockpit` has painted.
+    # `all_repositories` in benchmarks/cockpit.py measures what that saves.
+    gc.disable()
+    try:
+        from dagmux_tui.cockpit import Cockpit
+
+        app = Cockpit(client, run, shows_all=shows_all, ui=config.ui, keys=config.keys, notice=notice)
+        app.run()
+    finally:
+        gc.enable()
     for live in app.watcher.every_run:
         live.sender.finish()
     if app.crash and upgrade.is_replaced():

@@ -1,6 +1,7 @@
 """The app: it holds what all pages share, and leaves the rest to them."""
 
 import asyncio
+import gc
 import threading
 import time
 from collections import defaultdict
@@ -263,6 +264,7 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
             self.call_later(self.set_timer, _FRAME_SECONDS, self._after_the_frame.pop())
 
     def _warm_up(self) -> None:
+        gc.enable()
         self.warm = True
         self.redraw()
         self.watcher.start(self._changed)

@@ -20,6 +20,8 @@ QUIET_SECONDS = 1.0
 """The pause between two captures grows to this while nothing is printed."""
 UNLOGGED_SECONDS = 5.0
 """A pane whose log has not grown is still captured this often: it may be resized, or its log full."""
+REMEMBERED = 64
+"""A view keeps the last screens of this many panes."""
 STEADY_SECONDS = 0.3
 """A pane is sized once its panel has stood still this long, so not for each step of a drag or a cursor."""
 REFIT_SECONDS = 4.0
@@ -94,6 +96,7 @@ class PaneView(Canvas):
         self.sizing: Sizing = "keep"
         self._fit_for: object = None
         self._fit_at = 0.0
+        self._earlier: dict[Screen | None, list[Line]] = {}
 
     def on_mount(self) -> None:
         if self._runs_feed:
@@ -108,8 +111,12 @@ class PaneView(Canvas):
     def watch_screen(self, source: Screen | None) -> None:
         """Show this screen or, once it is gone, the end of its log. Asking again costs nothing."""
         if source != self.source:
-            self.source, self.lines, self._raw = source, [], None
-            self.refresh()
+            # The screen as it last was stands in until the capture, so that a moving cursor does not flicker.
+            self._earlier[self.source] = self.lines
+            if len(self._earlier) > REMEMBERED:
+                del self._earlier[next(iter(self._earlier))]
+            self.source, self.lines, self._raw = source, self._earlier.pop(source, []), None
+            self.redraw()
             self.poke()
 
     def poke(self) -> None:

@@ -32,6 +32,7 @@ def rich_text(widget: Widget, spans: Line) -> Text:
     return Text.assemble(*_styled(theme_styles_of(widget), spans))
 
 
+@lru_cache(512)
 def paint(theme_styles: ThemeStyles, row: Row, cells: int, base: Style) -> Strip:
     right = min(cells, width(row.right) + 1) if row.right else 0
     left = strip_of(_styled(theme_styles, row.left), cells - right, base, theme_styles.style("muted"))

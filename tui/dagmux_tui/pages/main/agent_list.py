@@ -1,5 +1,6 @@
 """The main page's list of sessions and runs, with the agents of each, grouped by repository."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +48,10 @@ class AgentList(RowList):
         super().__init__(id="agents", classes="panel")
         self.agents: dict[str, Agent] = {}
         """What each row with a key stands for, in the order of the rows."""
+        self.waiting: set[Agent] = set()
+        """Those of them that need a person."""
         self.wanted_width = 0
+        self._basis: object = None
         self._shown: tuple[Sequence[LiveRun], Sequence[Unreadable] | None, str] = ((), None, "")
 
     def on_resize(self) -> None:
@@ -62,19 +66,31 @@ class AgentList(RowList):
     ) -> None:
         """Given `unreadable`, the list is of all repositories, and each has a heading."""
         self._shown = (runs, unreadable, sought)
+        basis = (self._shown, [live.view for live in runs], self.size.width)
+        if basis == self._basis:
+            return
+        self._basis = basis
         words = sought.casefold().split()
+        of_run = {live: _agents(live) for live in runs}
+        self.waiting = {agent for agents in of_run.values() for agent in agents if agent.needs_a_person}
+        needs = Counter(agent.live for agent in self.waiting)
         by_repository: dict[Path, list[LiveRun]] = {}
-        for live in sorted(runs, key=lambda live: (not _needs(live), live.client.repo.root.name.casefold())):
+        for live in sorted(runs, key=lambda live: (not needs[live], live.client.repo.root.name.casefold())):
             by_repository.setdefault(live.client.repo.root, []).append(live)
-        before, self.agents, rows = list(self.agents), {}, []
+        before, self.agents, rows, cells = list(self.agents), {}, [], self.size.width
         for root, lives in by_repository.items():
             agents = [
-                agent for live in lives for agent in _agents(live) if not words or _matches(agent, words)
+                agent
+                for live in lives
+                for agent in sorted(
+                    of_run[live], key=lambda one: (one.task is not None, one not in self.waiting)
+                )
+                if not words or _matches(agent, words)
             ]
             if agents and unreadable is not None:
-                rows.append(_repository_row(root, lives))
+                rows.append(_repository_row(root, lives, sum(needs[live] for live in lives)))
             self.agents |= {agent.key: agent for agent in agents}
-            rows += [_row(agent, self.size.width) for agent in agents]
+            rows += [_row(agent, cells) for agent in agents]
         for root, problem, _ in unreadable or ():
             name = line((f" {clip_name(root.name, 30)}", "bold muted"), (f"  {short_path(root)}", "muted"))
             rows.append(Row(name, line((f"{problem} ", "failed"))))
@@ -95,11 +111,6 @@ def is_one_row(run: Run) -> bool:
     return len(run.tasks) == 1
 
 
-def _needs(live: LiveRun) -> int:
-    """How many things in a run wait for the operator."""
-    return sum(agent.needs_a_person for agent in _agents(live))
-
-
 def at_work(run: Run) -> list[str]:
     return [id for id, progress in run.progress.items() if progress.state in UNDER_WAY | STUCK]
 
@@ -107,8 +118,7 @@ def at_work(run: Run) -> list[str]:
 def _agents(live: LiveRun) -> list[Agent]:
     if is_one_row(live.run):
         return [Agent(live, next(iter(live.run.tasks)))]
-    tasks = (Agent(live, task) for task in at_work(live.run))
-    return [Agent(live, None), *sorted(tasks, key=lambda agent: not agent.needs_a_person)]
+    return [Agent(live, task) for task in (None, *at_work(live.run))]
 
 
 def _matches(agent: Agent, words: Sequence[str]) -> bool:
@@ -118,9 +128,8 @@ def _matches(agent: Agent, words: Sequence[str]) -> bool:
     return all(word in " ".join(facts).casefold() for word in words)
 
 
-def _repository_row(root: Path, lives: Sequence[LiveRun]) -> Row:
+def _repository_row(root: Path, lives: Sequence[LiveRun], needs: int) -> Row:
     bases = ", ".join(dict.fromkeys(live.run.setup.base for live in lives))
-    needs = sum(map(_needs, lives))
     right = line((f"{wording.needs_you(needs)} " if needs else "", "bold attention"))
     if any(live.view.is_stopped for live in lives):
         right = line(("stopped ", "bold failed"))

@@ -270,9 +270,10 @@ class MainPage(RunActionsPage):
     def _waiting(self) -> list[Agent]:
         """The other agents that need the operator, in the order of the rows, from the cursor on."""
         planned = [Agent(self._plan, id) for id in at_work(self._plan.run)] if self._plan else []
+        waiting = self._agents.waiting | {agent for agent in planned if agent.needs_a_person}
         agents, here = [*planned, *self._agents.agents.values()], Agent(self.live, self.subject)
         at = agents.index(here) if here in agents else 0
-        return [agent for agent in agents[at:] + agents[:at] if agent != here and agent.needs_a_person]
+        return [agent for agent in agents[at:] + agents[:at] if agent != here and agent in waiting]
 
     def _list_agents(self) -> None:
         cockpit = self.cockpit
@@ -281,7 +282,7 @@ class MainPage(RunActionsPage):
         self._agents.show_runs(runs, unreadable, self._filter)
         self._agents.display = bool(runs) or self._plan is None
         if self._plan is None and self._agents.selected is None:
-            waiting = (key for key, agent in self._agents.agents.items() if agent.needs_a_person)
+            waiting = (key for key, agent in self._agents.agents.items() if agent in self._agents.waiting)
             self._agents.select(next(waiting, next(iter(self._agents.agents), None)))
 
     def _cursor_moved(self) -> None:

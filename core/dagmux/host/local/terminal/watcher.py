@@ -1,12 +1,13 @@
 """Looks at the workers' panes, for all that hooks do not tell and for the moment to hand over a message.
 
-A look costs one `list-panes`, and less while the run is quiet. A screen is captured only when it has
+A look costs one `list-panes`, unless no log has grown. A screen is captured only when it has
 printed since the last capture.
 """
 
 import logging
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from dagmux.config.model import Config
 from dagmux.host.local.terminal.pane import PaneWatch
@@ -14,9 +15,12 @@ from dagmux.host.local.worktree import Site
 from dagmux.host.model import Watched
 from dagmux.host.protocol import Listener
 from dagmux.tmux.server import TmuxError
+from dagmux.tmux.session import Pane
 
 QUIET_SECONDS = 3
 """The time between two looks at a run in which no agent prints and no message waits."""
+STILL_SECONDS = 20
+"""While no log grows, tmux is still asked this often, since a full disk stops the logs."""
 CAPTURES = 6
 """The most screens that one look reads for their state alone; the stalest come first."""
 PASTE_SECONDS = 0.3
@@ -31,6 +35,8 @@ class Watcher:
         self._listener = listener
         self._watches: dict[tuple[str, int], PaneWatch] = {}
         self._next_look = 0.0
+        self._listed: tuple[object, float, dict[str, Pane]] = (None, 0, {})
+        """The last listing of the panes, after the sizes that their logs had and its time."""
 
     def look(self, config: Config, workers: Sequence[Watched]) -> None:
         watches = self._refresh(config, workers)
@@ -51,7 +57,7 @@ class Watcher:
         now = time.time()
         if not workers or (now < self._next_look and not any(worker.has_mail for worker in workers)):
             return []
-        panes, before, self._watches = self._site.tmux.find().workers, self._watches, {}
+        panes, before, self._watches = self._panes(workers, now), self._watches, {}
         watches = []
         for worker in workers:
             key = (worker.id, worker.launch)
@@ -63,6 +69,23 @@ class Watcher:
         is_lively = any(watch.is_lively(now) for watch in watches)
         self._next_look = 0 if is_lively else now + QUIET_SECONDS
         return watches
+
+    def _panes(self, workers: Sequence[Watched], now: float) -> dict[str, Pane]:
+        """Ask tmux for the panes, unless their logs show that none has printed since it was last asked."""
+        sizes = [(worker.id, worker.launch, _size(self._site.paths.log(worker.id))) for worker in workers]
+        before, listed_at, panes = self._listed
+        is_complete = all(worker.id in panes and not worker.has_mail for worker in workers)
+        if sizes != before or not is_complete or not 0 <= now - listed_at < STILL_SECONDS:
+            panes = self._site.tmux.find().workers
+            self._listed = (sizes, now, panes)
+        return panes
+
+
+def _size(path: Path) -> int | None:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return None
 
 
 def _guarded(step: Callable[[], bool | None]) -> bool:

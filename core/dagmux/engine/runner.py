@@ -28,6 +28,9 @@ from dagmux.storage.database import encode
 ABORT_SECONDS = 10
 """A job that an abort waits for is called off after this long, since a hook or a gate in it may hang."""
 
+HEAD_START_SECONDS = 0.1
+"""Clearing up after a merged task waits this long, so that the next task's start has the processor."""
+
 WORKER_JOBS: dict[type[jobs.Work], Callable[[WorkerJob, Any], jobs.Outcome]] = {
     jobs.Prepare: workers.prepare,
     jobs.HoldLocks: workers.hold_locks,
@@ -128,6 +131,8 @@ class Runner:
             if recovery := self._recoveries.get(given.run.name):
                 recovery.join()
                 given.raise_if_cancelled()
+            if _gives_way(given.run, job):
+                given.cancelled.wait(HEAD_START_SECONDS)
             outcome = _until_answered(given, job.work)
         except Cancelled:
             # The outcome counts only after an abort: any other job that is called off has left the run.
@@ -142,6 +147,16 @@ class Runner:
         given.ended.set()
         # File names need not be UTF-8, and what enters the run must be storable.
         self._ended(given.run.name, job, msgspec.json.decode(encode(outcome), type=type(outcome)))
+
+
+def _gives_way(run: Run, job: jobs.Job) -> bool:
+    """Whether nobody waits for this job, while a task is about to start."""
+    if job.request or not isinstance(job.work, jobs.Retire | jobs.Remember):
+        return False
+    others = run.jobs.values()
+    return any(isinstance(one.work, jobs.Prepare) for one in others) and all(
+        job.id not in one.after for one in others
+    )
 
 
 def _until_answered(job: RunJob, work: jobs.AnyWork) -> jobs.Outcome:

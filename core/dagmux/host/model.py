@@ -85,6 +85,8 @@ class WorkerSpec(JobSpec, frozen=True, kw_only=True):
     """An agent starts in this folder of its worktree."""
     is_early: bool = False
     """The task has not started, so its worktree cannot hold work."""
+    launches_next: bool = False
+    """For `prepare`: the worker's first launch follows at once."""
     is_session: bool = False
     start: str | None = None
     """For `prepare` in a session: the commit of its branch, which may have existed before."""

@@ -12,6 +12,10 @@ from dagmux.base import atomic
 from dagmux.worker import mail
 
 PANE_VARIABLES = (b"TERM", b"TMUX", b"TMUX_PANE")
+FIRST_AHEAD = 0
+"""As a launch's number, this means the first launch, whose orders are yet to come."""
+STANDBY, STANDBY_SECONDS = "standby", 6
+"""A wrapper waits for such orders while this file is there, and for this long at most."""
 REPORT_TRIES = 600
 """For how many seconds the exit is offered to a disk that is full."""
 
@@ -31,6 +35,10 @@ def main(arguments: "list[str]") -> int:
         os.write(alive, b"%-10d" % os.getpid())
     except OSError:
         pass  # The id only matters where the system hides the environment of what the program starts.
+    if int(launch) == FIRST_AHEAD:
+        launch = "1"
+        if not _await_orders(f"{private}/{STANDBY}", f"{private}/orders-1"):
+            return 0
     try:
         # Taking the orders is what makes a launch happen once, however often it is asked for.
         os.rename(f"{private}/orders-{launch}", started := f"{private}/started-{launch}")
@@ -48,6 +56,17 @@ def main(arguments: "list[str]") -> int:
     lost = hung_up and (code != 0 or interactive)
     _report(os.fsdecode(env[b"DAGMUX_MAILBOX"]), int(launch), "null" if lost else str(code))
     return code if code >= 0 else 128 - code
+
+
+def _await_orders(standby: str, orders: str) -> bool:
+    import time
+
+    deadline = time.monotonic() + STANDBY_SECONDS
+    while os.path.exists(standby) and time.monotonic() < deadline:
+        if os.path.exists(orders):
+            return True
+        time.sleep(0.001 + (time.monotonic() + STANDBY_SECONDS - deadline) / 50)
+    return False
 
 
 def _supervise(

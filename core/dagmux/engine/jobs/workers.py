@@ -24,7 +24,8 @@ def prepare(job: WorkerJob, _: jobs.Prepare) -> jobs.Prepared:
         known = job.git.resolve(f"refs/heads/{spec.branch}") or job.progress.commit
         is_behind = known and spec.base is None and job.git.contains(session.start, known)
         spec = replace(spec, start=session.start if is_behind else known or session.start)
-    prepared = job.host.prepare(spec)
+    following = [other.work for other in job.run.jobs.values() if other.worker == job.worker.id][1:2]
+    prepared = job.host.prepare(replace(spec, launches_next=following == [jobs.Launch(1)]))
     return jobs.Prepared(note=prepared.note, base=prepared.base, is_large=prepared.is_large)
 
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from dagmux.base import atomic, folders
-from dagmux.git import checkout, worktrees
+from dagmux.git import checkout, settings, worktrees
 from dagmux.host.local import (
     copying,
     git_hooks,
@@ -16,6 +16,7 @@ from dagmux.host.local import (
     snapshots,
     spares,
     submodules,
+    windows,
 )
 from dagmux.host.local.commands import run_command
 from dagmux.host.local.records import Record
@@ -30,6 +31,7 @@ def prepare(tree: WorkerTree) -> Prepared:
     for folder in (tree.private, *(tree.mailbox / name for name in (*mail.FOLDERS, "result"))):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     atomic.write(str(tree.mailbox / "task"), tree.spec.task.encode())
+    windows.open_ahead(tree)
     record = session_trees.check_out(tree) if tree.spec.is_session else _check_out(tree)
     if "brought" not in record:
         ports.assign(tree)
@@ -140,7 +142,8 @@ def set_up(tree: Worktree, *, run_commands: bool = True) -> list[str]:
     """Fill a fresh checkout with what git does not hold, and return the paths that were copied or linked."""
     config = tree.config.worktree
     submodules.populate(tree.repo_git, tree.site.checkout, tree.path)
-    hooks = checkout.hooks_folder(tree.git)
+    has_own_settings = worktrees.own_settings(tree.path, tree.caller_env)
+    hooks = checkout.hooks_folder(tree.git) if has_own_settings else settings.hooks_folder(tree.repo_git)
     wanted = replace(config, copy=(*config.copy, *git_hooks.to_copy(tree, hooks)))
     brought = copying.bring(tree.site.checkout, tree.path, wanted, tree.git.env)
     commands = config.setup if run_commands else ()

@@ -1,6 +1,5 @@
 """Starting a worker's program in its pane, and ending it."""
 
-import threading
 import time
 from contextlib import suppress
 
@@ -9,28 +8,28 @@ from msgspec.structs import replace
 from dagmux.agents.adapter import Command, Start
 from dagmux.agents.registry import adapter, require
 from dagmux.base import atomic
-from dagmux.base.text import one_line, tail
+from dagmux.base.text import tail
 from dagmux.errors import DagmuxError
-from dagmux.host.local import exchange, locking, preparation, process_sessions, processes, recovery
+from dagmux.host.local import exchange, locking, preparation, process_sessions, processes, recovery, windows
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import Brief, Launched, Program
 from dagmux.locks import keeper
 from dagmux.locks.rules import rules
 from dagmux.run.state import Message
-from dagmux.tmux.server import TmuxError
-from dagmux.worker import entry, mail, pane
+from dagmux.worker import mail, pane
 
 START_SECONDS = 60
 """How long a new pane may take to pick up its orders."""
-
-_opening_session = threading.Lock()
 
 
 def launch(tree: WorkerTree, program: Program) -> Launched:
     spec, site, number = tree.spec, tree.site, program.launch
     orders, started = tree.private / f"orders-{number}", tree.private / f"started-{number}"
     has_hooks = bool(spec.agent and adapter(spec.agent, tree.config).has_hooks)
+    ready = windows.standing_by(tree) if number == 1 else None
     is_repeat = number > 1 or orders.exists() or started.exists()
+    if not ready and windows.dismiss(tree):
+        is_repeat = True
     # Withdrawing the orders decides it: either a wrapper has taken them, or none ever will.
     orders.unlink(missing_ok=True)
     known = site.tmux.find().workers.get(spec.id) if is_repeat else None
@@ -55,18 +54,23 @@ def launch(tree: WorkerTree, program: Program) -> Launched:
     tree.raise_if_cancelled()
     atomic.write(str(orders), pane.orders(env["PWD"], spec.interactive, [*command.argv], env | command.env))
     try:
-        wrapper = [*entry.command("pane"), str(tree.private), str(number)]
-        id = known.id if known else _open_window(tree)
-        site.tmux.start(id, spec.id, wrapper, tree.start_folder, tree.paths.log(spec.id))
-        if atomic.poll(lambda: {} if started.exists() else None, START_SECONDS) is None:
+        id = ready or windows.start(tree, number, known.id if known else None)
+        patience = pane.STANDBY_SECONDS if ready else START_SECONDS
+        has_started = atomic.poll(lambda: {} if started.exists() else None, patience) is not None
+        if ready and not has_started:
+            return launch(tree, program)  # The wrapper has gone, as with its server. This repeats once only.
+        if not has_started:
             raise DagmuxError(f"The pane did not start within {START_SECONDS} s:\n{last_output(tree, id)}")
     finally:
         orders.unlink(missing_ok=True)
+        (tree.private / pane.STANDBY).unlink(missing_ok=True)
     _note_session(tree, number)
     return Launched(id, has_hooks)
 
 
 def halt(tree: WorkerTree) -> None:
+    if windows.dismiss(tree):
+        close_window(tree)
     _end_program(tree)
     keeper.release(tree.mailbox)
 
@@ -84,6 +88,7 @@ def last_output(tree: WorkerTree, pane_id: str | None) -> str:
 
 def close_window(tree: WorkerTree) -> None:
     site, spec = tree.site, tree.spec
+    windows.dismiss(tree)
     if spec.pane:
         site.tmux.close_pane(spec.pane, spec.id)
     elif found := site.tmux.find().workers.get(spec.id):
@@ -151,15 +156,3 @@ def _command(tree: WorkerTree, program: Program, env: dict[str, str]) -> Command
         id = f"000000000-launch-{program.launch}"
         exchange.put_in_inbox(tree, Message(id, spec.id, spec.task, "notice", prompt, time.time()))
     return command
-
-
-def _open_window(tree: WorkerTree) -> str:
-    site, tmux = tree.site, tree.site.tmux
-    if session := tmux.find().session:
-        with suppress(TmuxError):  # The session may have gone since.
-            return tmux.open_window(session, tree.spec.id)
-    with _opening_session:
-        found = tmux.find()
-        greeting = f"The workers of the run {one_line(site.run)} are the other windows of this session."
-        session = found.session or tmux.open(found, greeting, site.checkout)
-    return tmux.open_window(session, tree.spec.id)

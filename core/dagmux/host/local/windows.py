@@ -1,0 +1,83 @@
+"""A worker's window. Where possible it is opened while the worktree is still being checked out.
+
+Its wrapper then stands by for the first launch's orders, for as long as the file `pane.STANDBY` is there.
+"""
+
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from dagmux.base import atomic
+from dagmux.base.text import one_line
+from dagmux.errors import DagmuxError
+from dagmux.host.local.worktree import WorkerTree
+from dagmux.tmux.server import TmuxError
+from dagmux.worker import entry, pane
+
+_opening_session = threading.Lock()
+_openers = ThreadPoolExecutor(4)
+_ahead: dict[Path, tuple[float, Future[str]]] = {}
+
+
+def start(tree: WorkerTree, launch: int, known: str | None) -> str:
+    """Start the wrapper in the pane `known`, or in a new window, and return the pane's id."""
+    id = known or _open(tree)
+    wrapper = [*entry.command("pane"), str(tree.private), str(launch)]
+    tree.site.tmux.start(id, tree.spec.id, wrapper, tree.start_folder, tree.paths.log(tree.spec.id))
+    return id
+
+
+def open_ahead(tree: WorkerTree) -> None:
+    """A worktree that needs set-up would not be ready in time."""
+    config, standby = tree.config.worktree, tree.private / pane.STANDBY
+    is_quick = not (config.setup or config.copy or tree.spec.subfolder)
+    is_first_try = not (tree.path.exists() or standby.exists() or (tree.private / "alive").exists())
+    if tree.spec.launches_next and is_quick and is_first_try:
+        standby.touch()
+        _ahead[tree.private] = (time.monotonic(), _openers.submit(_start_ahead, tree))
+
+
+def standing_by(tree: WorkerTree) -> str | None:
+    """The pane whose wrapper stands by for the first launch's orders, if there is one."""
+    if ahead := _ahead.get(tree.private):
+        with suppress(DagmuxError):
+            id = ahead[1].result()
+            if time.monotonic() - ahead[0] < pane.STANDBY_SECONDS / 2:
+                del _ahead[tree.private]
+                return id
+    return None
+
+
+def dismiss(tree: WorkerTree) -> bool:
+    """Make sure that no wrapper stands by, and say whether one may have left a window."""
+    if ahead := _ahead.pop(tree.private, None):
+        ahead[1].exception()
+    standby, alive = tree.private / pane.STANDBY, str(tree.private / "alive")
+    if not standby.exists():
+        return False
+    standby.unlink(missing_ok=True)
+    atomic.poll(lambda: None if atomic.is_held(alive) else {}, 1)
+    return True
+
+
+def _start_ahead(tree: WorkerTree) -> str:
+    id = _open(tree)
+    # tmux gives the pane another folder where this one does not exist yet.
+    if atomic.poll(lambda: {} if (tree.path / ".git").exists() else None, 1) is None:
+        tree.site.tmux.server.cmd("kill-pane", "-t", id)
+        raise DagmuxError("The worktree is not there yet.")
+    return start(tree, pane.FIRST_AHEAD, id)
+
+
+def _open(tree: WorkerTree) -> str:
+    site, tmux = tree.site, tree.site.tmux
+    if session := tmux.find().session:
+        with suppress(TmuxError):  # The session may have gone since.
+            return tmux.open_window(session, tree.spec.id)
+    with _opening_session:
+        found = tmux.find()
+        greeting = f"The workers of the run {one_line(site.run)} are the other windows of this session."
+        session = found.session or tmux.open(found, greeting, site.checkout)
+    return tmux.open_window(session, tree.spec.id)

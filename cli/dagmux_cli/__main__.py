@@ -9,10 +9,11 @@ def main() -> None:
 
         sys.exit(commands.main(sys.argv[2:]))
 
-    if sys.argv[1:] == ["serve-host"]:
-        from dagmux.client.places import serve_host
+    if sys.argv[1:2] == ["serve-host"]:
+        from dagmux.client.serving import serve_host
 
-        serve_host()
+        serve_host(sys.argv[2:])
+        return
 
     if sys.argv[1:2] in (["run"], ["new"]) and {"--dry-run", "--help", "-h"}.isdisjoint(sys.argv):
         from dagmux.client import spawn

@@ -47,10 +47,3 @@ def status_of(repo: Repo, run: Run, now: float | None = None) -> Status:
             locks += [lock for lock in last.locks if lock.name not in run.config.locks_on_all_hosts]
             loads[place] = (last.average, last.cores)
     return Status(run, locks, now, loads=loads, behind=commits_behind(repo, run))
-
-
-def serve_host() -> None:
-    """Be the other end: this is what `ssh`, `srun` and `kubectl exec` start."""
-    from dagmux.host.remote.server import main
-
-    main()

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from dagmux.base.text import listing
+from dagmux.base.text import listing, one_line
 from dagmux.errors import Invalid
 
 Kind = Literal["local", "ssh", "slurm", "kubernetes"]
@@ -58,6 +58,12 @@ def check_host(name: str, host: HostConfig, given: list[str]) -> None:
         raise Invalid("`target` must be one word, and no option", "Put ssh's options in ~/.ssh/config.")
     if host.kind == "kubernetes" and not (host.image or host.pod):
         raise Invalid("the host has no `image`", "Name an image that holds dagmux, git, tmux and the agent.")
+    if host.pod and not host.pod.startswith(("/", "~/")):
+        raise Invalid("`pod` must be a whole path", 'Write `pod = "~/.config/dagmux/pod.yaml"`.')
+    for argument in host.args:
+        if re.match(r"--(array|clusters?|wrap|wait|test-only)(=|$)|-[aMW]", argument):
+            hint = "dagmux submits one plain job for each worker, to the login node's own cluster."
+            raise Invalid(f"`args` cannot hold `{one_line(argument, 40)}`", hint)
     for variable in host.env:
         if not re.fullmatch(r"[A-Za-z_]\w*", variable, re.ASCII):
             raise Invalid(

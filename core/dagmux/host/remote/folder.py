@@ -94,7 +94,9 @@ class Folder:
         files = self.site.checkout
         with tempfile.TemporaryDirectory(dir=self.paths.folder) as aside:
             with tarfile.open(fileobj=archive) as opened:
-                opened.extractall(aside, filter="tar")
+                # Debian 12's Python has no filters. The engine made this archive, so it needs none.
+                opened.extraction_filter = getattr(tarfile, "tar_filter", None)
+                opened.extractall(aside)
             shutil.copytree(
                 Path(aside, "git"), self.repo.common, dirs_exist_ok=True, ignore_dangling_symlinks=True
             )

@@ -10,18 +10,26 @@ from dagmux.run import places
 
 INSTALLED = f".local/share/dagmux/{__version__}"
 """The folder, below a host's home, in which `doctor --fix` installs this version."""
+HOLDER = "DAGMUX_HOLDER"
+"""In a step of a Slurm job, this variable names the socket of the job's holder."""
 
 
 class Address(NamedTuple):
     """All that tells one place from another. The engine and a front end make the same one."""
 
     label: str
-    """A name for the job or pod: lower-case letters, digits and `-`, at most 63, and unique to the place."""
+    """A name for the job or pod: lower-case letters, digits and `-`, at most 56, and unique to the place."""
     host: HostConfig
     record: Path
     """A file on this machine in which the place may keep what it must remember, such as a job's id."""
     env: Mapping[str, str]
     """The operator's environment, for `ssh` and `kubectl` themselves."""
+    host_record: Path
+    """A file like `record`, which all of the run's places on this host share."""
+    folder: str = ""
+    """The place's folder, relative to the user's home there."""
+    is_probe: bool = False
+    """`doctor` wants the place for a few commands, and dagmux may be missing there."""
 
 
 class Place(Protocol):

@@ -20,7 +20,7 @@ TIMEOUT_SECONDS = 120
 
 class Check(NamedTuple):
     subject: str
-    """git, tmux, config, or an agent's name."""
+    """git, tmux, config, an agent's name, or `host NAME`."""
     name: str
     level: Level
     message: str
@@ -30,11 +30,17 @@ class Check(NamedTuple):
 
 
 def tool(name: str, env: Mapping[str, str]) -> Check:
-    flag, least = MINIMUM_VERSIONS[name]
-    hint = f"Install {name} {least[0]}.{least[1]} or newer, with your system's package manager."
     if not shutil.which(name, path=env.get("PATH")):
+        return judge_tool(name, False, None)
+    return judge_tool(name, *output([name, MINIMUM_VERSIONS[name][0]], env))
+
+
+def judge_tool(name: str, succeeded: bool, printed: str | None) -> Check:
+    """`printed` is what git or tmux said of its version, or None where it was not found."""
+    _, least = MINIMUM_VERSIONS[name]
+    hint = f"Install {name} {least[0]}.{least[1]} or newer, with your system's package manager."
+    if printed is None:
         return Check(name, "version", "error", "not on PATH", hint)
-    succeeded, printed = output([name, flag], env)
     number = version(printed)
     if not succeeded:
         return Check(name, "version", "error", f"does not run: {one_line(printed)}", hint)

@@ -1,7 +1,7 @@
 # Every target sets up what it needs. PYTHON=/path/to/python picks the interpreter for .venv.
 BIN := .venv/bin
 
-.PHONY: setup demo test test-quick test-agents lint bench screenshots
+.PHONY: setup demo test test-quick test-agents test-hosts lint bench screenshots
 
 # Check git and tmux, and install dagmux with its development tools in .venv.
 setup: .venv/.installed
@@ -26,6 +26,10 @@ test-quick: setup
 # The real agent programs against a mock model.
 test-agents: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" tests/agents/run $(ARGS)
+
+# Real Slurm and Kubernetes, in network namespaces on this machine. Needs root on Linux.
+test-hosts: setup
+	tests/clusters/run $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check

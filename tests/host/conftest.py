@@ -1,5 +1,6 @@
 import pytest
 
+from tests.clusters import hosts as clusters
 from tests.support.ssh_host import SshHost
 
 
@@ -23,7 +24,26 @@ def box(add_host):
     return add_host()
 
 
-@pytest.fixture(params=["local", "ssh"])
+@pytest.fixture
+def slurm(rig):
+    with clusters.Slurm(rig) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def kubernetes(rig):
+    with clusters.Kubernetes(rig) as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=clusters.KINDS)
+def cluster(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["local", "ssh", *clusters.KINDS])
 def host(request, rig):
     """The name of a host of each kind. A story that uses this shares no file with its workers."""
-    return "local" if request.param == "local" else request.getfixturevalue("box").name
+    if request.param == "local":
+        return "local"
+    return request.getfixturevalue("box" if request.param == "ssh" else request.param).name

@@ -154,3 +154,18 @@ def test_a_server_that_a_gate_left_running_is_ended(bench, rig):
     server = psutil.Process(int(rig.wait_file("pid")))
     bench.run()
     assert not server.is_running() or server.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize(
+    ("listed_in", "install"),
+    [("api/requirements-dev.txt", "cat api/*"), ("tools/packages.list", "cat ./tools/packages.list")],
+)
+def test_a_package_that_is_no_longer_listed_goes_even_without_setup_inputs(bench, rig, listed_in, install):
+    setup = [f"test -d deps || {COUNT}; mkdir -p deps; for name in $({install}); do touch deps/$name; done"]
+    rig.commit({listed_in: "kept rejected"})
+    assert bench.run(setup=setup) is None
+    rig.commit({"src/a.txt": "changed"})
+    assert (bench.run(setup=setup), bench.set_ups()) == (None, 1)
+    rig.commit({listed_in: "kept"})
+    assert bench.run(setup=setup) is None
+    assert bench.untracked() == {"deps/kept"}

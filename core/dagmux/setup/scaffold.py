@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import tomli_w
 
 from dagmux.base.files import read_json, read_text, read_toml
+from dagmux.config.manifests import MANIFESTS
 from dagmux.errors import Invalid, Refused
 from dagmux.git.command import Git
 from dagmux.setup.project_conditions import AGENT_FILES, MISE_FILES, ignored_files
@@ -23,11 +24,6 @@ PYTHON_TOOLS = {
     "pytest": ("pytest.ini",),
 }
 """Each tool is configured in one of these files, or under its name in `[tool]`."""
-SETUP_INPUTS = (
-    "package.json", "package-lock.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock", "bun.lock*",
-    ".npmrc", "pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "uv.lock", "Cargo.toml",
-    "Cargo.lock", "go.mod", "go.sum",
-)  # fmt: skip
 NODE_CACHES = {
     "eslint": ".eslintcache",
     "next": ".next/cache",
@@ -95,7 +91,7 @@ def propose(root: Path) -> Proposal:
     project_folders = [root, *(root / name for name, _ in projects), *_workspace_folders(root, git)]
     copy = ignored_files(root, project_folders, (*ENV_FILES, *MISE_FILES, *AGENT_FILES))
     found = [f"{project.tool} in {name}" if name else project.tool for name, project in projects]
-    globs = (f"**/{name}" for name in SETUP_INPUTS)
+    globs = (f"**/{name}" for name in MANIFESTS)
     inputs = [glob for glob in globs if git.run("ls-files", "--", f":(glob){glob}").stdout]
     return Proposal(found, _render(copy, setup, inputs, caches, gates))
 

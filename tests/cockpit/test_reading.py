@@ -21,6 +21,8 @@ FAILURE = "Its program exited with code 3. Its last lines:\n" + "noise\n" * 60 +
         ("", ""),
         ("It was stopped. Retry it.", "It was stopped. Retry it."),
         (FAILURE, "Its program exited with code 3: No space left"),
+        ("`make` failed:\nmake: not found\nExit code 127.", "`make` failed: make: not found"),
+        ("`false` failed:\nExit code 1.", "`false` failed: Exit code 1."),
         ("`make v1.2` failed:\ncc -c a.c\n  a.c:1: oops\n\n", "`make v1.2` failed: a.c:1: oops"),
     ],
 )

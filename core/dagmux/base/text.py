@@ -30,7 +30,10 @@ def gist(report: str) -> str:
     first, _, output = plain(report).strip().partition("\n")
     if not output:
         return first
-    return f"{first.partition('. ')[0].rstrip(':.')}: {output.splitlines()[-1].strip()}"
+    *earlier, last = (line.strip() for line in output.splitlines() if line.strip())
+    if earlier and re.fullmatch(r"Exit code \d+\.", last):
+        last = earlier[-1]
+    return f"{first.partition('. ')[0].rstrip(':.')}: {last}"
 
 
 def listing(items: Sequence[str], most: int = 5) -> str:

@@ -35,6 +35,26 @@ def test_only_the_workers_own_change_is_reviewed_and_lands(rig, how):
     assert log.split() == ["Do", "b.", "A", "own", "a", "A", "a"]
 
 
+def test_the_live_diff_is_the_workers_own_change_and_gc_prunes_nothing_needed(rig):
+    rig.commit({"lock": "1\n"})
+    rig.commit({"theirs": "x\n"}, "Somebody else's")
+    rig.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    rig.git("reset", "-q", "--hard", "HEAD^")
+    work = f"{REWRITES['merge']}; echo yes > $OUT/merged; until [ -e $OUT/go ]; do sleep 0.1; done"
+    first = {"id": "a", "run": "echo a > a", "review": "auto"}
+    setup = {"setup": ["echo set-up >> lock; touch made"]}
+    rig.start(first, task(rig, "b", work, deps=["a"]), worktree=setup, merge={"before_review": False})
+    rig.wait_file("merged")
+    assert changed(rig, "b") == ["own"]
+    rig.git("gc", "-q", "--prune=now")
+    (rig.out / "go").touch()
+    rig.wait_task("b", "review")
+    rig.git("gc", "-q", "--prune=now")
+    assert changed(rig, "b") == ["own"]
+    merge_in_turn(rig, "b")
+    assert rig.merged("lock") == "1"
+
+
 def test_a_worker_that_aborts_the_merge_overwrites_nobody(rig):
     lines = "".join(f"{n}\\n" for n in range(20))
     b = f"if again; then git merge --abort; else printf '{lines}b' > f; fi"

@@ -1,5 +1,6 @@
 """The diffs of a task and of a landing. `RunHandle` describes each of them."""
 
+import tempfile
 from pathlib import Path
 from threading import Event
 
@@ -13,6 +14,13 @@ from dagmux.run.evidence import ForeignCommit
 from dagmux.run.places import LOCAL
 from dagmux.run.state import Run, Worker
 
+THROWAWAY_IDENTITY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "dagmux"), ("EMAIL", "dagmux@localhost"), ("DATE", "@4000000000 +0000"))
+}
+"""With one fixed date, each look at a worktree makes the same helper commits and stores nothing new."""
+
 
 def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: bool, whole: bool) -> str:
     progress, git = run.progress[task], Git(repo.common, limit=Limit(run.config.command_minutes, Event()))
@@ -22,11 +30,7 @@ def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: 
     if at_work and not worker.removed and worker.place != LOCAL:
         end = git.resolve(f"{refs.snapshots(run.name)}{worker.id}") or end or start
     elif at_work and not worker.removed and Path(worker.worktree, ".git").exists():
-        # The cockpit asks again and again, and each look would store another copy of a large file.
-        in_worktree = git.at(Path(worker.worktree))
-        large = large_files.untracked(in_worktree, LARGE_BYTES)
-        end = snapshot(in_worktree, unread=large)
-        unread = "".join(large_files.as_new_file(in_worktree, path) for path in large)
+        start, end, unread = _as_it_stands(repo, run, worker, git)
     elif at_work and run.is_session and git.resolve(f"refs/heads/{progress.branch}"):
         end = f"refs/heads/{progress.branch}"
     elif at_work and start and not (progress.branch and git.resolve(f"refs/heads/{progress.branch}")):
@@ -41,6 +45,29 @@ def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: 
         return resolution or diff_text(git, start or "", end or "")
     end = end or progress.branch
     return diff_text(git, start, end) + unread if start and end else ""
+
+
+def _as_it_stands(repo: Repo, run: Run, worker: Worker, git: Git) -> tuple[str | None, str, str]:
+    """Return the base and the tree that the checks would find now, and the diff of the files left unread."""
+    from dagmux.host.local import records, setup_changes
+    from dagmux.merge import task_base
+
+    git = git.with_env(THROWAWAY_IDENTITY)
+    progress, in_worktree = run.progress[worker.task], git.at(Path(worker.worktree))
+    base, head = progress.base, in_worktree.resolve("HEAD")
+    if base and head not in (None, base) and not progress.earlier_base:
+        resolves = run.tasks[worker.task].resolves
+        tip = resolves.onto if resolves else run.head.tip or base
+        with tempfile.TemporaryDirectory(prefix="dagmux-") as scratch:
+            search = task_base.Search(git, run.config.merge, Path(scratch), run.setup.base, tip)
+            base = task_base.find(search, head or base, base)
+    private = repo.run(run.name).private(worker.id)
+    not_work = records.not_work_in(in_worktree, private)
+    # The cockpit asks again and again, and each look would store another copy of a large file.
+    large = large_files.untracked(in_worktree, LARGE_BYTES)
+    content = setup_changes.taken_out(git, private, base, snapshot(in_worktree, not_work, large))
+    unread = (large_files.as_new_file(in_worktree, path) for path in large if path not in not_work)
+    return base, content, "".join(unread)
 
 
 def landing_diff(repo: Repo, run: Run) -> str:

@@ -18,6 +18,10 @@ def rescued(run: str) -> str:
     return f"refs/dagmux/rescue/{slug(run)}/"
 
 
+def needed(run: str) -> str:
+    return f"refs/dagmux/needed/{slug(run)}/"
+
+
 def session_target(run: str) -> str:
     """This ref holds the commit on which a session's work would land."""
     return f"refs/dagmux/sessions/{slug(run)}/target"
@@ -52,6 +56,17 @@ def rescue(git: Git, run: str, name: str, commit: str) -> str:
     ref = f"{rescued(run)}{name}-{commit[:8]}"
     git.out("update-ref", ref, commit)
     return ref
+
+
+def keep(git: Git, run: str, commit: str) -> None:
+    """Keep `git gc` from pruning a commit that the run's records name and no branch holds."""
+    git.out("update-ref", f"{needed(run)}{commit}", commit)
+
+
+def release(git: Git, run: str) -> None:
+    """Delete the refs that `keep` has made."""
+    if deletions := git.out("for-each-ref", "--format=delete %(refname)", needed(run)):
+        git.out("update-ref", "--stdin", stdin=f"{deletions}\n".encode())
 
 
 def last_rescue(git: Git, run: str, name: str, base: str) -> str | None:

@@ -7,7 +7,7 @@ from dagmux.engine.integrate import branch, run_commits
 from dagmux.engine.job import RunJob, WorkerJob, worker_spec
 from dagmux.engine.jobs import branches, sessions
 from dagmux.errors import DagmuxError, Refused
-from dagmux.git import stale
+from dagmux.git import refs, stale
 from dagmux.host.model import NoAnswer
 from dagmux.run import jobs, places
 from dagmux.run.query import placement
@@ -56,6 +56,8 @@ def clean(job: RunJob, work: jobs.Clean) -> jobs.Cleaned:
             lines.append(f"Removed the worktree of {worker.task}. {note}".strip())
     landed, staying = _landed_by_hand(job), run.workers.keys() - removed
     lines += branches.delete_finished(job, staying, force=work.force, base_holds_all=bool(landed))
+    if (landed or run.state in ("landed", "aborted")) and not staying and not run.is_session:
+        refs.release(job.git, run.name)
     if run.state in FINISHED:
         freed += local.worktree_bytes(job.run_spec)
         tidied = tidy(job, work)

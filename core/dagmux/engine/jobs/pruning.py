@@ -6,6 +6,7 @@ from dagmux.engine.integrate import pull_requests
 from dagmux.engine.job import RunJob
 from dagmux.engine.jobs import branches
 from dagmux.errors import DagmuxError, Refused
+from dagmux.git import refs
 from dagmux.git.trees import LITERAL, merge_trees
 
 MAX_PATHS, MAX_COMMITS = 500, 200
@@ -35,6 +36,7 @@ def remove_remains(job: RunJob) -> int:
     branches.delete_finished(job, (), force=False, base_holds_all=True)
     if git.out("for-each-ref", "--count=1", prefix):
         raise Refused("one of its branches holds unmerged commits, or is checked out")
+    refs.release(git, run.name)
 
     own = [path for path in job.paths.folder.glob("*") if path.name not in KEPT]
     freed = 0

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
 from dagmux.base import atomic
+from dagmux.git.command import Git
 from dagmux.host.local.worktree import WorkerTree
 
 RECORD, GENERATED = "worktree.json", "litter.json"
@@ -29,7 +30,7 @@ class Record(TypedDict):
 
 def read(tree: WorkerTree) -> Record | None:
     """What `preparation.prepare` noted about the worktree; None only where it cannot hold work yet."""
-    if known := _read(tree, RECORD):
+    if known := _read(tree.private, RECORD):
         return cast(Record, known)
     if tree.spec.pane:  # The note is lost, but a program has run there.
         return Record(branch=tree.spec.branch, base=tree.spec.base or tree.spec.tip)
@@ -60,21 +61,30 @@ def note_generated(tree: WorkerTree) -> None:
 
 def generated(tree: WorkerTree) -> list[str]:
     """The paths that set-up or a check made, and that the worker has not changed, staged or committed."""
-    noted = _read(tree, GENERATED)
-    paths = [path for path, stamp in noted.items() if stamp and _stamp(tree.path / path) == stamp]
+    return _generated(tree.git, tree.private)
+
+
+def _generated(git: Git, private: Path) -> list[str]:
+    noted = _read(private, GENERATED)
+    paths = [path for path, stamp in noted.items() if stamp and _stamp(git.cwd / path) == stamp]
     if not paths:
         return []
-    tracked = set(tree.git.fields("ls-files", "-z"))
+    tracked = set(git.fields("ls-files", "-z"))
     return [path for path in paths if path not in tracked]
 
 
 def not_work(tree: WorkerTree) -> list[str]:
     """The paths in the worktree that are to stay out of commits."""
-    return [*brought(tree), *generated(tree)]
+    return not_work_in(tree.git, tree.private)
 
 
-def _read(tree: WorkerTree, name: str) -> dict[str, Any]:
-    return atomic.read(str(tree.private / name)) or {}
+def not_work_in(git: Git, private: Path) -> list[str]:
+    """As `not_work`, for a caller that has only git in the worktree and the worker's private folder."""
+    return [*_read(private, RECORD).get("brought", []), *_generated(git, private)]
+
+
+def _read(private: Path, name: str) -> dict[str, Any]:
+    return atomic.read(str(private / name)) or {}
 
 
 def stamps(tree: WorkerTree, paths: Iterable[str]) -> dict[str, list[int]]:

@@ -6,9 +6,12 @@ The changes stay in the worktree, where the worker needs them, and are taken out
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.base import atomic
+from dagmux.git import refs
+from dagmux.git.command import Git
 from dagmux.git.trees import (
     children_of,
     commit_tree,
@@ -48,7 +51,10 @@ def noted(tree: WorkerTree, base: str) -> Iterator[None]:
     finally:
         if (after := _tracked(tree)) != before:
             paths = [one.path for one in differences(tree.git, before, after) if one.path not in in_conflict]
-            _save(tree, [*_read(tree), Changed(base, before, after, paths)])
+            earlier = commit_tree(tree.repo_git, before, "Before set-up", sign=False)
+            both = commit_tree(tree.repo_git, after, "After set-up", earlier, sign=False)
+            refs.keep(tree.repo_git, tree.site.run, both)
+            _save(tree, [*_read(tree.private), Changed(base, before, after, paths)])
 
 
 def forget(tree: WorkerTree) -> None:
@@ -58,15 +64,19 @@ def forget(tree: WorkerTree) -> None:
 
 def without(tree: WorkerTree, content: str) -> str:
     """Return the tree `content` with set-up's changes taken out. Lines that the worker changed again stay."""
-    git = tree.repo_git
-    for changed in reversed(_read(tree)):
+    return taken_out(tree.repo_git, tree.private, tree.spec.base, content)
+
+
+def taken_out(git: Git, private: Path, base: str | None, content: str) -> str:
+    """As `without`, for a caller that has only the worker's private folder and the task's base."""
+    for changed in reversed(_read(private)):
         if not git.resolve(f"{changed.after}^{{tree}}"):
-            continue  # git has pruned the record's trees, which takes it two weeks.
+            continue  # Somebody has deleted the ref that kept the record's trees, and git has pruned them.
         after = commit_tree(git, changed.after, "After set-up", sign=False)
         ours, theirs = children_of(git, after, content, changed.before)
         undone = merge_trees(git, ours, theirs)
         # Where the base has changed a file since, the same change may now be part of the base.
-        moved = {one.path for one in differences(git, changed.base, tree.spec.base or changed.base)}
+        moved = {one.path for one in differences(git, changed.base, base or changed.base)}
         paths = [path for path in changed.paths if path not in moved and path not in undone.conflicts]
         content = with_paths_from(git, content, undone.tree, paths)
     return content
@@ -74,13 +84,13 @@ def without(tree: WorkerTree, content: str) -> str:
 
 def unstage(tree: WorkerTree) -> None:
     """Take set-up's changes out of the worktree's index."""
-    if paths := [path for changed in _read(tree) for path in changed.paths]:
+    if paths := [path for changed in _read(tree.private) for path in changed.paths]:
         stage_from(tree.git, without(tree, tree.git.out("write-tree")), paths)
 
 
 def give_way(tree: WorkerTree, merged: str) -> None:
     """Undo set-up's changes to the files that a merge will write, since git would refuse to begin it."""
-    if known := _read(tree):
+    if known := _read(tree.private):
         changed = {path for one in known for path in one.paths}
         paths = [one.path for one in differences(tree.git, "HEAD", merged) if one.path in changed]
         for path in paths:
@@ -89,7 +99,7 @@ def give_way(tree: WorkerTree, merged: str) -> None:
 
 
 def has_any(tree: WorkerTree) -> bool:
-    return bool(_read(tree))
+    return bool(_read(tree.private))
 
 
 def _tracked(tree: WorkerTree) -> str:
@@ -98,8 +108,8 @@ def _tracked(tree: WorkerTree) -> str:
         return tree.git.out("write-tree", env=env)
 
 
-def _read(tree: WorkerTree) -> list[Changed]:
-    return [Changed(*row) for row in (atomic.read(str(tree.private / RECORD)) or {}).get("runs", ())]
+def _read(private: Path) -> list[Changed]:
+    return [Changed(*row) for row in (atomic.read(str(private / RECORD)) or {}).get("runs", ())]
 
 
 def _save(tree: WorkerTree, runs: Sequence[Changed]) -> None:

@@ -134,7 +134,7 @@ class Folder:
         if any(self.paths.trees.glob("*/.git")):
             return False
         run = self._opening.run
-        own = (f"refs/heads/dagmux/{slug(run)}/", *refs.of_workers(run))
+        own = (f"refs/heads/dagmux/{slug(run)}/", refs.needed(run), *refs.of_workers(run))
         deletions = self.git.out("for-each-ref", "--format=delete %(refname)", *own)
         self.git.out("update-ref", "--stdin", stdin=f"{deletions}\n".lstrip().encode())
         for folder in (self.paths.mail, self.paths.folder):

@@ -1,0 +1,114 @@
+"""Working out the commit from which a task's own change starts.
+
+A task is the difference between its base and its checked commit. The base holds all that the worker
+took in from the integration branch and from the run's base branch, whether by a merge, a rebase, a
+cherry-pick or an amended commit. Where no one commit holds just that, a throwaway commit is made.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from dagmux.config.model import MergeConfig
+from dagmux.git.command import Git
+from dagmux.git.trees import commit_tree, differences, with_paths_from
+from dagmux.merge.commits import MergedCommits, merge_commits
+
+
+class Search(NamedTuple):
+    """The run in which a task's base is looked for."""
+
+    git: Git
+    config: MergeConfig
+    scratch: Path
+    """A folder for the merge drivers' settings."""
+    base_branch: str
+    tip: str
+
+    def merge(self, ours: str, theirs: str, base: str | None = None) -> MergedCommits:
+        return merge_commits(self.git, self.config, self.scratch, ours, theirs, base)
+
+
+class Copy(NamedTuple):
+    """A commit on the worker's branch that a rebase or a cherry-pick made of somebody else's."""
+
+    original: str
+    commit: str
+
+
+def find(search: Search, head: str, base: str | None, earlier_base: str | None = None) -> str:
+    """Return the base of the worker's commit `head`, given the one that it had. This changes no ref."""
+    git = search.git
+    # While a merge is unfinished, `base` is what the worker should take in, and may yet have refused.
+    had = earlier_base or base or search.tip
+    run_commits = [search.tip, had, base or had]
+    shared = git.run(
+        "merge-base", "--all", head, *run_commits, *base_branches(git, search.base_branch)
+    ).text.split()
+    if not shared:
+        return had
+    shared.sort(key=lambda commit: not git.contains(search.tip, commit))
+    base = shared[0]
+    for other in shared[1:]:
+        base = _joined(search, base, other)
+    copies = _copies(search, head, shared, run_commits, had)
+    for copy in copies:
+        base = _with_copy(search, base, copy)
+    if copies or git.contains(head, had):
+        return base
+    # The worker has squashed or dropped the commits that it began with, and only its content says which.
+    return min(base, _joined(search, had, base), key=lambda candidate: _distance(search, candidate, head))
+
+
+def base_branches(git: Git, name: str) -> list[str]:
+    """Return the base branch as it is here and on each remote, which the worker may have fetched."""
+    query = ("for-each-ref", "--format=%(objectname) %(upstream)", f"refs/heads/{name}")
+    names = git.out(*query, f"refs/remotes/*/{name}").split()
+    return [name for name in names if not name.startswith("refs/") or git.resolve(name)]
+
+
+def _copies(
+    search: Search, head: str, shared: Sequence[str], run_commits: Sequence[str], had: str
+) -> list[Copy]:
+    """Return the copies, oldest first. A copy keeps its original's author, date and subject."""
+    git = search.git
+    originals = _identities(search, *run_commits, f"^{head}")
+    own = _identities(search, head, "--not", *shared) if originals else {}
+    copy_of = {identity: commit for commit, identity in reversed(own.items())}
+    alike = (Copy(commit, copy_of[identity]) for commit, identity in originals.items() if identity in copy_of)
+    # Two workers can commit under one subject in one second, so a commit that is new to it must be held too.
+    return [copy for copy in alike if git.contains(had, copy.original) or _holds_original(search, copy)]
+
+
+def _identities(search: Search, *revisions: str) -> dict[str, str]:
+    options = ("--reverse", "--topo-order", "--min-parents=1", "--max-parents=1", "--no-commit-header")
+    rows = search.git.out("rev-list", *options, "--format=%H %at %ae %s", *revisions, "--").split("\n")
+    return dict(row.split(" ", 1) for row in rows if row)
+
+
+def _holds_original(search: Search, copy: Copy) -> bool:
+    picked = search.merge(copy.commit, copy.original, f"{copy.original}^")
+    return not picked.conflicts and picked.tree == search.git.resolve(f"{copy.commit}^{{tree}}")
+
+
+def _with_copy(search: Search, base: str, copy: Copy) -> str:
+    """Add the original's change. Where that conflicts, the worker has resolved it in its copy."""
+    for commit in copy:
+        picked = search.merge(base, commit, f"{commit}^")
+        if not picked.conflicts:
+            return commit_tree(search.git, picked.tree, "What the task took in", base, sign=False)
+    return base
+
+
+def _joined(search: Search, ours: str, theirs: str) -> str:
+    """Merge two commits. A file in conflict stays as in `ours`, so its resolution counts as the worker's."""
+    git = search.git
+    if git.contains(ours, theirs):
+        return ours
+    merged = search.merge(ours, theirs)
+    tree = with_paths_from(git, merged.tree, ours, merged.conflicts)
+    return commit_tree(git, tree, "What the task took in", ours, theirs, sign=False)
+
+
+def _distance(search: Search, base: str, head: str) -> int:
+    return sum(1 + one.added + one.removed for one in differences(search.git, base, head))

@@ -64,6 +64,63 @@ def test_a_conflict_with_the_base_goes_to_a_new_worker_and_is_reviewed(rig):
     assert (rig.repo / "f").read_text() == "both\n"
 
 
+USES_LIB = {"uses": "for f in use-*; do test ! -e $f || cmp $f lib || exit 1; done"}
+
+
+def test_each_commit_that_fails_on_the_new_base_gets_a_worker_of_its_own(rig):
+    rig.commit({"lib": "old\n"}, "Start")
+    users = [{"id": id, "run": f"cp lib use-{id}", "deps": [dep]} for id, dep in ("xa", "yx")]
+    task(rig, "x-sync", "if again; then cp lib use-x; else echo wrong > use-x; fi")
+    task(rig, "y-sync", "cp lib use-y")
+    rig.run(A, *users, {**B, "deps": ["y"]}, gates=USES_LIB)
+    rig.commit({"lib": "new\n"}, "Rename")
+    assert "`x-sync`" in rig.dagmux("land", "--yes", code=3).stderr
+    rig.wait_task("y-sync", "merged")
+    assert all(text in brief(rig, "x-sync") for text in ("cp lib use-x", "Rename", "use-x lib differ"))
+    assert (rig.task("x-sync")["attempt"], rig.task("y-sync")["attempt"]) == (2, 1)
+    rig.dagmux("land", "--yes")
+    assert subjects(rig) == ["Start", "Rename", "a", "x", "y", "b"]
+    assert rig.git("show", "main~2:use-x") == rig.git("show", "main~1:use-y") == "new"
+    rig.dagmux("clean")
+    assert rig.git("for-each-ref", "refs/dagmux/needed") == ""
+
+
+def test_a_pushed_run_that_fails_on_the_new_base_is_mended_in_the_merge(rig):
+    rig.commit({"lib": "old\n"}, "Start")
+    task(rig, "x-sync", "cp lib use-x")
+    rig.run({"id": "x", "run": "cp lib use-x"}, gates=USES_LIB)
+    branch = rig.peek()["integration_branch"]
+    pushed = rig.git("rev-parse", branch)
+    rig.git("update-ref", f"refs/remotes/origin/{branch}", pushed)
+    rig.commit({"lib": "new\n"}, "Rename")
+    assert "`x-sync`" in rig.dagmux("sync", code=3).stderr
+    rig.wait_task("x-sync", "merged")
+    assert (rig.merged("use-x"), rig.git("rev-parse", f"{branch}^")) == ("new", pushed)
+
+
+def test_a_red_sync_that_no_worker_can_mend_names_the_next_action(rig):
+    rig.commit({"lib": "old\n"}, "Start")
+    rig.run({"id": "x", "run": "cp lib use-x"}, gates=USES_LIB, merge={"history": "merge"})
+    rig.commit({"lib": "new\n"}, "Rename")
+    assert "Resolve that yourself" in rig.dagmux("sync", code=3).stderr
+    rig.commit({"use-base": "broken\n"}, "Break")
+    assert "fail on main alone" in rig.dagmux("sync", code=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("accepted", "subject"),
+    [("^[a-z]*: ", "revert: feat: a"), ("^feat: ", "feat: a (revert)"), ("^feat: a$", None)],
+)
+def test_a_revert_has_a_message_that_the_hook_accepts(rig, accepted, subject):
+    hook = rig.repo / ".git/hooks/commit-msg"
+    hook.write_text(f"#!/bin/sh\nhead -1 $1 | grep -q '{accepted}'\n")
+    hook.chmod(0o755)
+    rig.run({**A, "title": "feat: a"})
+    done = rig.dagmux("revert", "a", code=0 if subject else 3)
+    assert subjects(rig, rig.peek()["integration_branch"])[-1] == (subject or "feat: a")
+    assert subject or "--amends a" in done.stderr
+
+
 @pytest.mark.parametrize("history", ["linear", "merge"])
 @pytest.mark.parametrize("command", ["land", "clean"])
 def test_a_run_that_somebody_squashed_has_landed(rig, history, command):

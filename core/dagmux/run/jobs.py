@@ -426,8 +426,9 @@ class Unsynced(Outcome, frozen=True):
     """A sync has changed nothing, and work on one of the run's changes is needed first."""
 
     conflict: BaseConflict | None = None
-    """None where a resolution applied, and the gates then failed with it."""
     conflicted: tuple[str, ...] = ()
+    failure: str = ""
+    """Where the change applies and then fails the gates, which pass without it: their words."""
     message: str = ""
     """The commit message of the change."""
     rivals: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ from dagmux.engine.integrate.conflicts import combine
 from dagmux.engine.integrate.gates import Gates
 from dagmux.engine.job import RunJob
 from dagmux.errors import Refused
+from dagmux.git import hooks
 from dagmux.git.base_history import SyncPoint
 from dagmux.git.trees import commit_tree
 from dagmux.run import jobs
@@ -22,13 +23,23 @@ def revert(job: RunJob, work: jobs.Revert) -> jobs.Built:
         )
     message = f"Revert {one_line(work.task)}\n\nThis reverts {merge}."
     if job.run.config.merge.history == "linear":
-        subject = commit_messages.subject(commit_messages.of_task(job.run, work.task))
-        message = f'Revert "{subject}"\n\nThis reverts commit {merge}.'
+        message = _revert_message(job, work.task, merge)
     new, gates = commit_tree(git, combined.tree, message, tip), Gates(job)
     if failure := gates.failure(new):
         what = f"the revert of `{work.task}`"
         raise Refused(f"With {what}, the gates are red, so nothing was changed. {failure}")
     return jobs.Built("", tip, new, gate_runs=tuple(gates.runs))
+
+
+def _revert_message(job: RunJob, task: str, commit: str) -> str:
+    """Return the first wording that the `commit-msg` hook accepts, as the hook leaves it."""
+    subject, refusals = commit_messages.subject(commit_messages.of_task(job.run, task)), []
+    for wording in (f'Revert "{subject}"', f"revert: {subject}", f"{subject} (revert)"):
+        try:
+            return hooks.accepted_message(job.git.at(job.root), f"{wording}\n\nThis reverts commit {commit}.")
+        except Refused as refusal:
+            refusals.append(refusal.message)
+    raise Refused(refusals[0], f'Nothing was changed. Use `dagmux add "Take it out again" --amends {task}`.')
 
 
 def land(job: RunJob, work: jobs.Land) -> jobs.Landed | jobs.Built | jobs.Unsynced:

@@ -22,7 +22,7 @@ from dagmux.run.state import Progress
 
 
 class Conflict(Exception):
-    """A change of the run does not apply to the base."""
+    """A change of the run does not apply to the base, or with no `paths`, fails the gates there."""
 
     def __init__(self, change: BaseConflict, paths: Sequence[str], message: str) -> None:
         self.change, self.paths, self.message = change, tuple(paths), message
@@ -39,9 +39,17 @@ def sync(job: RunJob, work: jobs.Sync) -> jobs.Built | jobs.Unsynced:
         return _unsynced(job, conflict, tip, base, before, dropped)
     gates = Gates(job)
     if built.new != run.head.tip and (failure := gates.failure(built.new)):
-        if work.resolver and not gates.failure(base):
-            return jobs.Unsynced(f"With your resolution, the run fails the gates on {name}. {failure}")
-        raise Refused(f"With {name}, the gates are red, so nothing was changed. {failure}")
+        note = f"With {name}, the gates are red, so nothing was changed. {failure}"
+        if built.new == base or gates.failure(base):
+            raise Refused(note, f"They fail on {name} alone too. Mend the cause, then try again.")
+        if dropped:
+            raise Refused(note, "Accept the commit, and add a task that undoes it.")
+        if built.new == tip:
+            hint = "The branch holds commits that dagmux did not publish. `dagmux land` names them."
+            raise Refused(note, f"{hint} Take them out with `dagmux sync --drop-commit SHA`.")
+        _require_agent(job, note, before)
+        change, failure = _first_to_fail(job, work, built, base, before, gates, failure)
+        return replace(_for_worker(job, note, change, tip, base), failure=failure)
     job.base_history.note(SyncPoint(base, built.new))
     notes = [built.note]
     if before:
@@ -171,22 +179,64 @@ def _to_drop(job: RunJob, tip: str, names: Sequence[str]) -> set[str]:
 def _unsynced(
     job: RunJob, conflict: Conflict, tip: str, base: str, before: str | None, dropped: Collection[str]
 ) -> jobs.Unsynced:
-    """Hand the conflict to a worker, or to the operator where the run cannot start one."""
-    run, git, name, change = job.run, job.git, job.run.setup.base, conflict.change
     where = listing(conflict.paths, 20)
     if dropped:
         raise Refused(
             f"Without that commit, later work conflicts in {where}. Nothing was changed.",
             "Run `dagmux sync` by itself first, or accept the commit and add a task that undoes it.",
         )
-    note = f"{name} and the integration branch conflict in {where}. Nothing was changed."
+    note = f"{job.run.setup.base} and the integration branch conflict in {where}. Nothing was changed."
+    _require_agent(job, note, before)
+    return _for_worker(job, note, conflict, tip, base)
+
+
+def _first_to_fail(
+    job: RunJob, work: jobs.Sync, built: jobs.Built, base: str, before: str | None, gates: Gates, failure: str
+) -> tuple[Conflict, str]:
+    """Find the change that fails the gates on the base, although they pass without it, and their words.
+
+    A resolver's own commit is gated first, and then only later ones, so each commit gets one resolver.
+    """
+    git, tip = job.git, built.old
+    resolves = job.run.tasks[work.resolver].resolves if work.resolver else None
+    if not built.replayed:
+        start = before or git.out("merge-base", tip, base)
+        change = resolves or BaseConflict(base, start, tip, is_merge=True)
+        return Conflict(change, (), _merge_subject(job)), failure
+    originals, chain = list(built.replayed), [base, *built.replayed.values()]
+    passing, failing = 0, len(originals)
+    if resolves and resolves.commit in originals:
+        own = originals.index(resolves.commit) + 1
+        if found := (failure if own == failing else gates.failure(chain[own])):
+            passing, failing, failure = own - 1, own, found
+        else:
+            passing = own
+    while failing - passing > 1:
+        middle = (passing + failing) // 2
+        if found := gates.failure(chain[middle]):
+            failing, failure = middle, found
+        else:
+            passing = middle
+    commit = next(one for one in run_commits.between(job, tip, base) if one.id == originals[passing])
+    return Conflict(BaseConflict(chain[passing], commit.parents[0], commit.id), (), commit.message), failure
+
+
+def _require_agent(job: RunJob, note: str, before: str | None) -> None:
+    """Leave the trouble to the operator where the run cannot start a worker for it."""
+    run, name = job.run, job.run.setup.base
     if run.config.merge.history == "merge" or run.head.aborted or not run.config.agent:
         by_hand = f"`git merge {run.integration}` on {name}, then run this again"
         if before:
             by_hand = f"`git diff --binary {before[:12]} {run.integration} | git apply --3way` on {name}"
         raise Refused(note, f"Resolve that yourself with {by_hand}.")
+
+
+def _for_worker(job: RunJob, note: str, conflict: Conflict, tip: str, base: str) -> jobs.Unsynced:
+    git, change = job.git, conflict.change
+    refs.keep(git, job.run.name, change.onto)
     touched = tuple(one.path for one in differences(git, change.start, change.commit))
     query = ("rev-list", "--no-merges", "--max-count=10", "--no-commit-header", "--format=%h %s")
     rivals = git.run(*query, base, f"^{tip}", "--", *(f":(literal){path}" for path in conflict.paths[:100]))
     subjects = tuple(one_line(row) for row in rivals.text.split("\n") if row)
-    return jobs.Unsynced(note, replace(change, paths=touched), conflict.paths, conflict.message, subjects)
+    change = replace(change, paths=touched)
+    return jobs.Unsynced(note, change, conflict.paths, message=conflict.message, rivals=subjects)

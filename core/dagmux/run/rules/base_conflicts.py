@@ -1,4 +1,7 @@
-"""A conflict with the base: a new task resolves it, and once that is approved the sync goes on."""
+"""A conflict with the base: a new task resolves it, and once that is approved the sync goes on.
+
+Work that applies to the new base and then fails the gates counts as such a conflict.
+"""
 
 from itertools import count
 
@@ -24,16 +27,17 @@ def start_next(draft: Draft) -> None:
 
 def unsynced(draft: Draft, resolver: str, outcome: jobs.Unsynced) -> str:
     """Find a worker for what has stopped a sync, and return what the operator should do next."""
-    conflict = outcome.conflict
+    conflict, base = outcome.conflict, draft.run.setup.base
+    assert conflict
     if resolver:
         task = draft.run.tasks[resolver]
-        if conflict is None:
-            verification.send_back(draft, resolver, "check", outcome.note)
-            return ""
         if task.resolves and task.resolves.commit == conflict.commit:
             draft.set_graph((draft.run.tasks | {resolver: replace(task, resolves=conflict)}).values())
-            again = f"Your work conflicts with {draft.run.setup.base} as it is now. Resolve that too."
-            verification.send_back(draft, resolver, "conflict", again)
+            if outcome.failure:
+                again = f"With your resolution, the run fails the gates on {base}. {outcome.failure}"
+            else:
+                again = f"Your work conflicts with {base} as it is now. Resolve that too."
+            verification.send_back(draft, resolver, "gate" if outcome.failure else "conflict", again)
             return ""
         resolved(draft, resolver)
     run = draft.run
@@ -44,8 +48,9 @@ def unsynced(draft: Draft, resolver: str, outcome: jobs.Unsynced) -> str:
     draft.set_graph([*run.tasks.values(), task])
     if run.head.selection is not None:
         draft.set_head(selection=(*run.head.selection, task.id))
-    draft.log(log.GraphChanged((task.id,)), task.id, f"resolves a conflict with {run.setup.base}")
-    draft.log(log.Conflicted(outcome.conflicted), task.id)
+    draft.log(log.GraphChanged((task.id,)), task.id, f"resolves a conflict with {base}")
+    if outcome.conflicted:
+        draft.log(log.Conflicted(outcome.conflicted), task.id)
     return f"The new task `{task.id}` resolves it. Once that is approved, the sync goes on by itself."
 
 
@@ -59,21 +64,29 @@ def _resolver(run: Run, outcome: jobs.Unsynced) -> Task:
     authors = [run.tasks[id] for id in _authors(run, outcome)]
     stem = f"{authors[0].id[:40]}-sync" if len(authors) == 1 else "sync"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    parts = [
-        f"{base} has moved, and now conflicts with finished work in {listing(outcome.conflicted, 30)}. "
-        "The merge has been started in your worktree. Resolve the conflict so that both intents hold, "
-        "change nothing else, and report done. dagmux makes the commit.",
-        *(_intent(run, task) for task in authors[:10]),
-    ]
+    if outcome.failure:
+        title, rivals = f"Mend the work that fails the gates on {base}", f"What is new on {base}"
+        job = (
+            f"{base} has moved. Finished work merges with it, but the gates then fail, and they pass without "
+            "that work. Your worktree holds both. Adapt the work so that both intents hold, change nothing "
+            f"else, and report done. dagmux makes the commit.\n\n{outcome.failure}"
+        )
+    else:
+        title = f"Resolve the conflict with {base} in {listing(outcome.conflicted, 2)}"
+        rivals = f"What {base} changed there"
+        job = (
+            f"{base} has moved, and now conflicts with finished work in {listing(outcome.conflicted, 30)}. "
+            "The merge has been started in your worktree. Resolve the conflict so that both intents hold, "
+            "change nothing else, and report done. dagmux makes the commit."
+        )
+    parts = [job, *(_intent(run, task) for task in authors[:10])]
     if not authors:
         parts.append(f"### The finished work\n\n{outcome.message}")
     if outcome.rivals:
-        parts.append(
-            "\n".join([f"### What {base} changed there", "", *(f"- {one}" for one in outcome.rivals)])
-        )
+        parts.append("\n".join([f"### {rivals}", "", *(f"- {one}" for one in outcome.rivals)]))
     return Task(
         next(name for name in names if name not in run.tasks and name not in run.proposals),
-        title=one_line(f"Resolve the conflict with {base} in {listing(outcome.conflicted, 2)}", 100),
+        title=one_line(title, 100),
         prompt="\n\n".join(parts),
         verify=tuple(dict.fromkeys(command for task in authors for command in task.verify)),
         locks=tuple(dict.fromkeys(name for task in authors for name in task.locks)),
@@ -91,6 +104,8 @@ def _authors(run: Run, outcome: jobs.Unsynced) -> list[str]:
     merged = {id: p for id, p in run.progress.items() if p.merge and p.state == "merged"}
     if outcome.conflict and not outcome.conflict.is_merge:
         return [id for id, progress in merged.items() if progress.merge == outcome.conflict.commit]
+    if outcome.failure:
+        return list(merged)
     paths = set(outcome.conflicted)
     return [id for id, progress in merged.items() if any(one.path in paths for one in progress.changes)]
 

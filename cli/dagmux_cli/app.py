@@ -38,6 +38,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "Decide and steer": {
         "decisions": ("approve", "reject", "answer"),
+        "permissions": ("permissions",),
         "send": ("send",),
         "attach": ("attach",),
         "add": ("add",),
@@ -45,7 +46,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "task_control": ("retry", "skip", "stop", "revert"),
         "run_control": ("slots", "pause", "resume", "abort"),
     },
-    "Finish": {"trial": ("try",), "land": ("land", "sync"), "clean": ("clean",)},
+    "Finish": {"trial": ("try",), "land": ("land", "sync"), "pull_request": ("pr",), "clean": ("clean",)},
     "More": {"lock": ("lock",), "memory": ("memory",), "completion": ("completion",), "worker": ("worker",)},
 }
 MODULES = {

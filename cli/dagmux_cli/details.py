@@ -11,7 +11,7 @@ from dagmux.plan.graph import waves
 from dagmux.plan.model import Task
 from dagmux.run.evidence import Change
 from dagmux.run.query import gating
-from dagmux.run.query.plan_summary import caps, task_commands
+from dagmux.run.query.plan_summary import caps, task_commands, unasked
 from dagmux.run.state import Decision, Run
 from dagmux_cli.findings import print_findings
 from dagmux_cli.overview import command_prefix, next_commands
@@ -47,6 +47,9 @@ def print_proposal(run: Run) -> None:
     if found := [*commands(run.config), *task_commands(todo)]:
         heading("Commands that will run")
         table((styled(label, dim=True), styled(command.strip())) for label, command in found)
+    if found := unasked(run.config, todo):
+        heading("Agents may run unasked")
+        table((styled(label, dim=True), styled(rule)) for label, rule in found)
     heading("Loops and their caps")
     table((styled(label, dim=True), cap) for label, cap in caps(run.config, todo))
     heading(f"Slots: {run.head.slots}")

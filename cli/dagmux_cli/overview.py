@@ -1,21 +1,24 @@
 """A run at a glance, and what the operator can type next."""
 
+import os
 import shlex
+import time
 from collections.abc import Callable
 
 import click
 
 from dagmux.base.text import duration, gist, listing, one_line
+from dagmux.client import looks
 from dagmux.client.connection import Client
 from dagmux.client.handle import RunHandle
 from dagmux.plan.model import UNDER_WAY
 from dagmux.run import requests
-from dagmux.run.query import sessions
+from dagmux.run.query import pull_requests, sessions, since
 from dagmux.run.query.counts import counts
 from dagmux.run.query.scheduling import spent
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Decision, Run
-from dagmux_cli.terminal import COLOURS, heading, indented, say, styled, table
+from dagmux_cli.terminal import COLOURS, heading, indented, paragraph, say, styled, table
 
 # These commands settle each kind of decision, or each cause of one. ID stands for the decision's id.
 _COMMANDS: dict[str, tuple[str, ...]] = {
@@ -27,7 +30,7 @@ _COMMANDS: dict[str, tuple[str, ...]] = {
     "split": ("approve ID", "reject ID -m WHY"),
     "question": ("answer ID TEXT",),
     "failure": ("logs ID", "retry ID", "skip ID"),
-    "permission": ("attach ID", "approve ID", "reject ID -m WHY"),
+    "permission": ("attach ID", "approve ID", "approve ID --always", "reject ID -m WHY"),
     "dialog": ("attach ID",),
     "limited": ("approve ID", "stop ID"),
     "unreachable": ("approve ID", "reject ID -m WHY"),
@@ -39,6 +42,7 @@ _COMMANDS: dict[str, tuple[str, ...]] = {
 # These commands send a request, which is made here from the decision's id.
 _REQUESTS: dict[str, Callable[[str], requests.AnyRequest]] = {
     "approve ID": requests.Approve,
+    "approve ID --always": lambda id: requests.Approve(id, always=True),
     "reject ID -m WHY": lambda id: requests.Reject(id, ""),
     "answer ID TEXT": lambda id: requests.Answer(id, ""),
     "send ID TEXT": lambda id: requests.Send(id, ""),
@@ -89,6 +93,7 @@ def print_status(handle: RunHandle) -> None:
     status = handle.status()
     run = status.run
     click.echo(headline(run))
+    print_news(handle, run, status.now)
     say(run.head.reason)
     if lag := status.lag():
         say(f"{lag}; `{command_prefix(handle)} sync` catches up.", "yellow")
@@ -154,7 +159,30 @@ def print_next_steps(handle: RunHandle, run: Run) -> None:
     elif run.state == "paused" and not run.decisions:
         say(f"\n`{prefix} resume` goes on with the other tasks.")
     for url in run.head.pull_requests:
+        seen = pull_requests.record(run, url).seen
         say(f"Pull request: {url}")
+        facts = [pull_requests.describe(seen) if seen else "", pull_requests.caveat(run, url, time.time())]
+        for text in filter(None, [" · ".join(filter(None, facts)), pull_request_next_step(handle, run, url)]):
+            indented(text)
+
+
+def pull_request_next_step(handle: RunHandle, run: Run, url: str) -> str:
+    prefix = command_prefix(handle)
+    if pull_requests.can_close(run) and url == pull_requests.of_task(run, run.name):
+        return f"`dagmux close {shlex.quote(run.name)}` closes the session."
+    if pull_requests.has_unsent(run, url):
+        return f"`{prefix} pr --send` gives that to an agent, and `{prefix} pr` shows it."
+    return ""
+
+
+def print_news(handle: RunHandle, run: Run, now: float) -> None:
+    """Print what has happened since the operator last looked, and count this as a look."""
+    look = looks.last_look(handle.repo, run)
+    if facts := since.news([(run, look or since.Look(run.head.created))]).facts(named=5):
+        when = f"you last looked, {duration(now - look.time)} ago" if look else "it began"
+        paragraph(f"Since {when}: {' · '.join(facts)}")
+    if "DAGMUX_MAILBOX" not in os.environ:  # A worker's look is not the operator's.
+        looks.note_look(handle.repo, run, now)
 
 
 def _task_summary(status: Status, id: str) -> str:

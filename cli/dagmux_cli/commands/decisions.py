@@ -24,6 +24,7 @@ rev_option = click.option(
     help="Overrule a judge: this task wins in place of its choice. Repeat it for several.",
 )
 @click.option("--commit-message", metavar="TEXT", default="", help="Land the task with this commit message.")
+@click.option("--always", is_flag=True, help="Allow this command for the rest of the run, for every worker.")
 @rev_option
 @run_option
 def approve_command(
@@ -31,6 +32,7 @@ def approve_command(
     message: str,
     winners: tuple[str, ...],
     commit_message: str,
+    always: bool,
     rev: int | None,
     name: str | None,
 ) -> None:
@@ -39,7 +41,7 @@ def approve_command(
     ID is a decision's id, as `status` lists it: a task, a proposed piece, `start` or `land`. To approve a
     failure is to say that you mended the task by hand, so it is checked again.
     """
-    send_request(name, Approve(id, message, rev, winners, commit_message), id)
+    send_request(name, Approve(id, message, rev, winners, commit_message, always=always), id)
 
 
 @click.command("reject", cls=ChangingCommand)

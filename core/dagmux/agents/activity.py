@@ -31,12 +31,21 @@ class AtQuotaDialog(_Substate, frozen=True, tag="quota_dialog"):
     words: str = ""
 
 
-Substate = Interrupted | Unattended | Retrying | AtQuotaDialog
+class AsksToRun(_Substate, frozen=True, tag="asks_to_run"):
+    """The agent asks permission for a command that it gives as such, so a rule may answer."""
+
+    command: str
+    leaves_sandbox: bool = False
+
+
+Substate = AsksToRun | Interrupted | Unattended | Retrying | AtQuotaDialog
 
 
 def describe(substate: Substate) -> str:
     """The sub-state as the operator reads it, in a worker's `detail`."""
     match substate:
+        case AsksToRun(command):
+            return command
         case Interrupted():
             return "interrupted"
         case Unattended():

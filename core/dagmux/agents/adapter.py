@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from dagmux.agents import placeholders
 from dagmux.agents.activity import AtQuotaDialog, Interrupted, Retrying
+from dagmux.agents.permissions import APPROVED
 from dagmux.agents.screen import MENU, Box, Screen, Sight, line_with
 from dagmux.agents.transcript import Transcript
 from dagmux.config.model import AgentConfig
@@ -38,6 +39,8 @@ class Start(Struct, frozen=True, kw_only=True):
     lock_names: tuple[str, ...] = ()
     """The locks that the configuration and the task name."""
     subfolder: str = ""
+    approved: tuple[str, ...] = APPROVED
+    """dagmux's own commands that the agent runs unasked."""
 
     @property
     def cwd(self) -> Path:

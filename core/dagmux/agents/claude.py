@@ -21,7 +21,7 @@ from dagmux.agents.adapter import (
     mentions,
     option,
 )
-from dagmux.agents.permissions import ANY_LOCK, APPROVED, lock_prefixes
+from dagmux.agents.permissions import ANY_LOCK, lock_prefixes
 from dagmux.agents.screen import Box, Screen
 from dagmux.agents.transcript import Transcript
 
@@ -109,7 +109,7 @@ def _rules(start: Start) -> dict[str, list[str]]:
         with suppress(OSError, ValueError, msgspec.DecodeError, RecursionError):
             found = msgspec.json.decode(file.read_text(encoding="utf-8-sig"), type=Settings).permissions
             own = Permissions(own.allow + found.allow, own.ask + found.ask, own.deny + found.deny)
-    allow = [f"Bash({command}:*)" for command in APPROVED]
+    allow = [f"Bash({command}:*)" for command in start.approved]
     # Claude Code also holds a command to the rules on files, but would not see those files behind a lock.
     if not any(re.match(r"(Read|Edit|Write)\b", rule) for rule in own.ask + own.deny):
         prefixes = lock_prefixes(start.lock_names)

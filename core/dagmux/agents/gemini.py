@@ -12,7 +12,7 @@ import msgspec
 
 from dagmux.agents.adapter import Adapter, Command, Obstacle, Start, home_of, hook_groups, option
 from dagmux.agents.gemini_policies import SHELL_TOOL, rules_under_locks
-from dagmux.agents.permissions import APPROVED, lock_prefixes
+from dagmux.agents.permissions import lock_prefixes
 from dagmux.agents.screen import Box, Screen
 from dagmux.agents.transcript import Transcript
 
@@ -145,7 +145,7 @@ def _policies(start: Start) -> list[str]:
     files = (home(start.env) / "settings.json", start.cwd / ".gemini" / "settings.json")
     settings = [_read(file, Settings, Settings()) for file in files]
     own = [path for one in settings for path in one.policy_paths] or [str(home(start.env) / "policies")]
-    rule = {"toolName": SHELL_TOOL, "commandPrefix": APPROVED, "decision": "allow", "priority": 1}
+    rule = {"toolName": SHELL_TOOL, "commandPrefix": start.approved, "decision": "allow", "priority": 1}
     excludes_tools = any(one.tools.get("exclude") for one in settings)
     locked = rules_under_locks(own, [] if excludes_tools else lock_prefixes(start.lock_names))
     file = start.private / "policy.toml"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dagmux.agents.adapter import Adapter, Command, Obstacle, Start, option
-from dagmux.agents.permissions import ANY_LOCK, APPROVED, lock_prefixes
+from dagmux.agents.permissions import ANY_LOCK, lock_prefixes
 from dagmux.agents.screen import Box, Screen
 from dagmux.errors import Invalid
 
@@ -29,7 +29,7 @@ class Opencode(Adapter):
         launch = {
             "session": start.conversation,
             "folders": start.folders,
-            "approved": APPROVED,
+            "approved": start.approved,
             "anyLock": ANY_LOCK,
             "locks": lock_prefixes(start.lock_names),
         }

@@ -7,11 +7,12 @@ a command line, so each of the user's rules is given to it a second time with th
 import re
 from collections.abc import Iterable
 
+WORKER_CHECK = "dagmux worker check"
 APPROVED = (
     "dagmux worker --help",
     "dagmux worker ask",
     "dagmux worker blocked",
-    "dagmux worker check",
+    WORKER_CHECK,
     "dagmux worker done",
     "dagmux worker next",
     "dagmux worker note",
@@ -27,6 +28,11 @@ and `hook`, which speaks for the agent's program and names a transcript to read.
 
 ANY_LOCK = "dagmux lock * -- "
 """The prefix for a rule that forbids or asks, where matching too much does no harm."""
+
+
+def approved(*, checks: bool) -> tuple[str, ...]:
+    """What runs unasked under this value of `permissions.checks`."""
+    return tuple(command for command in APPROVED if checks or command != WORKER_CHECK)
 
 
 def lock_prefixes(names: Iterable[str]) -> list[str]:

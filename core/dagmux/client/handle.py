@@ -15,10 +15,12 @@ from dagmux.client.engine_link import EngineLink
 from dagmux.client.places import status_of, viewer_of
 from dagmux.client.reader import RunReader
 from dagmux.errors import DagmuxError, Refused
+from dagmux.github.model import PullRequest
 from dagmux.locks.survey import LockView, survey
 from dagmux.plan.model import Task
 from dagmux.repo import Repo
 from dagmux.run.evidence import ForeignCommit
+from dagmux.run.query.pull_requests import Part
 from dagmux.run.query.status import Status
 from dagmux.run.requests import AnyRequest
 from dagmux.run.state import Entry, Run, Worker
@@ -153,6 +155,21 @@ class RunHandle:
     def dirty_from_before(self, run: Run) -> list[str]:
         """The files that were uncommitted before the session began, and that a landing would commit."""
         return sessions.dirty_from_before(run)
+
+    # Pull requests
+
+    def look_at_pull_requests(self, number: str | None = None) -> dict[str, PullRequest]:
+        """Ask GitHub now about the run's pull requests, or about one. The engine then follows them."""
+        from dagmux.client import pull_requests
+
+        return pull_requests.look(self.load(), self.request, number)
+
+    def send_feedback(self, part: Part, seen: dict[str, PullRequest] | None = None) -> str:
+        """Send an agent the failed checks' logs or the comments, as `seen` or else as they are now."""
+        from dagmux.client import pull_requests
+
+        seen = seen or self.look_at_pull_requests()
+        return pull_requests.send_feedback(self.load(), self.request, seen, part)
 
     # A worker's files
 

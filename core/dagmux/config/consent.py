@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from dagmux.base.text import one_line
 from dagmux.config.hosts import HostConfig
-from dagmux.config.model import Config
+from dagmux.config.model import Config, PermissionsConfig, PullRequestsConfig
 
 Lowers = Callable[[Any, Any], bool]
 """This says whether the repository's value, the second, supervises less than the user's own, the first."""
@@ -74,6 +74,8 @@ USER_ONLY = frozenset(
         "gates_host",
         "alerts.command",
         "agents.permission_mode",
+        *(f"permissions.{key}" for key in PermissionsConfig.__struct_fields__),
+        *(f"pull_requests.{key}" for key in PullRequestsConfig.__struct_fields__),
     }
 )
 """A repository cannot make these settings."""
@@ -89,7 +91,7 @@ HARMLESS = frozenset({
     "agents.interactive", "agents.model", "agents.max_slots", "agents.fallback", "agents.limit_tries",
     "agents.limit_minutes",
     "alerts.bell", "alerts.desktop", "memory.brief_bytes", "tmux.socket", "ui.theme", "ui.ascii",
-    "ui.resize_panes", "ui.next_review",
+    "ui.resize_panes", "ui.next_review", "ui.queue",
 })  # fmt: skip
 """These settings run nothing, and leave every decision with the operator."""
 

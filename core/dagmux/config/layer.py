@@ -2,6 +2,7 @@
 
 from dagmux.base.text import nearest
 from dagmux.base.toml_schema import Document, Keys, dotted
+from dagmux.config import permissions
 from dagmux.config.hosts import check_host
 from dagmux.config.model import Config
 from dagmux.config.paths import PATH_HINTS, check_path_key
@@ -28,8 +29,9 @@ def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) ->
                 raise layer.error(("locks", name), error.message, error.hint) from None
     if trusted:
         _check_hosts(layer, config)
+        _check_permissions(layer, config)
         return
-    for key in ("hosts", "gates_host"):
+    for key in ("hosts", "gates_host", "permissions", "pull_requests"):
         if key in layer.tables:
             raise user_only(layer, (key,))
     if "command" in layer.tables.get("alerts", {}):
@@ -42,6 +44,14 @@ def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) ->
                 raise user_only(layer, ("agents", name, key))
         if name in BUILT_IN_AGENTS and len(agent.command) > 1:
             raise user_only(layer, ("agents", name, "command"))
+
+
+def _check_permissions(layer: Document, config: Config) -> None:
+    for rule in config.permissions.allow:
+        try:
+            permissions.parse(rule)
+        except Invalid as error:
+            raise layer.error(("permissions", "allow"), error.message, error.hint) from None
 
 
 def _check_hosts(layer: Document, config: Config) -> None:
@@ -60,6 +70,6 @@ def user_only(layer: Document, keys: Keys) -> Invalid:
     return layer.error(
         keys,
         f"`{dotted(keys)}` can be set only in your own configuration file",
-        "A repository or plan cannot choose an agent's permissions, a host or an alert command."
-        " Move the key to dagmux/config.toml under $XDG_CONFIG_HOME (~/.config).",
+        "A repository or plan cannot choose an agent's permissions, what it is sent, a host"
+        " or an alert command. Move the key to dagmux/config.toml under $XDG_CONFIG_HOME (~/.config).",
     )

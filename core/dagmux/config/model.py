@@ -76,6 +76,18 @@ class AlertsConfig(Section, frozen=True):
     command: tuple[str, ...] = ()
 
 
+class PermissionsConfig(Section, frozen=True):
+    allow: tuple[str, ...] = ()
+    checks: bool = True
+
+
+class PullRequestsConfig(Section, frozen=True):
+    follow: bool = True
+    poll_seconds: Annotated[float, Meta(ge=1)] = 20
+    send: tuple[Literal["checks", "comments"], ...] = ()
+    rounds: Positive = 3
+
+
 class MemoryConfig(Section, frozen=True):
     brief_bytes: Count = 4000
 
@@ -89,6 +101,7 @@ class UiConfig(Section, frozen=True):
     ascii: bool = False
     resize_panes: bool = True
     next_review: bool = True
+    queue: Literal["frees", "oldest"] = "frees"
 
 
 class Config(Section, frozen=True):
@@ -122,6 +135,8 @@ class Config(Section, frozen=True):
     escalate: EscalateConfig = EscalateConfig()
     budget: BudgetConfig = BudgetConfig()
     alerts: AlertsConfig = AlertsConfig()
+    permissions: PermissionsConfig = PermissionsConfig()
+    pull_requests: PullRequestsConfig = PullRequestsConfig()
     memory: MemoryConfig = MemoryConfig()
     tmux: TmuxConfig = TmuxConfig()
     ui: UiConfig = UiConfig()

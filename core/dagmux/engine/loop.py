@@ -24,7 +24,7 @@ from dagmux.host.model import Incoming
 from dagmux.repo import Repo
 from dagmux.run import events, jobs
 from dagmux.run.draft import Draft
-from dagmux.run.query import quotas
+from dagmux.run.query import pull_requests, quotas
 from dagmux.run.state import FINISHED, Run
 from dagmux.storage.mailbox import Arrivals
 
@@ -90,7 +90,8 @@ class Engine:
 
     def _take_up_runs(self) -> None:
         for name, head in self._runs.store.heads().items():
-            if head.state not in FINISHED or head.unclosed or self._runs.store.has_jobs(name):
+            is_followed = any(record.wanted_at and record.is_open for record in head.followed.values())
+            if head.state not in FINISHED or head.unclosed or is_followed or self._runs.store.has_jobs(name):
                 run = self._runs.load(name)
                 self._runner.recover(run)
                 self._act_on(run)
@@ -124,4 +125,6 @@ class Engine:
 
 
 def _needs_engine(run: Run) -> bool:
-    return run.state not in FINISHED or bool(run.jobs) or places.is_worth_waiting_for(run, time.time())
+    if run.state not in FINISHED or run.jobs or pull_requests.followed(run):
+        return True
+    return places.is_worth_waiting_for(run, time.time())

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from dagmux.base.text import one_line, size_text
+from dagmux.base.text import listing, one_line, size_text
 
 
 class _Cause(Struct, frozen=True, omit_defaults=True, tag=str.lower):
@@ -13,6 +13,8 @@ class Permission(_Cause, frozen=True):
     """The agent asks whether it may use a tool."""
 
     command: str
+    others: tuple[str, ...] = ()
+    """The other tasks whose workers ask the same, and get the same answer."""
 
 
 class Dialog(_Cause, frozen=True):
@@ -127,8 +129,9 @@ def name(cause: Cause) -> str:
 def describe(cause: Cause) -> tuple[str, str]:
     """The summary and the detail of a decision that has this cause."""
     match cause:
-        case Permission(command):
-            return one_line(f"asks permission: {command}"), command
+        case Permission(command, others):
+            who = f", as {'does' if len(others) == 1 else 'do'} {listing(others, 3)}" if others else ""
+            return one_line(f"asks permission{who}: {command}"), command
         case Dialog(text):
             return one_line(f"at a dialog: {text}"), text
         case Idle(text):

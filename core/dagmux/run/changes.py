@@ -11,6 +11,7 @@ from dagmux.contracts.model import Contract
 from dagmux.plan.model import Finding, Task
 from dagmux.run.causes import LowDisk
 from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
+from dagmux.run.followed import Followed
 from dagmux.run.jobs import Halt, Retire
 from dagmux.run.kinds import RunState
 from dagmux.run.places import Absence
@@ -61,6 +62,9 @@ class HeadChanges(TypedDict, total=False):
     landed: str | None
     landed_at: float
     pull_requests: tuple[str, ...]
+    followed: dict[str, Followed]
+    allowed: tuple[str, ...]
+    revoked: tuple[str, ...]
     pushed: dict[str, str]
     foreign: tuple[ForeignCommit, ...]
     undelivered: tuple[str, ...]

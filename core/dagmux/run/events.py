@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from dagmux.github.model import Feedback, PullRequest
 from dagmux.run import places
 from dagmux.run.causes import LowDisk
 from dagmux.run.evidence import CheckResult, Collision
@@ -71,6 +72,35 @@ class PlaceChanged(Struct, frozen=True):
     """Why the place cannot be used; None once it can."""
 
 
+class PullRequestSeen(Struct, frozen=True):
+    url: str
+    pull: PullRequest
+    not_before: float = 0
+    """The rate limit forbids the next look until this time."""
+
+
+class PullRequestNotSeen(Struct, frozen=True):
+    url: str
+    trouble: str
+    not_before: float = 0
+
+
+class PullRequestQuiet(Struct, frozen=True):
+    """A finished run's pull request has not changed for so long that it is followed no more."""
+
+    url: str
+
+
+class FeedbackDue(Struct, frozen=True):
+    """`pull_requests.send` calls for this to go to an agent."""
+
+    url: str
+    feedback: Feedback
+
+
+PullRequestEvent = PullRequestSeen | PullRequestNotSeen | PullRequestQuiet | FeedbackDue
+
+
 class Woke(Struct, frozen=True):
     """The engine has started, or its machine has slept."""
 
@@ -79,4 +109,16 @@ class Tick(Struct, frozen=True):
     """Time has passed."""
 
 
-Event = Asked | Reported | Ended | Collided | DiskChanged | Noted | Warned | PlaceChanged | Woke | Tick
+Event = (
+    Asked
+    | Reported
+    | Ended
+    | Collided
+    | DiskChanged
+    | Noted
+    | Warned
+    | PlaceChanged
+    | PullRequestEvent
+    | Woke
+    | Tick
+)

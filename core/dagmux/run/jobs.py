@@ -454,6 +454,8 @@ class Landed(Outcome, frozen=True):
     pushed: dict[str, str] = {}
     accepted: tuple[str, ...] = ()
     """The commits that dagmux did not publish, and that have now landed."""
+    proposed: dict[str, tuple[str, ...]] = {}
+    """The tasks of each pull request."""
 
 
 class TargetFound(Outcome, frozen=True):

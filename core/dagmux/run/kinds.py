@@ -12,5 +12,6 @@ RunState = Literal[
 """Only a session is ever stopped or closed."""
 SplitMode = Literal["parallel", "sequential"]
 MessageKind = Literal["rework", "assignment", "message", "answer", "plan", "split", "permission", "notice"]
+AllowedBy = Literal["config", "operator", "checks"]
 LockPhase = Literal["waiting", "holding", "released", "killed", "deadlock"]
 ReworkCause = Literal["check", "checker", "review", "conflict", "gate", "plan", "round"]

@@ -11,9 +11,10 @@ from msgspec import Struct, field
 
 from dagmux.agents.activity import Activity
 from dagmux.base.text import gist, listing, one_line
+from dagmux.github.model import Checks, State
 from dagmux.plan.model import TaskState
 from dagmux.run.evidence import RUNG_GIT
-from dagmux.run.kinds import DecisionKind, LockPhase, MessageKind, ReworkCause, RunState, SplitMode
+from dagmux.run.kinds import AllowedBy, DecisionKind, LockPhase, MessageKind, ReworkCause, RunState, SplitMode
 
 Verdict = Literal["yes", "no", "answer", "gone"]
 LONGEST_TURN = 2000
@@ -206,6 +207,27 @@ class GraphChanged(_Event, frozen=True, tag="graph", omit_defaults=True):
         return f"split off {text}, {self.mode}" if self.mode else text
 
 
+class CommandAllowed(_Event, frozen=True, tag="allowed"):
+    command: str
+    rule: str
+    by: AllowedBy
+
+    def describe(self, text: str) -> str:
+        reason = "a check or gate" if self.by == "checks" else f"the rule `{one_line(self.rule, 60)}`"
+        return f"allowed unasked, by {reason}: {one_line(self.command)}"
+
+
+class PullRequestChanged(_Event, frozen=True, tag="pull_request"):
+    url: str
+    state: State
+    checks: Checks | None = None
+    alert: bool = False
+    """The pull request has ended, or has a new failure or comment."""
+
+    def describe(self, text: str) -> str:
+        return f"pull request {self.url.rpartition('/')[2]}: {text}"
+
+
 class Note(_Event, frozen=True, tag="note"):
     """A worker left a note."""
 
@@ -239,6 +261,8 @@ LogEvent = (
     | GatesRan
     | CollisionSeen
     | GraphChanged
+    | CommandAllowed
+    | PullRequestChanged
     | Note
     | Notice
     | Trouble

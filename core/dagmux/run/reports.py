@@ -79,6 +79,10 @@ class Observed(Report, frozen=True):
     resets_at: float | None = None
     relay: bool = False
     """The hook awaits a `permission` message in reply to this report."""
+    command: str = ""
+    """The command line that permission is asked for, where the agent gives it as such and not as a title."""
+    leaves_sandbox: bool = False
+    """With a yes, that command runs outside the agent's sandbox."""
     final: str = ""
     """The agent's last words in a turn, which may hold one of GSD's markers."""
     substate: Substate | None = None

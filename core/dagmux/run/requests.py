@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from dagmux.github.model import Feedback, PullRequest
 from dagmux.plan.model import Task
 from dagmux.run.session import Session
 from dagmux.run.state import Setup
@@ -37,6 +38,8 @@ class Approve(Request, frozen=True):
     """Overrules a judge: the tasks that win in place of its choice."""
     commit_message: str = ""
     """The message with which the task is to land."""
+    always: bool = False
+    """Allows the command that is asked about for the rest of the run, to every worker."""
 
 
 class Reject(Request, frozen=True):
@@ -182,6 +185,27 @@ class Shell(Request, frozen=True):
     task: str
 
 
+class Revoke(Request, frozen=True):
+    """Stop allowing a command unasked, for the rest of the run."""
+
+    rule: str
+
+
+class Follow(Request, frozen=True):
+    """Keep what the operator has just seen of a pull request, and poll it from now on."""
+
+    url: str
+    pull: PullRequest
+    not_before: float = 0
+
+
+class SendFeedback(Request, frozen=True):
+    """Give an agent a pull request's failed checks or comments. `RunHandle.send_feedback` sends this."""
+
+    url: str
+    feedback: Feedback
+
+
 class Withdraw(Request, frozen=True):
     """Call off an earlier request whose sender has stopped waiting for it."""
 
@@ -218,6 +242,9 @@ AnyRequest = (
     | Close
     | Rename
     | Shell
+    | Revoke
+    | Follow
+    | SendFeedback
     | Withdraw
     | Clean
 )

@@ -19,6 +19,7 @@ from dagmux.plan.model import (
 )
 from dagmux.run import causes, log, places
 from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
+from dagmux.run.followed import Followed
 from dagmux.run.jobs import Halt, Job, MergeStatus, Retire
 from dagmux.run.kinds import DecisionKind as DecisionKind
 from dagmux.run.kinds import MessageKind
@@ -26,6 +27,7 @@ from dagmux.run.kinds import RunState as RunState
 from dagmux.run.kinds import SplitMode as SplitMode
 from dagmux.run.session import Session
 from dagmux.run.stacks import Approval, Rework, Stack
+from dagmux.schedule import held_up
 
 FINISHED: frozenset[RunState] = frozenset({"complete", "landed", "aborted", "closed"})
 """The states in which a run needs no engine."""
@@ -357,6 +359,12 @@ class Head(Record, frozen=True):
     """The integration commit that was last landed."""
     landed_at: float = 0
     pull_requests: tuple[str, ...] = ()
+    followed: dict[str, Followed] = {}
+    """What is known of each pull request, by its address."""
+    allowed: tuple[str, ...] = ()
+    """The commands that `approve --always` has allowed."""
+    revoked: tuple[str, ...] = ()
+    """The checks and the configured rules that no longer allow a command in this run."""
     pushed: dict[str, str] = {}
     """The commit that was last pushed to each remote branch, the latest push last."""
     foreign: tuple[ForeignCommit, ...] = ()
@@ -490,8 +498,18 @@ class Run(Record, frozen=True):
         ]
 
     def queue(self) -> list[Decision]:
-        """The open decisions, oldest first."""
-        return sorted(self.decisions.values(), key=lambda decision: decision.opened)
+        """The open decisions. The one that frees the most work comes first, and among equals the oldest."""
+        if len(self.decisions) < 2:
+            return [*self.decisions.values()]
+        return sorted(self.decisions.values(), key=self.place_in_queue)
+
+    def place_in_queue(self, decision: Decision) -> tuple[float, float]:
+        """The key by which decisions are sorted, also among those of other runs."""
+        if self.config.ui.queue == "oldest" or decision.kind == "land":
+            return 0, decision.opened
+        others = decision.why.others if isinstance(decision.why, causes.Permission) else ()
+        tasks = (decision.task, *others) if decision.task else None
+        return -held_up.minutes(self.tasks, self.progress, tasks), decision.opened
 
 
 class Entry(Record, frozen=True):

@@ -21,6 +21,7 @@ from dagmux.run.evidence import Collision
 from dagmux.run.handlers import (
     corrections,
     faults,
+    feedback,
     graph_edits,
     job_outcomes,
     landing,
@@ -30,13 +31,15 @@ from dagmux.run.handlers import (
     session_events,
     trials,
 )
-from dagmux.run.query import availability, gating, quotas
+from dagmux.run.query import availability, gating, permissions, quotas
 from dagmux.run.query.scheduling import board, low_disk, over_budget, scheduler, selection_is_finished
 from dagmux.run.requests import Reply
 from dagmux.run.rules import (
+    allowing,
     base_conflicts,
     decisions,
     early_worktrees,
+    following,
     hosts,
     merge_queue,
     premerge,
@@ -146,6 +149,14 @@ def _apply(draft: Draft, event: events.Event) -> None:
             draft.log(log.Trouble(), task, text)
         case events.PlaceChanged(place, why):
             hosts.changed(draft, place, why)
+        case events.PullRequestSeen(url, pull, not_before):
+            following.seen(draft, url, pull, not_before)
+        case events.PullRequestNotSeen(url, trouble, not_before):
+            following.not_seen(draft, url, trouble, not_before)
+        case events.PullRequestQuiet(url):
+            following.stop(draft, url)
+        case events.FeedbackDue():
+            feedback.send_unasked(draft, event.url, event.feedback)
         case events.Woke():
             hosts.woke(draft)
         case events.Tick():
@@ -199,6 +210,13 @@ def _asked(draft: Draft, event: events.Asked) -> str | None:
             return landing.withdraw(draft, earlier)
         case requests.Revert(task):
             landing.revert(draft, event.id, task)
+        case requests.Revoke(rule):
+            return allowing.revoke(draft, rule)
+        case requests.Follow(url, pull, not_before):
+            following.asked_about(draft, url, pull, not_before)
+            return ""
+        case requests.SendFeedback():
+            return feedback.send(draft, request.url, request.feedback)
         case requests.Clean(force):
             trials.sweep(draft)
             landing.clean(draft, event.id, force)
@@ -247,6 +265,7 @@ def _state(draft: Draft) -> tuple[RunState, str]:
     if has_jobs and head.state not in ("deadlocked", "paused") and not _only_delivering(run):
         return "running", ""
     asked = {decision.task for decision in run.decisions.values()}
+    asked |= {worker.task for worker in permissions.asking(run)}  # Several may share one decision.
     # Where a checker waits for a slot, the tasks that hold its agent's slots say what the state is.
     asked |= {checker.task for checker in quotas.waiting_checkers(run) if quotas.lacks_slot(run, checker)}
     if any(not worker.reserved and worker.task not in asked for worker in holders):

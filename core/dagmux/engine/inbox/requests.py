@@ -19,6 +19,7 @@ from dagmux.repo import Repo
 from dagmux.run import events, requests
 from dagmux.run.draft import Draft
 from dagmux.run.events import Facts
+from dagmux.run.query import pull_requests
 from dagmux.run.requests import Envelope, Reply
 from dagmux.run.step import new_run
 from dagmux.storage import environment, mailbox
@@ -109,6 +110,9 @@ class Requests:
         paths = self._repo.run(run.name)
         wants_env = isinstance(request, requests.Start | requests.Resume) or not paths.env.exists()
         is_over = draft.run.state in ("landed", "aborted", "closed") and not draft.run.head.untidy
+        if isinstance(request, requests.Land | requests.Follow) and draft.run.head.ended:
+            wants_env = True  # Its pull requests are followed with the `gh` login of this caller.
+            is_over = is_over and not pull_requests.followed(draft.run)
         if envelope.env is not None and draft.changed and wants_env and not is_over:
             paths.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             atomic.write(str(paths.env), envelope.env)

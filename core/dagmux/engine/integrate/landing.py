@@ -71,7 +71,7 @@ def land(job: RunJob, work: jobs.Land) -> jobs.Landed | jobs.Built | jobs.Unsync
         from dagmux.engine.integrate import pull_requests
 
         note, tasks, pushed = pull_requests.propose(job, work, commit, base)
-        return jobs.Landed(note, commit, tip, tuple(tasks), pushed, accepted)
+        return jobs.Landed(note, commit, tip, tuple(tasks), pushed, accepted, proposed=tasks)
     if work.squash:
         return squash.land(job, work.message, commit, tip, base)
     fast_forward.move_base(job, base, commit)

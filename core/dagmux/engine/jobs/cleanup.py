@@ -10,7 +10,7 @@ from dagmux.errors import DagmuxError, Refused
 from dagmux.git import refs, stale
 from dagmux.host.model import NoAnswer
 from dagmux.run import jobs, places
-from dagmux.run.query import placement
+from dagmux.run.query import placement, pull_requests
 from dagmux.run.state import FINISHED
 from dagmux.storage import mailbox
 
@@ -102,7 +102,12 @@ def tidy(job: RunJob, work: jobs.Work) -> jobs.Tidied:
         unclosed = tuple(place for place, problem in zip(used, problems, strict=True) if problem is None)
     finally:
         # ssh and kubectl need the operator's environment for as long as a place is left.
-        if (head.aborted or head.session or head.landed == head.tip) and not unclosed:
+        # gh needs it for as long as a pull request is followed.
+        if (
+            (head.aborted or head.session or head.landed == head.tip)
+            and not unclosed
+            and not pull_requests.followed(job.run)
+        ):
             _forget_environment(job)
     return jobs.Tidied(" ".join(filter(None, problems)), unclosed, foreign=foreign)
 

@@ -11,6 +11,8 @@ def is_news(entry: Entry) -> bool:
     match entry.event:
         case log.RunChanged(state):
             return state in ENDS
+        case log.PullRequestChanged(alert=alert):
+            return alert
         case log.DecisionOpened() | log.TurnEnded():
             return True
     return False

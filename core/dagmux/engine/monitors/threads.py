@@ -13,11 +13,13 @@ from dagmux.engine.monitors import disk, places, workers
 from dagmux.engine.monitors.collisions import CollisionFinder
 from dagmux.engine.monitors.git_settings import SettingsWatch
 from dagmux.engine.monitors.news import is_news
+from dagmux.engine.monitors.pull_requests import Poller
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 from dagmux.run import events, log
 from dagmux.run.draft import Draft
 from dagmux.run.places import LOCAL
+from dagmux.run.query import pull_requests
 from dagmux.run.state import FINISHED, Entry, Run
 from dagmux.storage import environment
 
@@ -66,6 +68,7 @@ class Monitors:
         self._git_settings: dict[str, SettingsWatch] = {}
         self._alerts = ThreadPoolExecutor(1)
         self._collisions = CollisionFinder(emit)
+        self._polling: Chore | None = None
         Chore(self._find_collisions)
 
     def start_or_stop(self, run: Run) -> None:
@@ -80,6 +83,8 @@ class Monitors:
             self._liveness.pop(name).stop()
             self._panes.pop(name).stop()
             del self._git_settings[name]
+        if self._polling is None and pull_requests.followed(run):
+            self._polling = Chore(partial(self._poll, Poller(self._repo, self._emit)))
         chores, wanted = self._places.setdefault(name, {}), places.watched(run)
         for place in chores.keys() - wanted:
             chores.pop(place).stop()
@@ -130,6 +135,9 @@ class Monitors:
         for module in ("dagmux.memory", "dagmux.engine.monitors.alerts"):
             import_module(module)  # The first merge should not wait for these.
         workers.watch(self._runs[name], LOCAL, self._hosts[name].local)
+
+    def _poll(self, poller: Poller) -> None:
+        poller.poll([*self._runs.values()])
 
     def _find_collisions(self) -> None:
         live = [self._runs[name] for name in list(self._panes)]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from dagmux.agents.adapter import Command, Start
+from dagmux.agents.permissions import approved
 from dagmux.agents.registry import adapter, require
 from dagmux.base import atomic
 from dagmux.base.text import tail
@@ -150,6 +151,7 @@ def _command(tree: WorkerTree, program: Program, env: dict[str, str]) -> Command
         model=program.model,
         conversation=spec.conversation,
         lock_names=(*rules(tree.config.locks), *tree.config.locks, *spec.locks),
+        approved=approved(checks=tree.config.permissions.checks),
     )
     command = adapter(spec.agent, tree.config).command(start)
     if command.follow_up and prompt:

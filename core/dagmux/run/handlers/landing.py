@@ -8,7 +8,8 @@ from dagmux.plan.graph import descendants
 from dagmux.plan.model import FINISHED_STATES, STUCK
 from dagmux.run import jobs, lanes, log, requests
 from dagmux.run.draft import Draft
-from dagmux.run.rules import merge_queue, workers
+from dagmux.run.query import pull_requests
+from dagmux.run.rules import following, merge_queue, workers
 
 
 def land(draft: Draft, request: str, wanted: requests.Land) -> None:
@@ -84,6 +85,7 @@ def landed(draft: Draft, outcome: jobs.Landed) -> None:
         foreign=tuple(one for one in head.foreign if one.commit not in outcome.accepted),
     )
     _note_pushes(draft, outcome.pushed)
+    following.proposed(draft, outcome.proposed)
     draft.log(log.Notice(), text=one_line(outcome.note, 400))
 
 
@@ -118,6 +120,8 @@ def clean(draft: Draft, request: str, force: bool) -> None:
     for worker in list(draft.run.workers.values()):
         if force and not worker.retired and draft.run.progress[worker.task].state in STUCK:
             workers.retire(draft, worker.id, remove=False)
+    for url in pull_requests.followed(draft.run) if draft.run.head.ended else ():
+        following.stop(draft, url)  # The environment that `gh` needs goes with the rest.
     retiring = tuple(job.id for job in draft.run.jobs.values() if isinstance(job.work, jobs.Retire))
     draft.add_job(lanes.INTEGRATION, jobs.Clean(force), request, retiring)
 

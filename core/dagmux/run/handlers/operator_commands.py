@@ -17,7 +17,7 @@ from dagmux.run.query import placement
 from dagmux.run.query.availability import reusable_worker, unfinished_dependents
 from dagmux.run.query.scheduling import over_budget, selection_is_finished
 from dagmux.run.requests import Resume, Retry, Send, Skip
-from dagmux.run.rules import early_worktrees, merge_queue, premerge, verification, workers
+from dagmux.run.rules import allowing, early_worktrees, merge_queue, premerge, verification, workers
 from dagmux.run.state import Progress, Run
 
 
@@ -138,6 +138,7 @@ def take_settings(draft: Draft, request: Resume) -> list[str]:
         return []
     config, lines = config_with_pins(draft.run, request.setup.config)
     draft.set_setup(config=config, consent=request.setup.consent, contracts=request.setup.contracts)
+    allowing.allow_waiting(draft)
     premerge.forget_results(draft)
     set_slots(draft, draft.run.head.slots)
     return lines

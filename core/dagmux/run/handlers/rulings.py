@@ -12,6 +12,7 @@ from dagmux.run.query.availability import attended_worker
 from dagmux.run.query.scheduling import budgets_spent
 from dagmux.run.requests import Answer, Approve, Land, Reject, Reply, Retry
 from dagmux.run.rules import (
+    allowing,
     hosts,
     judge_overrides,
     merge_queue,
@@ -51,6 +52,8 @@ def rule(draft: Draft, event: Asked, ruling: Approve | Reject | Answer) -> str |
 
 def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str | None:
     id, text = decision.id, ruling.text
+    if ruling.always:
+        return allowing.allow_always(draft, attended_worker(draft.run, id), text)
     if ruling.winners:
         return judge_overrides.overrule(draft, id, ruling.winners)
     match decision.kind:
@@ -149,9 +152,7 @@ def _rule_on_attention(draft: Draft, decision: Decision, yes: bool, text: str) -
             hosts.keep_waiting(draft, worker.place)
             return f"`{id}` goes on waiting for {worker.host}."
         case causes.Permission(), _:
-            workers.send_message(draft, worker.id, "permission", text, worker.permission, yes)
-            workers.set_activity(draft, worker.id, "working")
-            return f"{'Allowed' if yes else 'Denied'}: {worker.detail}"
+            return allowing.rule(draft, worker, yes, text)
         case causes.Parked(), True:
             draft.set_progress(id, parked="")
             premerge.forget_results(draft)

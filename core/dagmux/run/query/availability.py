@@ -2,17 +2,34 @@
 
 from msgspec.structs import replace
 
-from dagmux.base.text import listing, nearest
+from dagmux.agents.permissions import WORKER_CHECK
+from dagmux.base.text import listing, nearest, one_line
 from dagmux.errors import DagmuxError, Invalid, Refused, Usage
 from dagmux.plan.graph import descendants
 from dagmux.plan.model import FINISHED_STATES, UNDER_WAY
 from dagmux.run import causes, jobs, lifecycle, requests
-from dagmux.run.query import commit_messages, judges, placement, sessions, split_preview
+from dagmux.run.query import (
+    commit_messages,
+    judges,
+    permissions,
+    placement,
+    pull_requests,
+    sessions,
+    split_preview,
+)
 from dagmux.run.requests import Answer, AnyRequest, Approve, Reject
 from dagmux.run.state import Decision, Run, Worker
 
 Ruling = Approve | Reject | Answer
-AFTER_ABORT = (requests.Land, requests.Sync, requests.Withdraw, requests.Clean, requests.Try, requests.EndTry)
+AFTER_ABORT = (
+    requests.Land,
+    requests.Sync,
+    requests.Withdraw,
+    requests.Clean,
+    requests.Try,
+    requests.EndTry,
+    requests.Follow,
+)
 """The requests that an aborted run still takes."""
 
 
@@ -84,6 +101,18 @@ def require(run: Run, request: AnyRequest) -> None:
             raise Refused(f"The run is {run.state}, so there is nothing to pause.")
         case requests.Resume() if run.head.started is None:
             raise Refused("The run has not passed Gate 1.", "Use `dagmux approve start`.")
+        case requests.Revoke(rule) if rule not in (rules := [one.rule for one in permissions.listed(run)]):
+            hint = nearest(rule, rules) or "`dagmux permissions` lists what is allowed."
+            raise Invalid(f"No rule `{one_line(rule)}` is in force in `{run.name}`.", hint)
+        case requests.Revoke(rule) if rule == WORKER_CHECK:
+            hint = "Set `permissions.checks = false` for agents that start from then on."
+            raise Refused("An agent is allowed this as it starts, so it cannot be revoked here.", hint)
+        case requests.Follow(url):
+            pull_requests.known(run, url)
+        case requests.SendFeedback(url):
+            pull_requests.known(run, url)
+            if refusal := pull_requests.why_no_agent(run):
+                raise refusal
         case requests.Abort():
             _abort(run)
         case requests.Land():
@@ -272,12 +301,16 @@ def _ruling(run: Run, ruling: Ruling) -> None:
     if isinstance(ruling, Answer) and decision.kind not in ("question", "failure", "attention"):
         message = f"`{decision.id}` is a {decision.kind} decision, not a question."
         raise Refused(message, "Use `approve` or `reject`.")
-    if isinstance(ruling, Approve) and ruling.winners:
+    if isinstance(ruling, Approve) and ruling.always and not asks_permission:
+        raise Refused(f"`{decision.id}` does not ask permission for a command.", "Leave out `--always`.")
+    if isinstance(ruling, Approve) and ruling.winners and not ruling.always:
         return
     no_hook_waits = asks_permission and not attended_worker(run, decision.id).permission
     if no_hook_waits or isinstance(decision.why, causes.Dialog):
         raise Refused("This dialog can only be answered in its pane.", f"Use `dagmux attach {decision.id}`.")
-    if isinstance(ruling, Approve):
+    if isinstance(ruling, Approve) and ruling.always:
+        permissions.rule_for(attended_worker(run, decision.id))
+    elif isinstance(ruling, Approve):
         _yes(run, decision)
     else:
         _no(run, decision)

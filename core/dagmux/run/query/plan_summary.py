@@ -24,6 +24,16 @@ def task_commands(tasks: Iterable[Task]) -> list[tuple[str, str]]:
     return [(f"{when} {listing(ids, 2)}", command) for (when, command), ids in users.items()]
 
 
+def unasked(config: Config, tasks: Sequence[Task]) -> list[tuple[str, str]]:
+    """What the plan's agents may run without asking, labelled with the setting that allows it."""
+    if all(task.run for task in tasks):
+        return []
+    found = [("permissions.allow", rule) for rule in config.permissions.allow]
+    if config.permissions.checks and (config.gates or any(task.verify or task.until for task in tasks)):
+        found.append(("permissions.checks", "their own checks and the gates, inside their sandbox"))
+    return found
+
+
 def caps(config: Config, tasks: Sequence[Task]) -> list[tuple[str, str]]:
     """Every loop and fan-in with its number, labelled with what it applies to."""
     found = [
@@ -32,6 +42,9 @@ def caps(config: Config, tasks: Sequence[Task]) -> list[tuple[str, str]]:
         ("", f"restarted at most {counted(config.max_restarts, 'time')} after a crash"),
     ]
     found += numbers(tasks, config.max_rework)
+    if sent := config.pull_requests.send:
+        times = counted(config.pull_requests.rounds, "time")
+        found.append(("a pull request", f"its {' and '.join(sent)} go to an agent unasked, at most {times}"))
     if config.budget.tokens:
         found.append(("the run", f"starts nothing after {config.budget.tokens:,} tokens"))
     if config.budget.cost:

@@ -94,7 +94,14 @@ def require(run: Run, request: requests.AnyRequest) -> bool:
     return not isinstance(request, requests.Close | requests.Abort | requests.Rename)
 
 
-_WHILE_CLOSED = (requests.Resume, requests.Rename, requests.Clean, requests.Try, requests.EndTry)
+_WHILE_CLOSED = (
+    requests.Resume,
+    requests.Rename,
+    requests.Clean,
+    requests.Try,
+    requests.EndTry,
+    requests.Follow,
+)
 
 
 def _require_rest(run: Run) -> None:

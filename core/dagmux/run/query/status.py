@@ -7,9 +7,18 @@ from typing import Any
 from dagmux.agents.activity import Retrying
 from dagmux.base.text import one_line
 from dagmux.locks.survey import LockView
-from dagmux.run import places
+from dagmux.run import causes, places
 from dagmux.run.jobs import HoldLocks, Merge, Prepare
-from dagmux.run.query import commit_messages, gating, hosts, judges, placement, quotas, sessions
+from dagmux.run.query import (
+    commit_messages,
+    gating,
+    hosts,
+    judges,
+    placement,
+    pull_requests,
+    quotas,
+    sessions,
+)
 from dagmux.run.query.scheduling import board, scheduler, spent
 from dagmux.run.state import Decision, Run, Worker
 from dagmux.schedule import waits
@@ -87,6 +96,9 @@ class Status:
         decision = run.decisions.get(task)
         if decision and decision.kind != "failure":
             return waits.Operator(decision.summary)
+        for other in run.decisions.values():
+            if isinstance(other.why, causes.Permission) and task in other.why.others:
+                return waits.Operator(f"asks the same permission as {other.id}")
         if run.progress[task].waits_out_outage:
             return waits.Outage(gating.held_by_outage(run)[0])
         if state == "approved":
@@ -128,6 +140,7 @@ class Status:
             "hosts": [host._asdict() for host in self.hosts],
             "tasks": [self._task(id) for id in run.tasks],
             "decisions": [_decision(decision) for decision in run.queue()],
+            "pull_requests": [pull_requests.as_json(run, url) for url in run.head.pull_requests],
             "locks": [{"name": k.name, "holder": k.holder, "waiting": list(k.waiting)} for k in self.locks],
             "collisions": [{"tasks": list(c.tasks), "paths": list(c.paths)} for c in run.head.collisions],
         }
@@ -176,6 +189,7 @@ class Status:
 
     def _task(self, id: str) -> dict[str, Any]:
         task, progress, worker = self.run.tasks[id], self.run.progress[id], self.run.worker_of(id)
+        url = pull_requests.of_task(self.run, id)
         return {
             "id": id,
             "kind": "session" if self.run.is_session else "task",
@@ -201,6 +215,7 @@ class Status:
             "commit_message": commit_messages.of_task(self.run, id) if judges.merges(task) else None,
             "flags": list(progress.flags),
             "gates": gating.standing(self.run, id),
+            "pull_request": pull_requests.as_json(self.run, url) if url else None,
             "rung": progress.rung or None,
             "tokens": progress.spent.tokens,
             "cost": progress.spent.cost,
@@ -210,6 +225,8 @@ class Status:
 def _decision(decision: Decision) -> dict[str, Any]:
     keys = ("id", "kind", "task", "rev", "summary", "detail", "cause")
     shown = {key: getattr(decision, key) for key in keys}
+    if isinstance(decision.why, causes.Permission):
+        shown["others"] = list(decision.why.others)
     if decision.kind == "split":
         shown["mode"] = decision.mode
         shown["overlap"] = list(dict.fromkeys(overlap.path for overlap in decision.overlap))

@@ -7,7 +7,7 @@ from dagmux.base.text import gist, listing, one_line
 from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run import causes, jobs, lanes, log, places
 from dagmux.run.draft import Draft
-from dagmux.run.query import foreign_commits, gating, placement, sessions, split_preview
+from dagmux.run.query import foreign_commits, gating, permissions, placement, sessions, split_preview
 from dagmux.run.query.plan_summary import fingerprint
 from dagmux.run.query.scheduling import low_disk, over_budget
 from dagmux.run.rules import supervision
@@ -26,6 +26,8 @@ def refresh_tasks(draft: Draft) -> None:
     if draft.touched:
         # The tasks that wait out an outage share one decision, which any of them may now have.
         draft.touched |= dict.fromkeys(gating.held_by_outage(run))
+        # So do the workers that ask the same permission.
+        draft.touched |= dict.fromkeys(worker.task for worker in permissions.asking(run))
     for task in list(draft.touched):
         shown = None if run.head.aborted else _of_task(draft, task)
         _show(draft, task, shown or _kept_place(run, task))
@@ -144,7 +146,9 @@ def _kept_place(run: Run, id: str) -> Decision | None:
 def _needs_attention(draft: Draft, worker: Worker) -> causes.Cause | None:
     match worker.activity:
         case "permission":
-            return causes.Permission(worker.detail)
+            first, *others = permissions.asking_the_same(draft.run, worker)
+            if first.id == worker.id:
+                return causes.Permission(worker.detail, tuple(other.task for other in others))
         case "dialog":
             return causes.Dialog(worker.detail)
         case "silent" if worker.conversation or not draft.run.is_session:

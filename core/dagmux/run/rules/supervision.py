@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from dagmux.agents.activity import Activity, Interrupted, Retrying, Unattended, describe
+from dagmux.agents.activity import Activity, AsksToRun, Interrupted, Retrying, Unattended, describe
 from dagmux.base.text import one_line
 from dagmux.run import from_v1, lanes, log, reports
 from dagmux.run.draft import Draft
 from dagmux.run.query import quotas
-from dagmux.run.rules import gsd_markers, rate_limits, sessions, workers
+from dagmux.run.rules import allowing, gsd_markers, rate_limits, sessions, workers
 from dagmux.run.state import Message, Usage, Worker
 
 UNDELIVERED_AFTER = 60
@@ -92,7 +92,13 @@ def tick(draft: Draft) -> None:
 
 def _change(draft: Draft, worker: Worker, activity: Activity, report: reports.Observed, request: str) -> None:
     substate = report.substate or from_v1.substate(activity, report.detail)
-    detail = describe(substate) if substate else report.detail
+    detail = report.detail
+    if activity == "permission" and request and report.command:
+        substate = AsksToRun(report.command, report.leaves_sandbox)
+        if allowing.allow_by_rule(draft, worker, substate, request):
+            activity, substate, detail, request = "working", None, "", ""
+    if substate:
+        detail = describe(substate)
     if (activity, detail, request) == (worker.activity, worker.detail, worker.permission):
         return
     if activity == worker.activity == "limited" and not isinstance(worker.substate, Retrying):

@@ -22,6 +22,8 @@ ALIASES = {"BeforeAgent": "UserPromptSubmit", "AfterTool": "PostToolUse", "After
 """Gemini CLI's names. opencode's plugin uses the common ones."""
 QUESTIONS = ("AskUserQuestion", "ExitPlanMode")
 """Tools whose permission request is a form to fill in, which a yes does not answer."""
+SHELLS = ("Bash", "bash")
+"""The tools whose `command` is a line of shell. Another tool may have an argument of that name."""
 LONGEST = 20_000
 
 
@@ -30,7 +32,7 @@ def main(arguments: list[str]) -> int:
     if mailbox := os.environ.get("DAGMUX_MAILBOX"):
         try:
             event = json.loads(sys.stdin.buffer.read())
-            hook = Hook(mailbox, event, beside_dialog=arguments[:1] == ["claude"])
+            hook = Hook(mailbox, event, agent="".join(arguments[:1]))
             if "cost" in event and not hook.name:
                 print(hook.status_line())
             elif answer := hook.answer():
@@ -48,9 +50,11 @@ def _clipped(text: str) -> str:
 
 
 class Hook:
-    def __init__(self, mailbox: str, event: "Json", *, beside_dialog: bool) -> None:
-        """With `beside_dialog`, the agent asks in its pane too, and tells no hook of an answer there."""
-        self.beside_dialog = beside_dialog
+    def __init__(self, mailbox: str, event: "Json", *, agent: str) -> None:
+        self.beside_dialog = agent == "claude"
+        """Whether the agent asks in its pane too, and tells no hook of an answer there."""
+        self.asks_to_leave_sandbox = agent == "codex"
+        """Whether the agent asks about a command only where it is to run outside its sandbox."""
         self.mailbox = mailbox
         self.event = event
         self.name = event.get("hook_event_name", "")
@@ -128,7 +132,8 @@ class Hook:
         # Requests that come together go before the operator one by one.
         with open(os.path.join(self.mailbox, "asking"), "ab") as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)
-            request = self._tell("permission", self._call(), relay=True)
+            asked = {"command": self._command(), "leaves_sandbox": self.asks_to_leave_sandbox}
+            request = self._tell("permission", self._call(), relay=True, **asked)
             reply = relay.await_ruling(self.mailbox, request, about=self._call())
             if reply is None:
                 return None
@@ -145,11 +150,19 @@ class Hook:
             report["conversation"] = self.event.get("session_id") or None
         return mail.post(self.mailbox, {**report, "detail": _clipped(detail)})
 
+    def _command(self) -> str:
+        """The command line, where the call asks to run that and no more, and a report can hold it whole."""
+        given = self.event.get("tool_input") or {}
+        command = given.get("command")
+        if self.event.get("tool_name") not in SHELLS or given.get("dangerouslyDisableSandbox"):
+            return ""
+        return command if isinstance(command, str) and _clipped(command) == command else ""
+
     def _call(self) -> str:
         """The tool call as the operator should read it: a command as it is, else with all its arguments."""
         given = self.event.get("tool_input") or {}
-        if isinstance(given.get("command"), str):
-            return str(given["command"])
+        if command := self._command():
+            return command
         if self.event.get("tool_name") == "AskUserQuestion" and given.get("questions"):
             return "\n".join(str(question["question"]) for question in given["questions"])
         values = {k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for k, v in given.items()}

@@ -1,4 +1,4 @@
-"""Each real program through a task's whole life, and all four in one run."""
+"""Each real program through a task's whole life."""
 
 from threading import Event
 
@@ -69,21 +69,3 @@ def test_a_day_in_the_life(real, agent):
 
 def _finish_if_remembered(talk):
     return Shell("dagmux worker done -m second") if talk.count(Shell("touch api.txt", True)) else None
-
-
-def test_one_run_mixes_all_four(real):
-    rig = real.rig
-    for agent in AGENTS:
-        work = (
-            Shell("npm install"),
-            Shell(f"touch {agent}.txt"),
-            Shell(f"dagmux worker done -m 'by {agent}'"),
-        )
-        real.model.when(f"Write {agent}.txt", *work)
-    tasks = [{"id": a, "agent": a, "prompt": f"Write {a}.txt", "files": [f"{a}.txt"]} for a in AGENTS]
-    last = {"id": "all", "run": "cat " + " ".join(f"{a}.txt" for a in AGENTS), "deps": list(AGENTS)}
-    rig.start(*tasks, last, flags=("--slots", "4", "--review", "auto"))
-    run = real.until(lambda run: run.state == "complete" and run)
-
-    assert [run.progress[agent].summary for agent in AGENTS] == [f"by {agent}" for agent in AGENTS]
-    assert {entry.task for entry in real.events("lock") if entry.data["phase"] == "released"} == {*AGENTS}

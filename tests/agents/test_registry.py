@@ -8,6 +8,7 @@ import pytest
 
 from dagmux.agents import registry
 from dagmux.agents.adapter import Start
+from dagmux.config.layer import ACP_AGENTS, SCREEN_AGENTS
 from dagmux.config.model import AgentConfig, Config
 from dagmux.errors import DagmuxError, Invalid
 
@@ -46,6 +47,11 @@ def test_the_default_is_the_first_on_path_or_the_only_one_configured(env):
         ("mine", {}, Invalid, "has no `command`"),
         ("mine", {"command": ("codex", "{promt_file}")}, Invalid, "Did you mean `{prompt_file}`?"),
         ("codex", {"permission_mode": "yolo"}, Invalid, "workspace-write"),
+        ("kimi", {}, DagmuxError, "npm install -g @moonshot-ai/kimi-code"),
+        ("qwen", {"permission_mode": "manual"}, Invalid, "auto-edit"),
+        ("mine", {"acp": ("absent", "--acp")}, DagmuxError, "`absent`"),
+        ("mine", {"acp": ("codex",), "command": ("codex",)}, Invalid, "both `acp` and `command`"),
+        ("mine", {"acp": ("codex",), "interactive": False}, Invalid, "both `acp` and `interactive = false`"),
         ("codex", {"fallback": "gemini"}, DagmuxError, "`gemini`"),
         ("codex", {"wrap": ("jail",)}, DagmuxError, "`jail`"),
     ],
@@ -55,6 +61,33 @@ def test_an_agent_that_cannot_start_is_named(env, name, settings, kind, words):
         registry.require(name, Config() if settings is None else config(name, **settings), env)
     assert type(caught.value) is kind
     assert words in str(caught.value)
+
+
+def test_a_configured_agent_comes_before_an_acp_agent_on_path(tmp_path):
+    (tmp_path / "copilot").touch(0o700)
+    assert registry.default_agent(Config(), {"PATH": str(tmp_path)}) == "copilot"
+    assert registry.default_agent(config("mine", command=("sh",)), {"PATH": str(tmp_path)}) == "mine"
+
+
+def test_a_command_under_an_acp_agents_name_stays_a_plain_command(start):
+    own = config("qwen", command=("qwen", "-p", "{prompt}"))
+    assert registry.adapter("qwen", own).command(start).argv == ("qwen", "-p", start.prompt)
+    assert not registry.is_interactive("qwen", own)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "argv", "model"),
+    [
+        ("kimi", {"wrap": ("jail",)}, ["jail", "kimi", "acp"], "m1"),
+        ("copilot", {}, ["copilot", "--acp", "--model", "m1"], None),
+        ("gemini", {"acp": ("gemini", "--acp"), "args": ("-m={model}",)}, ["gemini", "--acp", "-m=m1"], None),
+    ],
+)
+def test_the_acp_client_is_given_the_agents_command(start, name, settings, argv, model):
+    *_, program, file = registry.adapter(name, config(name, model="m1", **settings)).command(start).argv
+    given = json.loads(Path(file).read_text())
+    assert (program, given["prompt"], given["model"], given["mode"]) == ("acp", start.prompt, model, None)
+    assert [word for word in given["argv"] if str(start.mailbox) not in word] == argv
 
 
 def test_placeholders_are_filled_once_and_scripts_keep_their_braces(start, env):
@@ -69,7 +102,7 @@ def test_placeholders_are_filled_once_and_scripts_keep_their_braces(start, env):
     )
 
 
-@pytest.mark.parametrize("name", registry.BUILT_IN)
+@pytest.mark.parametrize("name", SCREEN_AGENTS)
 def test_by_default_no_permission_prompt_is_turned_off(start, name):
     argv = registry.adapter(name, config(name, command=("/opt/it",), model="m1")).command(start).argv
     assert argv[0] == "/opt/it"
@@ -115,5 +148,6 @@ def test_gemini_keeps_the_users_own_policies(start, tmp_path):
 
 def test_the_versions_called_tested_are_the_pinned_ones():
     pinned = json.loads(Path(__file__).with_name("package.json").read_text())["dependencies"]
+    assert [*registry.BUILT_IN] == [*SCREEN_AGENTS, *ACP_AGENTS]
     for name, package in registry.BUILT_IN.items():
         assert registry.adapter(name, Config()).tested == pinned[package]

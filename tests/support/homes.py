@@ -1,4 +1,4 @@
-"""A scratch HOME in which the four real programs use the mock model, and trust one repository."""
+"""A scratch HOME in which the real programs use the mock model, and trust one repository."""
 
 import json
 from pathlib import Path
@@ -36,6 +36,17 @@ def furnish(home, repository, url, shell_seconds=120):
             "tools": {"shell": {"inactivityTimeout": shell_seconds}},
         },
         ".gemini/trustedFolders.json": {str(repository): "TRUST_FOLDER"},
+        ".kimi-code/config.toml": {
+            "default_model": "mock",
+            "telemetry": False,
+            "providers": {"mock": {"type": "openai", "base_url": f"{url}/v1", "api_key": KEY}},
+            "models": {"mock": {"provider": "mock", "model": "mock", "max_context_size": 262144}},
+        },
+        ".qwen/settings.json": {
+            "security": {"auth": {"selectedType": "openai"}},
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+        },
         ".config/opencode/opencode.json": {
             "model": "mock/mock",
             "permission": {"bash": "ask"},
@@ -59,6 +70,10 @@ def furnish(home, repository, url, shell_seconds=120):
         **dict.fromkeys(quiet, "1"),
         **dict.fromkeys(("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "MOCK_KEY"), KEY),
         **dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"), url),
+        **dict.fromkeys(("COPILOT_PROVIDER_API_KEY", "OPENAI_API_KEY"), KEY),
+        **dict.fromkeys(("COPILOT_PROVIDER_BASE_URL", "OPENAI_BASE_URL"), f"{url}/v1"),
+        **dict.fromkeys(("COPILOT_MODEL", "OPENAI_MODEL"), "mock"),
+        "COPILOT_OFFLINE": "true",
         "BASH_DEFAULT_TIMEOUT_MS": str(shell_seconds * 1000),
         "OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS": str(shell_seconds * 1000),
         "CLAUDE_CODE_MAX_RETRIES": "1",

@@ -71,7 +71,10 @@ class Handler(BaseHTTPRequestHandler):
         if wire is None:
             return self._send(404, "application/json", "{}")
         # A request without tools is a side call, for a title or a summary.
-        action = self.server.reply(wire.listen(body)) if body.get("tools") else Say("{}")
+        action = Say("{}")
+        if body.get("tools"):
+            talk = wire.listen(body)
+            action, wire = self.server.reply(talk), talk.wire
         if isinstance(action, Refuse):
             return self._send(429, "application/json", json.dumps(wire.refusal(action)), action.seconds)
         events = wire.events(action, body)

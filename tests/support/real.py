@@ -15,6 +15,7 @@ from tests.support.model import Model
 from tests.support.rig import until
 
 AGENTS = ("claude", "codex", "gemini", "opencode")
+ACP_AGENTS = ("copilot", "qwen", "kimi")
 PATIENCE = 300
 """opencode can take over a minute to start on a busy machine."""
 
@@ -31,8 +32,9 @@ class Real:
         # As a version manager does, the user's shell puts the real npm first.
         (rig.home / ".bashrc").write_text(f'export PATH="{folders[2]}:$PATH"\n')
         self.furnish()
-        agents = {name: {"limit_minutes": 0.1} for name in AGENTS}
+        agents = {name: {"limit_minutes": 0.1} for name in AGENTS + ACP_AGENTS}
         agents["claude"]["permission_mode"] = "manual"
+        agents["qwen"]["permission_mode"] = "default"
         rig.configure(agent="claude", agents=agents)
         package = {"name": "shop", "version": "1.0.0", "dependencies": {"left": "file:left"}}
         rig.commit(
@@ -98,7 +100,9 @@ class Real:
     def kill(self, task):
         """Kill the worker's agent, and leave the pane's wrapper to find that out."""
         wrapper = int(self.rig.tmux("display-message", "-p", "-t", self.worker(task).pane, "#{pane_pid}"))
-        psutil.Process(wrapper).children()[0].kill()
+        program = psutil.Process(wrapper).children()[0]
+        is_client = "acp" in program.cmdline() and program.cmdline()[1:3] == ["-I", "-S"]
+        (program.children()[0] if is_client else program).kill()
 
     def is_running(self, *command):
         for process in self.rig.processes():

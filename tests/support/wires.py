@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 TOKENS_IN, TOKENS_OUT = 1000, 50
 PAGE = 100
 """The lines that one `Read` asks for: few enough that no agent cuts them."""
+SHELL_BY_READER = {"read": "bash", "view": "bash", "read_file": "run_shell_command", "Read": "Bash"}
+"""The tools of opencode, Copilot, Qwen and Kimi."""
 
 
 @dataclass(frozen=True)
@@ -185,8 +187,14 @@ class Google(Wire):
 
 
 class Chat(Wire):
+    """Four programs use this API, and each has its own tools. The one that reads a file tells them apart."""
+
+    def __init__(self, reader="read"):
+        self.reader = reader
+
     def listen(self, body):
-        talk = Talk(self)
+        tools = {tool["function"]["name"] for tool in body["tools"]}
+        talk = Talk(Chat(next(name for name in SHELL_BY_READER if name in tools)))
         for message in body["messages"]:
             if message["role"] == "assistant":
                 talk.done += [json.loads(c["function"]["arguments"]) for c in message.get("tool_calls", ())]
@@ -196,9 +204,15 @@ class Chat(Wire):
         return talk
 
     def call(self, action):
-        if isinstance(action, Read):
-            return "read", {"filePath": action.path, "offset": action.page * PAGE + 1, "limit": PAGE}
-        return "bash", {"command": action.command, "description": "Run a command"}
+        if isinstance(action, Shell):
+            return SHELL_BY_READER[self.reader], {"command": action.command, "description": "Run a command"}
+        path, skipped = action.path, action.page * PAGE
+        return self.reader, {
+            "read": {"filePath": path, "offset": skipped + 1, "limit": PAGE},
+            "view": {"path": path, "view_range": [skipped + 1, skipped + PAGE]},
+            "read_file": {"file_path": path, "offset": skipped, "limit": PAGE},
+            "Read": {"path": path, "line_offset": skipped + 1, "n_lines": PAGE},
+        }[self.reader]
 
     def events(self, action, body):
         if isinstance(action, Say):

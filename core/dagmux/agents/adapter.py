@@ -41,6 +41,7 @@ class Start(Struct, frozen=True, kw_only=True):
     subfolder: str = ""
     approved: tuple[str, ...] = APPROVED
     """dagmux's own commands that the agent runs unasked."""
+    silence_minutes: float = 15
 
     @property
     def cwd(self) -> Path:

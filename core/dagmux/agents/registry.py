@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from dagmux.agents import placeholders
 from dagmux.base.text import nearest, one_line
+from dagmux.config.layer import ACP_AGENTS, SCREEN_AGENTS
 from dagmux.config.model import Config
 from dagmux.errors import DagmuxError, Invalid
 
@@ -19,6 +20,9 @@ BUILT_IN = {
     "codex": "@openai/codex",
     "gemini": "@google/gemini-cli",
     "opencode": "opencode-ai",
+    "copilot": "@github/copilot",
+    "qwen": "@qwen-code/qwen-code",
+    "kimi": "@moonshot-ai/kimi-code",
 }
 """Each name is also a program and a module of this package. The values are the makers' npm packages."""
 
@@ -28,24 +32,38 @@ def names(config: Config) -> list[str]:
 
 
 def is_built_in(name: str, config: Config) -> bool:
-    """Whether dagmux knows the program's ways. `interactive = false` gives the name to a plain command."""
-    return name in BUILT_IN and config.agent_config(name).interactive is not False
+    """Whether dagmux knows the program's ways.
+
+    `interactive = false` gives the name to a plain command. So does the key for the other kind of program:
+    `acp` where the built-in agent has its own screen, and `command` where it speaks the protocol.
+    """
+    agent = config.agent_config(name)
+    other_program = agent.command if name in ACP_AGENTS else agent.acp
+    return name in BUILT_IN and agent.interactive is not False and not other_program
+
+
+def speaks_acp(name: str, config: Config) -> bool:
+    """Whether the agent runs under dagmux's client of the Agent Client Protocol."""
+    return bool(config.agent_config(name).acp) or (name in ACP_AGENTS and is_built_in(name, config))
 
 
 def is_interactive(name: str, config: Config) -> bool:
-    return is_built_in(name, config) or bool(config.agent_config(name).interactive)
+    agent = config.agent_config(name)
+    return is_built_in(name, config) or bool(agent.acp or agent.interactive)
 
 
 def program(name: str, config: Config) -> str:
-    return next(iter(config.agent_config(name).command), name)
+    agent = config.agent_config(name)
+    return next(iter(agent.acp or agent.command), name)
 
 
 def default_agent(config: Config, env: Mapping[str, str]) -> str | None:
-    """The agent of a task that names none: the first built-in one on PATH, or the only configured one."""
+    """The agent of a task that names none: a built-in one on PATH, or the only configured one."""
     if config.agent:
         return config.agent
-    on_path = (name for name in BUILT_IN if _is_there(program(name, config), env))
-    configured = [name for name, agent in config.agents.items() if agent.command]
+    configured = [name for name, agent in config.agents.items() if agent.command or agent.acp]
+    last_resorts = ACP_AGENTS if len(configured) != 1 else ()
+    on_path = (name for name in (*SCREEN_AGENTS, *last_resorts) if _is_there(program(name, config), env))
     return next(on_path, configured[0] if len(configured) == 1 else None)
 
 
@@ -62,7 +80,8 @@ def require(name: str | None, config: Config, env: Mapping[str, str]) -> None:
 
 
 def adapter(name: str, config: Config) -> "Adapter":
-    module = import_module(f"dagmux.agents.{name if is_built_in(name, config) else 'configured'}")
+    generic = "acp" if speaks_acp(name, config) else "configured"
+    module = import_module(f"dagmux.agents.{name if is_built_in(name, config) else generic}")
     found: Adapter = module.ADAPTER(name, config.agent_config(name))
     return found
 
@@ -72,13 +91,19 @@ def _require_settings(name: str, config: Config) -> None:
     if name not in names(config):
         remedy = f"The agents are {', '.join(names(config))}. Add others under [agents.NAME]."
         raise Invalid(f"There is no agent `{shown}`.", nearest(name, names(config)) or remedy)
-    if not (agent.command or is_built_in(name, config)):
-        remedy = 'Give it one, such as command = ["my-agent", "{prompt_file}"].'
+    if agent.acp and (agent.command or agent.interactive is False):
+        other = "command" if agent.command else "interactive = false"
+        remedy = "`acp` is the whole command of an agent that stays alive. Remove one of the two."
+        raise Invalid(f"[agents.{shown}] has both `acp` and `{other}`.", remedy)
+    if not (agent.command or agent.acp or is_built_in(name, config)):
+        remedy = 'Give it one, such as command = ["my-agent", "{prompt_file}"], or `acp`.'
         if name in BUILT_IN:
             remedy = f"The built-in {name} is interactive. Remove `interactive = false`, or give a `command`."
         raise Invalid(f"[agents.{shown}] has no `command`.", remedy)
-    for key in ("wrap", "command", "args"):
+    for key in ("wrap", "command", "acp", "args"):
         placeholders.check(getattr(agent, key), f"[agents.{shown}] {key}")
+    if agent.acp:
+        return  # The agent names its modes once it runs.
     if agent.permission_mode and agent.permission_mode not in (modes := adapter(name, config).modes):
         raise Invalid(
             f"[agents.{shown}] has no permission_mode `{one_line(agent.permission_mode, 60)}`.",

@@ -45,7 +45,7 @@ def _turns_off(own: bool, theirs: bool) -> bool:
 
 COMMANDS = frozenset({
     "gates", "merge.regenerate", "worktree.setup", "worktree.teardown",
-    "agents.command", "agents.args", "agents.wrap",
+    "agents.command", "agents.acp", "agents.args", "agents.wrap",
 })  # fmt: skip
 """These settings name programs. `config.load.commands` lists them for Gate 1."""
 

@@ -8,7 +8,10 @@ from dagmux.config.model import Config
 from dagmux.config.paths import PATH_HINTS, check_path_key
 from dagmux.errors import Invalid
 
-BUILT_IN_AGENTS = ("claude", "codex", "gemini", "opencode")
+SCREEN_AGENTS = ("claude", "codex", "gemini", "opencode")
+"""These built-in agents draw their own screens."""
+ACP_AGENTS = ("copilot", "qwen", "kimi")
+"""These built-in agents speak the Agent Client Protocol. With a `command`, the name is any program's."""
 
 
 def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) -> None:
@@ -38,12 +41,14 @@ def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) ->
         raise user_only(layer, ("alerts", "command"))
     for name, agent in config.agents.items():
         # Arguments can turn an agent's permissions off, and a wrapper can add them or lift a sandbox.
-        own_program = name not in BUILT_IN_AGENTS and bool(agent.command)
+        own_program = name not in SCREEN_AGENTS and bool(agent.command or agent.acp)
         for key in ("permission_mode",) if own_program else ("permission_mode", "args", "wrap"):
             if key in layer.tables["agents"][name]:
                 raise user_only(layer, ("agents", name, key))
-        if name in BUILT_IN_AGENTS and len(agent.command) > 1:
+        if name in SCREEN_AGENTS and len(agent.command) > 1:
             raise user_only(layer, ("agents", name, "command"))
+        if name in SCREEN_AGENTS + ACP_AGENTS and agent.acp:
+            raise user_only(layer, ("agents", name, "acp"))
 
 
 def _check_permissions(layer: Document, config: Config) -> None:

@@ -66,10 +66,12 @@ def commands(config: Config) -> list[tuple[str, str]]:
     found += [(f"regenerate {glob}", command) for glob, command in config.merge.regenerate.items()]
     found += [("tear-down", command) for command in config.worktree.teardown]
     for name, agent in config.agents.items():
-        if agent.command or agent.wrap or agent.args:
-            found.append(
-                (f"agent {name}", shlex.join([*agent.wrap, *(agent.command or [name]), *agent.args]))
-            )
+        programs = [program for program in (agent.command, agent.acp) if program]
+        if programs or agent.wrap or agent.args:
+            found += [
+                (f"agent {name}", shlex.join([*agent.wrap, *program, *agent.args]))
+                for program in programs or [(name,)]
+            ]
     if config.alerts.command:
         found.append(("alert", shlex.join(config.alerts.command)))
     return found

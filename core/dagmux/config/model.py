@@ -31,6 +31,7 @@ class AgentConfig(Section, frozen=True):
     fallback: str | None = None
     limit_tries: Count = 6
     limit_minutes: Amount = 15
+    acp: tuple[str, ...] = ()
 
 
 class MergeConfig(Section, frozen=True):

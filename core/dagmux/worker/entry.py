@@ -7,6 +7,7 @@ PYTHON* variables out. The module's `main(arguments)` returns the exit code.
 import sys
 
 MODULES = {
+    "acp": "dagmux.worker.acp.client",
     "commands": "dagmux.worker.commands",
     "hook": "dagmux.worker.hooks.events",
     "lock": "dagmux.worker.locks.command",

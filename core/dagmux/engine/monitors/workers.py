@@ -1,5 +1,6 @@
 """Asking a run's host what has become of its workers."""
 
+from dagmux.agents.registry import speaks_acp
 from dagmux.host.model import Watched
 from dagmux.host.protocol import Host
 from dagmux.run import events, jobs, reports
@@ -25,6 +26,7 @@ def watch(run: Run, place: str, host: Host) -> None:
 
 
 def watched(run: Run, place: str = LOCAL) -> tuple[Watched, ...]:
+    """The ACP client reports every state and fetches its messages itself, so its pane is not watched."""
     addressed = {message.worker for message in run.messages.values() if message.kind != "permission"}
     return tuple(
         Watched(
@@ -44,5 +46,8 @@ def watched(run: Run, place: str = LOCAL) -> tuple[Watched, ...]:
             has_prompt=not run.is_session or bool(run.tasks[worker.task].prompt and not worker.conversation),
         )
         for worker in run.workers.values()
-        if worker.alive and worker.pane and worker.place == place
+        if worker.alive
+        and worker.pane
+        and worker.place == place
+        and not (worker.agent and speaks_acp(worker.agent, run.config))
     )

@@ -151,6 +151,7 @@ def _command(tree: WorkerTree, program: Program, env: dict[str, str]) -> Command
         model=program.model,
         conversation=spec.conversation,
         lock_names=(*rules(tree.config.locks), *tree.config.locks, *spec.locks),
+        silence_minutes=tree.config.silence_minutes,
         approved=approved(checks=tree.config.permissions.checks),
     )
     command = adapter(spec.agent, tree.config).command(start)

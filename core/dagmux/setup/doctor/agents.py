@@ -62,8 +62,9 @@ def _check(
         yield Check(name, "version", "warning", f"only inside `{agent.wrap[0]}`, where doctor cannot see it")
         return
     env = outside_checkout(env, root)
-    yield _version(adapter, agent.command or (name,), env)
-    yield _hooks(adapter, root, env, scratch)
+    yield _version(adapter, agent.acp or agent.command or (name,), env)
+    if not registry.speaks_acp(name, config):
+        yield _hooks(adapter, root, env, scratch)
     yield _shims(adapter, env, scratch)
 
 

@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _clipped(text: str) -> str:
+def clipped(text: str) -> str:
     """`text` as a report can hold it: not too long, and valid UTF-8."""
     if len(text) > LONGEST:
         text = f"{text[:LONGEST]}\n… and {len(text) - LONGEST} more characters: attach to see them."
@@ -80,7 +80,7 @@ class Hook:
             case "Interrupt":
                 self._tell("idle", substate={"type": "interrupted"})
             case "Retry":
-                retrying = {"type": "retrying", "words": _clipped(str(self.event.get("message", "")))}
+                retrying = {"type": "retrying", "words": clipped(str(self.event.get("message", "")))}
                 self._tell("limited", substate=retrying, resets_at=self.event.get("resets_at"))
             case "Busy":
                 self._tell("working")
@@ -148,7 +148,7 @@ class Hook:
         # Before a tool has run or a turn has ended, there may be nothing on disk to resume.
         if ALIASES.get(self.name, self.name) not in ("UserPromptSubmit", "Busy"):
             report["conversation"] = self.event.get("session_id") or None
-        return mail.post(self.mailbox, {**report, "detail": _clipped(detail)})
+        return mail.post(self.mailbox, {**report, "detail": clipped(detail)})
 
     def _command(self) -> str:
         """The command line, where the call asks to run that and no more, and a report can hold it whole."""
@@ -156,7 +156,7 @@ class Hook:
         command = given.get("command")
         if self.event.get("tool_name") not in SHELLS or given.get("dangerouslyDisableSandbox"):
             return ""
-        return command if isinstance(command, str) and _clipped(command) == command else ""
+        return command if isinstance(command, str) and clipped(command) == command else ""
 
     def _call(self) -> str:
         """The tool call as the operator should read it: a command as it is, else with all its arguments."""

@@ -248,10 +248,16 @@ class Story:
                 return jobs.Launched(pane=f"%{self.run.progress[task].worker}")
             case jobs.Check() if self.run.tasks[task].result:
                 return picks(*self.run.progress[task].overruled)
+            case jobs.Check() if (progress := self.run.progress[task]).started_ahead:
+                return jobs.Checked(base=progress.base, commit=commit, tree=commit, is_as_approved=True)
             case jobs.Check():
                 return jobs.Checked(base=tip, commit=commit, tree=commit)
             case jobs.CatchUp():
                 return jobs.CaughtUp(base=tip)
+            case jobs.BuildStack():
+                return jobs.StackBuilt(commit=commit)
+            case jobs.Restack():
+                return jobs.Restacked(merge=jobs.CaughtUp(base=work.onto))
             case jobs.Merge():
                 results = tuple(jobs.MergeResult(id, "merged", commit, "git") for id in work.commits)
                 return jobs.Built(old=tip, new=commit, results=results)

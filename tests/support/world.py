@@ -324,6 +324,8 @@ class World(RuleBasedStateMachine):
         ]
         assert not any(overlap(a.files, b.files) for a, b in itertools.combinations(flying, 2))
         working = {task.id for task in flying if not self.run.progress[task.id].waits_out_outage}
+        working = {id for id in working if not self.run.progress[id].gave_up_slot}
+        assert not any(p.gave_up_slot and p.state == "running" for p in self.run.progress.values())
         assert working <= {worker.task for worker in self.run.slot_holders()}
 
     def early_worktrees_are_bounded(self):

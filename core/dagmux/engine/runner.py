@@ -13,7 +13,7 @@ import msgspec
 from dagmux.engine.hosts import Hosts
 from dagmux.engine.integrate import batch, branch, landing, session_landing, sync
 from dagmux.engine.job import RunJob, WorkerJob, worker_spec
-from dagmux.engine.jobs import checks, cleanup, early_worktrees, memory, sessions, trials, workers
+from dagmux.engine.jobs import checks, cleanup, early_worktrees, memory, sessions, stacks, trials, workers
 from dagmux.engine.monitors import disk
 from dagmux.engine.results import files
 from dagmux.errors import DagmuxError, remedy
@@ -41,12 +41,14 @@ WORKER_JOBS: dict[type[jobs.Work], Callable[[WorkerJob, Any], jobs.Outcome]] = {
     jobs.OpenShell: workers.open_shell,
     jobs.Check: checks.check,
     jobs.CatchUp: checks.catch_up,
+    jobs.Restack: stacks.restack,
     jobs.Retire: cleanup.retire,
 }
 RUN_JOBS: dict[type[jobs.Work], Callable[[RunJob, Any], jobs.Outcome]] = {
     jobs.PrepareEarly: early_worktrees.prepare,
     jobs.RemoveEarly: early_worktrees.remove,
     jobs.CheckDisk: disk.check,
+    jobs.BuildStack: stacks.build,
     jobs.Stock: workers.add_spare,
     jobs.PrepareTrial: trials.prepare,
     jobs.RemoveTrials: trials.remove,

@@ -137,6 +137,9 @@ class Host(Protocol):
     def rename_branch(self, worker: WorkerSpec, name: str) -> None:
         """Give the worktree's branch this name, unless the worktree is on a branch of that name already."""
 
+    def restore_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> None:
+        """Write these files of an unfinished merge as the task's base has them. They stay in conflict."""
+
     def drop_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> str:
         """Make these paths as they are in the task's base. Returns the ref under which the work was saved."""
 

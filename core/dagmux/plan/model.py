@@ -23,9 +23,11 @@ TaskState = Literal[
 UNDER_WAY: frozenset[TaskState] = frozenset({"running", "plan_ready", "checking", "review", "approved"})
 """The states of a task that has started, and is neither finished nor stuck."""
 HOLDS_SLOT: frozenset[TaskState] = UNDER_WAY
-"""The states in which a task takes up one of the run's slots."""
+"""The states in which a task takes up one of the run's slots, unless it has given that up."""
 HOLDS_TERRITORY: frozenset[TaskState] = UNDER_WAY
 """The states in which a task keeps others out of its `files`."""
+AWAITS_MERGE: frozenset[TaskState] = frozenset({"review", "approved"})
+"""The states of a task whose checks have passed, and which has not merged."""
 LOCKING: frozenset[TaskState] = frozenset({"running", "checking"})
 """The states that hold the task's own `locks`."""
 FINISHED_STATES: frozenset[TaskState] = frozenset({"merged", "skipped"})
@@ -161,6 +163,21 @@ class Task(Struct, frozen=True, omit_defaults=True):
     def needs(self) -> tuple[str, ...]:
         """Every task that this one waits for."""
         return self.deps + self.implied
+
+    @property
+    def merges_own_change(self) -> bool:
+        """Whether the task's own diff is what goes through the merge queue."""
+        return not (self.result or self.candidate or self.pick or self.resolves)
+
+    @property
+    def may_start_ahead(self) -> bool:
+        """Whether the task may start before its dependencies have merged, in a run that works ahead."""
+        return self.ahead and self.merges_own_change and not (self.follows or self.lines)
+
+    @property
+    def may_be_built_on(self) -> bool:
+        """Whether others may start on the task's work before it has merged."""
+        return self.merges_own_change and not self.checkpoint
 
 
 class Finding(Struct, frozen=True):

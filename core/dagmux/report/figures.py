@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from dagmux.plan.model import STUCK, TaskState
+from dagmux.report.ahead import AheadFigures, measure_ahead
 from dagmux.report.history import BUSY, WAITS, Span, SpanKind, contested_files, lock_totals, spans
 from dagmux.run.query.scheduling import spent
 from dagmux.run.state import Entry, Run, RunState
@@ -77,6 +78,7 @@ class Report(Struct, frozen=True):
     locks: list[LockFigures]
     contested_files: list[FileFigures]
     tasks: list[TaskFigures]
+    ahead: AheadFigures | None = None
 
 
 def measure(run: Run, entries: Sequence[Entry], now: float) -> Report:
@@ -123,6 +125,7 @@ def measure(run: Run, entries: Sequence[Entry], now: float) -> Report:
         ],
         contested_files=[FileFigures(f.path, f.tasks, f.conflicts) for f in contested_files(run, entries)],
         tasks=tasks,
+        ahead=measure_ahead(run, entries, histories),
     )
 
 

@@ -156,6 +156,7 @@ class _TaskHistory:
     exists: bool = True
     state: str = "pending"
     limited: bool = False
+    started_ahead: bool = False
     asking: set[str] = field(default_factory=set)
     """The task's open decisions, which include the pieces that it has proposed."""
     queued_for: set[str] = field(default_factory=set)
@@ -182,6 +183,8 @@ class _TaskHistory:
                 self.taken += 1
             self.state, self.limited = entry.data["state"], False
             self.queued_for.clear()
+        elif entry.kind == "ahead":
+            self.started_ahead = True
         elif entry.kind == "activity":
             self.limited = entry.data["activity"] == "limited"
         elif entry.kind == "lock" and entry.data["phase"] == "waiting":
@@ -206,6 +209,9 @@ class _TaskHistory:
                 return None
             return "lock" if any(holders[name] > 0 for name in self.locks) else "slot"
         if self.state in FINISHED_STATES:
+            return None
+        is_held = self.state == "approved" and self.started_ahead and not self.asking
+        if is_held and any(histories[n].state not in (*FINISHED_STATES, "approved") for n in self.needs):
             return None
         if self.limited:
             return "limit"

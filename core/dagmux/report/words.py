@@ -36,6 +36,10 @@ def summary(report: Report) -> dict[str, str]:
         else "none",
         "Tokens": f"{report.tokens:,}" if report.tokens else "none reported",
     }
+    if ahead := report.ahead:
+        repeats = f"{counted(ahead.restacks, 'restack')}, {counted(ahead.reruns, 'rerun')}"
+        lines["Time gained"] = f"{length(ahead.gained)}, by {counted(ahead.started, 'task')} started ahead"
+        lines["Work redone"] = f"{length(ahead.redone)} ({repeats})"
     if report.flaky_gate_runs:
         lines["Gate runs"] += f" ({report.flaky_gate_runs} flaky)"
     if report.cost is not None:

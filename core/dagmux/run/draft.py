@@ -9,7 +9,7 @@ from typing import Literal, Unpack, overload
 
 from msgspec.structs import replace
 
-from dagmux.plan.model import LOCKING, Task, TaskState
+from dagmux.plan.model import AWAITS_MERGE, LOCKING, Task, TaskState
 from dagmux.run import jobs, lanes, lifecycle, log
 from dagmux.run.changes import HeadChanges, ProgressChanges, SetupChanges, WorkerChanges
 from dagmux.run.requests import Reply
@@ -125,6 +125,8 @@ class Draft:
         if before.state in LOCKING:
             worked += self.now - before.since
         moved = replace(before, state=state, worked=worked, since=self.now, reason=reason, lost_to=lost_to)
+        if state not in AWAITS_MERGE and state != "checking":
+            moved = replace(moved, gave_up_slot=False, counts_as_ahead=False, rework=None)
         self.put("progress", task, moved)
         progress = self.set_progress(task, **changes)
         self.log(log.TaskMoved(state, before.state, progress.attempt), task, reason)

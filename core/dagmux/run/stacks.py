@@ -31,3 +31,5 @@ class Rework(Struct, frozen=True, omit_defaults=True):
     catch_up: bool = False
     """The integration branch is first merged into its worktree."""
     was_approved: bool = False
+    is_new_round: bool = False
+    """The next round of its `until` begins, in a new conversation."""

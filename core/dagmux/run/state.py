@@ -12,6 +12,7 @@ from dagmux.contracts.model import Contract
 from dagmux.errors import Invalid
 from dagmux.plan.model import (
     HOLDS_SLOT,
+    HOLDS_TERRITORY,
     Finding,
     Review,
     Task,
@@ -169,6 +170,10 @@ class Progress(Record, frozen=True):
     def waits_out_outage(self) -> bool:
         """Whether the task cannot merge until the tip passes again. It holds no slot meanwhile."""
         return self.state == "approved" and bool(self.outage)
+
+    @property
+    def holds_territory(self) -> bool:
+        return self.state in HOLDS_TERRITORY or self.rework is not None
 
     @property
     def spent(self) -> Usage:
@@ -494,7 +499,7 @@ class Run(Record, frozen=True):
             for worker in self.workers.values()
             if not (worker.checker or worker.retired)
             and (worker.reserved or self.progress[worker.task].state in HOLDS_SLOT)
-            and not self.progress[worker.task].waits_out_outage
+            and not self.progress[worker.task].gave_up_slot
         ]
 
     def queue(self) -> list[Decision]:

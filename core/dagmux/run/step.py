@@ -31,7 +31,7 @@ from dagmux.run.handlers import (
     session_events,
     trials,
 )
-from dagmux.run.query import availability, gating, permissions, quotas
+from dagmux.run.query import ahead, availability, gating, permissions, quotas
 from dagmux.run.query.scheduling import board, low_disk, over_budget, scheduler, selection_is_finished
 from dagmux.run.requests import Reply
 from dagmux.run.rules import (
@@ -43,12 +43,14 @@ from dagmux.run.rules import (
     hosts,
     merge_queue,
     premerge,
+    restack,
     sessions,
     splits,
     supervision,
 )
 from dagmux.run.rules.dispatch import dispatch, note_disk
-from dagmux.run.state import FINISHED, Head, Run, RunState, Setup
+from dagmux.run.state import FINISHED, Head, Run, RunState, Setup, Worker
+from dagmux.schedule import waits
 
 
 def new_run(setup: Setup, now: float) -> Run:
@@ -100,6 +102,7 @@ def _settle(draft: Draft) -> None:
 
 
 def _move_plan_on(draft: Draft) -> None:
+    restack.move_outdated(draft)
     if draft.needs_dispatch:
         splits.refuse_taken_ids(draft)
         dispatch(draft)
@@ -196,6 +199,8 @@ def _asked(draft: Draft, event: events.Asked) -> str | None:
             draft.add_job(lanes.WorkerLane(draft.run.progress[task].worker or ""), jobs.OpenShell(), event.id)
         case requests.Slots(count):
             return operator_commands.set_slots(draft, count)
+        case requests.Ahead(count):
+            return operator_commands.set_ahead(draft, count)
         case requests.Pause():
             return operator_commands.pause(draft)
         case requests.Resume():
@@ -253,7 +258,7 @@ def _state(draft: Draft) -> tuple[RunState, str]:
         return "proposed", ""
     if run.is_session:
         return sessions.state(draft), ""
-    holders = run.slot_holders()
+    holders = _workers_under_way(run)
     if not holders and not run.proposals and all(p.state in FINISHED_STATES for p in run.progress.values()):
         if run.jobs and head.state not in FINISHED:
             return "running", ""
@@ -272,6 +277,8 @@ def _state(draft: Draft) -> tuple[RunState, str]:
         return "running", ""
     if run.proposals or any(not worker.reserved for worker in holders) or gating.held_by_outage(run):
         return "waiting", ""
+    if any(decision.kind == "orphaned" for decision in run.decisions.values()):
+        return "waiting", ""
     if head.tip is None or any(isinstance(job.work, jobs.ReadLines) for job in run.jobs.values()):
         return "running", ""
     if low_disk(run):
@@ -285,6 +292,21 @@ def _state(draft: Draft) -> tuple[RunState, str]:
         return "running", "waits for an agent's quota"
     stuck = [id for id, progress in run.progress.items() if progress.state in STUCK]
     return "deadlocked", scheduler(run).deadlock(moment) or f"{listing(stuck)} cannot go on"
+
+
+def _workers_under_way(run: Run) -> list[Worker]:
+    """The workers of the tasks that are under way, but for those that can only wait for another task."""
+
+    def waits_for_another(task: str) -> bool:
+        progress = run.progress[task]
+        if progress.state == "review":
+            return bool(progress.orphaned_by) and task not in run.decisions
+        is_held = progress.state == "approved" and isinstance(ahead.wait_of(run, task), waits.Beneath)
+        return progress.waits_out_outage or (is_held and task not in run.decisions)
+
+    makers = (worker for worker in run.workers.values() if not (worker.checker or worker.retired))
+    slotless = [worker for worker in makers if run.progress[worker.task].gave_up_slot]
+    return [worker for worker in (*run.slot_holders(), *slotless) if not waits_for_another(worker.task)]
 
 
 def _only_delivering(run: Run) -> bool:

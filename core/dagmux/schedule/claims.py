@@ -1,6 +1,6 @@
 """What tasks in flight keep from the others: their territories and their locks."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from dagmux.plan.globs import Glob
@@ -29,7 +29,9 @@ class Territories:
 class Claims:
     """The territories and locks that are taken at one moment."""
 
-    def __init__(self, territories: Territories) -> None:
+    def __init__(self, territories: Territories, passes: Mapping[str, Container[str]] = {}) -> None:
+        """`passes` names, for some tasks, the holders whose territories they may enter."""
+        self._passes = passes
         self._territories = territories.of
         self._meeting = territories.index.meeting
         self._fences: dict[Glob, dict[str, Glob]] = {}
@@ -55,6 +57,8 @@ class Claims:
 
     def allow(self, task: Task) -> bool:
         """Whether `task` can start beside all that hold a claim."""
+        if task.id in self._passes:
+            return self.obstacle(task) is None
         free = self._fences.keys().isdisjoint(self._territories.get(task.id, ()))
         return free and self._locks.keys().isdisjoint(task.locks)
 
@@ -62,7 +66,8 @@ class Claims:
         """The first claim that is in the way of `task`."""
         for glob in self._territories.get(task.id, ()):
             for holder, own in self._fences.get(glob, {}).items():
-                return waits.Territory(holder, str(narrower(glob, own)))
+                if holder not in self._passes.get(task.id, ()):
+                    return waits.Territory(holder, str(narrower(glob, own)))
         for name in task.locks:
             if name in self._locks:
                 return waits.Lock(name, self._locks[name])

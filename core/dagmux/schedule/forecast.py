@@ -39,7 +39,7 @@ class Forecaster(NamedTuple):
         claims, room = Claims(self.territories), dict(self.caps)
         for task in running:
             claims.take(task)
-            self._change_room(task, room, -1)
+            self.change_room(task, room, -1)
 
         spans: list[Span] = []
         ends: list[tuple[float, int]] = []
@@ -60,13 +60,13 @@ class Forecaster(NamedTuple):
             while ends and ends[0][0] == now:
                 task = tasks[heappop(ends)[1]]
                 claims.release(task)
-                self._change_room(task, room, +1)
+                self.change_room(task, room, +1)
                 for later in map(rank.__getitem__, waiting[task.id]):
                     unmet[later] -= 1
                     if not unmet[later] and later >= len(running):
                         insort(able, later)
 
-    def _change_room(self, task: Task, room: dict[str, int], change: int) -> None:
+    def change_room(self, task: Task, room: dict[str, int], change: int) -> None:
         if self.agent_of and (agent := self.agent_of(task)) is not None and agent in room:
             room[agent] += change
 

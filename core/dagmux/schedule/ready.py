@@ -1,6 +1,6 @@
 """The ready set: which tasks start now, and why the others do not. It only decides."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -36,6 +36,12 @@ class Board(Struct, frozen=True):
     agent_of: Callable[[Task], str | None] | None = None
     room: Mapping[str, int] = {}
     """How many more tasks each agent may start; an agent that is missing here has no cap."""
+    early: frozenset[str] = frozenset()
+    """Pending tasks that need not wait for their dependencies to merge."""
+    returning: frozenset[str] = frozenset()
+    """Pending tasks that were sent back. They have kept their territories, and take the next free slots."""
+    passes: Mapping[str, Container[str]] = {}
+    """For some pending tasks, the tasks whose territories they may enter."""
 
 
 def first_state(task: Task) -> TaskState:
@@ -120,9 +126,8 @@ class Scheduler:
         decision, task = self._last, self.tasks[task_id]
         if decision.states[task_id] != "pending":
             return None
-        if unmet := [
-            id for id in dict.fromkeys(task.needs) if decision.states.get(id) not in LETS_DEPENDENTS_START
-        ]:
+        needs = () if task_id in board.early else dict.fromkeys(task.needs)
+        if unmet := [id for id in needs if decision.states.get(id) not in LETS_DEPENDENTS_START]:
             return waits.Dependencies(tuple(unmet))
         if task_id in board.held:
             return board.held[task_id]
@@ -159,16 +164,20 @@ class Scheduler:
         return {**self._initial, **board.states}
 
     def _decide(self, board: Board) -> _Decision:
-        states, claims = self._states(board), Claims(self.territories)
+        states, claims = self._states(board), Claims(self.territories, board.passes)
         for id, task in self.tasks.items():
-            if states[id] in HOLDS_TERRITORY:
+            if states[id] in HOLDS_TERRITORY or id in board.returning:
                 claims.take(task, locks=states[id] in LOCKING)
         met = {id for id, state in states.items() if state in LETS_DEPENDENTS_START}
         able = [
             self.tasks[id]
             for id in self.order
-            if states[id] == "pending" and self._needs[id] <= met and id not in board.held
+            if states[id] == "pending"
+            and (self._needs[id] <= met or id in board.early)
+            and id not in board.held
         ]
+        if board.returning:
+            able.sort(key=lambda task: task.id not in board.returning)
         room = dict(board.room)
         start = claims.admit((task for task in able if task.id in board.reserved), len(able), None, room)
         others = (task for task in able if task.id not in board.reserved)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from dagmux.base.text import listing
 from dagmux.plan.model import FINISHED_STATES, Task
 from dagmux.run.query import commit_messages
+from dagmux.run.query.ahead import beneath
 from dagmux.run.query.judges import below
 from dagmux.run.state import Run
 
@@ -31,6 +32,7 @@ STAYS = (
     "them."
 )
 EXITS = "Exiting with code 0 reports the task done, and any other code fails it."
+AHEAD = "It has not merged yet, and your worktree holds its work. If that changes, dagmux moves yours onto it"
 
 
 class Extras(NamedTuple):
@@ -238,6 +240,7 @@ def _dependencies(run: Run, task: Task, extras: Extras) -> Iterator[str]:
             *(f"Result: {path}" for one in (id, *progress.winners) for path in extras.inputs.get(one, ())),
             *([f"Changed {listing([c.path for c in progress.changes], 20)}"] if progress.changes else []),
             *([f"Merged as {progress.merge[:12]}"] if progress.merge else []),
+            *([AHEAD] if id in beneath(run, task.id) else []),
             *(f"Note: {note}" for note in progress.notes),
             *(f"`{signature}`" for signature in extras.signatures.get(id, ())),
         ]

@@ -1,12 +1,13 @@
 """The merge queue's jobs: merging a batch of approved tasks, and merging one aside before its review."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from dagmux.engine.integrate import blame, branch, task_commit
 from dagmux.engine.integrate.gates import Gates
 from dagmux.engine.job import RunJob
 from dagmux.run import jobs
-from dagmux.run.query import gating
+from dagmux.run.query import ahead, gating
 
 
 def merge(job: RunJob, work: jobs.Merge) -> jobs.Built:
@@ -20,7 +21,9 @@ def merge(job: RunJob, work: jobs.Merge) -> jobs.Built:
 def premerge(job: RunJob, work: jobs.Premerge) -> jobs.Premerged:
     """Do all that `merge` would do for this task alone. Nothing is published."""
     gates = Gates(job)
-    _, (result,) = _integrate(job, branch.tip(job), {work.task: work.commit}, gates)
+    lower = ahead.beneath(job.run, work.task)
+    onto = gating.premerge_onto(job.run, work.task) if lower else branch.tip(job)
+    _, (result,) = _integrate(job, onto, {work.task: work.commit}, gates, lower)
     tree = gates.tree(result.commit) if result.commit and job.run.config.gates else None
     return jobs.Premerged("", result, tree, tuple(gates.runs))
 
@@ -31,10 +34,20 @@ def run_without_task(job: RunJob, work: jobs.RunWithoutTask) -> jobs.RanWithoutT
     return jobs.RanWithoutTask("", host.run_command(job.run_spec, work.command))
 
 
-def _integrate(job: RunJob, tip: str, commits: dict[str, str], gates: Gates) -> blame.Integrated:
+def _integrate(
+    job: RunJob, tip: str, commits: dict[str, str], gates: Gates, in_tip: Iterable[str] = ()
+) -> blame.Integrated:
+    """`in_tip` names the unmerged tasks whose work `tip` holds."""
+    holds = {tip: frozenset(in_tip)}
+
     def build(onto: str, task: str) -> jobs.MergeResult:
         job.raise_if_cancelled()
-        return task_commit.build(job, onto, task, commits)
+        if not holds[onto].issuperset(ahead.beneath(job.run, task)):
+            return jobs.MergeResult(task, "waits")
+        result = task_commit.build(job, onto, task, commits)
+        if result.status == "merged":
+            holds[result.commit or onto] = holds[onto] | {task}
+        return result
 
     return blame.integrate(tip, list(commits), build, gates)
 

@@ -23,10 +23,12 @@ def build(job: RunJob, onto: str, id: str, commits: Mapping[str, str]) -> MergeR
     git, commit = job.git, commits[id]
     task, progress = job.run.tasks[id], job.run.progress[id]
     is_linear = job.run.config.merge.history == "linear"
-    has_work = bool(progress.changes) if is_linear else bool(commit) and commit != progress.base
+    # The branch of a task that started ahead holds versions of other tasks that nobody approved.
+    as_diff = is_linear or progress.started_ahead
+    has_work = bool(progress.changes) if as_diff else bool(commit) and commit != progress.base
     if not has_work:
         combined = MergedCommits(f"{onto}^{{tree}}", "git")
-    elif not is_linear:
+    elif not as_diff:
         combined = combine(job, onto, commit)
     elif onto == progress.base:
         combined = MergedCommits(f"{commit}^{{tree}}", "git")
@@ -45,6 +47,8 @@ def build(job: RunJob, onto: str, id: str, commits: Mapping[str, str]) -> MergeR
     if not (has_work or marks):
         return MergeResult(id, "merged", detail=" ".join(unmarked))
     tree = with_files(git, combined.tree, marks) if marks else combined.tree
+    if as_diff and has_work and not is_linear:
+        commit = commit_tree(git, combined.tree, commit_messages.of_task(job.run, id), onto)
     parents = (onto, commit) if has_work and not is_linear else (onto,)
     merged = commit_tree(git, tree, _message(job, id), *parents)
     return MergeResult(id, "merged", merged, combined.resolver, " ".join(unmarked), combined.contested)

@@ -5,7 +5,7 @@ import shlex
 from msgspec.structs import replace
 
 from dagmux.base.text import gist, listing, one_line, tail
-from dagmux.engine.integrate import messages, task_base
+from dagmux.engine.integrate import conflicts, messages, task_base
 from dagmux.engine.job import WorkerJob
 from dagmux.engine.jobs import diff_checks
 from dagmux.engine.results import files
@@ -14,7 +14,7 @@ from dagmux.git.command import GitError
 from dagmux.git.hooks import CommitRefused
 from dagmux.host.model import Committed
 from dagmux.run import jobs
-from dagmux.run.evidence import CheckResult
+from dagmux.run.evidence import Change, CheckResult
 from dagmux.run.query import commit_messages, judges
 
 
@@ -28,8 +28,12 @@ def catch_up(job: WorkerJob, _: jobs.CatchUp) -> jobs.CaughtUp:
     return start_merge(job, job.progress.base)
 
 
-def start_merge(job: WorkerJob, base: str | None) -> jobs.CaughtUp:
-    begun = job.host.catch_up(replace(job.spec, base=base), _own_message(job), job.progress.conflicted)
+def start_merge(job: WorkerJob, base: str | None, onto: str | None = None) -> jobs.CaughtUp:
+    """Merge `onto`, or else the tip, into the worktree of a task that starts from `base`."""
+    spec = replace(job.spec, base=base, tip=onto or job.spec.tip)
+    if job.progress.started_ahead:  # Its history never lands, so git must merge from its base.
+        spec = replace(spec, config=replace(spec.config, merge=replace(spec.config.merge, history="linear")))
+    begun = job.host.catch_up(spec, _own_message(job), job.progress.conflicted)
     failure = job.host.set_up_again(replace(job.spec, base=begun.base), after_merge=True)
     note = failure and f"Set-up failed after the merge, and runs again before the checks: {gist(failure)}"
     return jobs.CaughtUp(note, begun.base, begun.conflicted, begun.tree, begun.unmarked)
@@ -67,9 +71,20 @@ def _check_change(job: WorkerJob) -> jobs.Checked:
     checked = jobs.Checked(
         "", tuple(checks), base, commit, tree, found.changes, found.flags, found.needs_person
     )
+    if job.progress.approval:
+        checked = replace(checked, is_as_approved=_is_as_approved(job, base, committed, found.changes))
     return (
         replace(checked, commit_message=committed.message) if _is_linear(job) and found.changes else checked
     )
+
+
+def _is_as_approved(job: WorkerJob, base: str, committed: Committed, changes: tuple[Change, ...]) -> bool:
+    """Whether the commit is exactly the approved change on its new base, with no line more or less."""
+    approval = job.progress.approval
+    if approval is None or changes != approval.changes or not job.git.resolve(f"{approval.commit}^{{tree}}"):
+        return False
+    moved = conflicts.without_commands(job, base, approval.commit, approval.base)
+    return not moved.conflicts and moved.tree == committed.tree
 
 
 def _commit(job: WorkerJob) -> tuple[str, Committed]:

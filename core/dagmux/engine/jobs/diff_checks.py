@@ -10,9 +10,10 @@ from dagmux.engine.job import WorkerJob
 from dagmux.engine.jobs.hazards import hazards
 from dagmux.formats.writeback import own_files
 from dagmux.git.trees import Difference, differences
-from dagmux.plan.model import FINISHED_STATES, HOLDS_TERRITORY
+from dagmux.plan.model import FINISHED_STATES
 from dagmux.plan.territory import covers
 from dagmux.run.evidence import Change, CheckResult
+from dagmux.run.query import ahead
 
 
 class Evidence(NamedTuple):
@@ -64,7 +65,8 @@ def _trespasses(job: WorkerJob, changes: Sequence[Change], strayed: Sequence[str
     rivals = [
         run.tasks[worker.task]
         for worker in run.workers.values()
-        if worker.task != task.id and run.progress[worker.task].state in HOLDS_TERRITORY
+        if worker.task != task.id and run.progress[worker.task].holds_territory
+        if not ahead.share_a_stack(run, task.id, worker.task)
         if task.files
         and run.config.overlap == "exclusive"
         and not (task.candidate or run.tasks[worker.task].candidate)

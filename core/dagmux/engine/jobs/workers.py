@@ -18,6 +18,9 @@ def prepare(job: WorkerJob, _: jobs.Prepare) -> jobs.Prepared:
         # The worker begins as if it had made the change itself, and had then been sent the conflict.
         job.host.prepare(replace(job.spec, tip=conflict.commit))
         return jobs.Prepared(base=conflict.start, caught_up=checks.start_merge(job, conflict.start))
+    if job.progress.started_ahead and job.progress.base and not job.progress.moved_from:
+        prepared = job.host.prepare(replace(job.spec, tip=job.progress.base))
+        return jobs.Prepared(note=prepared.note, base=prepared.base, is_large=prepared.is_large)
     earlier = None if job.worker.checker else job.progress.moved_from
     spec = replace(job.spec, moved_from=_last_work(job, earlier)) if earlier else job.spec
     if session := job.run.head.session:

@@ -24,6 +24,7 @@ from dagmux.plan.model import HOLDS_TERRITORY, STUCK, UNDER_WAY
 from dagmux.run import events
 from dagmux.run.evidence import Collision
 from dagmux.run.places import LOCAL
+from dagmux.run.query import ahead
 from dagmux.run.state import Run, Worker
 
 FIRST_SECONDS = 2
@@ -152,6 +153,7 @@ class CollisionFinder:
             (a.task, b.task): (a.snapshot.commit, b.snapshot.commit)
             for some in editors.values()
             for a, b in combinations(some, 2)
+            if not ahead.share_a_stack(run, a.task, b.task)
         }
 
 

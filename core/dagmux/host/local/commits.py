@@ -5,7 +5,7 @@ from functools import partial
 
 from dagmux.git import hooks, staging, worktrees
 from dagmux.git.command import Git, GitError
-from dagmux.git.trees import commit_tree, unstage, with_paths_from
+from dagmux.git.trees import commit_tree, scratch_index, unstage, with_paths_from
 from dagmux.host.local import records, setup_changes, snapshots, submodules, unresolved
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import CaughtUp, Committed, Hooks
@@ -92,6 +92,15 @@ def catch_up(tree: WorkerTree, message: str, conflicted: Sequence[str]) -> Caugh
     # A file without markers counts as the integration branch has it, so that keeping it shows in a diff.
     content = with_paths_from(tree.git, snapshots.content(tree), base, unmarked)
     return CaughtUp(base, unmerged, content, unmarked)
+
+
+def restore_files(tree: WorkerTree, paths: Sequence[str]) -> None:
+    """The index is left alone, so a job that is repeated finds the same files in conflict."""
+    with scratch_index() as env:
+        tree.git.out("read-tree", tree.spec.base or "", env=env)
+        for path in paths:
+            if tree.git.run("checkout-index", "--force", "--", path, env=env).code:
+                (tree.path / path).unlink(missing_ok=True)  # The base has deleted it.
 
 
 def _stage(tree: WorkerTree, not_work: Sequence[str], *, has_modified: bool = True) -> None:

@@ -165,6 +165,9 @@ class LocalHost:
     def rename_branch(self, worker: WorkerSpec, name: str) -> None:
         session_trees.rename_branch(self._tree(worker), name)
 
+    def restore_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> None:
+        commits.restore_files(self._tree(worker), paths)
+
     def drop_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> str:
         return dropping.drop_files(self._tree(worker), paths)
 

@@ -157,6 +157,9 @@ class RemoteHost:
     def rename_branch(self, worker: WorkerSpec, name: str) -> None:
         self._call("rename_branch", worker=worker, name=name)
 
+    def restore_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> None:
+        self._call("restore_files", worker=worker, paths=paths)
+
     def drop_files(self, worker: WorkerSpec, paths: tuple[str, ...]) -> str:
         return self._call("drop_files", worker=worker, paths=paths)
 

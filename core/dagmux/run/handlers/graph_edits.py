@@ -38,6 +38,8 @@ def start(draft: Draft, request: Start) -> str:
         )
     )
     draft.set_head(selection=_selection(draft.run, request))
+    if request.ahead is not None:
+        draft.set_head(ahead=request.ahead)
     premerge.forget_results(draft)
     lowered = operator_commands.set_slots(draft, request.slots or run.head.slots)
     if request.slots and draft.run.head.slots < request.slots:
@@ -130,6 +132,7 @@ def _updated(run: Run, planned: Sequence[Task]) -> tuple[list[Task], list[str]]:
             tasks[id] = task if open_to_change else old
             report["changed" if open_to_change else TOO_LATE].append(f"{id} ({changes})")
     begun = {worker.task for worker in run.workers.values()} | {p.parent for p in run.proposals.values()}
+    begun |= {id for progress in run.progress.values() for id in progress.built_on}
     for id in run.setup.planned:
         if id in tasks and id not in new and run.progress[id].state == "pending":
             if id in begun:

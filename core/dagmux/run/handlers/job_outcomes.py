@@ -15,7 +15,9 @@ from dagmux.run.rules import (
     for_each,
     hosts,
     merge_queue,
+    orphans,
     premerge,
+    restack,
     sessions,
     verification,
     workers,
@@ -61,7 +63,10 @@ def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcom
             if worker.launch == launch and worker.activity == "starting" and not outcome.reports_start:
                 workers.set_activity(draft, worker.id, "working")
         case jobs.Check(), jobs.Checked():
-            verification.checked(draft, task, outcome)
+            if not restack.move_before_verdict(draft, task, outcome):
+                verification.checked(draft, task, outcome)
+        case jobs.Restack() as work, jobs.Restacked():
+            restack.ended(draft, worker, work, outcome)
         case jobs.CatchUp(feedback, was_approved), jobs.CaughtUp():
             conflicts = verification.merge_begun(draft, task, outcome, was_approved=was_approved)
             workers.send_work(draft, worker.id, "rework", f"{feedback}\n{conflicts}".strip())
@@ -75,7 +80,8 @@ def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcom
                 _forget(draft, worker.id)
             if draft.run.head.session and draft.run.head.session.closed:
                 return sessions.closed_reply(draft, outcome.note)
-            return f"`{task}` starts again from a clean base. {outcome.note}".strip()
+            held = orphans.describe(draft.run, task) if task in draft.run.progress else ""
+            return " ".join(filter(None, (f"`{task}` starts again from a clean base.", outcome.note, held)))
     return ""
 
 
@@ -92,6 +98,8 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
             return None
         case jobs.Premerge() as work, jobs.Premerged():
             premerge.ended(draft, work, outcome)
+        case jobs.BuildStack() as work, jobs.StackBuilt(commit=commit):
+            restack.stack_ended(draft, work, commit)
         case jobs.RunWithoutTask() as work, jobs.RanWithoutTask(result=result):
             verification.ran_without_task(draft, work, result)
         case jobs.Publish(built, origin), _:
@@ -146,6 +154,8 @@ def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
             draft.set_progress(task, parked=reason)
         case jobs.Premerge():
             premerge.ended(draft, job.work, jobs.Premerged(reason))
+        case jobs.BuildStack():
+            restack.stack_ended(draft, job.work, None, reason)
         case jobs.RunWithoutTask():
             verification.ran_without_task(draft, job.work, None)
         case jobs.Open():
@@ -154,7 +164,13 @@ def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
         case jobs.ReadLines(task) if _is_pending(draft, task):
             draft.move(task, "fail", reason)
         case (
-            jobs.Prepare() | jobs.HoldLocks() | jobs.Launch() | jobs.Deliver() | jobs.Check() | jobs.CatchUp()
+            jobs.Prepare()
+            | jobs.HoldLocks()
+            | jobs.Launch()
+            | jobs.Deliver()
+            | jobs.Check()
+            | jobs.CatchUp()
+            | jobs.Restack()
         ) if worker and not worker.retired and draft.run.progress[worker.task].state in UNDER_WAY:
             if worker.checker:
                 verification.verdict(draft, worker.task, None, f"The checker could not run. {reason}")

@@ -9,7 +9,7 @@ from dagmux.plan.model import FINISHED_STATES, STUCK
 from dagmux.run import jobs, lanes, log, requests
 from dagmux.run.draft import Draft
 from dagmux.run.query import pull_requests
-from dagmux.run.rules import following, merge_queue, workers
+from dagmux.run.rules import following, merge_queue, orphans, workers
 
 
 def land(draft: Draft, request: str, wanted: requests.Land) -> None:
@@ -107,13 +107,13 @@ def reverted(draft: Draft, task: str) -> str:
         workers.retire(draft, worker.id, remove=True)
     draft.move(task, "take out", "reverted")
     draft.add_job(lanes.MEMORY, jobs.Remember((task,)))
+    orphans.mark(draft, task, "reverted")
     if unfinished:
         draft.move(task, "retry")
         draft.move(task, "fail", f"Reverted, and {listing(unfinished)} still depend on it.")
     states = [f"{id} ({run.progress[id].state})" for id in below]
-    return f"Reverted `{task}`. " + (
-        f"These depend on it: {listing(states, 50)}." if below else "Nothing depends on it."
-    )
+    needed = f"These depend on it: {listing(states, 50)}." if below else "Nothing depends on it."
+    return f"Reverted `{task}`. {needed} {orphans.describe(draft.run, task)}".strip()
 
 
 def clean(draft: Draft, request: str, force: bool) -> None:

@@ -17,8 +17,17 @@ from dagmux.run.query import placement
 from dagmux.run.query.availability import reusable_worker, unfinished_dependents
 from dagmux.run.query.scheduling import over_budget, selection_is_finished
 from dagmux.run.requests import Resume, Retry, Send, Skip
-from dagmux.run.rules import allowing, early_worktrees, merge_queue, premerge, verification, workers
-from dagmux.run.state import Progress, Run
+from dagmux.run.rules import (
+    allowing,
+    early_worktrees,
+    merge_queue,
+    orphans,
+    premerge,
+    restarts,
+    verification,
+    workers,
+)
+from dagmux.run.state import Run
 
 
 def begin(draft: Draft) -> str:
@@ -33,6 +42,8 @@ def begin(draft: Draft) -> str:
 def send(draft: Draft, request: Send) -> str:
     task = request.task
     worker = draft.run.workers[draft.run.progress[task].worker or ""]
+    if draft.run.progress[task].reported:
+        draft.set_progress(task, reported=None)
     if worker.alive:
         workers.send_message(draft, worker.id, "message", request.text)
     else:
@@ -51,29 +62,19 @@ def retry(draft: Draft, id: str, request: Retry) -> str | None:
     feedback = (*before.feedback, *failure, *said)
     verification.suspend_work(draft, task)
     attempt = before.attempt + 1 if before.worker else before.attempt
-    progress = draft.move(task, "restart" if request.fresh else "retry", attempt=attempt, feedback=feedback)
+    draft.move(task, "restart" if request.fresh else "retry", attempt=attempt, feedback=feedback)
     kept = reusable_worker(draft.run, task)
     if kept and not request.fresh and not before.merge:
         draft.set_worker(kept.id, retired=False, postponed=None, restarts=0, limit_tries=0)
         draft.set_progress(task, reworks=0, conflicts=0, round=1, carry_on=False, moves=0)
+        orphans.unmark(draft, task)
         return f"`{task}` will be tried again in its worktree."
     if before.moved_from and not request.fresh:
         draft.set_progress(task, reworks=0, conflicts=0, round=1, moves=0)
+        orphans.unmark(draft, task)
         return f"`{task}` will be tried again from its last snapshot."
-    if kept:
-        workers.retire(draft, kept.id, remove=True, request=id)
-    fresh = Progress(
-        state=progress.state,
-        since=progress.since,
-        started=progress.started,
-        attempt=progress.attempt,
-        rev=progress.rev,
-        rulings=progress.rulings,
-        notes=progress.notes,
-        usage=progress.usage,
-        feedback=said,
-    )
-    draft.put("progress", task, fresh)
+    restarts.forget_work(draft, task, said, request=id)
+    orphans.mark(draft, task, "retried afresh")
     return None if kept else f"`{task}` will start from a clean base."
 
 
@@ -88,7 +89,8 @@ def recheck(draft: Draft, task: str) -> str:
 def skip(draft: Draft, request: Skip) -> str:
     task = request.task
     dependents = unfinished_dependents(draft.run, task)
-    for id in [task, *dependents] if request.cascade else [task]:
+    skipped = [task, *dependents] if request.cascade else [task]
+    for id in skipped:
         merge_queue.withdraw(draft, id)
         verification.suspend_work(draft, id)
         draft.move(
@@ -96,11 +98,13 @@ def skip(draft: Draft, request: Skip) -> str:
         )
         if worker := draft.run.current_worker(id):
             workers.retire(draft, worker.id, remove=False)
-    if not dependents:
-        return f"Skipped `{task}`."
-    if request.cascade:
+    for id in skipped:
+        orphans.mark(draft, id, "skipped")
+    if request.cascade and dependents:
         return f"Skipped `{task}` and its dependents: {listing(dependents, 50)}."
-    return f"Skipped `{task}`. These will run without it, and are told so: {listing(dependents, 50)}."
+    others = [id for id in dependents if task not in draft.run.progress[id].built_on]
+    told = f"These will run without it, and are told so: {listing(others, 50)}." if others else ""
+    return " ".join(filter(None, (f"Skipped `{task}`.", orphans.describe(draft.run, task), told)))
 
 
 def stop(draft: Draft, request: str, task: str) -> str | None:
@@ -116,6 +120,13 @@ def set_slots(draft: Draft, count: int) -> str:
     ceiling = draft.run.config.max_slots or count
     draft.set_head(slots=min(count, ceiling))
     return f"Slots: {min(count, ceiling)}" + (", which is max_slots." if count > ceiling else ".")
+
+
+def set_ahead(draft: Draft, count: int) -> str:
+    draft.set_head(ahead=count)
+    if not count:
+        return "Working ahead is off: a task starts once its dependencies have merged."
+    return f"Working ahead: dependents start on the work of up to {counted(count, 'finished task')}."
 
 
 def pause(draft: Draft) -> str:

@@ -89,7 +89,8 @@ def _about_task(draft: Draft, worker: Worker, event: Reported) -> str:
 def _done(draft: Draft, worker: Worker, done: reports.Done) -> str:
     task, progress = worker.task, draft.run.progress[worker.task]
     unread = [m for m in draft.run.messages.values() if m.worker == worker.id and m.kind == "assignment"]
-    if unread or draft.jobs_in(lanes.WorkerLane(worker.id), jobs.CatchUp):
+    merges = (jobs.CatchUp, jobs.Restack) if progress.state == "running" else (jobs.CatchUp,)
+    if unread or draft.jobs_in(lanes.WorkerLane(worker.id), *merges):
         raise Refused("There is more for you to do first.", "`dagmux worker next` prints it.")
     if progress.state in ("running", "review"):
         verification.replace_message(draft, task, done.commit_message)

@@ -7,7 +7,7 @@ from dagmux.run.draft import Draft
 from dagmux.run.events import Asked
 from dagmux.run.handlers import landing, operator_commands
 from dagmux.run.kinds import MessageKind
-from dagmux.run.query import placement
+from dagmux.run.query import ahead, placement
 from dagmux.run.query.availability import attended_worker
 from dagmux.run.query.scheduling import budgets_spent
 from dagmux.run.requests import Answer, Approve, Land, Reject, Reply, Retry
@@ -16,6 +16,7 @@ from dagmux.run.rules import (
     hosts,
     judge_overrides,
     merge_queue,
+    orphans,
     premerge,
     rate_limits,
     splits,
@@ -73,6 +74,10 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
         case "review":
             verification.approve(draft, id)
             draft.set_progress(id, reviewed=draft.run.progress[id].commit)
+            if lower := ahead.beneath(draft.run, id):
+                return f"Approved `{id}`. It waits for {listing(lower, 10)} beneath it."
+        case "orphaned":
+            return orphans.move_to_tip(draft, id)
         case "plan":
             _rule_on_plan(draft, id, True, f"Your plan is approved. Implement it now. {text}")
         case "question":
@@ -95,6 +100,10 @@ def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer)
         case "review":
             draft.set_progress(id, reviewed=draft.run.progress[id].commit, update="", unresolved=None)
             verification.send_back(draft, id, "review", f"The operator rejected your work:\n{text}")
+            if higher := ahead.above(draft.run, id):
+                return f"Rejected `{id}`. Its next version goes beneath {listing(higher, 10)}."
+        case "orphaned":
+            return orphans.start_afresh(draft, id, text)
         case "plan":
             _rule_on_plan(draft, id, False, f"Your plan is rejected. Revise it and hand it in again.\n{text}")
         case "question":

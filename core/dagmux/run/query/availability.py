@@ -97,6 +97,8 @@ def require(run: Run, request: AnyRequest) -> None:
             _revert(run, run.known(task))
         case requests.Slots(count) if count < 1:
             raise Usage("A run needs at least one slot.", "`dagmux pause` stops new tasks from starting.")
+        case requests.Ahead(count) if count < 0:
+            raise Usage("`ahead` cannot be negative.", "0 turns working ahead off.")
         case requests.Pause() if run.state in ("proposed", "complete", "landed"):
             raise Refused(f"The run is {run.state}, so there is nothing to pause.")
         case requests.Resume() if run.head.started is None:
@@ -296,7 +298,7 @@ def _ruling(run: Run, ruling: Ruling) -> None:
     asks_permission = isinstance(decision.why, causes.Permission)
     is_about_place = isinstance(decision.why, causes.Unreachable | causes.Queued | causes.Kept)
     needs_text = not isinstance(ruling, Approve) and decision.task and not (asks_permission or is_about_place)
-    if needs_text and not ruling.text.strip():
+    if needs_text and decision.kind != "orphaned" and not ruling.text.strip():
         raise Usage("The worker needs to hear why.", "Give some text.")
     if isinstance(ruling, Answer) and decision.kind not in ("question", "failure", "attention"):
         message = f"`{decision.id}` is a {decision.kind} decision, not a question."

@@ -4,7 +4,7 @@ from typing import Literal
 
 from dagmux.base.text import listing
 from dagmux.run import jobs
-from dagmux.run.query import judges
+from dagmux.run.query import ahead, judges
 from dagmux.run.state import Premerge, Run
 
 Standing = Literal["queued", "running", "passed", "flaky", "failed", "conflict", "outage", "unknown"]
@@ -21,11 +21,17 @@ _WORDS: dict[Standing, str] = {
 }
 
 
+def premerge_onto(run: Run, task: str) -> str:
+    """The commit on which a task is gated before its review: its own base while that holds unmerged work."""
+    return (run.progress[task].base if ahead.beneath(run, task) else run.head.tip) or ""
+
+
 def premerge_of(run: Run, task: str) -> Premerge | None:
     """What came of merging the task aside, if neither its commit nor the tip has changed since."""
     progress = run.progress[task]
     known = progress.premerge
-    return known if known and (known.commit, known.tip) == (progress.commit, run.head.tip) else None
+    is_current = known and (known.commit, known.tip) == (progress.commit, premerge_onto(run, task))
+    return known if is_current else None
 
 
 def wants_premerge(run: Run, task: str) -> bool:
@@ -37,9 +43,11 @@ def wants_premerge(run: Run, task: str) -> bool:
         or not run.config.merge.before_review
     ):
         return False
+    if ahead.is_outdated(run, task):
+        return False
     has_work = progress.commit not in (None, progress.base) and judges.merges(run.tasks[task])
     # With no gates there is only a conflict to find, and work that starts at the tip has none.
-    return has_work and (bool(run.config.gates) or progress.base != run.head.tip)
+    return has_work and (bool(run.config.gates) or progress.base != premerge_onto(run, task))
 
 
 def standing(run: Run, task: str) -> Standing | None:

@@ -12,7 +12,7 @@ from dagmux.plan.model import (
     Task,
 )
 from dagmux.run.causes import LowDisk
-from dagmux.run.query import placement, quotas
+from dagmux.run.query import ahead, placement, quotas
 from dagmux.run.state import Run, Usage, Worker
 from dagmux.schedule import waits
 from dagmux.schedule.ready import Board, Scheduler
@@ -38,14 +38,17 @@ def scheduler(run: Run) -> Scheduler:
 
 
 def board(run: Run, now: float) -> Board:
-    holders = run.slot_holders()
+    holders, starters = run.slot_holders(), ahead.starters(run)
     return Board(
         states={id: progress.state for id, progress in run.progress.items()},
         free=max(0, run.head.slots - len(holders)),
         reserved=frozenset(id for worker in holders if worker.reserved and (id := next_task_of(run, worker))),
-        held=_held(run),
+        held=starters.held | _held(run),
         agent_of=partial(agent_for, run),
         room=quotas.room(run, holders, now),
+        early=starters.early,
+        returning=starters.returning,
+        passes=starters.passes,
     )
 
 

@@ -10,6 +10,7 @@ from dagmux.locks.survey import LockView
 from dagmux.run import causes, places
 from dagmux.run.jobs import HoldLocks, Merge, Prepare
 from dagmux.run.query import (
+    ahead,
     commit_messages,
     gating,
     hosts,
@@ -101,6 +102,10 @@ class Status:
                 return waits.Operator(f"asks the same permission as {other.id}")
         if run.progress[task].waits_out_outage:
             return waits.Outage(gating.held_by_outage(run)[0])
+        if state == "approved" and (wait := ahead.wait_of(run, task)):
+            return wait
+        if state == "review" and run.progress[task].orphaned_by:
+            return waits.Beneath(tuple(ahead.beneath(run, task)))
         if state == "approved":
             batches = (job.work for job in run.jobs.values() if isinstance(job.work, Merge))
             return waits.MergeQueue(merging=any(task in batch.commits for batch in batches))
@@ -135,6 +140,7 @@ class Status:
             "engine": "stalled" if engine_trouble else "running" if engine_pid else "down",
             "tmux": {"socket": run.socket, "session": run.session},
             "slots": {"total": run.head.slots, "used": len(run.slot_holders())},
+            "ahead": run.ahead,
             "tokens": usage.tokens,
             "cost": usage.cost,
             "hosts": [host._asdict() for host in self.hosts],
@@ -196,6 +202,7 @@ class Status:
             "title": task.title or one_line(task.prompt or task.run, 60),
             "state": progress.state,
             "deps": list(task.needs),
+            "built_on": ahead.beneath(self.run, id),
             "files": list(task.files),
             "split_of": task.split_of,
             "attempt": progress.attempt,

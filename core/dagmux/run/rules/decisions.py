@@ -7,10 +7,10 @@ from dagmux.base.text import gist, listing, one_line
 from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run import causes, jobs, lanes, log, places
 from dagmux.run.draft import Draft
-from dagmux.run.query import foreign_commits, gating, permissions, placement, sessions, split_preview
+from dagmux.run.query import ahead, foreign_commits, gating, permissions, placement, sessions, split_preview
 from dagmux.run.query.plan_summary import fingerprint
 from dagmux.run.query.scheduling import low_disk, over_budget
-from dagmux.run.rules import supervision
+from dagmux.run.rules import orphans, supervision
 from dagmux.run.state import Decision, Proposal, Run, Worker
 
 
@@ -28,6 +28,11 @@ def refresh_tasks(draft: Draft) -> None:
         draft.touched |= dict.fromkeys(gating.held_by_outage(run))
         # So do the workers that ask the same permission.
         draft.touched |= dict.fromkeys(worker.task for worker in permissions.asking(run))
+    if draft.needs_dispatch:
+        # A decision on a task in a stack speaks of the others in it.
+        for worker in run.workers.values():
+            if lower := ahead.beneath(run, worker.task):
+                draft.touched |= dict.fromkeys((*lower, worker.task))
     for task in list(draft.touched):
         shown = None if run.head.aborted else _of_task(draft, task)
         _show(draft, task, shown or _kept_place(run, task))
@@ -99,6 +104,10 @@ def _split(run: Run, proposal: Proposal) -> Decision:
 def _of_task(draft: Draft, id: str) -> Decision | None:
     run, progress = draft.run, draft.run.progress[id]
     moment = str(progress.since)
+    if ahead.is_asked_as_orphan(run, id):
+        return orphans.decision(run, id)
+    if progress.orphaned_by and progress.state == "review":
+        return None  # What becomes of it is decided with the orphan beneath it.
     if cause := _lost_place(run, id):
         return replace(_attention(id, cause), subject=progress.worker or "")
     if progress.state in STUCK:
@@ -177,4 +186,8 @@ def _review(run: Run, id: str) -> str:
     if run.is_session:
         picked = [sessions.describe_landing(run)]
         gates = [gating.describe("passed")] if run.config.gates else []
-    return one_line(", ".join([*picked, *size, *passed, *gates, *progress.flags]))
+    lower, higher = ahead.beneath(run, id), ahead.above(run, id)
+    stack = [f"built on {listing(lower, 2)}"] if lower else []
+    if higher:
+        stack.append(f"{counted(len(higher), 'task')} built on it")
+    return one_line(", ".join([*picked, *size, *passed, *gates, *progress.flags, *stack]))

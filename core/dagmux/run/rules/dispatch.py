@@ -6,15 +6,16 @@ from dagmux.plan.model import LETS_DEPENDENTS_START
 from dagmux.run import jobs, lanes, log
 from dagmux.run.causes import LowDisk
 from dagmux.run.draft import Draft
-from dagmux.run.query import judges, placement, quotas
+from dagmux.run.query import ahead, judges, placement, quotas
 from dagmux.run.query.scheduling import agent_for, board, is_selected, next_task_of, scheduler, why_halted
-from dagmux.run.rules import hosts, verification, workers
+from dagmux.run.rules import hosts, restack, slots, verification, workers
 from dagmux.run.state import Usage, Worker
 
 
 def dispatch(draft: Draft) -> None:
     hosts.replace_ended(draft)
     _release(draft)
+    slots.free_finished(draft)
     draft.set_head(starts=quotas.shared_starts([draft.run, *draft.others], draft.now))
     _start_checkers(draft)
     if why_halted(draft.run):
@@ -35,6 +36,8 @@ def _start_ready(draft: Draft) -> bool:
     for task in ready:
         if task in moment.reserved:
             _start(draft, task, None)
+        elif ahead.needs_new_stack(draft.run, task) and not restack.built_stack(draft, task):
+            continue  # Its slot stays free for the moment that the stack takes to build.
         elif host := placement.choose(draft.run, task):
             _start(draft, task, host)
         else:
@@ -97,9 +100,13 @@ def _start(draft: Draft, id: str, host: str | None) -> None:
     wanted = task.agent or run.config.agent
     if agent and agent != wanted:
         draft.log(log.Notice(), id, f"goes to {agent}, since {wanted} is rate-limited")
-    _count_start(draft, agent)
-
     kept = run.current_worker(id)
+    rework = before.rework if kept else None
+    if not rework:
+        _count_start(draft, agent)
+    if ahead.needs_new_stack(run, id) and (stack := restack.built_stack(draft, id)):
+        restack.start_on(draft, id, stack)
+
     if kept and kept.agent != agent:
         kept = _change_agent(draft, kept.id, agent)
     worker = kept or (_inherit(draft, id, agent) if host is None else workers.create(draft, id, agent, host))
@@ -111,8 +118,12 @@ def _start(draft: Draft, id: str, host: str | None) -> None:
     remembering = () if task.run else tuple(job.id for job in draft.jobs_in(lanes.MEMORY))
     draft.add_job(lanes.WorkerLane(worker.id), jobs.Prepare(), after=remembering if task.needs else ())
     workers.hold_locks(draft, worker.id)
+    if kept and not (before.carry_on or (rework and rework.catch_up)):
+        restack.move_before_work(draft, id, worker.id)
 
-    if before.carry_on or judges.is_settled(run, id):
+    if rework:
+        slots.hand_over(draft, worker.id, rework)
+    elif before.carry_on or judges.is_settled(run, id):
         verification.check(draft, id)
     elif inherits and worker.alive:
         text = f"Your task has merged. Your next task is `{id}`, on a new branch in the same worktree."

@@ -6,8 +6,8 @@ from dagmux.plan.territory import covers
 from dagmux.run import jobs, lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import RUNG_AGENT
-from dagmux.run.query import gating
-from dagmux.run.rules import judging, verification
+from dagmux.run.query import ahead, gating
+from dagmux.run.rules import judging, slots, verification
 from dagmux.run.state import Run
 
 GATHER_SECONDS, GATHER_AT_MOST = 1.5, 15
@@ -15,18 +15,21 @@ GATHER_SECONDS, GATHER_AT_MOST = 1.5, 15
 
 
 def waiting(run: Run) -> list[str]:
-    """The approved tasks that the next batch can take."""
+    """The approved tasks that the next batch can take. One that works ahead goes with those beneath it."""
     progress = {worker.task: run.progress[worker.task] for worker in run.workers.values()}
-    return [
-        id for id, task in progress.items() if task.state == "approved" and not (task.parked or task.outage)
+    able = [
+        id
+        for id, task in progress.items()
+        if task.state == "approved" and not (task.parked or task.outage or ahead.is_outdated(run, id))
     ]
+    return [id for id in able if all(lower in able for lower in ahead.beneath(run, id))]
 
 
 def start_next(draft: Draft) -> None:
     run, progress, approved = draft.run, draft.run.progress, waiting(draft.run)
     if not approved or draft.jobs_in(lanes.INTEGRATION) or _is_gathering(draft, approved):
         return
-    approved.sort(key=lambda id: (_rank(run, id), progress[id].since))
+    approved.sort(key=lambda id: (len(ahead.beneath(run, id)), _rank(run, id), progress[id].since))
     batch = approved[: run.config.merge.batch]
     draft.add_job(lanes.INTEGRATION, jobs.Merge({id: progress[id].commit or "" for id in batch}))
     draft.set_head(untidy=True)
@@ -63,9 +66,11 @@ def published(draft: Draft, built: jobs.Built) -> None:
 def turn_away(draft: Draft, result: jobs.MergeResult) -> None:
     """Send back a task that cannot merge, or have it wait where the fault is not its own."""
     id, task = result.task, draft.run.tasks[result.task]
+    if result.status == "waits":
+        return
     if result.status == "outage":
         draft.set_progress(id, outage=result.detail)
-        draft.needs_dispatch = True
+        slots.give_up(draft, id)
     elif result.status == "parked":
         draft.set_progress(id, parked=result.detail)
     elif task.pick:
@@ -75,7 +80,7 @@ def turn_away(draft: Draft, result: jobs.MergeResult) -> None:
         draft.log(log.Conflicted(result.paths), id)
         draft.set_progress(id, rung=RUNG_AGENT)
         verification.send_back(draft, id, "conflict", result.detail)
-    elif task.run:
+    elif task.run or ahead.beneath(draft.run, id):
         verification.send_back(draft, id, "gate", result.detail)
     else:
         merged = "The integration branch is now merged into your worktree, and the result is red."
@@ -98,7 +103,9 @@ def advance(draft: Draft, tip: str) -> None:
         for worker in list(draft.run.workers.values()):
             progress = draft.run.progress[worker.task]
             if progress.parked or progress.premerge:
-                draft.set_progress(worker.task, parked="", premerge=None)
+                # A task with unmerged work beneath it was gated on its own base, which is still the same.
+                kept = progress.premerge if ahead.beneath(draft.run, worker.task) else None
+                draft.set_progress(worker.task, parked="", premerge=kept)
 
 
 def log_gates(draft: Draft, gate_runs: Iterable[jobs.GateRun]) -> None:

@@ -2,7 +2,7 @@
 
 from dagmux.run import jobs, lanes
 from dagmux.run.draft import Draft
-from dagmux.run.query import gating
+from dagmux.run.query import ahead, gating
 from dagmux.run.rules import merge_queue
 from dagmux.run.state import Premerge
 
@@ -16,6 +16,7 @@ def give_way(draft: Draft) -> None:
             is_current = (
                 progress and progress.state in ("review", "approved") and progress.commit == work.commit
             )
+            is_current = is_current and not ahead.is_outdated(run, work.task)
             if not is_current or len(queued) > 1 or set(merge_queue.waiting(run)) - {work.task}:
                 _call_off(draft, job.id, work)
 
@@ -40,11 +41,13 @@ def ended(draft: Draft, work: jobs.Premerge, outcome: jobs.Premerged) -> None:
     merge_queue.log_gates(draft, outcome.gate_runs)
     was_flaky = any(gate_run.flaky for gate_run in outcome.gate_runs)
     detail = "" if result.status == "merged" else result.detail
-    known = Premerge(work.commit, draft.run.head.tip or "", result.status, outcome.tree, detail, was_flaky)
+    onto = gating.premerge_onto(draft.run, work.task)
+    known = Premerge(work.commit, onto, result.status, outcome.tree, detail, was_flaky)
     state = draft.set_progress(work.task, premerge=known).state
     # A judge has no worker that could mend its winner, so its review only shows the result.
     can_be_mended = result.status in ("conflict", "red") and not draft.run.tasks[work.task].pick
-    if can_be_mended or (state == "approved" and result.status == "outage"):
+    is_next_to_merge = state == "approved" and not ahead.beneath(draft.run, work.task)
+    if can_be_mended or (is_next_to_merge and result.status == "outage"):
         merge_queue.turn_away(draft, result)
 
 

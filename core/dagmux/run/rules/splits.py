@@ -32,6 +32,7 @@ def propose(
         timeout=parent.timeout,
         max_rework=parent.max_rework,
         wave=parent.wave,
+        ahead=parent.ahead,
     )
     proposal = Proposal(piece, parent.id, worker.id, request, split.handover, changed)
     try:

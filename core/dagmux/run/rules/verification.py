@@ -7,8 +7,9 @@ from dagmux.run import jobs, lanes, lifecycle, log
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import UNTIL_CHECK, CheckResult
 from dagmux.run.kinds import ReworkCause
-from dagmux.run.query import commit_messages, judges
-from dagmux.run.rules import judging, unrunnable, workers
+from dagmux.run.query import ahead, commit_messages, judges
+from dagmux.run.rules import judging, slots, unrunnable, workers
+from dagmux.run.stacks import Rework
 
 
 def restart_clock(draft: Draft, task: str) -> None:
@@ -20,6 +21,8 @@ def finish(draft: Draft, task: str, summary: str = "", checkpoint: bool = False)
     """The worker says that it is done, which is only a claim until it has been checked."""
     take_summary(draft, task, summary)
     draft.set_progress(task, checkpoint=checkpoint or draft.run.progress[task].checkpoint)
+    if draft.run.progress[task].started_ahead:
+        draft.set_progress(task, reported=draft.now)
     check(draft, task)
 
 
@@ -72,7 +75,7 @@ def check(draft: Draft, task: str) -> None:
 def check_again(draft: Draft, task: str) -> None:
     """Start the checks anew. Any that are running are called off, and an approval is void."""
     _retire_checker(draft, task)
-    worker = draft.move(task, "check again", parked="").worker or ""
+    worker = draft.move(task, "check again", parked="", approval=None).worker or ""
     workers.hold_locks(draft, worker)
     draft.add_job(lanes.WorkerLane(worker), jobs.Check())
 
@@ -92,6 +95,7 @@ def record_checks(draft: Draft, id: str, outcome: jobs.Checked) -> list[CheckRes
         flags=outcome.flags,
         winners=outcome.winners,
         carry_on=False,
+        approval=None,
     )
     draft.set_worker(before.worker or "", restarts=0, limit_tries=0)
     failures = [result for result in outcome.checks if not result.passed]
@@ -112,7 +116,13 @@ def checked(draft: Draft, id: str, outcome: jobs.Checked) -> None:
     else:
         draft.set_progress(id, checkpoint=before.checkpoint or outcome.needs_person)
         judging.take_verdict(draft, id)
+        if before.approval and not outcome.is_as_approved:
+            draft.log(log.Notice(), id, "its own change is no longer the one that was approved")
         if before.overruled:
+            approve(draft, id)
+        elif before.approval and outcome.is_as_approved and not before.questions:
+            workers.hold_locks(draft, before.worker or "", release=True)
+            draft.log(log.Notice(), id, "its own change is the same, so its approval holds")
             approve(draft, id)
         elif run.review_of(id) == "agent" and not (failures or judges.is_settled(run, id)):
             _create_checker(draft, id)
@@ -159,13 +169,13 @@ def approve(draft: Draft, id: str) -> None:
         judging.drop_losers(draft, id)
 
 
-def send_back(draft: Draft, id: str, cause: ReworkCause, feedback: str) -> None:
+def send_back(draft: Draft, id: str, cause: ReworkCause, feedback: str, *, may_catch_up: bool = True) -> None:
     """Return the task to its worker, or fail it at the cap. The operator's rejections have no cap."""
     run, task, progress = draft.run, draft.run.tasks[id], draft.run.progress[id]
     reworks = progress.reworks + 1 if cause in ("check", "checker", "gate") else progress.reworks
     conflicts = progress.conflicts + 1 if cause == "conflict" else progress.conflicts
     cap = run.config.max_rework if task.max_rework is None else task.max_rework
-    draft.set_progress(id, feedback=(*progress.feedback, feedback))
+    draft.set_progress(id, feedback=(*progress.feedback, feedback), approval=None)
     if task.run:
         fail(draft, id, feedback)
     elif reworks > cap:
@@ -173,21 +183,29 @@ def send_back(draft: Draft, id: str, cause: ReworkCause, feedback: str) -> None:
     elif conflicts > run.config.max_conflicts:
         fail(draft, id, f"Still in conflict after {conflicts - 1} tries (max_conflicts). {feedback}")
     else:
-        draft.move(id, "send back", attempt=progress.attempt + 1, reworks=reworks, conflicts=conflicts)
-        draft.log(log.SentBack(cause), id, feedback)
+        # The integration branch lacks the unmerged work beneath a task, which catching up would take out.
+        catch_up = may_catch_up and cause in ("conflict", "gate") and not ahead.beneath(run, id)
+        draft.set_progress(id, attempt=progress.attempt + 1, reworks=reworks, conflicts=conflicts)
+        rework = Rework(feedback, catch_up, was_approved=progress.state != "review")
+        _return_to_work(draft, id, rework, cause, feedback)
+
+
+def _return_to_work(draft: Draft, id: str, rework: Rework, cause: ReworkCause, text: str) -> None:
+    """The worker goes on at once if its task has a slot, and else with the next one that is free."""
+    progress = draft.run.progress[id]
+    draft.move(id, "queue again" if progress.gave_up_slot else "send back")
+    draft.log(log.SentBack(cause), id, text)
+    if progress.gave_up_slot:
+        slots.await_slot(draft, id, rework)
+    else:
         restart_clock(draft, id)
-        if cause in ("conflict", "gate"):
-            draft.add_job(
-                lanes.WorkerLane(progress.worker or ""), jobs.CatchUp(feedback, progress.state != "review")
-            )
-        else:
-            workers.send_work(draft, progress.worker or "", "rework", feedback)
+        slots.hand_over(draft, progress.worker or "", rework)
 
 
 def fail(draft: Draft, task: str, reason: str, move: lifecycle.Move = "fail") -> None:
     """Leave the task to the operator. Its worker keeps its worktree, and its program if that still runs."""
     suspend_work(draft, task)
-    draft.move(task, move, reason, carry_on=False)
+    draft.move(task, move, reason, carry_on=False, approval=None)
 
 
 def suspend_work(draft: Draft, task: str) -> None:
@@ -214,10 +232,9 @@ def _next_round(draft: Draft, id: str, output: str) -> None:
     if progress.round >= task.max_rounds:
         fail(draft, id, text, "give up on")
         return
-    draft.move(id, "send back", round=progress.round + 1, feedback=(*progress.feedback, text))
-    draft.log(log.SentBack("round"), id, f"{progress.round + 1} of {task.max_rounds}")
-    restart_clock(draft, id)
-    workers.launch(draft, progress.worker or "", new_conversation=True)
+    draft.set_progress(id, round=progress.round + 1, feedback=(*progress.feedback, text))
+    which = f"{progress.round + 1} of {task.max_rounds}"
+    _return_to_work(draft, id, Rework(is_new_round=True), "round", which)
 
 
 def _create_checker(draft: Draft, task: str) -> None:

@@ -24,6 +24,7 @@ from dagmux_cli.terminal import COLOURS, heading, indented, paragraph, say, styl
 _COMMANDS: dict[str, tuple[str, ...]] = {
     "start": ("approve ID", "slots N", "abort"),
     "fault": ("approve ID", "abort"),
+    "disk": ("clean --all", "approve ID"),
     "land": ("land",),
     "plan": ("approve ID", "reject ID -m WHY"),
     "review": ("diff ID", "approve ID", "reject ID -m WHY"),

@@ -11,6 +11,8 @@ from contextlib import closing
 import pytest
 
 from dagmux.client.connection import Client
+from tests.support.github import GitHub, needs_gh
+from tests.support.pulls import host_repository
 from tests.support.rig import until
 
 # Without these capabilities, root is held to a folder's permissions as any user is.
@@ -102,3 +104,27 @@ def test_a_new_run_prunes_the_old_ones_and_says_so(rig):
     rig.start({"id": "a", "run": "true"})
     until(lambda: "Pruned old" in rig.dagmux("events").stdout, "the notice")
     assert runs(rig) == ["plan"]
+
+
+@needs_gh
+def test_a_run_stays_while_its_pull_request_is_open(rig):
+    with GitHub() as github:
+        pulls = host_repository(rig, github)
+        finished_run(rig, "proposed")
+        rig.dagmux("land", "--yes", "--pr")
+        rig.git("merge", "--ff-only", "dagmux/proposed/integration")
+        rig.configure(prune_days=0)
+        assert re.search(r"its pull request \S+ is open", " ".join(rig.dagmux("clean").stdout.split()))
+        assert runs(rig) == ["proposed"]
+        pulls[0]["state"] = "MERGED"
+        rig.dagmux("clean")
+        assert runs(rig) == []
+
+
+def test_a_closed_session_is_never_pruned(rig):
+    rig.agent("exec cat", interactive=True)
+    rig.dagmux("new", "Fix it", "--name", "fix", "--yes", "--detach")
+    rig.dagmux("close", "fix")
+    rig.configure(prune_days=0)
+    assert "Pruned" not in rig.dagmux("clean", "--all").stdout
+    assert list(Client.open(rig.repo).heads()) == ["fix"]

@@ -26,6 +26,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "planner": ("plan",),
         "incidents": ("incidents",),
         "ready": ("ready",),
+        "guide": ("guide",),
     },
     "Run and watch": {
         "run": ("run",),

@@ -28,6 +28,8 @@ from dagmux.storage.database import encode
 ABORT_SECONDS = 10
 """A job that an abort waits for is called off after this long, since a hook or a gate in it may hang."""
 
+MAX_CUTS = 10
+"""A host that answers and then hangs up is never silent for long, so that has a cap of its own."""
 HEAD_START_SECONDS = 0.1
 """Clearing up after a merged task waits this long, so that the next task's start has the processor."""
 
@@ -166,7 +168,7 @@ def _until_answered(job: RunJob, work: jobs.AnyWork) -> jobs.Outcome:
 
     A worker's job goes on until the operator, or `on_lost`, moves its task. One of the gates' fails.
     """
-    silent_since = None
+    silent_since, cuts = None, 0
     while True:
         try:
             if isinstance(job, WorkerJob):
@@ -175,6 +177,11 @@ def _until_answered(job: RunJob, work: jobs.AnyWork) -> jobs.Outcome:
         except NoAnswer as failure:
             if isinstance(work, jobs.Halt | jobs.Retire):
                 return jobs.Postponed()
+            cuts += failure.cut_a_call
+            if cuts == MAX_CUTS:
+                raise DagmuxError(
+                    f"The link to its host broke {cuts} times during this step: {failure}"
+                ) from None
             silent_since = silent_since or time.monotonic()
             host = job.run.config.gates_host
             minutes = placement.settings(job.run, host).lost_minutes

@@ -43,6 +43,8 @@ class NoAnswer(Exception):
         """With no reason, the place has not been asked for, or has been given back."""
         super().__init__(why.reason if why else "it is not in use")
         self.why = why
+        self.cut_a_call = False
+        """Whether the place had answered, and its link broke during the call."""
 
 
 class JobSpec(Struct, frozen=True, kw_only=True, tag=True):

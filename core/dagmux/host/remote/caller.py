@@ -68,7 +68,8 @@ class Caller:
             else:
                 future = link.begin(wire.Call(0, method, self.encoded(arguments)))
             returned, parcel = future.result()
-        except NoAnswer:
+        except NoAnswer as failure:
+            failure.cut_a_call = True
             if spec and spec.job:
                 self.interrupted.add(spec.job)
             raise

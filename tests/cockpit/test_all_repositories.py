@@ -68,8 +68,7 @@ def test_the_cockpit_outside_a_repository_shows_and_steers_them_all(rig, blog):
     console.press("n")
     console.sees("In which repository?")
     console.type("blog\rTidy up\r")
-    console.sees("blog (main) ›", "started in /", without="All repositories")
-    console.press("Escape")
+    console.sees("blog (main) › tidy-up", "started in /")
     console.sees("All repositories", "Tidy up", "Build the shop")
 
     blog.rename(rig.folder / "moved")

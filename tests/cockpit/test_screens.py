@@ -69,7 +69,7 @@ SCENES = {
     "landing": (lambda desk: desk.complete(), "space", "SignIn"),
     "diff": (None, "d", "SignIn"),
     "confirm": (None, "S", "skip them too"),
-    "new-task": (None, "n H i tab space", "[x]"),
+    "new-task": (None, "I H i tab space", "[x]"),
     "edit-task": (None, "l e", "Edit oauth"),
     "help": (None, "?", "Keys"),
     "palette": (None, ": s l", "Add a slot"),

@@ -100,7 +100,7 @@ async def test_the_filter_narrows_as_it_is_typed_and_escape_clears_it(desk):
 async def test_a_new_task_takes_a_pasted_prompt_and_its_dependencies(desk, monkeypatch):
     monkeypatch.setattr("dagmux.agents.registry.require", lambda *_: None)
     async with seated(desk) as seat:
-        await seat.press("n")
+        await seat.press("I")
         seat.app.post_message(events.Paste("Add a logout\r\nbutton\x1b[2J"))
         await seat.press("tab", "space", "j", "space", "tab", *"a.ts 'b c'", "enter")
         task = Task("add-a-logout", prompt="Add a logout\nbutton", deps=("api", "ui"), files=("a.ts", "b c"))
@@ -151,7 +151,7 @@ async def test_the_form_of_a_large_run_shows_every_field_and_reaches_the_last_ta
     progress = desk.run.progress | dict.fromkeys(more, Progress())
     desk.run = replace(desk.run, tasks=desk.run.tasks | more, progress=progress)
     async with seated(desk, size) as seat:
-        await seat.press("n", "G", "tab", "G", "space")
+        await seat.press("I", "G", "tab", "G", "space")
         assert all(text in seat.text for text in ("prompt    G", "[x] t199", "a shell command"))
 
 
@@ -279,7 +279,7 @@ async def test_no_run_of_keys_breaks_a_screen_of_any_size(desk, seed, arrange):
             actions = [
                 a
                 for a in page.ACTIONS.all
-                if a.name not in ("quit", "suspend", "themes", "home", "new_task", "pause")
+                if a.name not in ("quit", "suspend", "themes", "home", "new_task", "new_session", "pause")
             ]
             await seat.press(rng.choice(actions).keys.split()[0])
         assert seat.app.is_running

@@ -106,3 +106,21 @@ def test_an_abort_ends_the_worker_and_clean_saves_its_work(rig, host):
     saved = rig.git("for-each-ref", "--format=%(refname)", "refs/dagmux/rescue").split()
     assert [rig.git("show", f"{ref}:f") for ref in saved] == ["work"]
     assert [path.read_text() for path in rig.home.glob("**/ignored/a/n.local")] == ["notes\n"]
+
+
+def test_a_session_lands_is_closed_and_comes_back_with_its_work(rig, host):
+    use_agent(rig, "echo turn >> turns.txt; dagmux worker note started; while dagmux worker next; do :; done")
+    rig.dagmux("new", "Count turns", "--host", host, "--yes")
+    until(lambda: len(notes(rig)) == 1)
+    rig.dagmux("shell", "count-turns")
+    rig.dagmux("rename", "count-turns", "--branch", "turns")
+    rig.dagmux("close", "count-turns")
+    assert rig.git("show", "turns:turns.txt") == "turn"
+    rig.wait_run("closed")
+
+    rig.dagmux("resume")
+    until(lambda: len(notes(rig)) == 2)
+    rig.dagmux("land", "--yes")
+    assert rig.git("log", "-1", "--format=%s") == "Count turns"
+    assert (rig.repo / "turns.txt").read_text() == "turn\nturn\n"
+    assert rig.git("branch", "--format=%(refname:short)").split() == ["main", "turns"]

@@ -11,6 +11,19 @@ AGENT = """
 """
 
 
+def approve(console):
+    """Say yes to a review that has opened by itself, and so takes no key in its first moment."""
+    console.sees("Review", without="for 0s")
+    console.press("y")
+    while "press the key again" in until(lambda: _answer_to_key(console.text)):
+        console.sees("Review", without="press the key again")
+        console.press("y")
+
+
+def _answer_to_key(screen):
+    return screen if "Review" not in screen or "press the key again" in screen else ""
+
+
 class Sessions:
     def __init__(self, rig):
         self.rig = rig
@@ -45,3 +58,6 @@ class Sessions:
 
     def subjects(self, branch="main"):
         return self.rig.git("log", "--format=%s", branch).splitlines()
+
+    def events(self, name):
+        return Client.open(self.rig.repo).events(name)

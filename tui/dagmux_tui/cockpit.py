@@ -157,6 +157,17 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
         self.client, self.watcher.opened, self.shows_all = client, live, False
         await self._start_over()
 
+    async def show_session(self, name: str, client: Client) -> None:
+        """Put the main page's cursor on a session that has just started."""
+        if self.live is None and not self.shows_all:
+            await self.open_run(name, client)
+            return
+        if len(pages := self.pages()) > 1 and isinstance(pages[1], page_class(PageName.HOME)):
+            self.close(pages[1])
+        self.watcher.survey()
+        self.catch_up()
+        self.select(self.watcher.live(client, name), name)
+
     async def open_all(self) -> None:
         """Put the runs of all repositories on the main page."""
         self.watcher.opened = None

@@ -147,8 +147,11 @@ def _name(client: Client, wanted: Wanted, known: dict[str, bool]) -> str:
             raise Usage(message, "Use up to 40 small letters, digits, `_` and `-`, such as `fix-login`.")
         if is_taken(name):
             session = heads[name].session if name in heads else None
-            again = f"`dagmux resume --run {name}` brings that session back. Or c" if session else "C"
-            raise Refused(f"The name `{name}` is in use.", f"{again}hoose another with --name.")
+            hint = "Choose another with --name."
+            if session:
+                command = f"resume --run {name}" if session.closed else f"--run {name}"
+                hint += f" `dagmux {command}` goes on with that session."
+            raise Refused(f"The name `{name}` is in use.", hint)
         return name
     if wanted.pr is not None:
         stem = f"pr-{wanted.pr}"

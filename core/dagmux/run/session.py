@@ -43,6 +43,8 @@ class Session(Struct, frozen=True, omit_defaults=True):
     pull_request: PullRequestHead | None = None
     pushed: str = ""
     """The commit that the session pushed last."""
+    turns: int = 0
+    """How many turns its agent has ended."""
     landings: int = 0
     landing: Landing | None = None
     stopped: bool = False

@@ -237,7 +237,12 @@ def _collided(draft: Draft, collisions: tuple[Collision, ...]) -> None:
 
 def _set_state(draft: Draft) -> None:
     run = draft.run
-    live = (c for c in run.head.collisions if all(run.progress[id].state in UNDER_WAY for id in c.tasks))
+    # A collision may name a task of another run, whose end the engine's next look will show.
+    live = (
+        collision
+        for collision in run.head.collisions
+        if all(run.progress[id].state in UNDER_WAY for id in collision.tasks if id in run.progress)
+    )
     draft.set_head(collisions=tuple(live))
     state, reason = _state(draft)
     if state in FINISHED and run.head.untidy and not run.jobs:

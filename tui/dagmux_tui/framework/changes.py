@@ -127,14 +127,16 @@ class ChangesPage(TaskActionsPage):
             notes.append(f"{place}\n{quote}{comment}")
         return "\n\n".join(filter(None, [text, *notes]))
 
-    async def ask_with_comments(self, title: str, draft: str, send: Callable[[str], object]) -> None:
+    async def ask_with_comments(
+        self, title: str, draft: str, send: Callable[[str], object], *, optional: bool = False
+    ) -> None:
         along = f"{counted(len(self.comments), 'comment')} will go with it" if self.comments else ""
         prompt = Prompt(
             title,
             lambda text: send(self.feedback(text)),
             draft=draft,
             hint=along or "The worker reads this.",
-            optional=bool(along),
+            optional=optional or bool(along),
         )
         await self.cockpit.open_dialog(prompt)
 

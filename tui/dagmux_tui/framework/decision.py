@@ -151,7 +151,7 @@ class DecisionPage(TaskActionsPage):
             self.opened_unasked = None
         elif self._is_unseen and action in _DECIDING:
             self.opened_unasked = self.cockpit.clock()  # A key that is held down never gets through.
-            self.cockpit.toast("This is the next review. Look at it, and press the key again.", "warning")
+            self.cockpit.toast("This review has just opened. Look at it, and press the key again.", "warning")
         else:
             await super().perform(action)
 

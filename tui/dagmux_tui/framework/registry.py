@@ -26,6 +26,7 @@ class PageName(Enum):
     FAILURE = "failure:FailurePage"
     ORPHANED = "orphaned:OrphanedPage"
     TASK_FORM = "task_form.page:TaskForm"
+    SESSION_FORM = "session_form:SessionForm"
     HELP = "help:HelpPage"
     COMMAND_PALETTE = "command_palette:CommandPalette"
     HOME = "home:HomePage"

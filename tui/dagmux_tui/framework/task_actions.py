@@ -1,5 +1,6 @@
 """The actions that steer a task or a run. The main screen and the decisions share them."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,12 +27,15 @@ MESSAGE = Action("message", "m", "message", "Send the worker a message")
 TYPE = Action("type", "i", "type", "Type straight into the previewed pane")
 SCROLLBACK = Action("scrollback", "s", "scrollback", "Scroll and search the pane's history")
 SHELL = Action("shell", "!", "shell", "Open a shell in the task's worktree")
+SHELL_BESIDE = Action(
+    "shell_beside", "|", "shell beside", "Open a shell beside the worker, with its variables"
+)
 EDITOR = Action("editor", "E", "editor", "Open the task's worktree in $EDITOR")
 TRY_TASK = Action("try_task", "V", "try it", "Try the task's result: a shell in a new worktree, set up")
 TRY_RUN = Action("try_run", "W", "try it", "Try all that is merged: a shell in a new worktree, set up")
 EDIT = Action("edit", "e", "edit", "Edit the task; once it has started, its checks and its files")
 AMEND = Action("amend", "a", "amend", "Add a follow-up to the merged task")
-RETRY = Action("retry", "r", "retry", "Retry the task, in the worktree that it has")
+RETRY = Action("retry", "r", "retry", "Retry the task in its worktree, or resume the session")
 FRESH = Action("retry_fresh", "F", "fresh", "Retry from a clean base; the old work is saved under a ref")
 SKIP = Action("skip", "S", "skip", "Skip the task, or it and all that depends on it")
 STOP = Action("stop", "X", "stop", "End the task's processes")
@@ -43,7 +47,7 @@ ABORT = Action("abort", "A", "abort", "Abort the run; what is merged stays merge
 _NEEDS_A_WORKER = {action.name for action in (ATTACH, DIFF, TYPE, SCROLLBACK, SHELL, EDITOR)}
 _NEEDS_A_TASK = {
     *_NEEDS_A_WORKER,
-    *(a.name for a in (TRY_TASK, EDIT, AMEND, MESSAGE, RETRY, FRESH, SKIP, STOP, REVERT)),
+    *(a.name for a in (SHELL_BESIDE, TRY_TASK, EDIT, AMEND, MESSAGE, RETRY, FRESH, SKIP, STOP, REVERT)),
 }
 
 
@@ -70,6 +74,8 @@ class TaskActionsPage(RunPage):
         match action:
             case "message":
                 return requests.Send(self.task_in_view(), "")
+            case "shell_beside":
+                return requests.Shell(self.task_in_view())
             case "edit":
                 return requests.EditChecks(self.task_in_view())
             case "amend":
@@ -180,6 +186,13 @@ class TaskActionsPage(RunPage):
     def action_shell(self) -> None:
         self.cockpit.terminal.shell(self.worktree())
 
+    def action_shell_beside(self) -> None:
+        handle, run, task = self.handle, self.run, self.task_in_view()
+        self.fetch(
+            partial(handle.request, requests.Shell(task)),
+            lambda _: self.cockpit.terminal.attach(handle, run, task, to_shell=True),
+        )
+
     def action_editor(self) -> None:
         self.cockpit.terminal.edit(self.worktree())
 
@@ -220,6 +233,8 @@ class TaskActionsPage(RunPage):
     async def action_stop(self) -> None:
         task = self.task_in_view()
         text = "Its processes are ended and it counts as failed. Its worktree stays, and it can be retried."
+        if self.run.is_session:
+            text = "Its agent is ended. Its worktree stays, and it can be resumed in its conversation."
         await self.confirm(f"Stop {task}?", text, ("stop it", requests.Stop(task)))
 
     async def action_revert(self) -> None:

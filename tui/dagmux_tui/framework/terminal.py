@@ -15,6 +15,7 @@ from textual.app import App
 from dagmux.base.text import one_line
 from dagmux.client.handle import RunHandle
 from dagmux.errors import DagmuxError, Refused
+from dagmux.run.query import sessions
 from dagmux.run.state import Run
 from dagmux_tui import textual_private
 
@@ -41,6 +42,8 @@ class Terminal:
             if run.config.alerts.bell and run.state != "proposed":
                 needs |= {(key, decision.id, decision.rev) for decision in run.decisions.values()}
                 needs |= {(key, run.state)} if run.state == "deadlocked" else set()
+                if run.is_session and (ended := sessions.of(run).turns):
+                    needs.add((key, "turn", ended))
         known, self._announced = self._announced, needs
         if self._released or not any(run.config.alerts.bell for run in runs.values()):
             self.restore()
@@ -64,8 +67,8 @@ class Terminal:
         self.restore()
         self._released = True
 
-    def attach(self, handle: RunHandle, run: Run, task: str) -> None:
-        way = handle.attachment(run, task, os.environ)
+    def attach(self, handle: RunHandle, run: Run, task: str, *, to_shell: bool = False) -> None:
+        way = handle.attachment(run, task, os.environ, to_shell=to_shell)
         if way.switches:
             done = subprocess.run(way.argv, stdin=subprocess.DEVNULL, capture_output=True)
         else:

@@ -84,4 +84,5 @@ EVERYWHERE = ActionSet(
 )
 
 
-NEW = Action("new_task", "n", "new", "Start a task from a prompt", footer=True)
+NEW = Action("new_session", "n", "new", "Start a session: an agent on its own branch", footer=True)
+NEW_TASK = Action("new_task", "I", "add task", "Add a task to the plan")

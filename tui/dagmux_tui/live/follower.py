@@ -65,7 +65,7 @@ class Follower:
                 if self.is_detailed:
                     self._read_log()
                     minutes = self._minutes_left(status)
-                is_stopped = status.run.state not in FINISHED and not self._handle.engine_pid()
+                is_stopped = status.run.state not in (*FINISHED, "stopped") and not self._handle.engine_pid()
                 problem = STOPPED if is_stopped else ""
                 if self.keeps_engine_up:
                     problem = self._keep_engine_up(is_stopped)
@@ -88,7 +88,7 @@ class Follower:
         from dagmux.schedule.simulate import remaining_minutes
 
         run = status.run
-        if run.state in FINISHED:
+        if run.state in FINISHED or run.is_session:
             return None
         states = {id: progress.state for id, progress in run.progress.items()}
         basis = (run.tasks, states, run.head.slots, status.now // ESTIMATE_SECONDS)

@@ -19,6 +19,7 @@ _SLOW: dict[type[requests.Request], str] = {
     requests.Revert: "reverting",
     requests.Clean: "cleaning",
     requests.Stop: "stopping",
+    requests.Close: "closing",
     requests.Abort: "aborting",
 }
 """The requests that are answered only once their work is done. Others do not queue behind them."""
@@ -88,7 +89,8 @@ class RequestSender:
                 display.redraw()
 
         self.unanswered.append(pending)
-        if type(request) in _SLOW:
+        # The approval of a session's review is its landing, and may run the gates again.
+        if type(request) in _SLOW or (settles and self._follower.latest.status.run.is_session):
             self._slow.append(threading.Thread(target=ask, daemon=True))
             self._slow[-1].start()
         else:

@@ -11,11 +11,12 @@ from dagmux.base.text import duration, one_line
 from dagmux.client.connection import Client
 from dagmux.client.repositories import checked_out
 from dagmux.errors import DagmuxError
+from dagmux.run.query import sessions
 from dagmux.run.state import FINISHED, Run
 from dagmux_tui.framework.page import Page
 from dagmux_tui.framework.registry import PageName
 from dagmux_tui.keys import actions
-from dagmux_tui.keys.actions import NEW, Action, ActionSet
+from dagmux_tui.keys.actions import NEW, NEW_TASK, Action, ActionSet
 from dagmux_tui.text import wording
 from dagmux_tui.text.clipping import clip_name, fit
 from dagmux_tui.text.marks import RUNS
@@ -41,7 +42,8 @@ class HomePage(Page):
         "Home",
         (
             actions.CHOOSE.reworded("open", "Open the run, or look over the plan before it starts"),
-            NEW.reworded("new task", "Start a task from a prompt, in a run of its own"),
+            NEW.reworded("new session"),
+            NEW_TASK.reworded(help="Start a task from a prompt, in a run of its own", footer=False),
             Action("open_plan", "o", "other plan", "Open a plan by its path", footer=True),
             actions.ALL.reworded("all repositories", "Show the agents of all repositories"),
             actions.THEMES.reworded(),
@@ -95,6 +97,9 @@ class HomePage(Page):
             await self.cockpit.open_run(run.name)
         else:
             self._propose(name)
+
+    async def action_new_session(self) -> None:
+        await self.cockpit.open_page(PageName.SESSION_FORM)
 
     async def action_new_task(self) -> None:
         await self.cockpit.open_page(PageName.TASK_FORM, None)
@@ -169,7 +174,8 @@ class HomePage(Page):
                 _plan_row(path, fit(clip_name(plans[path], paths), paths + 2), about, self._live_run(path))
                 for path, about in (self._plans or {}).items()
             ],
-            "Past runs": [rows[run.name] for run in runs if run.state in FINISHED],
+            "Closed sessions": [rows[run.name] for run in runs if run.state == "closed"],
+            "Past runs": [rows[run.name] for run in runs if run.state in FINISHED - {"closed"}],
         }
         listed = [
             row
@@ -195,9 +201,8 @@ def _runs(client: Client) -> list[Run]:
     """The runs, newest first."""
     heads = dict(reversed(client.heads().items()))
     past = [name for name, head in heads.items() if head.state in FINISHED][:PAST_RUNS]
-    return [
-        client.run(name).load() for name, head in heads.items() if head.state not in FINISHED or name in past
-    ]
+    shown = (name for name, head in heads.items() if head.state not in FINISHED or name in past)
+    return [client.run(name).status().run if heads[name].session else client.load(name) for name in shown]
 
 
 def _plans(root: Path) -> dict[Path, Line]:
@@ -232,8 +237,8 @@ def _run_row(run: Run, names: int, now: float) -> Row:
     left = line(
         (f"  {glyph} ", meaning),
         (fit(clip_name(run.name, names), names + 2), "bold text"),
-        (f"{run.state:<12}", meaning),
-        *wording.merged(run),
+        (f"{sessions.turn(run) if run.is_session else run.state:<12}", meaning),
+        *(line((sessions.title(run), "muted")) if run.is_session else wording.merged(run)),
         (f"  {wording.needs_you(needs)}" if needs else "", "bold attention"),
     )
     ago = counted(int(age // 86400), "day") if age >= 86400 else duration(age)

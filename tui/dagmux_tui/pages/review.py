@@ -2,11 +2,13 @@
 
 from functools import partial
 
+from msgspec.structs import replace
 from textual.app import ComposeResult
 
 from dagmux.base.columns import counted
 from dagmux.base.text import listing, one_line
 from dagmux.run import requests
+from dagmux.run.query import commit_messages, sessions
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Progress
 from dagmux_tui.framework.changes import COMMENT, OPENING, READING, SINCE, ChangesPage, details_of
@@ -70,6 +72,9 @@ class ReviewPage(DecisionPage, ChangesPage):
             *wording.spending(progress.spent),
         ]
         resolved = []
+        if status.run.is_session:
+            progress = replace(progress, commit_message=commit_messages.of_task(status.run, task))
+            resolved += [one_line(self.decision.detail, 300)] if self.decision.detail else []
         if self.diff_name == "Resolution":
             resolved.append(
                 f"Only its resolution of the conflict in {listing(progress.conflicted)} is shown."
@@ -96,6 +101,13 @@ class ReviewPage(DecisionPage, ChangesPage):
             return "There is no file under the cursor."
         return super().why_unavailable(action)
 
+    def relabel(self, action: Action) -> Action:
+        if self.run.is_session and action.name == "accept":
+            return action.reworded(sessions.describe_landing(self.run))
+        if self.run.is_session and action.name == "reject":
+            return action.reworded("not yet")
+        return super().relabel(action)
+
     def action_drop_file(self) -> None:
         self.settle(self._drop())
 
@@ -121,7 +133,10 @@ class ReviewPage(DecisionPage, ChangesPage):
     async def action_reject(self) -> None:
         id, rev, draft = self.decision.id, self.decision.rev, f"decide {self.decision.id}"
         await self.ask_with_comments(
-            f"Reject {id}", draft, lambda text: self.settle(requests.Reject(id, text, rev), draft)
+            f"Reject {id}",
+            draft,
+            lambda text: self.settle(requests.Reject(id, text, rev), draft),
+            optional=self.run.is_session,
         )
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from dagmux.base.text import duration, gist
 from dagmux.plan.model import TaskState
 from dagmux.run import causes
+from dagmux.run.query import sessions
 from dagmux.run.query.status import Status
 from dagmux.run.state import Activity, DecisionKind, RunState
 from dagmux_tui.text.plain_words import in_plain_words
@@ -68,7 +69,7 @@ LEGEND: list[tuple[Mark, str]] = [
     (ACTIVITIES["starting"], "starting"),
     (ACTIVITIES["permission"], "asks permission"),
     (ACTIVITIES["dialog"], "at a dialog"),
-    (ACTIVITIES["idle"], "idle"),
+    (ACTIVITIES["idle"], "idle, or your turn"),
     (ACTIVITIES["silent"], "silent"),
     (ACTIVITIES["limited"], "rate-limited"),
     (ACTIVITIES["dead"], "not running"),
@@ -88,6 +89,8 @@ def task_mark(status: Status, task: str) -> Mark:
         return DECISIONS["attention"] if held_up(status, task) else STATES[progress.state]
     if progress.questions:
         return DECISIONS["question"]
+    if status.run.is_session and (turn := sessions.turn(status.run)) != "working":
+        return ACTIVITIES["idle"] if turn == "your turn" else RUNS[turn]
     worker = status.run.worker_of(task)
     is_there = worker and worker.place not in status.run.head.absent
     mark = ACTIVITIES[worker.activity if worker and is_there else "starting"]
@@ -117,6 +120,8 @@ def proposed_by(status: Status, task: str) -> str:
 def task_note(status: Status, task: str) -> str:
     """The words that go with `task_mark`."""
     progress = status.run.progress[task]
+    if status.run.is_session and progress.state in ("skipped", "approved"):
+        return "closed" if progress.state == "skipped" else "landing"
     if progress.state != "running":
         return held_up(status, task) or progress.state.replace("_", " ")
     if lock := status.lock_wait(task):
@@ -124,7 +129,9 @@ def task_note(status: Status, task: str) -> str:
     if progress.questions or proposed_by(status, task):
         return "question" if progress.questions else "split?"
     activity = status.activity(task) or "starting"
-    return f"working {duration(status.now - progress.since)}" if activity == "working" else activity
+    worker = status.run.worker_of(task)
+    since = worker.since if worker and status.run.is_session else progress.since
+    return f"working {duration(status.now - since)}" if activity == "working" else activity
 
 
 def task_reason(status: Status, task: str) -> str:

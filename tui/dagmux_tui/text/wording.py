@@ -10,6 +10,7 @@ from dagmux.base.columns import counted
 from dagmux.base.text import duration, one_line
 from dagmux.plan.model import STUCK, UNDER_WAY, Task
 from dagmux.run.evidence import Change, CheckResult
+from dagmux.run.query import sessions
 from dagmux.run.query.counts import counts
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Entry, Run, Usage
@@ -77,6 +78,8 @@ def needs_you(count: int) -> str:
 
 def merged(run: Run) -> Line:
     """How far a run has come, in the figures that `dagmux status` gives."""
+    if session := run.head.session:
+        return line((counted(session.landings, "landing") if session.landings else "", "muted"))
     figures = counts(run)
     skipped = f", {figures.skipped} skipped" if figures.skipped else ""
     return line(f"{figures.merged}/{figures.total}", (f" merged{skipped}", "muted"))
@@ -111,7 +114,9 @@ def status_facts(status: Status, id: str) -> list[Line]:
     state, since = progress.state.replace("_", " "), progress.since
     if progress.state == "running" and worker:
         state = "has a question" if progress.questions else status.activity(id) or state
-        since = since if worker.activity == "working" else max(since, worker.since)
+        since = since if worker.activity == "working" and not run.is_session else max(since, worker.since)
+    if run.is_session and sessions.turn(run) == "closed":
+        state = "closed"
     if progress.state in UNDER_WAY and not (status.lock_wait(id) or progress.questions):
         state += f" {duration(status.now - since)}"
     facts = [

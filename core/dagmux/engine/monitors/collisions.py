@@ -39,6 +39,19 @@ class Edits(NamedTuple):
     task: str
     snapshot: Snapshot
     paths: frozenset[str]
+    base: str | None
+
+
+class Editor(NamedTuple):
+    run: str
+    task: str
+
+    def name_in(self, run: str) -> str:
+        """A task of another run is named with that run. A session has one name for both."""
+        return self.task if self.run in (run, self.task) else f"{self.run}/{self.task}"
+
+
+Pair = tuple[Editor, Editor]
 
 
 @dataclass
@@ -67,7 +80,7 @@ class CollisionFinder:
     def __init__(self, emit: Callable[[str, events.Event], None]) -> None:
         self._emit = emit
         self._tracked: dict[tuple[str, str], Tracked] = {}
-        self._compared: dict[tuple[str, str, str], Compared] = {}
+        self._compared: dict[Pair, Compared] = {}
         self._snapshots, self._comparisons = TimeBudget(), TimeBudget()
 
     def look(self, runs: Sequence[RunJob]) -> None:
@@ -112,7 +125,7 @@ class CollisionFinder:
         with suppress(DagmuxError, OSError, NoAnswer):
             previous = tracked.edits.snapshot if tracked.edits else None
             snapshot, base = job.host.snapshot(job.spec, previous), job.progress.base
-            if not snapshot or snapshot == previous:
+            if not snapshot or (tracked.edits and (snapshot, base) == (previous, tracked.edits.base)):
                 return
             if new := sorted(set(snapshot.left_out) - tracked.left_out):
                 tracked.left_out = tracked.left_out.union(new)
@@ -122,38 +135,43 @@ class CollisionFinder:
                 )
                 self._emit(job.run.name, events.Warned(text, job.task.id))
             changed = differences(job.git, base, snapshot.commit) if base and base != snapshot.commit else []
-            tracked.edits = Edits(job.task.id, snapshot, frozenset(one.path for one in changed))
+            tracked.edits = Edits(job.task.id, snapshot, frozenset(one.path for one in changed), base)
 
     def _compare(self, runs: dict[str, RunJob], pause: float) -> None:
-        now = time.monotonic()
-        pairs = {(name, *ids): two for name, job in runs.items() for ids, two in self._pairs(job.run).items()}
-        known = self._compared = {key: self._compared.get(key) or Compared(now) for key in pairs}
-        due = (key for key, commits in pairs.items() if known[key].commits != commits)
-        for key in self._comparisons.turns(sorted(due, key=lambda key: known[key].at), pause):
-            known[key] = known[key]._replace(at=now)
+        now, pairs = time.monotonic(), self._pairs(runs)
+        commits = {pair: (a.snapshot.commit, b.snapshot.commit) for pair, (a, b) in pairs.items()}
+        known = self._compared = {pair: self._compared.get(pair) or Compared(now) for pair in pairs}
+        due = (pair for pair in pairs if known[pair].commits != commits[pair])
+        for pair in self._comparisons.turns(sorted(due, key=lambda pair: known[pair].at), pause):
+            known[pair] = known[pair]._replace(at=now)
             with suppress(DagmuxError):
-                known[key] = Compared(now, pairs[key], conflicts.predict(runs[key[0]], *pairs[key]))
+                paths = conflicts.predict(runs[pair[0].run], *commits[pair])
+                if pair[0].run != pair[1].run:  # Two runs also differ in what each has merged or landed.
+                    paths = tuple(path for path in paths if all(path in one.paths for one in pairs[pair]))
+                known[pair] = Compared(now, commits[pair], paths)
         found: dict[str, list[Collision]] = {name: [] for name in runs}
-        for (name, a, b), compared in sorted(known.items()):
-            if compared.conflicts:
-                found[name].append(Collision((a, b), tuple(map(plain, compared.conflicts))))
+        for pair, compared in sorted(known.items()):
+            for name in {one.run for one in pair} if compared.conflicts else ():
+                first, second = (one.name_in(name) for one in pair)
+                found[name].append(Collision((first, second), tuple(map(plain, compared.conflicts))))
         for name, collisions in found.items():
             if tuple(collisions) != runs[name].run.head.collisions:
                 self._emit(name, events.Collided(tuple(collisions)))
 
-    def _pairs(self, run: Run) -> dict[tuple[str, str], tuple[str, str]]:
-        """The snapshots of every two tasks that have changed the same path."""
-        editors: dict[str, list[Edits]] = {}
+    def _pairs(self, runs: dict[str, RunJob]) -> dict[Pair, tuple[Edits, Edits]]:
+        """The edits of every two tasks that have changed the same path, in runs that share a base."""
+        editors: dict[tuple[str, str], list[tuple[Editor, Edits]]] = {}
         for (name, _), tracked in self._tracked.items():
-            edits = tracked.edits
-            if name == run.name and edits and run.progress[edits.task].state in HOLDS_TERRITORY:
-                for path in () if run.tasks[edits.task].candidate else edits.paths:
-                    editors.setdefault(path, []).append(edits)
+            run, edits = runs[name].run, tracked.edits
+            if edits and run.progress[edits.task].state in HOLDS_TERRITORY:
+                is_outdated = run.is_session and edits.base != run.progress[edits.task].base
+                for path in () if run.tasks[edits.task].candidate or is_outdated else edits.paths:
+                    editors.setdefault((run.setup.base, path), []).append((Editor(name, edits.task), edits))
         return {
-            (a.task, b.task): (a.snapshot.commit, b.snapshot.commit)
+            (a, b): (edits_of_a, edits_of_b)
             for some in editors.values()
-            for a, b in combinations(some, 2)
-            if not ahead.share_a_stack(run, a.task, b.task)
+            for (a, edits_of_a), (b, edits_of_b) in combinations(some, 2)
+            if a.run != b.run or not ahead.share_a_stack(runs[a.run].run, a.task, b.task)
         }
 
 

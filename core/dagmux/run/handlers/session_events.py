@@ -86,7 +86,7 @@ def _reported(draft: Draft, event: events.Reported) -> bool:
             verification.replace_message(draft, name, message)
             reply = "Noted as the message for the next landing, which the operator asks for."
         case reports.Blocked(text):
-            draft.log(log.TurnEnded(), name, one_line(text, 400))
+            sessions.end_turn(draft, text)
             reply = "The operator has been told."
         case reports.Plan(text):
             draft.add_job(lanes.INTEGRATION, jobs.OpenPlan(text, event.report.file, event.id))

@@ -52,6 +52,8 @@ def wants_premerge(run: Run, task: str) -> bool:
 
 def standing(run: Run, task: str) -> Standing | None:
     """How a task in review fares on the tip; None where there is nothing to say."""
+    if run.is_session and run.config.gates and run.progress[task].state == "review":
+        return "passed"  # A session comes to review only then.
     if not wants_premerge(run, task):
         return None
     known = premerge_of(run, task)

@@ -185,7 +185,6 @@ def _review(run: Run, id: str) -> str:
     gates = [gating.describe(standing)] if standing else []
     if run.is_session:
         picked = [sessions.describe_landing(run)]
-        gates = [gating.describe("passed")] if run.config.gates else []
     lower, higher = ahead.beneath(run, id), ahead.above(run, id)
     stack = [f"built on {listing(lower, 2)}"] if lower else []
     if higher:

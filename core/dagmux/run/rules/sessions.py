@@ -24,6 +24,7 @@ from dagmux.run.state import RunState, Worker
 class SessionChanges(TypedDict, total=False):
     dirty: tuple[str, ...]
     pushed: str
+    turns: int
     landings: int
     landing: Landing | None
     stopped: bool
@@ -97,10 +98,15 @@ def activity_changed(draft: Draft, before: Worker) -> None:
         return
     is_over = sessions.turn(draft.run) == "your turn" and worker.substate != Interrupted()
     if is_over and before.activity in ("working", "permission", "limited"):
-        draft.log(log.TurnEnded(), name)
+        end_turn(draft)
     is_new_turn = (before.activity, worker.activity) == ("idle", "working")
     if is_new_turn and draft.run.progress[name].state == "review":
         call_off_landing(draft, Reply())
+
+
+def end_turn(draft: Draft, text: str = "") -> None:
+    update(draft, turns=sessions.of(draft.run).turns + 1)
+    draft.log(log.TurnEnded(), draft.run.name, one_line(text, 400))
 
 
 def exited(draft: Draft, worker: Worker, code: int | None, how: str, output: str = "") -> None:
@@ -111,9 +117,9 @@ def exited(draft: Draft, worker: Worker, code: int | None, how: str, output: str
     if is_turn_over and any(message.kind != "permission" for message in draft.run.messages.values()):
         workers.launch(draft, worker.id)
     elif is_turn_over:
-        draft.log(log.TurnEnded(), worker.task)
+        end_turn(draft)
     elif code:
-        draft.log(log.TurnEnded(), worker.task, one_line(f"its program {how}. {output[-300:]}", 400))
+        end_turn(draft, f"its program {how}. {output[-300:]}")
     else:
         draft.log(log.Notice(), worker.task, f"its program {how}")
 

@@ -14,7 +14,7 @@ from dagmux.run.state import FINISHED, Run, Worker
 from dagmux_tui.live.follower import RunView
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text.clipping import clip_name
-from dagmux_tui.text.marks import LOCK, RUNS, held_up, proposed_by, task_mark
+from dagmux_tui.text.marks import LOCK, RUNS, held_up, proposed_by, task_mark, task_note
 from dagmux_tui.text.spans import Line, Para, fitted, joined, line, width
 from dagmux_tui.text.wording import merged, needs_you, spending
 from dagmux_tui.widgets.text_views import Row
@@ -27,11 +27,12 @@ def headline(view: RunView, needs: int, key: str, under_way: list[str], cells: i
     """The run in one row. Where that is too long, its last facts give way."""
     run = view.status.run
     stuck = counts(run).stuck
+    state: tuple[str, str] = (run.state, f"bold {RUNS[run.state][1]}")
+    if run.is_session:
+        state = (task_note(view.status, run.name), f"bold {task_mark(view.status, run.name).meaning}")
     facts = [
         line((one_line(run.name, 32), "bold text")),
-        line(
-            (f"{under_way[0]}…", "bold running") if under_way else (run.state, f"bold {RUNS[run.state][1]}")
-        ),
+        line((f"{under_way[0]}…", "bold running") if under_way else state),
         merged(run),
         line((f"{view.status.behind} behind" if view.status.lag() else "", "waiting")),
         line((_time(view), "muted")),
@@ -62,6 +63,15 @@ def occupancy(status: Status, slots: int, cells: int) -> list[Row]:
     """Who holds each slot and each lock, and how each host stands."""
     hosts = fitted([_host(host) for host in status.hosts], cells, least=1) if status.hosts else ()
     return [*_slots_and_locks(status, slots, cells), *([Row(hosts)] if hosts else [])]
+
+
+def session_row(status: Status, cells: int) -> Row:
+    """A session's branch and the locks. It stands where a plan's slots do, so that the panels stay put."""
+    run = status.run
+    branch = line(("branch ", "muted"), one_line(run.progress[run.name].branch or "", 60))
+    hosts = [_host(host) for host in status.hosts]
+    locks = joined((_lock(lock) for lock in status.locks), ("   ", "text"))
+    return Row(fitted([branch, *hosts], cells - width(locks) - 2, least=1), locks)
 
 
 def _host(host: HostView) -> Line:
@@ -121,6 +131,8 @@ def alarms(view: RunView, quit_key: str) -> list[Para]:
 
 def _time(view: RunView) -> str:
     head = view.status.run.head
+    if head.session:
+        return ""
     if head.state in FINISHED:
         return f"took {duration(head.ended - head.started)}" if head.ended and head.started else ""
     if not view.minutes_left or head.state == "deadlocked":

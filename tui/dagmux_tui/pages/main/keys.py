@@ -2,9 +2,10 @@
 
 from dagmux_tui.framework import task_actions
 from dagmux_tui.keys import actions
-from dagmux_tui.keys.actions import NEW, Action, ActionSet, under
+from dagmux_tui.keys.actions import NEW, NEW_TASK, Action, ActionSet, under
 
 _RUN, _TASK, _VIEWS, _MOVING, _HARM = "The run", "The selected task", "Views", "Moving", "These ask first"
+_SESSION = "The selected session"
 
 KEYS = ActionSet(
     "The main screen",
@@ -12,7 +13,9 @@ KEYS = ActionSet(
         *under(
             _RUN,
             actions.DECIDE,
-            Action("land", "L", "land", "See all that is merged, and land it", footer=True),
+            Action(
+                "land", "L", "land", "See all that is merged, or a session's work, and land it", footer=True
+            ),
         ),
         *under(
             _TASK,
@@ -23,7 +26,16 @@ KEYS = ActionSet(
             task_actions.EDIT.reworded(),
             task_actions.AMEND.reworded(),
         ),
-        *under(_RUN, NEW, Action("pause", "p", "pause", "Pause the run, or resume it", footer=True)),
+        *under(
+            _RUN, NEW, NEW_TASK, Action("pause", "p", "pause", "Pause the run, or resume it", footer=True)
+        ),
+        *under(
+            _SESSION,
+            Action("propose_session", "M", "pull request", "Push it, and open its pull request", footer=True),
+            Action("close_session", "x", "close", "Close it; its work stays on its branch", footer=True),
+            Action("retitle_session", "ctrl+t", "title", "Change its title"),
+            Action("rename_branch", "ctrl+r", "branch", "Rename its branch"),
+        ),
         *under(
             _VIEWS,
             Action("next_waiting", "N", "next waiting", "Select the next agent that needs you", footer=True),
@@ -53,6 +65,7 @@ KEYS = ActionSet(
             _TASK,
             task_actions.DECIDE_TASK,
             task_actions.TRY_TASK,
+            task_actions.SHELL_BESIDE,
             *(task_actions.TYPE.reworded(), task_actions.SCROLLBACK, task_actions.SHELL, task_actions.EDITOR),
         ),
         *under(

@@ -24,7 +24,7 @@ from dagmux_tui.pages.main.decision_list import DecisionList
 from dagmux_tui.pages.main.inspector import TABS, Inspector
 from dagmux_tui.pages.main.keys import KEYS
 from dagmux_tui.pages.main.layout import Layout
-from dagmux_tui.pages.main.run_actions import RunActionsPage
+from dagmux_tui.pages.main.session_actions import SessionActionsPage
 from dagmux_tui.text.spans import Para, line, paragraphs
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.pane import PaneView
@@ -32,17 +32,17 @@ from dagmux_tui.widgets.text_views import FixedRows, Row, RowList, TextView, ric
 
 _LAYOUTS = ("", "-plan-only", "-pane-only")
 _ON_THE_GRAPH = {"list", "fold"}
-_WITHOUT_A_RUN = {"new_task", "themes", *(action.name for action in actions.EVERYWHERE.actions)}
+_WITHOUT_A_RUN = {"new_session", "themes", *(action.name for action in actions.EVERYWHERE.actions)}
 _NOTHING_RUNS = "No agent is running in any repository."
 
 
-class MainPage(RunActionsPage):
+class MainPage(SessionActionsPage):
     ACTIONS = KEYS
 
     def __init__(self, live: LiveRun | None) -> None:
         """`live` is the run that was opened; with None, all repositories are listed."""
         super().__init__(live)
-        self._plan = live
+        self._plan = None if live and live.run.is_session else live
         """The run whose graph is drawn."""
         self._header, self._alarms = FixedRows(), TextView(classes="fits")
         self._graph, self._inspector = GraphView(self._cursor_moved, classes="panel"), Inspector(self)
@@ -136,7 +136,11 @@ class MainPage(RunActionsPage):
             return action.reworded("this repo")
         if action.name == "back" and not (self._filter or self._arrangement):
             return action.reworded("all repos")
-        if action.name == "land" and self.run.state not in ("paused", "deadlocked", "aborted"):
+        if (
+            action.name == "land"
+            and not self.run.is_session
+            and self.run.state not in ("paused", "deadlocked", "aborted")
+        ):
             return action.reworded(footer=False)
         if action.name in ("more_slots", "fewer_slots") and self.run.state in FINISHED:
             return action.reworded(footer=False)
@@ -281,6 +285,8 @@ class MainPage(RunActionsPage):
         unreadable = cockpit.survey.unreadable if cockpit.shows_all else None
         self._agents.show_runs(runs, unreadable, self._filter)
         self._agents.display = bool(runs) or self._plan is None
+        if self._agents.selected is None and (opened := cockpit.live) and opened.run.is_session:
+            self._agents.select(Agent(opened, opened.run.name).key)
         if self._plan is None and self._agents.selected is None:
             waiting = (key for key, agent in self._agents.agents.items() if agent in self._agents.waiting)
             self._agents.select(next(waiting, next(iter(self._agents.agents), None)))
@@ -318,7 +324,9 @@ class MainPage(RunActionsPage):
             else:
                 self.show_place(self.place())
                 rows = [header.headline(view, needs, key, sender.under_way, self.heading_width)]
-                if self.run.state not in FINISHED:
+                if self.run.is_session:
+                    rows.append(header.session_row(self.status, self.app.size.width - 2))
+                elif self.run.state not in FINISHED:
                     rows += header.occupancy(self.status, sender.slots(self.run), self.app.size.width - 2)
         self._header.show(rows)
         self._alarms.show(alarms)

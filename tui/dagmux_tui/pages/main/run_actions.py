@@ -29,7 +29,7 @@ class RunActionsPage(TaskActionsPage):
 
     def why_unavailable(self, action: str) -> str:
         head = self.run.head
-        if action == "land" and head.landed and head.tip == head.landed:  # Gate 2 would have no diff.
+        if action == "land" and head.landed and head.tip == head.landed and not head.session:
             return "All that is merged has landed."
         return super().why_unavailable(action)
 
@@ -38,10 +38,15 @@ class RunActionsPage(TaskActionsPage):
         return self.run.state == "paused" or bool(self.run.head.paused)
 
     async def action_new_task(self) -> None:
+        live = None if self.run.state == "aborted" or self.run.is_session else self.live
+        self.cockpit.client = self.client
+        await self.cockpit.open_page(PageName.TASK_FORM, live, None, self.subject)
+
+    async def action_new_session(self) -> None:
         if self.cockpit.shows_all:
             await self._ask_for_repository()
         else:
-            await self._new_in_repository()
+            await self.cockpit.open_page(PageName.SESSION_FORM)
 
     async def _ask_for_repository(self) -> None:
         from dagmux_tui.framework.dialogs import Picker
@@ -57,23 +62,15 @@ class RunActionsPage(TaskActionsPage):
 
         async def chosen(root: str) -> None:
             self.cockpit.client = Client(repos[root])
-            await self._new_in_repository()
+            await self.cockpit.open_page(PageName.SESSION_FORM)
 
         await self.cockpit.open_dialog(Picker("In which repository?", rows, chosen))
-
-    async def _new_in_repository(self) -> None:
-        """Ask for a prompt for a new agent in the repository of `cockpit.client`."""
-        if self.cockpit.shows_all:
-            await self.cockpit.open_page(PageName.TASK_FORM, None)
-            return
-        live = None if self.run.state == "aborted" else self.live
-        await self.cockpit.open_page(PageName.TASK_FORM, live, None, self.subject)
 
     def action_pause(self) -> None:
         if not self._is_paused:
             self.sender.send(requests.Pause(), quiet=True)  # The header shows the pause.
         else:
-            self._resume()
+            self.resume()
 
     async def action_land(self) -> None:
         await self.cockpit.open_page(PageName.LANDING, self.live)
@@ -107,7 +104,7 @@ class RunActionsPage(TaskActionsPage):
         self.cockpit.client = self.client
         await self.cockpit.open_page(PageName.HOME)
 
-    def _resume(self) -> None:
+    def resume(self) -> None:
         """Resume with the configuration read anew, asking first where its commands have changed."""
         from dagmux.client.prepare import prepare_resume
 

@@ -1,0 +1,50 @@
+"""A session's turns, on the pure step."""
+
+from dagmux.agents.activity import Interrupted
+from dagmux.engine.monitors.news import is_news
+from dagmux.plan.model import Task
+from dagmux.run import reports, requests
+from dagmux.run.session import Session
+from tests.support.story import Story
+
+
+class SessionStory(Story):
+    def start(self, *_, **__):
+        task = Task(self._setup.name, prompt="p", agent="stays")
+        return self.ask(requests.Start(self._setup, (task,), 1, yes=True, session=Session("c0", "topic")))
+
+    def observe(self, activity, **fields):
+        self.report("plan", reports.Observed(activity=activity, conversation="talk", **fields))
+
+    def alerts(self):
+        return [entry.text for entry in self.log if is_news(entry)]
+
+
+def test_idle_is_your_turn_with_one_alert_and_no_reminder():
+    story = SessionStory()
+    story.observe("idle", final="## TASKS COMPLETE")
+    story.observe("idle")
+    story.wait(3600)
+    assert (story.task("plan")["activity"], story.task("plan")["state"]) == ("your turn", "running")
+    assert story.alerts() == ["your turn"] and not story.run.decisions
+    assert "message" not in [entry.kind for entry in story.log]
+
+    story.observe("working")
+    story.observe("idle", substate=Interrupted())
+    assert story.alerts() == ["your turn"]
+
+
+def test_a_permission_is_a_decision_as_for_any_task():
+    story = SessionStory()
+    story.observe("permission", detail="rm -r build", relay=True)
+    assert story.run.decisions["plan"].cause == "permission"
+    assert "Allowed" in story.approve("plan")
+
+
+def test_an_agent_that_ends_is_not_started_again():
+    story = SessionStory()
+    story.report("plan", reports.Exited(1, -9))
+    story.wait(3600)
+    assert (story.run.state, story.worker("plan").launch, story.run.decisions) == ("stopped", 1, {})
+    story.ask(requests.Resume())
+    assert (story.run.state, story.worker("plan").launch) == ("running", 2)

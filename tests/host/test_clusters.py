@@ -147,6 +147,29 @@ def test_a_place_whose_work_cannot_be_saved_stays_and_a_decision_says_so(rig, cl
     assert set(first) <= set(cluster.places())
 
 
+def test_the_gates_get_a_new_place_when_theirs_has_ended(rig, cluster):
+    rig.commit({".gitignore": "built\n"})
+    rig.configure(gates={"tests": "test -f built"}, worktree={"setup": ["touch built"]}, gates_host=cluster.name)
+    rig.start({"id": "a", "run": "touch a"}, {"id": "b", "run": "touch b", "deps": ["a"]})
+    rig.wait_decision("a", "review")
+    rig.dagmux("approve", "a")
+    rig.wait_decision("b", "review")
+    cluster.end()
+    rig.dagmux("approve", "b")
+    rig.wait_run("complete")
+    cluster.wait_until_nothing_is_left()
+
+
+def test_a_task_in_review_merges_although_its_place_has_ended(rig, cluster):
+    rig.start({"id": "a", "run": "echo work > f"}, flags=("--host", cluster.name))
+    rig.wait_decision("a", "review")
+    wait_for_words(rig, cluster.end())
+    rig.dagmux("approve", "a")
+    rig.wait_run("complete")
+    assert rig.merged("f") == "work"
+    cluster.wait_until_nothing_is_left()
+
+
 def test_the_operator_can_type_into_an_attached_pane(rig, cluster):
     start(rig, cluster, 'echo "say a word"; dagmux worker note x; read -r line </dev/tty; echo "$line" > f')
     wait_for_note(rig)
@@ -193,7 +216,9 @@ def test_a_job_that_runs_out_of_time_is_named(rig, slurm):
 
 
 def test_a_job_that_runs_out_of_memory_is_named(rig, slurm):
-    start(rig, slurm, "python3 -c \"import time; held = b'x' * 500_000_000; time.sleep(600)\"")
+    # Without cgroups, Slurm does not count what runs in tmux.
+    rig.configure(worktree={"setup": ["python3 -c \"import time; held = b'x' * 500_000_000; time.sleep(600)\""]})
+    start(rig, slurm, "true")
     wait_for_words(rig, "ran out of memory")
 
 

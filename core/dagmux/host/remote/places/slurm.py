@@ -208,6 +208,9 @@ def parse_jobs(printed: str) -> dict[str, Job]:
 def standing_of(job: Job) -> places.Queued | places.Unreachable | places.Ended | None:
     if job.state in ("RUNNING", "RESIZING", "SIGNALING"):
         return None
+    if (job.state, job.reason) == ("FAILED", "JobLaunchFailure"):
+        # Slurm says the same of a job that it has killed under `OverMemoryKill`.
+        return places.Ended(f"Slurm job {job.id} ran out of memory, was killed or could not start")
     if job.state in ENDINGS:
         return places.Ended(f"Slurm job {job.id} {ENDINGS[job.state]}")
     if job.state in HALTED:

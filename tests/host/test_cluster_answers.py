@@ -94,7 +94,9 @@ def test_the_hosts_keys_are_laid_over_the_users_manifest(tmp_path, encoding):
         },
     }
     (tmp_path / "pod.yaml").write_text(json.dumps(own, indent=2), encoding, newline="\r\n")
-    host = HostConfig("kubernetes", image="new", secret="keys", pod=f"{tmp_path}/pod.yaml", requests={"cpu": "2"})
+    host = HostConfig(
+        "kubernetes", image="new", secret="keys", pod=f"{tmp_path}/pod.yaml", requests={"cpu": "2"}
+    )
     pod = manifest.build(host, "dagmux-a")
     first, second = pod["spec"]["containers"]
     assert (pod["metadata"]["name"], pod["metadata"]["labels"]["team"]) == ("dagmux-a", "a")

@@ -149,7 +149,9 @@ def test_a_place_whose_work_cannot_be_saved_stays_and_a_decision_says_so(rig, cl
 
 def test_the_gates_get_a_new_place_when_theirs_has_ended(rig, cluster):
     rig.commit({".gitignore": "built\n"})
-    rig.configure(gates={"tests": "test -f built"}, worktree={"setup": ["touch built"]}, gates_host=cluster.name)
+    rig.configure(
+        gates={"tests": "test -f built"}, worktree={"setup": ["touch built"]}, gates_host=cluster.name
+    )
     rig.start({"id": "a", "run": "touch a"}, {"id": "b", "run": "touch b", "deps": ["a"]})
     rig.wait_decision("a", "review")
     rig.dagmux("approve", "a")
@@ -208,6 +210,36 @@ def test_a_pre_empted_jobs_folder_is_rescued_through_a_new_job(rig, slurm, user)
     slurm.wait_until_nothing_is_left()
 
 
+def test_a_job_whose_node_goes_down_is_named_and_its_task_moves(rig, slurm):
+    rig.configure(worktree={"snapshot_seconds": 1})
+    start(rig, slurm, WORKS_ON)
+    until(lambda: rig.git("show", "refs/dagmux/snapshots/plan/a:f", check=False), rig.status)
+    node = slurm.admin("squeue", "--noheader", "--format=%B")
+    slurm.admin("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
+    try:
+        wait_for_words(rig, "lost its node")
+        rig.wait_run("complete")
+    finally:
+        slurm.admin("scontrol", "update", f"NodeName={node}", "State=RESUME")
+    slurm.wait_until_nothing_is_left()
+
+
+def test_a_pod_on_a_node_that_is_cut_off_is_unreachable_and_not_gone(rig, kubernetes):
+    start(rig, kubernetes, "dagmux worker note x; dagmux worker next > f")
+    wait_for_note(rig)
+    first = kubernetes.places()
+    node = kubernetes.admin("get", "pods", "--output=jsonpath={.items[0].spec.nodeName}")
+    kubernetes.machine("cut", node)
+    try:
+        until(lambda: "its node is lost" in json.dumps(rig.peek()), rig.status)
+    finally:
+        kubernetes.machine("heal", node)
+    wait_for_words(rig, "answers again")
+    assert kubernetes.places() == first
+    rig.dagmux("send", "a", "still there")
+    rig.wait_run("complete")
+
+
 def test_a_job_that_runs_out_of_time_is_named(rig, slurm):
     start(rig, slurm, WORKS_ON)
     wait_for_note(rig)
@@ -217,7 +249,9 @@ def test_a_job_that_runs_out_of_time_is_named(rig, slurm):
 
 def test_a_job_that_runs_out_of_memory_is_named(rig, slurm):
     # Without cgroups, Slurm does not count what runs in tmux.
-    rig.configure(worktree={"setup": ["python3 -c \"import time; held = b'x' * 500_000_000; time.sleep(600)\""]})
+    rig.configure(
+        worktree={"setup": ["python3 -c \"import time; held = b'x' * 500_000_000; time.sleep(600)\""]}
+    )
     start(rig, slurm, "true")
     wait_for_words(rig, "ran out of memory")
 

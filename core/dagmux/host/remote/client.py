@@ -28,7 +28,7 @@ from dagmux.host.model import (
     WorkerSpec,
 )
 from dagmux.host.protocol import Listener
-from dagmux.host.remote import wire
+from dagmux.host.remote import remains, wire
 from dagmux.host.remote.caller import Caller
 from dagmux.host.remote.link import Link
 from dagmux.repo import Repo
@@ -57,7 +57,7 @@ class RemoteHost:
                 self._caller.call(link, "cancel", {"job": job})
 
     def close(self, run: JobSpec) -> str:
-        link = self._link_to_remains()
+        link = self.connection.link_to_remains()
         return self._caller.call(link, "close", {"run": run}, with_files=False) if link else ""
 
     def give_back(self, *, everything: bool) -> None:
@@ -66,11 +66,17 @@ class RemoteHost:
         With `everything`, the host keeps nothing of the repository either.
         """
         everything = everything or self._is_granted
-        link = self._link_to_remains()
+        if self._is_granted and self.connection.release_if_unopened():
+            return
+        link = self.connection.link_to_remains()
         self._is_given_back = True
-        is_empty = self._caller.call(link, "discard", {"everything": everything}) if link else True
-        if is_empty and everything:
-            self.connection.release()
+        try:
+            is_empty = self._caller.call(link, "discard", {"everything": everything}) if link else True
+            if is_empty and everything:
+                self.connection.release()
+        except NoAnswer:
+            self._is_given_back = False  # The monitor has to find out when the place answers again.
+            raise
         self.connection.close()
         self.locks.update([])
 
@@ -208,25 +214,14 @@ class RemoteHost:
         try:
             return self.connection.link(request=request)
         except NoAnswer as failure:
-            if isinstance(failure.why, places.Ended) and self.connection.name.endswith(f"/{places.GATES}"):
-                self.connection.release()  # The gates keep no work, so their next call gets a new place.
-            raise
-
-    def _link_to_remains(self) -> Link | None:
-        """A link by which to fetch what the place holds; None where it held nothing, or has lost it."""
-        if not self.connection.was_opened:
-            return None
-        try:
-            return self.connection.link(request=False)
-        except NoAnswer as failure:
-            if not isinstance(failure.why, places.Ended):
+            is_of_gates = self.connection.name.endswith(f"/{places.GATES}")
+            if not (request and is_of_gates and isinstance(failure.why, places.Ended)):
                 raise
-        self.connection.close()
-        return self.connection.link(request=False) if self.connection.place.reopen() else None
+        return self.connection.link_anew()
 
     def _end(self, method: str, worker: WorkerSpec, **arguments: object) -> str:
         """End a worker, and fetch its log and the ignored files that were saved from its worktree."""
-        caller, link = self._caller, self._link_to_remains()
+        caller, link = self._caller, self.connection.link_to_remains()
         if link is None:
             return self._rescue_last_snapshot(worker)
         note = caller.call(link, method, {"worker": worker, **arguments})
@@ -235,18 +230,8 @@ class RemoteHost:
         ).result()
         if returned.fault or not archive:
             raise DagmuxError(f"The files of {worker.id} could not be fetched from {self.connection.name}.")
-
-        def only_own(entry: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
-            above, _, name = entry.name.rpartition("/")
-            is_log = above == f"workers/{worker.id}" and name.startswith("pane.log")
-            is_ignored = f"{entry.name}/".startswith(
-                f"ignored/{worker.id}/"
-            ) and ".." not in entry.name.split("/")
-            return tarfile.data_filter(entry, folder) if (is_log or is_ignored) and entry.isfile() else None
-
         try:
-            with archive, tarfile.open(fileobj=archive, mode="r:") as opened:
-                opened.extractall(caller.paths.folder, filter=only_own)
+            remains.unpack(archive, worker.id, caller.paths.folder)
         except tarfile.TarError as error:
             raise DagmuxError(f"{self.connection.name} sent files that cannot be read: {error}") from None
         return note.replace(f"{link.opened.folder}/ignored", f"{caller.paths.folder}/ignored")

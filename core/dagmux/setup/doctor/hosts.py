@@ -35,7 +35,8 @@ class Login(NamedTuple):
 LOGINS = {
     # A version that lacks the command refuses the flag, and so does not take the words for a prompt.
     "claude": Login(
-        "{program} auth status --json", ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+        "{program} auth status --json",
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
     ),
     "codex": Login("{program} login status", ("OPENAI_API_KEY", "CODEX_API_KEY")),
     "gemini": Login('test -s "$HOME/.gemini/oauth_creds.json"', ("GEMINI_API_KEY", "GOOGLE_API_KEY")),

@@ -3,7 +3,7 @@
 from dagmux.agents.activity import Interrupted
 from dagmux.engine.monitors.news import is_news
 from dagmux.plan.model import Task
-from dagmux.run import reports, requests
+from dagmux.run import jobs, reports, requests
 from dagmux.run.session import Session
 from tests.support.story import Story
 
@@ -48,3 +48,15 @@ def test_an_agent_that_ends_is_not_started_again():
     assert (story.run.state, story.worker("plan").launch, story.run.decisions) == ("stopped", 1, {})
     story.ask(requests.Resume())
     assert (story.run.state, story.worker("plan").launch) == ("running", 2)
+
+
+def test_a_retry_after_a_failed_set_up_keeps_the_branch_and_the_conversation():
+    story = SessionStory()
+    story.observe("idle")
+    story.ask(requests.Close())
+    story.script(jobs.Prepare, jobs.Failed("npm is missing"))
+    story.ask(requests.Resume())
+    assert story.run.decisions["plan"].kind == "failure"
+    story.ask(requests.Retry("plan"))
+    shown = story.task("plan")
+    assert (shown["state"], shown["branch"], shown["conversation"]) == ("running", "topic", "talk")

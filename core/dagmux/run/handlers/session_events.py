@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from dagmux.base.text import one_line
 from dagmux.errors import Refused
+from dagmux.plan.model import STUCK
 from dagmux.run import events, jobs, lanes, log, reports, requests
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import operator_commands
 from dagmux.run.requests import Reply
-from dagmux.run.rules import session_landing, sessions, verification
+from dagmux.run.rules import session_landing, sessions, verification, workers
 
 
 def handle(draft: Draft, event: events.Event) -> bool:
@@ -30,7 +31,7 @@ def _asked(draft: Draft, event: events.Asked) -> bool:
     if worker and worker.alive and event.facts.lost_launch == worker.launch:
         sessions.exited(draft, worker, None, "was lost")
     in_review = name in draft.run.decisions and draft.run.decisions[name].kind == "review"
-    reply = None
+    is_stuck, reply = draft.run.progress[name].state in STUCK, None
     match request:
         case requests.Land():
             session_landing.begin(draft, event.id, request)
@@ -43,6 +44,10 @@ def _asked(draft: Draft, event: events.Asked) -> bool:
         case requests.Reject() if in_review:
             _close_review(draft, "no")
             reply = session_landing.reject(draft, request.text)
+        case requests.Retry() | requests.Reject() | requests.Answer() if is_stuck:
+            reply = sessions.resume(draft)
+            if worker and request.text:
+                workers.send_message(draft, worker.id, "message", request.text)
         case requests.Stop():
             reply = sessions.stop(draft, event.id)
         case requests.Close() | requests.Abort():
@@ -114,7 +119,7 @@ def _ended(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> bool:
         case jobs.LandSession() as work, jobs.SessionLanded():
             session_landing.ended(draft, work, outcome)
         case jobs.CatchUp() as work, jobs.CaughtUp():
-            reply = Reply(session_landing.caught_up(draft, work, outcome))
+            reply = session_landing.caught_up(draft, work, outcome)
         case jobs.RenameBranch(branch), jobs.AtCommit():
             draft.set_progress(name, branch=branch)
             reply = Reply(f"The branch of `{name}` is now {branch}.")

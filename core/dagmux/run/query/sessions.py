@@ -5,7 +5,7 @@ from typing import Literal
 from dagmux.base.text import listing, one_line
 from dagmux.errors import Refused, Usage
 from dagmux.plan.model import STUCK
-from dagmux.run import requests
+from dagmux.run import jobs, requests
 from dagmux.run.session import Session
 from dagmux.run.state import Run
 
@@ -64,6 +64,8 @@ def require(run: Run, request: requests.AnyRequest) -> bool:
         raise Refused(f"The session `{name}` is closed.", f"`dagmux resume --run {name}` brings it back.")
     if session.closed and run.jobs and isinstance(request, requests.Resume | requests.Rename):
         raise Refused(f"The session `{name}` is being closed.", "Try again in a moment.")
+    if isinstance(request, _DISTURB_A_MERGE) and any(map(_is_merging, run.jobs.values())):
+        raise Refused(f"Newer commits are being merged into `{name}`.", "Try again in a moment.")
     match request:
         case requests.Start():
             raise Refused(f"The name `{name}` belongs to a session.", "Choose another name.")
@@ -94,6 +96,7 @@ def require(run: Run, request: requests.AnyRequest) -> bool:
     return not isinstance(request, requests.Close | requests.Abort | requests.Rename)
 
 
+_DISTURB_A_MERGE = (requests.Land, requests.Sync, requests.Close, requests.Abort)
 _WHILE_CLOSED = (
     requests.Resume,
     requests.Rename,
@@ -102,6 +105,10 @@ _WHILE_CLOSED = (
     requests.EndTry,
     requests.Follow,
 )
+
+
+def _is_merging(job: jobs.Job) -> bool:
+    return isinstance(job.work, jobs.CatchUp) or job.work == jobs.FindTarget(then_merge=True)
 
 
 def _require_rest(run: Run) -> None:

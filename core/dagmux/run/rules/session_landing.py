@@ -10,7 +10,7 @@ from dagmux.base.text import listing, one_line
 from dagmux.errors import Refused
 from dagmux.run import jobs, lanes, log, requests
 from dagmux.run.draft import Draft
-from dagmux.run.query import commit_messages, sessions
+from dagmux.run.query import sessions
 from dagmux.run.requests import Reply
 from dagmux.run.rules import merge_queue, verification
 from dagmux.run.rules.sessions import call_off_landing, tell, update
@@ -51,7 +51,7 @@ def checked(draft: Draft, outcome: jobs.Checked) -> None:
     failures = verification.record_checks(draft, name, outcome)
     if failures:
         text = "\n\n".join(f"The check `{result.name}` failed:\n{result.output}" for result in failures)
-        _return_to_agent(draft, text)
+        call_off_landing(draft, _for_agent_to_mend(draft, text))
         tell(draft, f"The operator tried to land your work. {text}\n\nMend that.")
     else:
         draft.set_head(untidy=True)
@@ -97,16 +97,17 @@ def ended(draft: Draft, work: jobs.LandSession, outcome: jobs.SessionLanded) -> 
             draft.replies[landing.request] = Reply(f"`{name}` is ready to land.")
 
 
-def caught_up(draft: Draft, work: jobs.CatchUp, outcome: jobs.CaughtUp) -> str:
-    name, base = draft.run.name, draft.run.setup.base
+def caught_up(draft: Draft, work: jobs.CatchUp, outcome: jobs.CaughtUp) -> Reply:
+    """`work.feedback` says why a landing has failed, and is empty for a sync."""
+    name, why = draft.run.name, work.feedback
     conflicts = verification.merge_begun(draft, name, outcome, was_approved=False)
-    if conflicts:
-        merged = "The newer commits are being merged into your worktree."
-        tell(draft, f"{work.feedback} {merged} {conflicts}\nResolve that so that both intents hold.".strip())
-        return f"`{name}` conflicts in {listing(outcome.conflicted, 20)}. Its agent is asked to resolve that."
-    if work.feedback:
-        tell(draft, f"{work.feedback}\n\nYour worktree is up to date with {base}. Mend that.")
-    return f"The worktree of `{name}` is up to date."
+    if not (why or conflicts):
+        return Reply(f"The worktree of `{name}` is up to date.")
+    lines = [f"The operator tried to land your work. {why}" if why else ""]
+    lines += ["The newer commits have been merged into your worktree.", conflicts]
+    lines.append("Resolve that so that both intents hold." if conflicts else "Mend that.")
+    tell(draft, "\n".join(filter(None, lines)))
+    return _for_agent_to_mend(draft, why or f"`{name}` conflicts in {listing(outcome.conflicted, 20)}.")
 
 
 def _landed(draft: Draft, result: jobs.MergeResult, outcome: jobs.SessionLanded) -> None:
@@ -154,17 +155,18 @@ def _turn_away(draft: Draft, result: jobs.MergeResult) -> None:
         text = f"The work conflicts with newer commits in {listing(result.paths, 30)}."
     else:
         text = result.detail
-    _return_to_agent(draft, text)
-    subject = commit_messages.subject(commit_messages.of_task(run, name))
-    feedback = f'The operator tried to land your work as "{subject}". {text}'
-    draft.add_job(lanes.WorkerLane(run.progress[name].worker or ""), jobs.CatchUp(feedback, False))
+    # The reply comes once the merge is in the worktree, so that whoever then edits it is not overtaken.
+    request = _landing(draft).request
+    update(draft, landing=replace(_landing(draft), request=""))
+    call_off_landing(draft, _for_agent_to_mend(draft, text))
+    draft.add_job(lanes.WorkerLane(run.progress[name].worker or ""), jobs.CatchUp(text, False), request)
 
 
-def _return_to_agent(draft: Draft, why: str) -> None:
+def _for_agent_to_mend(draft: Draft, why: str) -> Reply:
     hint = "Nothing has landed. The agent is asked to mend that; land again after its turn."
     if sessions.turn(draft.run) == "stopped":
         hint = f"Nothing has landed. After `dagmux resume --run {draft.run.name}` the agent mends that."
-    call_off_landing(draft, Reply(why, Refused.exit_code, hint))
+    return Reply(why, Refused.exit_code, hint)
 
 
 def _landing(draft: Draft) -> Landing:

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -30,8 +31,8 @@ def test_a_task_outlives_the_engine_a_kill_and_a_rate_limit(toy):
 
     limit = json.dumps({"error": {"code": 429, "message": "Slow down"}})
     toy.dagmux("reject", "a", "-m", f'@say "Yes."\n@reply {limit}')
-    until(lambda: "The rate limit should be over" in prompts(toy)[-1], lambda: prompts(toy))
     toy.wait_decision("a", "attention", cause="idle")
+    assert "The rate limit should be over" in prompts(toy)[-2]
     assert toy.handle().load().progress["a"].spent.tokens == 300
 
 
@@ -41,6 +42,14 @@ def test_a_turn_that_fails_is_no_success_whatever_it_said(toy):
     toy.wait_decision("a", "attention", cause="idle")
     assert toy.states() == {"a": "running"}
     assert "The turn failed: The model is gone" in toy.dagmux("events").stdout
+    until(lambda: "That is all." in (log := toy.dagmux("logs", "a").stdout) and "Esc interrupts" not in log)
+
+
+def test_the_operators_rules_answer_a_command_but_not_another_under_a_lock(toy):
+    toy.configure(permissions={"allow": ["touch *"]})
+    toy.start({"id": "a", "prompt": "Do it.\n@run touch a.txt\n@run dagmux lock db -- rm a.txt"})
+    assert toy.wait_decision("a", "attention", cause="permission")["detail"] == "dagmux lock db -- rm a.txt"
+    assert (Path(toy.task("a")["worktree"]) / "a.txt").exists()
 
 
 def test_a_session_has_its_prompt_as_typed_and_comes_back_in_its_conversation(toy):

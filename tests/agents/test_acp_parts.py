@@ -56,6 +56,7 @@ def test_only_dagmuxs_own_commands_and_the_mailbox_need_no_permission(asked, is_
 
 def test_the_operator_reads_all_that_a_call_would_do():
     assert shell("make", cwd="/elsewhere", description="Build").describe() == "make\ncwd: /elsewhere"
+    assert PermissionRequest(1, shell("ls \x1b]; make"), []).detail == "ls ␛]; make"
     edit = call(title="Edit", content=[{"type": "diff", "path": "a.py", "oldText": "1\n", "newText": "2\n"}])
     assert edit.describe() == "Edit\na.py\n@@ -1 +1 @@\n-1\n+2"
 
@@ -113,7 +114,8 @@ def test_usage_adds_up_over_turns_and_launches(tmp_path):
     second.count_update(cost(0.5))
     second.count_update({"sessionUpdate": "agent_message_chunk", "_meta": {"usage": {"inputTokens": 7}}})
     second.count_turn({"usage": {"inputTokens": 7}}, is_total=False)
-    assert second.totals == {"tokens": 307, "cost": 2.5}
+    second.count_turn({"usage": {"totalTokens": 400}}, is_total=True)
+    assert second.totals == {"tokens": 707, "cost": 2.5}
     assert Usage(str(tmp_path), "another").totals == {}
 
 

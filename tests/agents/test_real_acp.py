@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.real import ACP_AGENTS, AGENTS, PATIENCE
 from tests.support.rig import until
-from tests.support.wires import Say, Shell
+from tests.support.wires import Refuse, Say, Shell
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(900)]
 
@@ -34,6 +34,28 @@ def test_a_refusal_a_message_an_interrupt_and_typed_words(real, agent):
     assert real.run().progress["api"].spent.tokens == (0 if agent == "kimi" else 5250)
 
 
+def test_copilots_rate_limit_is_no_reply_although_it_comes_as_text(real):
+    is_over = Event()
+    real.model.when("Build the API", lambda talk: None if is_over.is_set() else Refuse())
+    real.model.when("Build the API", Shell("touch api.txt"), Shell("dagmux worker done -m built"))
+    real.rig.start({"id": "api", "prompt": "Build the API.", "agent": "copilot"})
+    real.until(lambda run: any("is rate-limited for" in entry.text for entry in real.events("notice")))
+    is_over.set()
+    real.decision("api", "review")
+
+
+def test_an_agent_that_is_only_configured(real):
+    """opencode stands in for an agent of which dagmux knows nothing but its `acp` command."""
+    real.rig.configure(agent="other", agents={"other": {"acp": ["opencode", "acp"], "model": "mock/mock"}})
+    real.model.when("Build the API", Shell("touch api.txt"), Shell("dagmux worker done -m built"))
+    real.rig.start({"id": "api", "prompt": "Build the API."})
+    asked = real.decision("api", "attention", "permission", allow=False)
+    assert asked.detail == "touch api.txt"
+    real.say_yes(asked)
+    real.decision("api", "review", allow=False)
+    real.until(lambda run: run.progress["api"].spent.tokens and run.progress["api"].spent.cost)
+
+
 def test_one_plan_with_seven_agents(real):
     """Each asks for a permission, is rejected at review, is killed in its rework, and still finishes."""
     rig, agents = real.rig, AGENTS + ACP_AGENTS
@@ -51,6 +73,7 @@ def test_one_plan_with_seven_agents(real):
             if decision.cause == "permission" and f"touch {id}.txt" in decision.detail:
                 asked.add(id)
             if decision.cause in ("permission", "dialog"):
+                assert id not in ACP_AGENTS or "dagmux worker" not in decision.detail
                 real.say_yes(decision)
             elif decision.kind == "review" and id not in conversations:
                 conversations[id] = run.worker_of(id).conversation

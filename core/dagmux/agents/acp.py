@@ -46,7 +46,8 @@ class Acp(Adapter):
         )
         file = str(start.private / "acp.json")
         atomic.write(file, json.dumps(settings._asdict()).encode())
-        return Command((*entry.command("acp"), file), agent.env)
+        # Node gives its children sockets as input. An outermost bash then reads .bashrc, which hides shims.
+        return Command((*entry.command("acp"), file), {"SHLVL": "2", **agent.env})
 
 
 ADAPTER = Acp

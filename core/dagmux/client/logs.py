@@ -11,6 +11,7 @@ from dagmux.tmux import pane_log
 # Full-screen programs move the cursor where others print a space or a line break.
 _MOVES_ALONG = re.compile(r"\x1b\[\d*[CG]")
 _MOVES_DOWN = re.compile(r"\x1b\[[\d;]*[BEHfd]")
+_ERASES_LINE = "\r\x1b[K"
 
 
 class LogFollower:
@@ -54,7 +55,8 @@ def transcript(output: bytes) -> str:
     text = _without_cursor_moves(output)
     lines = []
     for line in text.removesuffix("\n").split("\n") if text else ():
-        versions = (plain(version).rstrip() for version in reversed(line.split("\r")))
+        kept = line.rpartition(_ERASES_LINE)[2]
+        versions = (plain(version).rstrip() for version in reversed(kept.split("\r")))
         lines.append(next(filter(None, versions), "") + "\n")
     return "".join(lines)
 

@@ -1,40 +1,30 @@
-"""The client: one loop over the agent's output, the operator's keys and the worker's inbox.
+"""The client's process: one loop over the agent's output, the operator's keys and the worker's inbox.
 
-It needs no engine, so the agent works on while that restarts. Several agents cancel a turn when they get
-a second prompt, so messages and typed lines wait until the turn has ended.
+It needs no engine, so the agent works on while that restarts.
 """
 
 import json
 import os
-import re
 import select
 import signal
 import time
-from collections import deque
 from contextlib import suppress
 
 from dagmux.base.text import plain
-from dagmux.worker import mail
 from dagmux.worker.acp import handshake
 from dagmux.worker.acp.connection import Connection, Failure, Json
+from dagmux.worker.acp.conversation import MALFORMED, Conversation
 from dagmux.worker.acp.display import Display
 from dagmux.worker.acp.editor import Editor, Interrupt
-from dagmux.worker.acp.permissions import CANCELLED, PermissionRequest
-from dagmux.worker.acp.reporter import Reporter
 from dagmux.worker.acp.settings import Settings
-from dagmux.worker.acp.tools import ToolCall, block_text
-from dagmux.worker.acp.turn import Turn
-from dagmux.worker.acp.usage import Usage
 from dagmux.worker.acp.view import raw_terminal
-from dagmux.worker.hooks import relay
 
 KEYBOARD = 0
 LIVELY_SECONDS = 3
 SHORT_PAUSE, LONG_PAUSE = 0.05, 0.5
 """The time between two looks at the inbox: for `LIVELY_SECONDS` after any news, and from then on."""
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
-"""Reading a message of the wrong shape raises one of these."""
-UNKNOWN_METHOD, INVALID_PARAMS = -32601, -32602
+DRAIN_SECONDS = 1
+"""How long the output of an agent that has ended is still read. Its children can keep the pipes open."""
 
 
 class AgentEnded(Exception):
@@ -59,35 +49,20 @@ def main(arguments: list[str]) -> int:
 
 class Client:
     def __init__(self, settings: Settings, mailbox: str) -> None:
-        self.settings, self.mailbox = settings, mailbox
-        self.agent = Connection(settings.argv)
-        self.display, self.editor, self.reporter = Display(), Editor(), Reporter(mailbox)
-        self.session = ""
-        self.usage = Usage(mailbox, "")
-        self.turn: Turn | None = None
-        self.resting: Json = {"activity": "idle"}
-        """The state between turns, which the last turn's end decides."""
-        self.calls: dict[str, ToolCall] = {}
-        self.requests: deque[PermissionRequest] = deque()
-        self.first_prompt = settings.prompt
-        """It goes with each prompt until the agent has shown that it has it."""
-        self.typed: list[str] = []
-        self.tried: set[str] = set()
-        """The messages of a turn that failed. They go again only with something new, so nothing loops."""
-        self.replies: dict[object, Json] = {}
-        self.heard_at = self.active_at = time.monotonic()
+        self.settings = settings
+        self.agent, self.display, self.editor = Connection(settings.argv), Display(), Editor()
+        self.conversation = Conversation(settings, mailbox, self.agent, self.display)
+        self.active_at = self.alive_at = time.monotonic()
 
     def run(self) -> int:
         """Serve the agent until it ends, and return its exit code."""
         try:
-            self._open()
-            if self.first_prompt:
-                self._prompt(relay.waiting(self.mailbox))
+            self.conversation.begin(self._open_session())
             while True:
                 self._step()
         except AgentEnded:
-            self._show_remarks()
-            if not (self.session or self.agent.process.returncode):
+            self.conversation.show_remarks()
+            if not (self.conversation.session or self.agent.process.returncode):
                 raise Failure(
                     "the agent ended before it had opened a session. Check that"
                     f" [agents.{self.settings.name}] acp starts it for the Agent Client Protocol."
@@ -97,78 +72,48 @@ class Client:
             self.display.close()
             self.agent.close()
 
-    def _open(self) -> None:
+    def _open_session(self) -> str:
         try:
-            self.session = handshake.open_session(self._call, self.settings, self.display.notice)
+            return handshake.open_session(self._call, self.settings, self.display.notice)
         except MALFORMED as error:
             raise Failure(f"the agent's reply does not follow the Agent Client Protocol: {error!r}") from None
-        self.usage = Usage(self.mailbox, self.session)
 
     def _call(self, method: str, params: Json) -> Json:
         id = self.agent.request(method, params)
-        while id not in self.replies:
+        while id not in self.conversation.replies:
             self._step()
-            self._show_remarks()  # An agent may print a link to sign in with.
-        return self.replies.pop(id)
+            self.conversation.show_remarks()  # An agent may print a link to sign in with.
+        return self.conversation.replies.pop(id)
 
     def _step(self) -> None:
+        conversation, editor = self.conversation, self.editor
         with suppress(OSError):  # The disk may be full, and the next step looks again.
-            self._read_inbox()
-        self._report()
-        activity, editor = self.reporter.state["activity"], self.editor
-        self.display.state(self.settings.name, activity, len(self.typed), editor.before, editor.after)
+            conversation.read_inbox()
+        conversation.report()
+        activity = conversation.reporter.state["activity"]
+        self.display.state(self.settings.name, activity, len(conversation.typed), editor.before, editor.after)
 
-        # A launcher's child can keep the pipes open, so their end does not tell the agent's.
-        has_ended = self.agent.process.poll() is not None
-        pause = SHORT_PAUSE if time.monotonic() - self.active_at < LIVELY_SECONDS else LONG_PAUSE
+        ready = self._wait()
+        self._read_keys(is_ready=KEYBOARD in ready)
+        for stream in ready - {KEYBOARD}:
+            for message in self.agent.read(stream):
+                conversation.receive(message)
+
+    def _wait(self) -> set[int]:
+        """The streams that can be read, after a pause at most."""
+        now, has_ended = time.monotonic(), self.agent.process.poll() is not None
+        pause = SHORT_PAUSE if now - self.active_at < LIVELY_SECONDS else LONG_PAUSE
         unsent = [self.agent.input] if self.agent.unsent else []
         readable, writable, _ = select.select([KEYBOARD, *self.agent.partial], unsent, [], pause)
+        if not has_ended:
+            self.alive_at = time.monotonic()
+        elif not readable or now - self.alive_at > DRAIN_SECONDS:
+            raise AgentEnded
         if readable:
             self.active_at = time.monotonic()
-        elif has_ended:
-            raise AgentEnded
         if writable:
             self.agent.flush()
-        self._read_keys(is_ready=KEYBOARD in readable)
-        for stream in set(readable) - {KEYBOARD}:
-            for message in self.agent.read(stream):
-                self._receive(message)
-
-    def _report(self) -> None:
-        self.reporter.flush()
-        if not self.requests:
-            self.reporter.set_state(self._state())
-        elif not (request := self.requests[0]).is_shown:
-            request.is_shown = True
-            self.display.ask(request)
-            state = {"activity": "permission", "detail": request.detail, "command": request.command}
-            if request.is_menu:
-                state = {"activity": "dialog", "detail": f"{request.detail}\n{request.choices}"}
-            self.reporter.set_state({**state, "relay": not request.is_menu}, request.report_id)
-
-    def _state(self) -> Json:
-        if self.session and not self.turn:
-            was_busy = self.reporter.state["activity"] != "idle" and self.resting["activity"] == "idle"
-            if was_busy and "substate" not in self.resting and relay.runs_locked_command(self.mailbox):
-                return {"activity": "working", "substate": {"type": "unattended"}}
-            return self.resting
-        if time.monotonic() - self.heard_at > self.settings.silence_minutes * 60:
-            if not relay.runs_locked_command(self.mailbox):
-                return {"activity": "silent"}
-            self.heard_at = time.monotonic()
-        return {"activity": "working" if self.session else "starting"}
-
-    def _read_inbox(self) -> None:
-        for message in mail.messages(self.mailbox):
-            is_ruling = message["kind"] == "permission" and mail.take(self.mailbox, message["id"])
-            if is_ruling and self.requests and message["reply_to"] == self.requests[0].report_id:
-                self._answer(self.requests[0].ruling(allow=message["ok"]))
-                if message["text"] and not message["ok"]:
-                    self.typed.append(f"The operator refused that: {message['text']}")
-        if self.session and not self.turn and not self.requests:
-            waiting = relay.waiting(self.mailbox)
-            if self.typed or any(message["id"] not in self.tried for message in waiting):
-                self._prompt(waiting)
+        return set(readable)
 
     def _read_keys(self, *, is_ready: bool) -> None:
         data = os.read(KEYBOARD, 1 << 16) if is_ready else b""
@@ -176,138 +121,6 @@ class Client:
             raise Failure("the pane was closed.")
         for entered in self.editor.feed(data):
             if isinstance(entered, Interrupt):
-                self._cancel()
-            elif self.requests and self.requests[0].is_shown and (outcome := self.requests[0].typed(entered)):
-                self._answer(outcome)
+                self.conversation.cancel()
             else:
-                self.typed.append(entered)
-
-    def _prompt(self, messages: list[Json]) -> None:
-        parts = [self.first_prompt, *self.typed, *map(relay.wording, messages)]
-        text = "\n\n".join(filter(None, parts))
-        params = {"sessionId": self.session, "prompt": [{"type": "text", "text": text}]}
-        self.turn = Turn(self.agent.request("session/prompt", params), messages)
-        self.typed, self.tried = [], {message["id"] for message in messages}
-        self.heard_at = time.monotonic()
-        self.agent.remarks.clear()
-        self.display.prompt(text)
-        self._report()
-
-    def _cancel(self) -> None:
-        if self.turn:
-            self.turn.is_cancelled = True
-            self.agent.send({"method": "session/cancel", "params": {"sessionId": self.session}})
-        while self.requests:
-            self._answer(CANCELLED)
-
-    def _answer(self, outcome: Json) -> None:
-        request = self.requests.popleft()
-        self.agent.send({"id": request.rpc_id, "result": {"outcome": outcome}})
-        self.display.excerpt(request.name_of(outcome))
-        self.heard_at = time.monotonic()
-
-    def _receive(self, message: Json) -> None:
-        self.heard_at = time.monotonic()
-        method, totals = message.get("method"), self.usage.totals
-        try:
-            if method == "session/update":
-                self._update(message["params"])
-            elif method == "session/request_permission":
-                self._ask(message["id"], message["params"])
-            elif method:
-                self._refuse(message, UNKNOWN_METHOD, "Method not found")
-            elif self.turn and message["id"] == self.turn.rpc_id:
-                self._end_turn(self.turn, message)
-            elif not self.session:
-                self.replies[message["id"]] = message
-        except MALFORMED as error:
-            self.display.notice(f"The agent sent a message that does not follow the protocol: {error!r}")
-            self._refuse(message, INVALID_PARAMS, "Invalid params")
-        if self.usage.totals != totals:
-            self.reporter.set_conversation(self.session)  # The engine counts for each conversation.
-            self.reporter.tell({"usage": self.usage.totals})
-            with suppress(OSError):
-                self.usage.save()
-
-    def _refuse(self, message: Json, code: int, text: str) -> None:
-        if "method" in message and "id" in message:
-            self.agent.send({"id": message["id"], "error": {"code": code, "message": text}})
-
-    def _update(self, params: Json) -> None:
-        """Before there is a session, the updates replay an earlier conversation, and are only shown."""
-        update, turn = params["update"], self.turn
-        kind = update["sessionUpdate"]
-        if self.session:
-            self.usage.count_update(update)
-        if kind in ("tool_call", "tool_call_update"):
-            call = self._tool_call(update["toolCallId"], is_new=kind == "tool_call")
-            call.update(update, has_input_as_content=self.settings.has_input_as_content)
-            if call.has_ended:
-                del self.calls[update["toolCallId"]]
-            self.display.call(call)
-        elif not (kind == "user_message_chunk" and turn):
-            self.display.update(update)
-        if not turn or params["sessionId"] != self.session:
-            return
-        if kind == "agent_message_chunk" and (text := block_text(update["content"])):
-            if self.settings.error_pattern and re.match(self.settings.error_pattern, text):
-                turn.error = text
-            else:
-                turn.hear(text)
-                self._confirm(turn)
-        elif kind in ("tool_call", "agent_thought_chunk", "plan"):
-            if kind == "tool_call":
-                turn.words = turn.error = ""
-            self._confirm(turn)
-
-    def _tool_call(self, id: str, *, is_new: bool = False) -> ToolCall:
-        if is_new or id not in self.calls:
-            self.calls[id] = ToolCall()
-        return self.calls[id]
-
-    def _ask(self, rpc_id: object, params: Json) -> None:
-        call = self._tool_call(params["toolCall"]["toolCallId"])
-        call.update(params["toolCall"])
-        request = PermissionRequest(rpc_id, call, params["options"])
-        if self.turn:
-            self._confirm(self.turn)
-        if self.turn and self.turn.is_cancelled:
-            self.agent.send({"id": rpc_id, "result": {"outcome": CANCELLED}})
-        elif not request.is_menu and call.is_approved(self.settings.approved, self.mailbox):
-            self.agent.send({"id": rpc_id, "result": {"outcome": request.ruling(allow=True)}})
-            self.display.call(call)
-        else:
-            self.requests.append(request)
-
-    def _confirm(self, turn: Turn) -> None:
-        """The model has answered, so it has the prompt, and there is a conversation to resume."""
-        self.first_prompt = ""
-        self.reporter.set_conversation(self.session)
-        self._take(turn.messages)
-        turn.messages = []
-
-    def _take(self, messages: list[Json]) -> None:
-        for message in messages:
-            with suppress(OSError):
-                mail.take(self.mailbox, message["id"])
-
-    def _end_turn(self, turn: Turn, reply: Json) -> None:
-        self.turn, self.resting = None, {"activity": "idle"}
-        while self.requests:
-            self._answer(CANCELLED)
-        self.resting, final = turn.ending(reply)
-        if turn.is_cancelled:
-            self.display.notice("Interrupted.")
-        elif detail := self.resting.get("detail"):
-            self.display.notice(detail)
-            self._show_remarks()
-        # An unread reminder would keep the failure out of the operator's queue.
-        self._take([message for message in turn.messages if message["kind"] == "notice"])
-        if final:
-            self.reporter.tell({"final": final})
-        self.usage.count_turn(reply.get("result") or {}, is_total=self.settings.has_token_totals)
-
-    def _show_remarks(self) -> None:
-        if self.agent.remarks:
-            self.display.notice("\n".join(self.agent.remarks))
-            self.agent.remarks.clear()
+                self.conversation.enter(entered)

@@ -11,7 +11,8 @@ class PermissionRequest:
     def __init__(self, rpc_id: object, call: ToolCall, options: list[Json]) -> None:
         self.rpc_id = rpc_id
         self.report_id = mail.new_id()
-        self.detail, self.command = call.describe(), call.command
+        # An escape would be dropped from view together with the text after it, which would still run.
+        self.detail, self.command = call.describe().replace("\x1b", "␛"), call.command
         self.options = [(option["optionId"], option["kind"], str(option["name"])) for option in options]
         self.is_shown = False
 

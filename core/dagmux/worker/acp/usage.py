@@ -13,8 +13,8 @@ class Usage:
         self._mailbox, self._session = mailbox, session
         known, totals, last = json.loads(relay.noted(mailbox, NOTE) or "[null, {}, {}]")
         self.totals: Json = totals if known == session else {}
-        self._last: Json = last if known == session else {}
-        """The latest value of each total that the agent keeps itself."""
+        self._last: Json = {"cost": last.get("cost", 0)} if known == session else {}
+        """The latest value of each total that the agent keeps itself. Its tokens end with its process."""
         self._has_counted_calls = False
 
     def count_update(self, update: Json) -> None:

@@ -19,6 +19,8 @@ NORMAL, BOLD, DIM, RED, GREEN, YELLOW, CYAN = "0", "1", "2", "31", "32", "33", "
 DRAFT_ROWS = 6
 EXCERPT_LINES = 6
 CURSOR = "\0"
+NEXT_ROW = "\r\x1bD"
+"""This moves down without a line feed, so that `dagmux logs` sees the bottom rows as one redrawn line."""
 
 
 @contextmanager
@@ -53,6 +55,11 @@ class View:
         self._finished += [_styled(row, style) for row in rows]
         self._style = style
 
+    def end_stream(self) -> None:
+        if self._open:
+            self._finished.append(_styled(self._open, self._style))
+        self._open = self._style = ""
+
     def block(self, mark: str, text: str, style: str) -> None:
         """Add a paragraph, with `mark` in its margin."""
         self._start_block()
@@ -61,7 +68,7 @@ class View:
 
     def excerpt(self, text: str, style: str = DIM) -> None:
         """Add the first and last lines of a tool's output below its call, each cut to the pane's width."""
-        self._end_stream()
+        self.end_stream()
         lines, half, room = text.strip("\n").splitlines(), EXCERPT_LINES // 2, _width() - 4
         if len(lines) > EXCERPT_LINES + 1:
             lines[half:-half] = [f"… {counted(len(lines) - EXCERPT_LINES, 'more line')}"]
@@ -72,7 +79,7 @@ class View:
     def draw(self, state: str, style: str, before: str, after: str) -> None:
         """Print what is new, then the state, and the draft with its cursor between `before` and `after`."""
         width = _width()
-        rows = wrap(before[-2000:] + CURSOR + after[:2000], width - 3, at_words=False)
+        rows = wrap(before[-2000:] + CURSOR + after[:2000], width - 3)
         at = next(number for number, row in enumerate(rows) if CURSOR in row)
         left, _, right = rows[at].partition(CURSOR)
         rows[at] = left + _styled(right[:1] or " ", "7") + right[1:]
@@ -86,7 +93,7 @@ class View:
         self._print(bottom)
 
     def close(self) -> None:
-        self._end_stream()
+        self.end_stream()
         self._print([])
 
     def _print(self, bottom: list[str]) -> None:
@@ -98,17 +105,12 @@ class View:
         up = f"\x1b[{height - 1}A" if height > 1 else ""
         # The blank moves the cursor off the pane's corner, where tmux would keep the erased rows as history.
         erase = f"\r{up} \x1b[J\r\x1b[K"
-        _write(erase + "".join(f"{row}\r\n" for row in self._finished) + "\r\n".join(bottom))
+        _write(erase + "".join(f"{row}\r\n" for row in self._finished) + NEXT_ROW.join(bottom))
         self._finished, self._bottom, self._drawn_width = [], bottom, width
 
     def _start_block(self) -> None:
-        self._end_stream()
+        self.end_stream()
         self._finished.append("")
-
-    def _end_stream(self) -> None:
-        if self._open:
-            self._finished.append(_styled(self._open, self._style))
-        self._open = self._style = ""
 
 
 def wrap(text: str, width: int, *, at_words: bool = True) -> list[str]:

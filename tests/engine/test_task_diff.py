@@ -55,6 +55,21 @@ def test_the_live_diff_is_the_workers_own_change_and_gc_prunes_nothing_needed(ri
     assert rig.merged("lock") == "1"
 
 
+@pytest.mark.parametrize("work", ["echo own >> lib", "cp lib use"], ids=["conflict", "red"])
+def test_a_task_that_builds_on_a_newer_base_waits_for_a_sync_and_is_not_blamed(rig, work):
+    rig.commit({"lib": "old\n"})
+    b = task(rig, "b", f"hold go; git merge -q --no-edit main; {work}", deps=["a"], review="auto")
+    first = {"id": "a", "run": "echo a > a", "review": "auto"}
+    rig.start(first, b, gates={"uses": "test ! -e use || cmp use lib"})
+    brief(rig, "b")
+    rig.commit({"lib": "new\n"})
+    (rig.out / "go").touch()
+    assert "dagmux sync" in rig.wait_decision("b", "attention")["detail"]
+    rig.dagmux("sync")
+    assert rig.wait_task("b", "merged")["attempt"] == 1
+    assert rig.merged("lib").startswith("new")
+
+
 def test_a_worker_that_aborts_the_merge_overwrites_nobody(rig):
     lines = "".join(f"{n}\\n" for n in range(20))
     b = f"if again; then git merge --abort; else printf '{lines}b' > f; fi"

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from functools import partial
 
-from dagmux.engine.integrate import blame, branch, task_commit
+from dagmux.base.text import listing
+from dagmux.engine.integrate import blame, branch, task_base, task_commit
 from dagmux.engine.integrate.gates import Gates
 from dagmux.engine.job import RunJob
 from dagmux.run import jobs
@@ -49,7 +50,21 @@ def _integrate(
             holds[result.commit or onto] = holds[onto] | {task}
         return result
 
-    return blame.integrate(tip, list(commits), build, gates)
+    new, results = blame.integrate(tip, list(commits), build, gates)
+    return blame.Integrated(new, tuple(_unless_run_is_behind(job, result, tip) for result in results))
+
+
+def _unless_run_is_behind(job: RunJob, result: jobs.MergeResult, tip: str) -> jobs.MergeResult:
+    """A task that builds on newer commits of the base is not at fault for failing without them."""
+    if result.status not in ("conflict", "red") or not task_base.is_ahead_of(job, result.task, tip):
+        return result
+    base = job.run.setup.base
+    trouble = f"conflicts in {listing(result.paths)}" if result.status == "conflict" else "fails the gates"
+    detail = (
+        f"Its worker took in commits of {base} that the run lacks, and without them it {trouble}. "
+        f"Run `dagmux sync`, once your {base} has them, and it is tried again."
+    )
+    return jobs.MergeResult(result.task, "parked", detail=detail)
 
 
 def _undelivered(job: RunJob, commit: str) -> tuple[str, ...]:

@@ -19,7 +19,8 @@ def is_ahead_of(job: RunJob, task: str, tip: str) -> bool:
     """Whether the task's worker has taken in commits of the base branch that `tip` lacks."""
     git, name, start = job.git, job.run.setup.base, job.run.progress[task].base
     local = git.resolve(f"refs/heads/{name}")
-    if job.run.config.merge.history != "linear" or not (start and local) or git.contains(tip, start):
+    is_replayed = job.run.config.merge.history == "linear" and not job.run.is_session
+    if not (is_replayed and start and local) or git.contains(tip, start):
         return False
     # A remote's copy counts only where it is ahead, since otherwise it may hold what a rewrite has dropped.
     newer = [one for one in task_base.base_branches(git, name) if git.contains(one, local)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from dagmux.git import hooks, staging, worktrees
+from dagmux.git import hooks, refs, staging, worktrees
 from dagmux.git.command import Git, GitError
 from dagmux.git.trees import commit_tree, scratch_index, unstage, with_paths_from
 from dagmux.host.local import records, setup_changes, snapshots, submodules, unresolved
@@ -91,6 +91,9 @@ def catch_up(tree: WorkerTree, message: str, conflicted: Sequence[str]) -> Caugh
     unmarked = tuple(path for path in unmerged if path not in marked)
     # A file without markers counts as the integration branch has it, so that keeping it shows in a diff.
     content = with_paths_from(tree.git, snapshots.content(tree), base, unmarked)
+    # Until the merge is committed, no ref holds its other side. None ever holds the unresolved files.
+    kept = commit_tree(tree.repo_git, content, "The merge before its resolution", base, sign=False)
+    refs.keep(tree.repo_git, tree.site.run, kept)
     return CaughtUp(base, unmerged, content, unmarked)
 
 

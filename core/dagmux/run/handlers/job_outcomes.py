@@ -111,7 +111,6 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
                     return landing.reverted(draft, task)
                 case jobs.Sync(resolver=resolver) if resolver:
                     base_conflicts.resolved(draft, resolver)
-                    draft.log(log.Notice(), text=one_line(built.note, 400))
                 case jobs.Land(withdrawn=False) if not built.landed:
                     draft.continue_job(job, replace(origin, commit=built.new, synced=True))
                     return None

@@ -1,5 +1,7 @@
 """Set-up that runs before its task starts, and again only when its inputs have changed."""
 
+import pytest
+
 from tests.support.rig import until
 
 # As a virtual environment does, it writes its own folder into what it makes.
@@ -65,8 +67,9 @@ def test_an_early_worktree_that_is_not_needed_is_torn_down_and_saves_nothing(rig
     assert rig.git("for-each-ref", "refs/dagmux/rescue") == ""
 
 
-def test_a_merge_that_changes_an_input_sets_the_worktree_up_again(rig):
-    project(rig)
+@pytest.mark.parametrize("inputs", [["lock"], []], ids=["listed", "named by the command"])
+def test_a_merge_that_changes_an_input_sets_the_worktree_up_again(rig, inputs):
+    project(rig, setup_inputs=inputs)
     rig.agent("""
         cp deps/lock "$OUT/seen-$DAGMUX_TASK-$DAGMUX_ATTEMPT"
         [ $DAGMUX_TASK != a ] || echo 2 > lock

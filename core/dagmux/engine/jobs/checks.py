@@ -35,7 +35,8 @@ def start_merge(job: WorkerJob, base: str | None, onto: str | None = None) -> jo
         spec = replace(spec, config=replace(spec.config, merge=replace(spec.config.merge, history="linear")))
     begun = job.host.catch_up(spec, _own_message(job), job.progress.conflicted)
     failure = job.host.set_up_again(replace(job.spec, base=begun.base), after_merge=True)
-    note = failure and f"Set-up failed after the merge, and runs again before the checks: {gist(failure)}"
+    then = ", and runs again before the checks" if job.run.config.worktree.setup_inputs else ""
+    note = failure and f"Set-up failed after the merge{then}: {gist(failure)}"
     return jobs.CaughtUp(note, begun.base, begun.conflicted, begun.tree, begun.unmarked)
 
 

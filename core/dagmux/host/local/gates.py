@@ -8,14 +8,12 @@ write into a folder that set-up made.
 import hashlib
 import json
 import os
-import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import TypedDict, cast
 
 from dagmux.base import atomic
 from dagmux.base.text import listing
-from dagmux.config.manifests import MANIFESTS
 from dagmux.git import worktrees
 from dagmux.git.command import GitError
 from dagmux.host.local import ports, preparation, processes, setup_runs
@@ -120,18 +118,11 @@ def _holds(tree: Worktree, record: Record, commit: str, inputs: str) -> bool:
         return False
     changes = dict(zip(fields[1::2], fields[::2], strict=True))
     # An installer that is run again may keep a package that is no longer asked for.
-    if _has_likely_input(tree, changes):
+    if setup_runs.has_input(tree, changes):
         return False
     # A set-up that builds, run again, would leave in place what it made of a source that has gone since.
     deleted = {_stem(path) for path, status in changes.items() if status == "D"}
     return deleted.isdisjoint(map(_stem, supplied))
-
-
-def _has_likely_input(tree: Worktree, paths: Collection[str]) -> bool:
-    """Whether one of the paths is a manifest, or a file whose name stands in a set-up command."""
-    named = set(re.findall(r"[\w.@+-]+", " ".join(tree.config.worktree.setup)))
-    manifests = [f"**/{glob}" for glob in MANIFESTS]
-    return any(PurePosixPath(path).name in named or covers(manifests, path) for path in paths)
 
 
 def _stem(path: str) -> str:

@@ -22,7 +22,6 @@ from dagmux.host.local.commands import run_command
 from dagmux.host.local.records import Record
 from dagmux.host.local.worktree import WorkerTree, Worktree
 from dagmux.host.model import Prepared, SetupFailed
-from dagmux.plan.territory import covers
 from dagmux.worker import mail
 
 
@@ -56,12 +55,10 @@ def prepare(tree: WorkerTree) -> Prepared:
 def set_up_again(tree: WorkerTree, *, after_merge: bool) -> str:
     """Run set-up again if its inputs have changed, and return how it failed. The work must be committed."""
     record = records.read(tree)
-    if tree.is_users or not (record and setup_runs.is_tracked(tree)):
-        return ""
-    if setup_runs.holds(tree) if after_merge else setup_runs.has_same_inputs(tree):
+    if tree.is_users or not (record and _is_out_of_date(tree, record, after_merge=after_merge)):
         return ""
     before = worktrees.state(tree.git, ignored=True)
-    if any(covers(tree.config.worktree.setup_inputs, path) for path in before.unmerged):
+    if setup_runs.has_input(tree, before.unmerged):
         return ""  # An input holds conflict markers, so set-up waits for the next check.
     try:
         _run_set_up(tree, tree.spec.base or record["base"])
@@ -82,6 +79,15 @@ def tear_down(tree: Worktree) -> list[str]:
     with hook_guard.guard(tree):
         results = [run_command(tree, command) for command in tree.config.worktree.teardown]
     return [f"The teardown command `{r.name}` failed: {r.output}" for r in results if not r.passed]
+
+
+def _is_out_of_date(tree: WorkerTree, record: Record, *, after_merge: bool) -> bool:
+    if setup_runs.is_tracked(tree):
+        return not (setup_runs.holds(tree) if after_merge else setup_runs.has_same_inputs(tree))
+    if not (after_merge and tree.config.worktree.setup and tree.spec.base):
+        return False
+    taken_in = tree.git.run("diff-tree", "-r", "-z", "--name-only", record["base"], tree.spec.base)
+    return setup_runs.has_input(tree, filter(None, taken_in.text.split("\0")))
 
 
 def _run_set_up(tree: WorkerTree, base: str) -> list[str]:

@@ -2,11 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import PurePosixPath
 from typing import TypedDict, cast
 
 from dagmux.base import atomic
+from dagmux.config.manifests import MANIFESTS
 from dagmux.git import worktrees
 from dagmux.host.local import processes
 from dagmux.host.local.worktree import WorkerTree, Worktree
@@ -30,6 +33,17 @@ def inputs(tree: Worktree) -> str:
     entries = tree.git.fields("ls-files", "-z", "--stage") if config.setup_inputs else []
     files = [entry for entry in entries if covers(config.setup_inputs, entry.partition("\t")[2])]
     return hashlib.sha256(json.dumps([config.setup, config.copy, config.link, files]).encode()).hexdigest()
+
+
+def has_input(tree: Worktree, paths: Iterable[str]) -> bool:
+    """Whether one of the paths is an input of set-up.
+
+    Without `setup_inputs`, those are the manifests and the files whose names stand in a set-up command.
+    """
+    config = tree.config.worktree
+    named = set() if config.setup_inputs else set(re.findall(r"[\w.@+-]+", " ".join(config.setup)))
+    globs = config.setup_inputs or [f"**/{glob}" for glob in MANIFESTS]
+    return any(PurePosixPath(path).name in named or covers(globs, path) for path in paths)
 
 
 def is_tracked(tree: Worktree) -> bool:

@@ -8,7 +8,6 @@ The seed fixes which faults come and after what pauses; what they interrupt depe
 import argparse
 import json
 import random
-import re
 import shutil
 import tempfile
 import threading
@@ -172,9 +171,10 @@ class Round:
         for file in {words[1] for words in ledger if words[0] == "wrote"} - landed:
             assert rig.git("log", "--all", "--format=%H", "--", file), f"{file} is lost"
 
-        merges = Counter(
-            re.findall(r"^Dagmux-Task: (.*)", rig.git("log", "--format=%B", "main"), re.MULTILINE)
-        )
+        # Each task lands as one commit, which touches its own folder alone.
+        commits = rig.git("log", "--format=%H", f"{self.first}..main").split()
+        changed = [rig.git("diff-tree", "--no-commit-id", "--name-only", commit) for commit in commits]
+        merges = Counter(changed)
         assert merges == Counter([*(task["id"] for task in TASKS), "piece-parallel", "piece-sequential"])
         self.audit_starts(ledger)
 

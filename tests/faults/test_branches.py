@@ -27,6 +27,17 @@ def test_landing_never_brings_back_what_a_rewrite_of_the_base_dropped(rig, rewri
     assert "Oops" not in rig.git("log", "--format=%s", "main")
 
 
+@pytest.mark.parametrize("rewrite", ["rebase -q --onto main~2 main~1", "reset -q --hard main~2"])
+def test_a_linear_run_is_replayed_without_what_a_rewrite_of_the_base_dropped(rig, rewrite):
+    rig.commit({"leak": "x"}, "Oops")
+    rig.commit({"later": "x"})
+    rig.run({"id": "a", "run": "touch a"})
+    rig.git(*rewrite.split())
+    before = files(rig)
+    assert "b/leak" not in rig.dagmux("land", "--yes").stdout
+    assert files(rig) == sorted([*before, "a"])
+
+
 def test_a_landing_can_be_undone_and_made_again_but_a_dropped_part_stays_out(rig):
     first = {"id": "a", "run": "touch a", "review": "auto"}
     rig.start(first, {"id": "b", "run": "touch b", "deps": ["a"]})

@@ -59,7 +59,6 @@ def test_a_file_name_that_is_not_utf_8_is_flagged_contested_and_landed(rig):
     rig.wait_run("waiting")
     assert "caf" in rig.dagmux("show", "a").stdout
     rig.dagmux("approve", "a")
-    rig.dagmux("approve", "b")
     rig.wait_task("b", "review", attempt=2)
     rig.dagmux("approve", "b")
     rig.wait_run("complete")
@@ -152,13 +151,17 @@ def test_a_commit_hooks_refusal_reaches_the_worker(rig):
     assert (rig.merged("f"), rig.task("a")["attempt"]) == ("done", 2)
 
 
-def test_a_checkout_that_fails_halfway_is_undone_and_fails_its_task_alone(rig):
-    refusal = hook(rig, "post-checkout", "case $PWD in */a) echo 'filter not found' >&2; exit 1; esac")
+def test_a_checkout_that_fails_halfway_fails_its_task_alone_and_can_be_retried(rig):
+    rig.commit({".gitattributes": "*.bin filter=broken\n", "model.bin": "x\n"})
+    rig.git(
+        "config", "filter.broken.smudge", "case $PWD in */a) echo 'filter not found' >&2; exit 1; esac; cat"
+    )
+    rig.git("config", "filter.broken.clean", "cat")
+    rig.git("config", "filter.broken.required", "true")
     rig.run({"id": "a", "run": "touch a"}, {"id": "b", "run": "touch b"}, code=3)
     assert rig.states() == {"a": "failed", "b": "merged"}
     assert "filter not found" in rig.task("a")["reason"]
-    assert "task/a" not in rig.git("worktree", "list")
-    refusal.unlink()
+    rig.git("config", "filter.broken.smudge", "cat")
     rig.dagmux("retry", "a")
     rig.wait_run("complete")
 

@@ -16,7 +16,6 @@ import psutil
 import tomli_w
 
 from dagmux.client.connection import Client
-from dagmux.client.places import status_of
 from dagmux.repo import Repo
 
 PATIENCE = 120
@@ -35,7 +34,7 @@ def until(condition, what="", seconds=PATIENCE):
 
 def _read_status(repo):
     client = Client(repo)
-    status = status_of(repo, client.load(client.pick()))
+    status = client.run(client.pick()).status()
     return json.loads(json.dumps(status.as_json(client.engine_pid(), client.why_engine_stalled())))
 
 

@@ -72,7 +72,7 @@ def land_command(
 )
 @run_option
 def sync_command(force_push: bool, dropped: tuple[str, ...], name: str | None) -> None:
-    """Replay the run's commits on the base as it is now, through the gates.
+    """Replay the run on the base as it is now, and gate it.
 
     Once the branch has been pushed, the base is merged in instead. A conflict goes to a new worker: the
     command then exits with 3, and the sync goes on by itself when the resolution is approved.

@@ -48,7 +48,7 @@ class RunHandle:
 
     def status(self, now: float | None = None) -> Status:
         """The run as it stands, with the locks and the reason for each wait."""
-        return status_of(self.repo, self.load(), now)
+        return status_of(self.repo, self.load(), self.locks(), now)
 
     def locks(self) -> list[LockView]:
         """The locks that are in use. All runs of a repository share them."""

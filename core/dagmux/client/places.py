@@ -2,12 +2,13 @@
 
 import os
 import threading
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dagmux.client.behind import commits_behind
 from dagmux.client.sessions import as_it_stands
 from dagmux.host import load
-from dagmux.locks.survey import survey
+from dagmux.locks.survey import LockView
 from dagmux.repo import Repo
 from dagmux.run import places
 from dagmux.run.query import placement
@@ -35,9 +36,9 @@ def viewer_of(repo: Repo, run: Run, worker: Worker) -> "Viewer | None":
         return _viewers[key]
 
 
-def status_of(repo: Repo, run: Run, now: float | None = None) -> Status:
+def status_of(repo: Repo, run: Run, local_locks: Sequence[LockView], now: float | None = None) -> Status:
     """The run with the locks and the load of this machine, and the last word of each other that answers."""
-    locks, loads = survey(repo.locks), {}
+    locks, loads = [*local_locks], {}
     if run.is_session:
         run = as_it_stands(repo, run)
     for place in placement.places_in_use(run) if uses_hosts(run) else ():

@@ -17,13 +17,11 @@ def delete_finished(
     run, lines, deleted = job.run, [], 0
     held = set(_branches(job, merged_into=run.setup.base).items())
     held |= {row for row in _branches(job, merged_into=run.integration).items() if row[0] != run.integration}
-    is_linear = run.config.merge.history == "linear"
-    rewritten = {id: p for id, p in run.progress.items() if is_linear or p.started_ahead}
-    if rewritten and (base_holds_all or _tip_is_held(job)):
-        # A merged task's own commits are in no other branch, but its change is.
+    if base_holds_all or _tip_is_held(job):
+        # After a linear merge or a squash, a task's own commits are in no other branch, but its change is.
         held |= {
             (progress.branch, progress.commit)
-            for id, progress in rewritten.items()
+            for id, progress in run.progress.items()
             if progress.branch and progress.commit and _has_merged(run, id)
         }
     finished = _finished(job, staying)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from dagmux.agents.activity import Unattended
 from dagmux.config.load import commands, consent_digest, load_config
 from dagmux.errors import Invalid
 from tests.support.acp import AGENT, heard, prompts
@@ -50,6 +51,19 @@ def test_the_operators_rules_answer_a_command_but_not_another_under_a_lock(toy):
     toy.start({"id": "a", "prompt": "Do it.\n@run touch a.txt\n@run dagmux lock db -- rm a.txt"})
     assert toy.wait_decision("a", "attention", cause="permission")["detail"] == "dagmux lock db -- rm a.txt"
     assert (Path(toy.task("a")["worktree"]) / "a.txt").exists()
+
+
+def test_a_turn_that_ends_before_its_locked_command_is_not_idle(toy):
+    script = toy.folder / "slow.sh"
+    script.write_text('touch "$OUT/started"; until [ -e "$OUT/go" ]; do sleep 0.1; done\n')
+    command = f"dagmux lock db -- sh {script} >/dev/null 2>&1 & until [ -e $OUT/started ]; do sleep 0.1; done"
+    toy.start({"id": "a", "prompt": f"Do it.\n@run {command}"})
+    toy.wait_decision("a", "attention", cause="permission")
+    toy.dagmux("approve", "a")
+    until(lambda: toy.handle().load().worker_of("a").substate == Unattended())
+    assert len(prompts(toy)) == 1
+    (toy.out / "go").touch()
+    until(lambda: any("has ended, with exit code 0" in prompt for prompt in prompts(toy)))
 
 
 def test_a_session_has_its_prompt_as_typed_and_comes_back_in_its_conversation(toy):

@@ -61,6 +61,12 @@ def test_the_operator_reads_all_that_a_call_would_do():
     assert edit.describe() == "Edit\na.py\n@@ -1 +1 @@\n-1\n+2"
 
 
+def test_a_request_that_says_less_does_not_hide_where_a_command_runs():
+    asked = shell("make", cwd="/elsewhere")
+    asked.update({"kind": "other", "rawInput": {"command": "make"}})
+    assert (asked.command, asked.describe()) == ("", "make\ncwd: /elsewhere")
+
+
 def test_kimis_command_comes_from_its_arguments_and_not_from_its_cut_question():
     asked = call(kind="execute", title="Bash")
     asked.update({"content": text('{"command": "ma')}, has_input_as_content=True)

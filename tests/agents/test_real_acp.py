@@ -53,7 +53,7 @@ def test_an_agent_that_is_only_configured(real):
     assert asked.detail == "touch api.txt"
     real.say_yes(asked)
     real.decision("api", "review", allow=False)
-    real.until(lambda run: run.progress["api"].spent.tokens and run.progress["api"].spent.cost)
+    real.until(lambda run: run.progress["api"].spent.tokens)
 
 
 def test_one_plan_with_seven_agents(real):

@@ -69,7 +69,7 @@ class Connection:
             return
         *lines, partial[:] = partial.split(b"\n")
         for line in filter(bytearray.strip, lines):
-            text, message = line.decode(errors="replace"), None
+            text, message = line.decode("utf-8-sig", "replace"), None
             if descriptor == self._output:
                 with suppress(ValueError, RecursionError):
                     message = json.loads(text)

@@ -45,8 +45,7 @@ class Display(View):
 
     def call(self, call: ToolCall) -> None:
         """A call is shown once it says what it does, and again at its end if other text has come between."""
-        is_known = call.input or call.fields.get("status") == "in_progress"
-        if (is_known and not call.is_shown) or (call.has_ended and self._latest is not call):
+        if (call.is_described and not call.is_shown) or (call.has_ended and self._latest is not call):
             self.block("•", call.title, CYAN)
             call.is_shown, self._latest = True, call
         if call.fields.get("status") == "failed":

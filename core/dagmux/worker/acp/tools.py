@@ -26,7 +26,13 @@ class ToolCall:
         self.is_shown = False
 
     def update(self, fields: Json, *, has_input_as_content: bool = False) -> None:
+        kind, arguments = self.fields.get("kind"), self.input
         self.fields |= {key: value for key, value in fields.items() if value is not None}
+        # A request for permission may say less of a call than is known already.
+        if kind and fields.get("kind") == "other":
+            self.fields["kind"] = kind
+        if kind == "execute":
+            self.fields["rawInput"] = arguments | self.input
         if has_input_as_content and "content" in fields and "rawInput" not in fields and not self.has_ended:
             self.fields["rawInput"] = None
             with suppress(ValueError, RecursionError):
@@ -43,7 +49,17 @@ class ToolCall:
 
     @property
     def title(self) -> str:
-        return f"$ {self._line}" if self._line else str(self.fields.get("title") or "A tool call")
+        if self._line:
+            return f"$ {self._line}"
+        title = str(self.fields.get("title") or "A tool call")
+        paths = (str(place["path"]) for place in self.fields.get("locations") or ())
+        return " ".join([title, *(path for path in paths if os.path.basename(path) not in title)])
+
+    @property
+    def is_described(self) -> bool:
+        """Whether the call says what it does. Agents announce a call before the model has spelt it out."""
+        names_file = self.fields.get("locations") and self.fields.get("kind") != "execute"
+        return bool(self._line or names_file or self.fields.get("status") == "in_progress")
 
     @property
     def command(self) -> str:

@@ -74,8 +74,9 @@ class Camera:
 
 def demo(rig: Rig, folder: Path) -> None:
     stage = rig.folder / "demo"
+    rig.configure(ui={"next_review": False})
     camera = Camera(rig, folder, ["dagmux", "demo", "--dir", str(stage)], stage / "fractal")
-    camera.take("gate", see="Gate 1")
+    camera.take("gate", see="Start this plan?")
     camera.press("y", see=", then")
     camera.resize(SMALL)
     camera.press("c")
@@ -111,7 +112,7 @@ def demo(rig: Rig, folder: Path) -> None:
     camera.press("t")
     camera.take("timeline", see="Events")
     camera.press("Escape", "Space")
-    camera.take("landing", see="Gate 2")
+    camera.take("landing", see="Land this work?")
     camera.press("Escape", "T", *"kkkkk")
     daylight = "48;2;251;251;253"
     camera.wait(lambda _: daylight in rig.tmux("capture-pane", "-p", "-e", "-t", "=camera:").split("\n")[0])

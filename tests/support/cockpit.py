@@ -17,6 +17,7 @@ from dagmux.plan.model import Finding, Pick, Task
 from dagmux.repo import Repo
 from dagmux.run import causes, requests
 from dagmux.run.evidence import Change, CheckResult
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Overlap, Progress, Proposal, Usage, Worker
 from dagmux_tui.cockpit import Cockpit
 from dagmux_tui.keys.keymap import key_name
@@ -52,6 +53,9 @@ class DeskHandle(RunHandle):
 
     def locks(self):
         return self._desk.locks
+
+    def status(self, now=None):
+        return Status(self.load(), self.locks(), now)
 
 
 class DeskClient(Client):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 from rich.cells import split_graphemes
-from rich.terminal_theme import MONOKAI
+from rich.terminal_theme import TerminalTheme
 
 from dagmux.tmux.server import Server, socket_path
 from dagmux_tui.graph.wires import glyph
@@ -21,6 +21,9 @@ from dagmux_tui.widgets.ansi import parse
 
 WIDTH, HEIGHT, FONT_SIZE, BASELINE = 12, 25, 20, 19
 MARGIN = 18
+_HUES = [(240, 100, 100), (110, 200, 110), (225, 200, 90), (100, 150, 250), (215, 130, 225), (80, 195, 215)]
+TERMINAL = TerminalTheme((24, 24, 24), (215, 215, 215), [(24, 24, 24), *_HUES, (215, 215, 215)])
+"""The terminal's own colours, which show in the `terminal` theme."""
 FINE = 4
 """Lines and corners are drawn this many times too large and then reduced, which smooths them."""
 
@@ -42,7 +45,7 @@ def screenshot(socket, target, out):
 def save(lines, columns, rows, out):
     """Save lines of text with colour escapes as a PNG."""
     cells = list(_cells(lines))
-    usual = cells[0][5] if cells else MONOKAI.background_color
+    usual = cells[0][5] if cells else TERMINAL.background_color
     image = Image.new("RGB", (columns * WIDTH + 2 * MARGIN, rows * HEIGHT + 2 * MARGIN), usual)
     for x, y, text, width, colour, background, style in cells:
         left, top = MARGIN + x * WIDTH, MARGIN + y * HEIGHT
@@ -62,9 +65,9 @@ def _cells(lines):
     for y, line in enumerate(parse(lines)):
         x = 0
         for text, style in line:
-            colour = style.color.get_truecolor(MONOKAI) if style.color else MONOKAI.foreground_color
+            colour = style.color.get_truecolor(TERMINAL) if style.color else TERMINAL.foreground_color
             background = (
-                style.bgcolor.get_truecolor(MONOKAI, False) if style.bgcolor else MONOKAI.background_color
+                style.bgcolor.get_truecolor(TERMINAL, False) if style.bgcolor else TERMINAL.background_color
             )
             if style.reverse:
                 colour, background = background, colour

@@ -88,7 +88,7 @@ class Listing(Canvas):
             if self._has_headings:
                 names = max(names, min(self._widest_title, free - TERSE // 2))
                 if not loud and scene.heading(node):  # Its mark says how it stands, so the title may run on.
-                    names = max(names, min(cell_len(scene.heading(node)), free + 2))
+                    names = free + 2 if cell_len(scene.heading(node)) > names else names
             # A fold's count may run into the next column: there are few, and all rows would pay for it.
             heading, cells = scene.heading(node), min(names, free + 2 - len(tally))
             name = clip(heading, cells) if heading else clip_name(scene.name(node), cells)

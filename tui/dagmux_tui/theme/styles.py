@@ -32,7 +32,7 @@ class ThemeStyles:
         name, _, share = meaning.partition(" ")
         colour: str = getattr(self.file.colours, name)
         if self.uses_terminal:
-            return TERMINAL_DEFAULT if share else STAND_INS.get(colour, colour)
+            return TERMINAL_DEFAULT if share and name != "faint" else STAND_INS.get(colour, colour)
         if share:
             background = Color.parse(self.file.colours.background)
             return background.blend(Color.parse(colour), int(share[:-1]) / 100).hex6.lower()

@@ -12,8 +12,9 @@ from textual.strip import Strip
 from dagmux.base.text import duration
 from dagmux.report.history import Span, SpanKind
 from dagmux.run.query.status import Status
-from dagmux_tui.text.clipping import clip_name, fit
+from dagmux_tui.text import wording
 from dagmux_tui.text.marks import Mark, task_mark
+from dagmux_tui.text.spans import width as spans_width
 from dagmux_tui.widgets.canvas import Canvas, Direction, stepped, strip_of
 
 KINDS: dict[SpanKind, tuple[Mark, str]] = {
@@ -70,7 +71,9 @@ class Gantt(Canvas):
         self._status, self._spans, self._start = status, spans, start
         self._tasks = sorted((task for task in spans if spans[task] and task in status.run.tasks), key=began)
         self._length = max([1, *(spans[task][-1].end - start for task in self._tasks)])
-        self._names = max(map(cell_len, self._tasks), default=0)
+        self._names = max(
+            (cell_len(wording.full_name(status.run.tasks[id])) for id in self._tasks), default=0
+        )
         self.virtual_size = Size(0, len(self._tasks) + 1)
         if self.selected not in self._tasks:
             self.selected = next(iter(self._tasks), None)
@@ -105,7 +108,7 @@ class Gantt(Canvas):
     def row(self, index: int, width: int) -> Strip:
         if not (self._status and self._tasks):
             return self.notice("No task has started yet." if self._status else "", index, width)
-        names, style = min(self._names, max(8, width // 5)), self.theme_styles.style
+        names, style = min(self._names, max(8, width // 4)), self.theme_styles.style
         cells = max(1, width - names - 4 - TOTAL_CELLS)
         offset, step = self._from * self._length, self._length / self._zoom / cells
         ticks = _ticks(offset, step, cells)
@@ -120,7 +123,9 @@ class Gantt(Canvas):
             return strip_of([(" " * (names + 4) + rules, style("faint 60%"))], width, self.base)
         spans, mark, here = self._spans[task], task_mark(self._status, task), task == self.selected
         parts = [(f" {mark.glyph} ", style(mark.meaning))]
-        parts.append((fit(clip_name(task, names), names + 1), style(bold=here)))
+        label = wording.label(self._status.run.tasks[task], names, "text")
+        parts += [(text, style(meaning, bold=here)) for text, meaning in label]
+        parts.append((" " * (names + 1 - spans_width(label)), style()))
         kinds = enumerate(bar(spans, self._start + offset, step, cells))
         marks = (
             KINDS[kind][0] if kind else Mark("│" if at in ticks else " ", "faint 60%") for at, kind in kinds

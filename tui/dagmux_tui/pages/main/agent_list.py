@@ -19,6 +19,8 @@ from dagmux_tui.text.spans import line
 from dagmux_tui.widgets.text_views import Row, RowList
 
 _LONGEST_LABEL = 56
+_QUEUE_WIDTH = 62
+"""The queue beneath this list needs this much where it names the repositories."""
 _BESIDE_LABEL = 22
 """The cells of a row for its indent, its mark and the words on how it stands."""
 
@@ -88,7 +90,8 @@ class AgentList(RowList):
                 if not words or _matches(agent, words)
             ]
             if agents and unreadable is not None:
-                rows.append(_repository_row(root, lives, sum(needs[live] for live in lives)))
+                has_twin = sum(other.name == root.name for other in by_repository) > 1
+                rows.append(_repository_row(root, lives, sum(needs[live] for live in lives), has_twin))
             self.agents |= {agent.key: agent for agent in agents}
             rows += [_row(agent, cells) for agent in agents]
         for root, problem, _ in unreadable or ():
@@ -98,6 +101,8 @@ class AgentList(RowList):
             cell_len(wording.full_name(a.live.run.tasks[a.task])) for a in self.agents.values() if a.task
         )
         self.wanted_width = min(max(labels, default=0), _LONGEST_LABEL) + _BESIDE_LABEL
+        if unreadable is not None:
+            self.wanted_width = max(self.wanted_width, _QUEUE_WIDTH)
         self.show(rows, cursor=False)
         if self.cursor in before and self.cursor not in self.agents:  # The cursor stays near its place.
             keys = list(self.agents)
@@ -128,13 +133,14 @@ def _matches(agent: Agent, words: Sequence[str]) -> bool:
     return all(word in " ".join(facts).casefold() for word in words)
 
 
-def _repository_row(root: Path, lives: Sequence[LiveRun], needs: int) -> Row:
+def _repository_row(root: Path, lives: Sequence[LiveRun], needs: int, has_twin: bool) -> Row:
+    """The heading of a repository. One whose name another has too says where it lies."""
     bases = ", ".join(dict.fromkeys(live.run.setup.base for live in lives))
     right = line((f"{wording.needs_you(needs)} " if needs else "", "bold attention"))
     if any(live.view.is_stopped for live in lives):
         right = line(("stopped ", "bold failed"))
     name = line((f" {clip_name(root.name, 30)}", "bold accent"), (f" ({one_line(bases, 30)})", "muted"))
-    return Row(name + line((f"  {short_path(root.parent)}", "muted")), right)
+    return Row(name + line((f"  {short_path(root.parent)}" if has_twin else "", "muted")), right)
 
 
 def _row(agent: Agent, cells: int) -> Row:

@@ -16,6 +16,8 @@ from dagmux_tui.widgets.text_views import Row, RowList
 _SHORT_NAME = 12
 _TERSE = 17
 """With less room than this beside the names, a row says only what kind of decision it is."""
+_KIND = 14
+"""The cells of a row for its mark and its kind."""
 _WITH_AGES = 50
 
 
@@ -30,6 +32,8 @@ class DecisionList(RowList):
     def on_resize(self) -> None:
         cells = self.size.width
         most = max(_SHORT_NAME, min(cells * 3 // 5, cells - _TERSE - 5))
+        if self._names_repositories:
+            most = max(most, min(cells - _KIND, 2 * _SHORT_NAME))
         names = [_name(waiting, most, self._names_repositories) for waiting in self._waiting]
         column = max(map(width, names), default=0)
         pairs = zip(self._waiting, names, strict=True)
@@ -39,8 +43,10 @@ class DecisionList(RowList):
 def _row(waiting: Waiting, name: Line, column: int, cells: int) -> Row:
     status, decision = waiting.live.view.status, waiting.decision
     (glyph, meaning), (kind, about) = DECISIONS[decision.kind], _about(decision)
+    state = status.run.progress[decision.task].state if decision.task else ""
+    if decision.kind == "failure" and decision.detail:
+        kind = state
     if cells - column - 5 < _TERSE and decision.task:
-        state = status.run.progress[decision.task].state
         kind, about = kind or (cause_name(decision.why) if decision.why else state), ""
     left = line(
         (f" {glyph} ", meaning),

@@ -3,7 +3,6 @@
 from functools import partial
 
 from msgspec.structs import replace
-from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.containers import Container
 
@@ -19,13 +18,13 @@ from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.pages.task_form.fields import FIELDS
 from dagmux_tui.text import wording
-from dagmux_tui.text.clipping import clip_name, fit
 from dagmux_tui.text.spans import line, paragraphs
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.field import Field
 from dagmux_tui.widgets.text_views import FixedRows, Row, RowList, TextView
 
 _DRAFT = "new task"
+_LABEL_WIDTH = 58
 
 
 class TaskForm(Dialog):
@@ -151,13 +150,11 @@ class TaskForm(Dialog):
         for key, label in self._labels.items():
             word = "command" if key == "run" else key
             label.show([Row(line((word, "bold accent" if key == self._at else "muted")))])
-        names = min(24, max((cell_len(task.id) for task in self._choices), default=0))
         rows = [
             Row(
                 line(
                     (" [x] ", "bold accent") if task.id in self._ticked else (" [ ] ", "faint"),
-                    fit(clip_name(task.id, names), names),
-                    (f"  {wording.title(task)}", "muted"),
+                    *wording.label(task, _LABEL_WIDTH, "text"),
                 ),
                 key=task.id,
             )

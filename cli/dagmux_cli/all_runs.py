@@ -10,7 +10,8 @@ from dagmux.client.repositories import Unreadable, known_repositories, open_runs
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 from dagmux.run.query.status import Status
-from dagmux.run.state import FINISHED
+from dagmux.run.state import FINISHED, Run
+from dagmux.run.query import sessions
 from dagmux_cli.overview import headline
 from dagmux_cli.terminal import indented, print_json, say, styled, table
 
@@ -22,8 +23,9 @@ class Repository(NamedTuple):
     engine_trouble: str = ""
 
     @property
-    def decisions(self) -> int:
-        return sum(len(status.run.decisions) for status in self.runs)
+    def needs(self) -> int:
+        """How many decisions are open, and how many sessions wait for the operator's next words."""
+        return sum(len(one.run.decisions) or _turn(one.run) == "your turn" for one in self.runs)
 
 
 def read_all() -> tuple[list[Repository], list[Unreadable]]:
@@ -37,7 +39,7 @@ def read_all() -> tuple[list[Repository], list[Unreadable]]:
                 found.append(Repository(repo, runs, client.engine_pid(), client.why_engine_stalled()))
         except (DagmuxError, OSError) as error:
             unreadable.append(Unreadable(repo.root, "cannot be read", str(error)))
-    return sorted(found, key=lambda one: (not one.decisions, one.repo.root.name)), unreadable
+    return sorted(found, key=lambda one: (not one.needs, one.repo.root.name)), unreadable
 
 
 def print_all_json() -> None:
@@ -58,7 +60,8 @@ def print_all() -> None:
     for one in found:
         click.echo(f"{styled(one.repo.root.name, bold=True)}  {styled(short_path(one.repo.root), dim=True)}")
         for run in (status.run for status in one.runs):
-            click.echo(f"  {headline(run)} · onto {styled(run.setup.base)}")
+            session = f"{styled(run.name, bold=True)} · session · {_turn(run)}"
+            click.echo(f"  {session if run.is_session else headline(run)} · onto {styled(run.setup.base)}")
             table(
                 ("", styled(each.id, bold=True), styled(each.kind, "yellow"), one_line(each.summary))
                 for each in run.queue()
@@ -77,19 +80,23 @@ def print_all() -> None:
 
 def short_form(found: list[Repository]) -> str:
     """One line of counts, such as `2 need you, 5 working`. It holds no name, so tmux expands nothing."""
-    needs = sum(one.decisions for one in found)
+    needs = sum(one.needs for one in found)
     runs = [status.run for one in found if not _is_stopped(one) for status in one.runs]
     working = sum(
-        progress.state in ("running", "checking") and id not in run.decisions
+        progress.state in ("running", "checking") and id not in run.decisions and _turn(run) == "working"
         for run in runs
         for id, progress in run.progress.items()
     )
     counts = {
         "needs you" if needs == 1 else "need you": needs,
         "working": working,
-        "stopped": sum(len(one.runs) for one in found if _is_stopped(one)),
+        "stopped": sum(_is_stopped(one) or _turn(each.run) == "stopped" for one in found for each in one.runs),
     }
     return ", ".join(f"{count} {words}" for words, count in counts.items() if count)
+
+
+def _turn(run: Run) -> sessions.Turn:
+    return sessions.turn(run) if run.is_session else "working"
 
 
 def _is_stopped(one: Repository) -> bool:

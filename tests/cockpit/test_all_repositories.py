@@ -43,6 +43,16 @@ def test_status_lists_every_repository_from_anywhere_and_names_one_that_is_gone(
     assert "moved or deleted" in rig.dagmux("status", "--all").stdout, "a fresh clone is another repository"
 
 
+def test_a_session_is_listed_and_counts_as_needing_you_when_it_is_your_turn(rig):
+    rig.agent("echo hello", interactive=True)
+    rig.dagmux("new", "Fix it", "--name", "fix")
+    until(lambda: rig.dagmux("status", "--short", cwd=rig.home).stdout == "1 needs you\n")
+    assert "fix · session · your turn" in rig.dagmux("status", "--all", cwd=rig.home).stdout
+    assert listed(rig) == ([(str(rig.repo), "fix")], "")
+    rig.dagmux("close", "fix")
+    assert listed(rig) == ([], "")
+
+
 def test_with_nothing_running_the_forms_are_empty(rig):
     assert listed(rig) == ([], "")
     assert rig.dagmux("status", "--short", cwd=rig.home).stdout == "\n"

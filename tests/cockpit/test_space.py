@@ -12,7 +12,7 @@ from tests.support.cockpit import seated
 
 
 def size_of(seat, id):
-    return seat.app.screen.query_one(f"#{id}").outer_size
+    return seat.app.screen.query_one({"plan": "GraphView", "files": "FileList"}.get(id, f"#{id}")).outer_size
 
 
 def only_api(desk):
@@ -58,14 +58,17 @@ async def test_keys_move_the_divider_and_it_stays_there(desk):
         assert size_of(seat, "files").width == files + STEP
 
 
-async def test_a_task_that_was_just_added_is_selected(desk):
+async def test_a_task_that_was_just_added_is_selected(desk, monkeypatch):
+    monkeypatch.setattr("dagmux.agents.registry.require", lambda *_: None)
     take = desk.request
 
     def add(name, request):
         assert isinstance(request, requests.Add)
         task: Task = request.task
         run = desk.run
-        desk.run = replace(run, tasks=run.tasks | {task.id: task}, progress=run.progress | {task.id: Progress()})
+        desk.run = replace(
+            run, tasks=run.tasks | {task.id: task}, progress=run.progress | {task.id: Progress()}
+        )
         return take(name, request)
 
     desk.request = add

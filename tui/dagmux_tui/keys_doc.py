@@ -21,8 +21,9 @@ abort = ""                # no key; the palette still has it
 ```
 
 A key is a character, or a name as in the tables below, after any of `ctrl+`, `alt+` and `shift+`. A name is
-rebound on every screen that has it. Your key displaces any default for it on the same screen; that action stays in
-the palette. An unknown name, or one key that you give two meanings on a screen, is an error when dagmux opens.
+rebound on every screen that has it. Your key displaces any default for it on the same screen, and that
+action stays in the palette. An unknown name, or one key that you give two meanings on a screen, is an error
+when dagmux opens.
 
 <!-- Written by `python -m dagmux_tui.keys_doc > docs/keys.md`. -->
 """

@@ -9,9 +9,9 @@ from dagmux.client.connection import Client
 from dagmux.client.repositories import Unreadable, known_repositories, open_runs, short_path
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
+from dagmux.run.query import sessions
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Run
-from dagmux.run.query import sessions
 from dagmux_cli.overview import headline
 from dagmux_cli.terminal import indented, print_json, say, styled, table
 
@@ -90,7 +90,9 @@ def short_form(found: list[Repository]) -> str:
     counts = {
         "needs you" if needs == 1 else "need you": needs,
         "working": working,
-        "stopped": sum(_is_stopped(one) or _turn(each.run) == "stopped" for one in found for each in one.runs),
+        "stopped": sum(
+            _is_stopped(one) or _turn(each.run) == "stopped" for one in found for each in one.runs
+        ),
     }
     return ", ".join(f"{count} {words}" for words, count in counts.items() if count)
 

@@ -26,7 +26,7 @@ def test_a_small_pane_takes_messages_and_keeps_its_history(real, agent):
         model.when(f"Describe the {fruit}", Say(f"The {fruit} is ripe."))
         real.until(lambda run: run.worker_of("talk").activity == "idle")
         rig.dagmux("send", "talk", f"Describe the {fruit}.")
-        real.until(lambda run, fruit=fruit: f"The {fruit} is ripe" in real.screen("talk"))
+        real.until(lambda _, fruit=fruit: any(fruit in entry.text for entry in real.events("said")))
     assert "apple is ripe" not in real.screen("talk")
 
     def ripe():
@@ -34,4 +34,3 @@ def test_a_small_pane_takes_messages_and_keeps_its_history(real, agent):
         return list(dict.fromkeys(one for line in lines for one in FRUIT if f"{one} is ripe" in line))
 
     until(lambda: ripe() == FRUIT, lambda: "\n".join(screens.history(screen, 10_000)), 10)
-    assert any("apple is ripe" in entry.text for entry in real.events("said"))

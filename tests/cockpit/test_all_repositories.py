@@ -44,7 +44,8 @@ def test_status_lists_every_repository_from_anywhere_and_names_one_that_is_gone(
 
 
 def test_a_session_is_listed_and_counts_as_needing_you_when_it_is_your_turn(rig):
-    rig.agent("echo hello", interactive=True)
+    rig.agent("echo hello; cat", interactive=True)
+    rig.configure(silence_minutes=0.02)
     rig.dagmux("new", "Fix it", "--name", "fix")
     until(lambda: rig.dagmux("status", "--short", cwd=rig.home).stdout == "1 needs you\n")
     assert "fix · session · your turn" in rig.dagmux("status", "--all", cwd=rig.home).stdout

@@ -111,10 +111,20 @@ def test_the_history_of_a_full_screen_program_has_every_line_once_and_in_order(t
 
     screen = started(tmux, home, f"{shlex.quote(sys.executable)} -c {shlex.quote(program)}")
     wanted = [f"step {number}: {'abcdefg'[number % 7] * (number % 13)}".strip() for number in range(200)]
-    wait(lambda: steps() == wanted, steps, 20)
+    wait(lambda: steps() == wanted, lambda: "|".join(line[5:8] for line in steps()), 20)
     assert sum("working for" in line for line in history(screen, 10_000)) < 5
     tmux.cmd("kill-server")
     assert steps() == wanted
+
+
+def test_lines_that_repeat_are_kept_and_a_spinner_is_not():
+    code = [line for number in range(20) for line in (f"if (x == {number}) {{", "}")]
+    output = ""
+    for last in range(1, len(code) + 1):
+        for spinner in "|/":
+            rows = ["The title", *code[max(0, last - 8) : last], f"{spinner} Thinking"]
+            output += "\x1b[H" + "".join(f"{row}\x1b[K\r\n" for row in rows)
+    assert scrolled_away(output, 12)[0] == code[:-8]
 
 
 def plain_text(line):

@@ -5,6 +5,9 @@ line that leaves the screen between two frames joins the history. Colours are no
 """
 
 import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import groupby, pairwise
 
 from dagmux.base.columns import cells
 
@@ -20,7 +23,7 @@ _TOKEN = re.compile(
 )
 _FRAME_MODES = {"2026", "25", "1049", "1047", "47"}
 """Synchronised output, the cursor's visibility and the alternate screen are switched around a frame."""
-_NUMBERS_AND_SYMBOLS = re.compile(r"[\W\d]+")
+_LOOK_AHEAD = 4
 _RIGHT_HALF = "\0"
 """This stands in the second cell of a wide character."""
 
@@ -39,14 +42,15 @@ def scrolled_away(output: str, height: int) -> tuple[list[str], list[str]]:
         elif control := token["control"] or token["escape"]:
             grid.control(control)
     grid.end_frame()
-    on_screen = set(grid.frame)
-    return [line for line in grid.history if line not in on_screen], grid.frame
+    on_screen = set(pairwise(line for line in grid.frame if line.strip()))
+    lines = (pair[0] for pair in grid.history if pair not in on_screen)
+    return [line for line, _ in groupby(lines)], grid.frame
 
 
 class _Grid:
     def __init__(self, height: int) -> None:
-        self.history: dict[str, None] = {}
-        """A line counts once, since a program paints it again whenever someone scrolls back."""
+        self.history: dict[tuple[str, str], None] = {}
+        """Each line with the one after it. A pair counts once, since scrolling back paints it again."""
         self.frame: list[str] = []
         self._rows = [""] * height
         self._x = self._y = self._top = self._bottom = 0
@@ -132,13 +136,15 @@ class _Grid:
     def end_frame(self) -> None:
         if self._is_in_frame or not self._has_changed:
             return
-        old, new = self.frame, [row.replace(_RIGHT_HALF, "").rstrip() for row in self._rows]
+        old, new = self.frame, list(map(_as_text, self._rows))
         self.frame, self._has_changed = new, False
-        staying = set(new)
-        gone = [(at, line) for at, line in enumerate(old) if line not in staying and line.strip()]
-        for at, line in gone:
-            if not _is_update(line, new[at], is_alone=len(gone) <= 2 and new[at] not in old):
-                self.history[line] = None
+        self._keep(old, _rows_that_left(old, new))
+
+    def _keep(self, screen: list[str], rows: Iterable[int]) -> None:
+        for at in rows:
+            if screen[at].strip():
+                following = next((line for line in screen[at + 1 :] if line.strip()), "")
+                self.history[screen[at], following] = None
 
     def _put(self, row: str) -> None:
         self._rows[self._y], self._has_changed = row, True
@@ -151,15 +157,28 @@ class _Grid:
         """Move the rows from `top` to the region's end up, or down where `lines` is negative."""
         bottom = self._bottom or len(self._rows)
         region, blank = self._rows[top:bottom], [""] * abs(lines)
-        for row in region[:lines] if lines > 0 else ():
-            if line := row.replace(_RIGHT_HALF, "").rstrip():
-                self.history[line] = None
-        moved = (region + blank)[lines:] if lines > 0 else (blank + region)[: len(region)]
-        self._rows[top:bottom], self._has_changed = moved, True
+        self._keep(list(map(_as_text, region[: abs(lines) + _LOOK_AHEAD])), range(min(lines, len(region))))
+        # The last frame moves too, so that the next is not taken for the same scrolling once more.
+        self.frame += [""] * (len(self._rows) - len(self.frame))
+        for rows in (self._rows, self.frame):
+            region = rows[top:bottom]
+            rows[top:bottom] = (region + blank)[lines:] if lines > 0 else (blank + region)[: len(region)]
+        self._has_changed = True
 
 
-def _is_update(old: str, new: str, *, is_alone: bool) -> bool:
-    """Whether a row only changed in place: it grew, or it alone has another spinner or clock."""
-    if new.startswith(old.rstrip(" │┃|█▌_")):
-        return True
-    return is_alone and _NUMBERS_AND_SYMBOLS.sub("", old) == _NUMBERS_AND_SYMBOLS.sub("", new)
+def _as_text(row: str) -> str:
+    return row.replace(_RIGHT_HALF, "").rstrip()
+
+
+def _rows_that_left(old: list[str], new: list[str]) -> Iterable[int]:
+    """The rows of one frame that have scrolled away by the next, as opposed to a spinner or a hint."""
+    counts, rows = Counter(old) + Counter(new), {line: at for at, line in enumerate(new)}
+    changed = [at for at, line in enumerate(old) if line != new[at]]
+    for at in changed:
+        # A line that stands once in each frame shows how far the text has moved.
+        if old[at].strip() and counts[old[at]] == 2 and old[at] in rows:
+            return range(changed[0], min(at, changed[0] + at - rows[old[at]]))
+    written = [at for at, line in enumerate(old) if line.strip()]
+    gone = [at for at in changed if old[at].strip() and not new[at].startswith(old[at])]
+    is_new_page = bool(gone) and (gone[0] == written[0] or 2 * len(gone) > len(written))
+    return gone if is_new_page and len(gone) > 1 else ()

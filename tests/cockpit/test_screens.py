@@ -76,7 +76,7 @@ SCENES = {
     "report": (None, "R", "Merged"),
     "main-talk": (None, "shift+tab shift+tab", "You"),
     "main-several": (with_other_runs, "", "jose"),
-    "all": (with_other_runs, "O", "All repositories"),
+    "all": (with_other_runs, "O", "jose"),
     "home": (with_history, "H", "receipts"),
 }
 

@@ -152,14 +152,14 @@ async def test_the_form_of_a_large_run_shows_every_field_and_reaches_the_last_ta
     desk.run = replace(desk.run, tasks=desk.run.tasks | more, progress=progress)
     async with seated(desk, size) as seat:
         await seat.press("I", "G", "tab", "G", "space")
-        assert all(text in seat.text for text in ("prompt    G", "[x] t199", "a shell command"))
+        assert all(text in seat.text for text in ("prompt    G", "[x] More  t199", "a shell command"))
 
 
 async def test_a_full_form_shows_its_mistake_at_80x24(desk):
     desk.change("tasks", "release", prompt="Line\n" * 20, verify=("a", "b", "c", "d"), deps=("e2e",))
     async with seated(desk) as seat:
         await seat.press("G", "e")
-        assert "after     [x] e2e" in seat.text
+        assert "after     [x] Browser tests  e2e" in seat.text
         await seat.press("shift+tab", "shift+tab", "x", "enter")
         await seat.sees("Write a number")
         assert desk.sent == []

@@ -81,6 +81,7 @@ class AgentList(RowList):
             by_repository.setdefault(live.client.repo.root, []).append(live)
         before, self.agents, rows, cells = list(self.agents), {}, [], self.size.width
         for root, lives in by_repository.items():
+            lives.sort(key=_place_in_repository)
             agents = [
                 agent
                 for live in lives
@@ -114,6 +115,13 @@ class AgentList(RowList):
 def is_one_row(run: Run) -> bool:
     """Whether a run is listed as its only task, as a session is."""
     return len(run.tasks) == 1
+
+
+def _place_in_repository(live: LiveRun) -> float:
+    """Sessions take turns and land all day, so only one that is held up moves, and rows seldom jump."""
+    run = live.run
+    is_held_up = any(decision.kind != "review" for decision in run.decisions.values())
+    return run.head.created if run.is_session and not is_held_up else 0
 
 
 def at_work(run: Run) -> list[str]:

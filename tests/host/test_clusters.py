@@ -216,11 +216,8 @@ def test_a_job_whose_node_goes_down_is_named_and_its_task_moves(rig, slurm):
     until(lambda: rig.git("show", "refs/dagmux/snapshots/plan/a:f", check=False), rig.status)
     node = slurm.admin("squeue", "--noheader", "--format=%B")
     slurm.admin("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
-    try:
-        wait_for_words(rig, "lost its node")
-        rig.wait_run("complete")
-    finally:
-        slurm.admin("scontrol", "update", f"NodeName={node}", "State=RESUME")
+    wait_for_words(rig, "lost its node")
+    rig.wait_run("complete")
     slurm.wait_until_nothing_is_left()
 
 

@@ -42,3 +42,27 @@ def test_a_locked_command_is_allowed_denied_or_asked_about_as_the_command_is(rea
     assert "cp -- README.md asked" in asked.detail
     made = {path.name for path in (rig.folder / real.worker("api").worktree).iterdir()}
     assert made & {"checked", "allowed", "denied", "asked"} == {"checked", "allowed"}
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
+def test_rules_and_always_answer_for_the_operator(real, agent):
+    rig, escalate = real.rig, {"escalate": True} if agent == "codex" else {}
+    file = rig.home / ".config/opencode/opencode.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"permission": {"bash": "ask"}}))
+    rig.configure(permissions={"allow": ["npm pack *"]})
+    real.model.when(
+        "Work alone",
+        Shell("npm pack --dry-run", **escalate),
+        Shell("npm ls --all || true"),
+        *[Shell("npm prune", **escalate)] * 2,
+        Shell("npm pack --dry-run && npm prune", **escalate),
+    )
+    rig.start({"id": "api", "prompt": "Work alone.", "agent": agent, "verify": "npm ls --all || true"})
+    first = real.decision("api", "attention", "permission", allow=False)
+    assert first.detail == "npm prune"
+    rig.dagmux("approve", "api", "--always")
+    real.until(lambda run: any("&&" in one.detail for one in run.decisions.values()), allow=False)
+    used = [entry.data["by"] for entry in real.events("allowed")]
+    # Codex runs the check in its sandbox without asking.
+    assert used == ["config", *([] if agent == "codex" else ["checks"]), "operator"]
+    assert "1 use" in rig.dagmux("permissions").stdout

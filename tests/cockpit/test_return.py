@@ -1,0 +1,38 @@
+"""Coming back to a run: the news, a permission that two workers share, and what is allowed since."""
+
+import json
+import shlex
+
+from tests.support.console import Console
+
+ASK = {"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": "npm test"}}
+
+
+def test_the_news_is_told_once_and_a_shared_request_is_allowed_for_good(rig):
+    ask = f"echo {shlex.quote(json.dumps(ASK))} | dagmux worker hook script"
+    wait = 'until [ -e "$OUT/go" ]; do sleep 0.05; done'
+    rig.agent(f'{wait}; {ask}; {ask} > "$OUT/$DAGMUX_TASK"; cat', interactive=True)
+    quick = {"id": "quick", "run": wait, "review": "auto"}
+    rig.start({"id": "a", "prompt": "Do it"}, {"id": "b", "prompt": "Do it"}, quick, slots=3)
+    assert "Since" not in rig.dagmux("status").stdout
+    (rig.out / "go").touch()
+    rig.wait_task("quick", "merged")
+    rig.until(lambda status: [len(one["others"]) for one in status["decisions"]] == [1])
+
+    console = Console(rig, (80, 24))
+    console.run("dagmux")
+    console.sees("In the last", "1 merged · 1 waiting for you")
+    console.press("Space")
+    console.sees("Your answer also goes to", "A always")
+    console.press("A")
+    assert all('"allow"' in rig.wait_file(id) for id in "ab")
+    console.sees("for every worker", without="In the last")
+    assert "Since" not in rig.dagmux("status").stdout
+    console.press("A")
+    console.sees("npm test", "2 uses")
+    console.press("x")
+    console.sees("Revoked", without="2 uses")
+    assert "npm test" not in rig.dagmux("permissions").stdout
+
+    rig.dagmux("stop", "a")
+    assert "ago: 1 failed (a)" in rig.dagmux("status").stdout.splitlines()[1]

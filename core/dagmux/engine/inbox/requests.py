@@ -110,7 +110,10 @@ class Requests:
         paths = self._repo.run(run.name)
         wants_env = isinstance(request, requests.Start | requests.Resume) or not paths.env.exists()
         is_over = draft.run.state in ("landed", "aborted", "closed") and not draft.run.head.untidy
-        if isinstance(request, requests.Land | requests.Follow) and draft.run.head.ended:
+        is_for_github = isinstance(request, requests.Follow) or (
+            isinstance(request, requests.Land) and request.pr
+        )
+        if is_for_github and run.head.ended:
             wants_env = True  # Its pull requests are followed with the `gh` login of this caller.
             is_over = is_over and not pull_requests.followed(draft.run)
         if envelope.env is not None and draft.changed and wants_env and not is_over:

@@ -97,6 +97,12 @@ def describe(pull: PullRequest) -> str:
     return ", ".join(filter(None, parts))
 
 
+def in_a_word(pull: PullRequest) -> str:
+    if pull.state != "open":
+        return pull.state
+    return "comments" if pull.comments and not pull.failed else pull.checks or "open"
+
+
 def caveat(run: Run, url: str, now: float) -> str:
     """Why what is stored of the pull request may be out of date, or why its feedback waits."""
     one, settings = record(run, url), run.config.pull_requests

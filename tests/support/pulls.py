@@ -44,7 +44,7 @@ class Pulls(list):
             ("GET", rf"/repos/{REPO}/pulls/(\d+)"): self._rest,
             ("PATCH", rf"/repos/{REPO}/pulls/(\d+)"): self._rest,
             ("GET", rf"/repos/{REPO}/actions/jobs/(\d+)/logs"): self._log_link,
-            ("GET", r"/blobs/(\d+)"): lambda query, body, job: Raw(200, self._logs[int(job)].encode()),
+            ("GET", r"/blobs/(\d+)"): self._log,
             ("GET", rf"/([\w-]+)/{NAME}\.git/info/refs"): self._upload_pack,
             ("POST", rf"/([\w-]+)/{NAME}\.git/git-upload-pack"): self._upload_pack,
         }
@@ -196,6 +196,9 @@ class Pulls(list):
         if self._logs.get(int(job)) is None:
             return Raw(410, b'{"message": "Gone"}')
         return Raw(302, b"", {"Location": f"http://blobs.{HOST}/blobs/{job}"})
+
+    def _log(self, query, body, job):
+        return Raw(200, self._logs[int(job)].encode(), {"Content-Type": "text/plain"})
 
     # The repositories
 

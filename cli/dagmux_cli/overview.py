@@ -139,7 +139,12 @@ def print_sessions(handle: RunHandle) -> None:
         run = status.run
         word = f"needs you ({run.queue()[0].kind})" if run.decisions else status.activity(run.name)
         colour = "yellow" if run.decisions else COLOURS.get(word)
-        rows.append((styled(run.name), styled(word, colour), styled(sessions.title(run), dim=True)))
+        about, url = sessions.title(run), pull_requests.of_task(run, run.name)
+        if url and (seen := pull_requests.record(run, url).seen):
+            about += f" · pull request {pull_requests.number(url)}: {pull_requests.describe(seen)}"
+        if pull_requests.can_close(run):
+            about += f"; `dagmux close {shlex.quote(run.name)}` closes it"
+        rows.append((styled(run.name), styled(word, colour), styled(about, dim=True)))
     if rows:
         heading("Other sessions" if handle.load().is_session else "Sessions")
         table(rows)

@@ -3,7 +3,9 @@
 import json
 import shlex
 
+from tests.support.cockpit import seated
 from tests.support.console import Console
+from tests.support.runs import NOW
 
 ASK = {"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": "npm test"}}
 
@@ -23,12 +25,12 @@ def test_the_news_is_told_once_and_a_shared_request_is_allowed_for_good(rig):
     console.run("dagmux")
     console.sees("In the last", "1 merged · 1 waiting for you")
     console.press("Space")
-    console.sees("Your answer also goes to", "A always")
-    console.press("A")
+    console.sees("Your answer also goes to", "Y always")
+    console.press("Y")
     assert all('"allow"' in rig.wait_file(id) for id in "ab")
     console.sees("for every worker", without="In the last")
     assert "Since" not in rig.dagmux("status").stdout
-    console.press("A")
+    console.press("Y")
     console.sees("npm test", "2 uses")
     console.press("x")
     console.sees("Revoked", without="2 uses")
@@ -36,3 +38,16 @@ def test_the_news_is_told_once_and_a_shared_request_is_allowed_for_good(rig):
 
     rig.dagmux("stop", "a")
     assert "ago: 1 failed (a)" in rig.dagmux("status").stdout.splitlines()[1]
+
+
+async def test_a_cockpit_that_was_left_open_tells_the_news_until_the_next_key(desk):
+    now = [NOW]
+    async with seated(desk, was_away=True, clock=lambda: now[0]) as seat:
+        assert "In the last 22m: 2 merged · 1 waiting for you · 1 failed · spent $1.90" in seat.text
+        await seat.press("j")
+        desk.change("progress", "api", state="merged", since=NOW + 10)
+        await seat.refresh()
+        assert "In the last" not in seat.text
+        now[0] += 3600
+        await seat.refresh()
+        assert "In the last 1h 00m: 1 merged" in seat.text

@@ -314,8 +314,10 @@ class Seat:
 
 
 @asynccontextmanager
-async def seated(desk, size=(80, 24), run="auth", **options):
+async def seated(desk, size=(80, 24), run="auth", was_away=False, **options):
     app = Cockpit(DeskClient(desk), run, **{"clock": lambda: NOW, **options})
+    if not was_away:
+        app.absence.end(app.runs)
     async with app.run_test(size=size) as pilot:
         seat = Seat(pilot)
         await seat.refresh()

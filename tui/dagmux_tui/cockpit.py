@@ -21,6 +21,7 @@ from dagmux_tui.framework.registry import PageName, page_for
 from dagmux_tui.framework.run_page import RunPage
 from dagmux_tui.framework.terminal import Terminal
 from dagmux_tui.keys.keymap import Keymap
+from dagmux_tui.live.absence import Absence
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.live.watcher import RunWatcher
 from dagmux_tui.pages import action_sets, page_class
@@ -79,6 +80,7 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
         self.survey = self.watcher.latest
         """The runs on show. Only the UI thread replaces it, so it holds still while a page draws."""
         self.dividers: defaultdict[str, Divider] = defaultdict(Divider)
+        self.absence = Absence(clock)
         self._drafts: dict[str, str] = {}
         self.fetching: list[tuple[Page, str, object]] = []
         """The work in the background whose result is still wanted: its page, its group and a token."""
@@ -125,6 +127,8 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
         page.regain_focus()
         if isinstance(event, events.Key):
             self._dismiss_toasts()
+            if self.absence.end(self.runs):
+                self.redraw()
             if not await page.take_key(event):
                 await self._type(page, event)
         elif isinstance(event, events.Paste) and not page.take_paste(event.text):

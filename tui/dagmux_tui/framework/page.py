@@ -16,6 +16,7 @@ from dagmux_tui.framework.registry import PageName
 from dagmux_tui.framework.terminal import Terminal
 from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.keys.keymap import Keymap
+from dagmux_tui.live.absence import Absence
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.live.sender import Display
 from dagmux_tui.live.watcher import RunWatcher, Survey
@@ -40,6 +41,7 @@ class CockpitApi(Display, Protocol):
     terminal: Terminal
     watcher: RunWatcher
     survey: Survey
+    absence: Absence
     shows_all: bool
     dividers: defaultdict[str, Divider]
     fetching: list[tuple["Page", str, object]]

@@ -31,6 +31,8 @@ class PageName(Enum):
     COMMAND_PALETTE = "command_palette:CommandPalette"
     HOME = "home:HomePage"
     TYPE_IN_PANE = "type_in_pane:TypeInPanePage"
+    PULL_REQUEST = "pull_request:PullRequestPage"
+    PERMISSIONS = "permissions:PermissionsPage"
     REPORT = "report:ReportPage"
     SCROLLBACK = "scrollback:ScrollbackPage"
     THEMES = "themes:ThemesPage"

@@ -103,7 +103,7 @@ class RunPage(Page):
             view.watch_screen(self.handle.screen(self.run, worker))
 
     async def decide(self, waiting: Waiting | None = None) -> None:
-        """Open a decision, by default the oldest."""
+        """Open a decision, by default the first of the queue."""
         if waiting := waiting or next(iter(self.queue), None):
             await self.cockpit.open_page(page_for(waiting.live.run, waiting.decision), *waiting)
         else:

@@ -66,10 +66,11 @@ FILTER = Action("filter", "/", "filter", "Filter or search")
 ATTACH = Action("attach", "enter", "attach", "Attach to the worker's tmux pane", footer=True)
 NEXT_TAB = Action("next_tab", "tab", "next tab", "Show the next tab")
 THEMES = Action("themes", "T", "themes", "Choose a theme")
-DECIDE = Action("decide", "space", "decide", "Open the oldest decision", footer=True)
+DECIDE = Action("decide", "space", "decide", "Open the first decision of the queue", footer=True)
 NARROWER = Action("narrower", "<", "narrower", "Move the divider to the left")
 WIDER = Action("wider", ">", "wider", "Move the divider to the right")
 ALL = Action("all_repositories", "O", "all", "Show the agents of all repositories, or of this one")
+SEND_FEEDBACK = Action("send_feedback", "B", "send feedback", "Send the agent new red checks and comments")
 QUIT = Action("quit", "q ctrl+c", "quit", "Leave dagmux; the run goes on", footer=True)
 
 EVERYWHERE = ActionSet(

@@ -8,7 +8,7 @@ from dagmux_tui.live.run import LiveRun
 
 AWAY_SECONDS = 300
 """After this long without a key, the operator counts as away."""
-SAVE_SECONDS = 5
+SAVE_SECONDS = 1
 """A look is written down at most this often."""
 
 
@@ -26,12 +26,12 @@ class Absence:
         has_just_opened = not self._has_pressed and any(look.time > run.head.created for run, look in looks)
         return (away, news(looks)) if has_just_opened or away >= AWAY_SECONDS else None
 
-    def end(self, runs: Sequence[LiveRun], *, save: bool = False) -> bool:
+    def end(self, runs: Sequence[LiveRun]) -> bool:
         """Note that the operator is looking at these runs. Returns whether they had been away."""
         now = self._clock()
         latest = max((look.time for look in self._looks.values()), default=now)
         was_away, self._has_pressed = not self._has_pressed or now - latest >= AWAY_SECONDS, True
-        if save or now - self._saved >= SAVE_SECONDS:
+        if now - self._saved >= SAVE_SECONDS:
             self._saved = now
             self._looks |= {live.key: note_look(live.client.repo, live.run, now) for live in runs}
         else:

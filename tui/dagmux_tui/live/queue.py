@@ -17,6 +17,6 @@ class Waiting(NamedTuple):
 
 
 def queue_of(runs: Iterable[LiveRun]) -> list[Waiting]:
-    """The open decisions, oldest first, without those whose answer is on its way."""
+    """The open decisions, in the order of `Run.queue`, without those whose answer is on its way."""
     waiting = (Waiting(live, decision) for live in runs for decision in live.sender.queue(live.run))
-    return sorted(waiting, key=lambda one: one.decision.opened)
+    return sorted(waiting, key=lambda one: one.live.run.place_in_queue(one.decision))

@@ -1,5 +1,6 @@
 """The decision on a worker that needs attention: a permission, a dialog, a silence or a stuck merge."""
 
+from dagmux.base.text import listing
 from dagmux.run import causes, requests
 from dagmux.run.state import Decision
 from dagmux_tui.framework import task_actions
@@ -32,6 +33,7 @@ class AttentionPage(WorkerDecisionPage):
         "A worker that needs attention",
         (
             YES.reworded(help="Allow it, keep waiting, or try again, as the footer says"),
+            Action("always", "Y", "always", "Allow this command for the rest of the run", footer=True),
             NO.reworded(help="Deny it or send the worker a message, as the footer says"),
             *(
                 PICK_WINNER,
@@ -50,7 +52,18 @@ class AttentionPage(WorkerDecisionPage):
         self.KIND, self._yes, self._no = _CAUSES.get(type(decision.why), ("Attention", "yes", "message"))
 
     def message(self) -> list[Para]:
-        return [*super().message(), *paragraphs(self._only_in_pane(), "attention")]
+        why = self.run.decisions.get(self.decision.id, self.decision).why
+        others = listing(why.others, 10) if isinstance(why, causes.Permission) else ""
+        shared = f"Your answer also goes to {others}, which asked the same." if others else ""
+        return [*super().message(), *paragraphs(shared or self._only_in_pane(), "attention")]
+
+    def request_for(self, action: str) -> requests.AnyRequest | None:
+        if action == "always":
+            return requests.Approve(self.decision.id, rev=self.decision.rev, always=True)
+        return super().request_for(action)
+
+    def action_always(self) -> None:
+        self.settle(requests.Approve(self.decision.id, rev=self.decision.rev, always=True))
 
     def why_unavailable(self, action: str) -> str:
         refusal = super().why_unavailable(action)

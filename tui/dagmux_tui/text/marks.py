@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from dagmux.base.text import duration, gist
+from dagmux.github.model import PullRequest
 from dagmux.plan.model import TaskState
 from dagmux.run import causes
 from dagmux.run.query import sessions
@@ -97,6 +98,16 @@ def task_mark(status: Status, task: str) -> Mark:
     if task in status.run.decisions and mark.meaning != "attention":
         return DECISIONS["attention"]
     return DECISIONS["split"] if mark.meaning != "attention" and proposed_by(status, task) else mark
+
+
+def pull_request_mark(pull: PullRequest) -> Mark:
+    if pull.state != "open":
+        return STATES["merged" if pull.state == "merged" else "skipped"]
+    if pull.failed or pull.conflicts:
+        return STATES["failed"]
+    if pull.comments:
+        return STATES["review"]
+    return STATES["checking"] if pull.pending else RUNS["landed"]
 
 
 def held_up(status: Status, task: str) -> str:

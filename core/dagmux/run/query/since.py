@@ -33,7 +33,9 @@ class News(NamedTuple):
             for what, ids in lists.items()
             if ids
         ]
-        if self.spent.tokens or self.spent.cost:
+        if self.spent.cost and not named:
+            facts.append(f"spent ${self.spent.cost:.2f}")
+        elif self.spent.tokens or self.spent.cost:
             tokens = counted(self.spent.tokens, "token")
             facts.append(f"spent {tokens} (${self.spent.cost:.2f})" if self.spent.cost else f"spent {tokens}")
         return facts + self.pull_requests

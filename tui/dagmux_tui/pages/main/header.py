@@ -115,9 +115,6 @@ def alarms(view: RunView, quit_key: str) -> list[Para]:
         found.append(_alarm(RUNS["paused"][0], f"The run {run.head.reason}.", "waiting"))
     elif run.state in FINISHED and (outcome := _outcome(run, quit_key)):
         found.append(_alarm(RUNS[run.state][0], outcome, RUNS[run.state][1]))
-    if proposed := run.head.pull_requests:
-        text = f"{'Pull requests' if len(proposed) > 1 else 'Pull request'}: {listing(proposed, 3)}"
-        found.append(_alarm(RUNS["landed"].glyph, text, RUNS["landed"].meaning))
     collisions = run.head.collisions
     for collision in collisions[:_COLLISIONS_SHOWN]:
         first, second = collision.tasks

@@ -7,6 +7,9 @@ from dagmux_tui.keys.actions import NEW, NEW_TASK, Action, ActionSet, under
 _RUN, _TASK, _VIEWS, _MOVING, _HARM = "The run", "The selected task", "Views", "Moving", "These ask first"
 _SESSION = "The selected session"
 
+PULL_REQUEST = Action("show_pull_request", "P", "pull request", "Show the pull request's checks and comments")
+CLOSE_SESSION = Action("close_session", "x", "close", "Close it; its work stays on its branch", footer=True)
+
 KEYS = ActionSet(
     "The main screen",
     (
@@ -32,7 +35,7 @@ KEYS = ActionSet(
         *under(
             _SESSION,
             Action("propose_session", "M", "pull request", "Push it, and open its pull request", footer=True),
-            Action("close_session", "x", "close", "Close it; its work stays on its branch", footer=True),
+            CLOSE_SESSION,
             Action("retitle_session", "ctrl+t", "title", "Change its title"),
             Action("rename_branch", "ctrl+r", "branch", "Rename its branch"),
         ),
@@ -59,6 +62,8 @@ KEYS = ActionSet(
             task_actions.FEWER_SLOTS.reworded("slot"),
             Action("sync", "u", "sync", "Merge the base into integration, through the gates"),
             task_actions.TRY_RUN,
+            *(PULL_REQUEST, actions.SEND_FEEDBACK),
+            Action("permissions", "Y", "allowed", "List and revoke what agents may run unasked"),
             Action("save_plan", "ctrl+s", "save", "Save the plan, as it is now, to a TOML file"),
         ),
         *under(

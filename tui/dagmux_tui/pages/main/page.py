@@ -18,11 +18,11 @@ from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action
 from dagmux_tui.live.queue import Waiting
 from dagmux_tui.live.run import LiveRun
-from dagmux_tui.pages.main import header
+from dagmux_tui.pages.main import header, notices
 from dagmux_tui.pages.main.agent_list import Agent, AgentList, at_work
 from dagmux_tui.pages.main.decision_list import DecisionList
 from dagmux_tui.pages.main.inspector import TABS, Inspector
-from dagmux_tui.pages.main.keys import KEYS
+from dagmux_tui.pages.main.keys import CLOSE_SESSION, KEYS, PULL_REQUEST
 from dagmux_tui.pages.main.layout import Layout
 from dagmux_tui.pages.main.session_actions import SessionActionsPage
 from dagmux_tui.text.spans import Para, line, paragraphs
@@ -318,6 +318,12 @@ class MainPage(SessionActionsPage):
         if self.has_run:
             view, sender = self.live.view, self.sender
             alarms = header.alarms(view, self.key(actions.QUIT))
+            alarms += notices.pull_request_lines(
+                view.status,
+                show_key=self.key(PULL_REQUEST),
+                send_key=self.key(actions.SEND_FEEDBACK),
+                close_key=self.key(CLOSE_SESSION),
+            )
             if self.cockpit.shows_all:
                 facts = header.headline(view, 0, key, sender.under_way, self.heading_width).left
                 rows.append(Row(self.place() + facts))
@@ -328,6 +334,8 @@ class MainPage(SessionActionsPage):
                     rows.append(header.session_row(self.status, self.app.size.width - 2))
                 elif self.run.state not in FINISHED:
                     rows += header.occupancy(self.status, sender.slots(self.run), self.app.size.width - 2)
+        if missed := self.cockpit.absence.news(self.cockpit.runs):
+            alarms = [*notices.since_last_look(*missed, self.app.size.width), *alarms]
         self._header.show(rows)
         self._alarms.show(alarms)
         self._alarms.display = bool(alarms)

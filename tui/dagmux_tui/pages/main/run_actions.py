@@ -8,6 +8,7 @@ from dagmux.client.connection import Client
 from dagmux.client.repositories import short_path
 from dagmux.errors import DagmuxError, Refused
 from dagmux.run import requests
+from dagmux.run.query import pull_requests
 from dagmux_tui.framework.registry import PageName
 from dagmux_tui.framework.task_actions import TaskActionsPage
 from dagmux_tui.text.spans import line, paragraphs
@@ -29,6 +30,12 @@ class RunActionsPage(TaskActionsPage):
 
     def why_unavailable(self, action: str) -> str:
         head = self.run.head
+        if action in ("show_pull_request", "send_feedback") and not head.pull_requests:
+            return f"`{self.run.name}` has no pull request."
+        if action == "send_feedback" and (refusal := pull_requests.why_no_agent(self.run)):
+            return refusal.message
+        if action == "send_feedback" and self._is_sending_feedback:
+            return "The feedback is on its way."
         if action == "land" and head.landed and head.tip == head.landed and not head.session:
             return "All that is merged has landed."
         return super().why_unavailable(action)
@@ -96,6 +103,20 @@ class RunActionsPage(TaskActionsPage):
 
     async def action_contention(self) -> None:
         await self.cockpit.open_page(PageName.CONTENTION, self.live)
+
+    async def action_permissions(self) -> None:
+        await self.cockpit.open_page(PageName.PERMISSIONS, self.live)
+
+    async def action_show_pull_request(self) -> None:
+        await self.cockpit.open_page(PageName.PULL_REQUEST, self.live)
+
+    def action_send_feedback(self) -> None:
+        self.cockpit.toast("Asking GitHub…")
+        self.fetch(partial(self.handle.send_feedback, "new"), self.cockpit.toast, "feedback")
+
+    @property
+    def _is_sending_feedback(self) -> bool:
+        return any(group == "feedback" for _, group, _ in self.cockpit.fetching)
 
     async def action_report(self) -> None:
         await self.cockpit.open_page(PageName.REPORT, self.live)

@@ -6,7 +6,7 @@ from dagmux.base.columns import counted
 from dagmux.base.text import duration, listing, one_line
 from dagmux.config.load import commands
 from dagmux.formats.registry import describe
-from dagmux.run.query.plan_summary import caps, task_commands
+from dagmux.run.query.plan_summary import caps, task_commands, unasked
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Run
 from dagmux_tui.framework import task_actions
@@ -116,6 +116,7 @@ def _facts(run: Run, format_key: str) -> list[Para]:
             [Para(code_spans(reading)), *_messages(run, "kept_reader", "left_out")] if reading else [],
         ),
         *section("Work", table(work)),
+        *section("Agents may run unasked", table(unasked(run.config, todo))),
         *section("Loops and their caps", table(caps(run.config, todo), most=16)),
         *section("Advice", found[serious:]),
     ]

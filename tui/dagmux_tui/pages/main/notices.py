@@ -20,7 +20,8 @@ def since_last_look(away: float, news: News, cells: int) -> list[Para]:
 def pull_request_lines(status: Status, *, show_key: str, send_key: str, close_key: str) -> list[Para]:
     """One line for each pull request. Where there are many, those that need the operator come first."""
     run, paras = status.run, []
-    urls = sorted(run.head.pull_requests[::-1], key=lambda url: not pull_requests.has_unsent(run, url))
+    newest_first = run.head.pull_requests[::-1]
+    urls = sorted(newest_first, key=lambda url: not pull_requests.has_unsent(run, url))
     for url in urls[:MOST_PULL_REQUESTS]:
         seen = pull_requests.record(run, url).seen
         glyph, meaning = pull_request_mark(seen or PullRequest("open"))

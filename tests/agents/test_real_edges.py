@@ -36,7 +36,7 @@ def test_a_lock_wait_outlasts_the_shell_tool(real, agent):
 
 def test_a_200_kb_brief_arrives_whole(real, agent):
     lines = [f"Rule {number:04}: {'keep it plain, ' * 4}and short." for number in range(2500)]
-    real.model.when("How to work and report", Shell("dagmux worker done"))
+    real.model.when("How to report", Shell("dagmux worker done"))
     real.rig.start({"id": "api", "prompt": "\n".join(lines), "agent": agent})
     real.decision("api", "review")
 

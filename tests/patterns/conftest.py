@@ -39,7 +39,7 @@ case "$DAGMUX_TASK" in
     cause:refute:*) echo '{"winners": [], "reason": "Older."}' > "$DAGMUX_RESULT" ;;
     lint) echo "round $DAGMUX_ROUND" >> mended ;;
     *) mkdir -p docs
-       echo "$DAGMUX_TASK" >> "$(sed -n '/^## Your territory/{n;n;s/- //p;}' "$DAGMUX_BRIEF")" ;;
+       echo "$DAGMUX_TASK" >> "$(sed -n '/^## The files that/{n;n;s/- //p;}' "$DAGMUX_BRIEF")" ;;
 esac
 """
 MAKE = """#!/bin/sh

@@ -28,6 +28,8 @@ Hooks = Literal["always", "never", "if whole"]
 INPUTS = "\0inputs"
 RESULT = "\0result"
 """In a brief, these stand for the worker's folder of inputs and its result file. The host fills them in."""
+PORTS = "\0ports"
+"""In a brief, this stands for the worker's ports, which the host chooses."""
 ENTRIES = "entries"
 """The folder among a judge's inputs that holds what it chooses from."""
 

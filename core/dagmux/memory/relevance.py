@@ -61,6 +61,20 @@ def ranked(db: sqlite3.Connection, task: Task) -> list[int]:
     return sorted(relevant | nearness.keys(), key=lambda entry: (-score[entry], -entry))
 
 
+def is_near(task: Task, symbol: str) -> bool:
+    """Whether a signature lies in or beside the task's files, or is named by the task."""
+    path, _, signature = symbol.partition(": ")
+    folder = path.rpartition("/")[0]
+    if (
+        not task.files
+        or covers(task.files, path)
+        or any(one.rpartition("/")[0] == folder for one in task.files)
+    ):
+        return True
+    name = re.search(r"(\w+)\s*(?:[(<:=]|$)", signature)
+    return name is not None and name[1] in " ".join((task.title, task.prompt, *task.consumes))
+
+
 def _terms(task: Task) -> list[str]:
     text = " ".join((task.title, *task.consumes, *task.outputs, task.prompt[:20_000]))
     found = dict.fromkeys(word.lower() for word in words(f"{text} {camel_case_parts(text)}"))

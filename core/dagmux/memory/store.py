@@ -147,6 +147,8 @@ class Memory:
                     continue
                 if entry.kind == "symbol" and (symbols == RECALLED_SYMBOLS or _is_outdated(db, number)):
                     continue
+                if entry.kind == "symbol" and not relevance.is_near(task, entry.text):
+                    continue
                 lines[entry.text] = line
                 limit_bytes -= size
                 symbols += entry.kind == "symbol"

@@ -251,6 +251,10 @@ class Message(Record, frozen=True):
     """Whether a reply is a yes."""
     late: bool = False
     """The message has waited long enough to count as undelivered."""
+    title: str = ""
+    """The task's title, for a message that gives work and so must stand by itself."""
+    question: str = ""
+    """What an answer answers."""
 
 
 class Proposal(Record, frozen=True):

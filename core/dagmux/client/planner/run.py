@@ -11,6 +11,8 @@ from dagmux.base.text import tail
 from dagmux.client.connection import Client
 from dagmux.client.handle import RunHandle
 from dagmux.client.prepare import Options, has_consent, prepare
+from dagmux.config.load import load_config
+from dagmux.config.model import Config
 from dagmux.errors import Refused
 from dagmux.plan.model import STUCK, Plan, Task
 from dagmux.run.requests import Abort
@@ -44,12 +46,31 @@ def writing_task(goal: str) -> Task:
 
 def start_planner(client: Client, task: Task, *, yes: bool = False) -> tuple[RunHandle, int]:
     """The planner's run, and the number of its last event before now. The same task again resumes it."""
-    plan = Plan("planning", _source(client, task), "planner", (task,), slots=1)
+    told = replace(task, prompt=task.prompt + _repository_facts(load_config(client.repo.root)))
+    plan = Plan("planning", _source(client, task), "planner", (told,), slots=1)
     start = prepare(client, plan, Options(yes=yes))
     handle = client.run(start.setup.name)
     after = handle.last_event()
     handle.request(replace(start, yes=yes or has_consent(client, start.setup)))
     return handle, after
+
+
+def _repository_facts(config: Config) -> str:
+    """What the plan's workers will find done and be judged by, so that the plan repeats none of it."""
+    facts = {
+        "These commands set up each worktree, so no task needs to repeat them": config.worktree.setup,
+        "These gates judge every task once it is merged, so each task must leave them passing, and `verify` "
+        "need not repeat them": tuple(config.gates.values()),
+        "Several tasks may add to these files at once, so they order nothing": config.merge.shared,
+    }
+    parts = [
+        f"{heading}:\n\n" + "\n".join(f"- `{item}`" for item in items)
+        for heading, items in facts.items()
+        if items
+    ]
+    return "\n## This repository\n\n" + (
+        "\n\n".join(parts) or "It has no set-up, no gates and no shared files."
+    )
 
 
 def has_ended(run: Run) -> bool:

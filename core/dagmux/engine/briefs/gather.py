@@ -1,5 +1,6 @@
 """Gathering what a brief needs from outside the run: memory, other tasks' results, the messages so far."""
 
+import re
 from contextlib import suppress
 from pathlib import PurePosixPath
 
@@ -9,6 +10,10 @@ from dagmux.engine.job import WorkerJob
 from dagmux.engine.results import files
 from dagmux.errors import DagmuxError
 from dagmux.host.model import RESULT, Brief
+from dagmux.plan.model import Task
+from dagmux.plan.territory import covers
+
+TEST_FILE = re.compile(r"(^|/)(tests?|__tests__|spec)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
 
 
 def brief(job: WorkerJob) -> Brief:
@@ -42,5 +47,14 @@ def _remembered(job: WorkerJob) -> tuple[list[str], dict[str, list[str]]]:
 
         with suppress(DagmuxError), Memory(job.repo.memory) as memory:
             recalled = memory.recall(job.task, job.run.config.memory.brief_bytes, job.run.name)
-            return recalled, memory.signatures(job.run.name, job.task.needs)
+            signatures = memory.signatures(job.run.name, job.task.needs)
+            return recalled, {
+                id: [s for s in found if _bears_on(job.task, s)] for id, found in signatures.items()
+            }
     return [], {}
+
+
+def _bears_on(task: Task, signature: str) -> bool:
+    """A task can call its dependencies' code, but has no use for their tests unless it may change them."""
+    path = signature.partition(": ")[0]
+    return not TEST_FILE.search(path) or covers(task.files, path)

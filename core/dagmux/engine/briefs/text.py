@@ -5,33 +5,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.base.text import listing
+from dagmux.engine.briefs import workplace
 from dagmux.plan.model import FINISHED_STATES, Task
 from dagmux.run.query import commit_messages
 from dagmux.run.query.ahead import beneath
 from dagmux.run.query.judges import below
 from dagmux.run.state import Run
 
-COMMANDS = """\
-- `dagmux worker check`: run your task's checks and the gates here, and see what fails. It costs you \
-nothing, so use it before you report done.
-- `dagmux worker done -m "SUMMARY"`: the task is finished. What is uncommitted is committed for you. \
-Add `--checkpoint` if a person must look at it.
-- `dagmux worker blocked -m "WHY"`: you cannot go on.
-- `dagmux worker ask "QUESTION"`: ask the operator. The answer comes as a message, or with \
-`--wait` as the output.
-- `dagmux worker split --id ID --prompt "TEXT" --files GLOB`: propose that a piece of a task that is too \
-large becomes a task of its own. `--handover` gives it those of your files that you have not touched.
-- `dagmux worker note "TEXT"`: record a decision that later tasks should know of.
-- `dagmux worker next`: wait for your next message, and print it.
-- `dagmux lock NAME -- COMMAND`: take turns with the other workers at a shared resource. Package installs \
-do so by themselves."""
-
-STAYS = (
-    "Only `dagmux worker done` finishes the task; the end of your turn does not. After a report or a "
-    "question, end your turn. The operator's feedback and answers reach you as messages from dagmux: act on "
-    "them."
+CHECK = (
+    "`dagmux worker check` runs all this in your worktree and shows what fails. Run it before you report "
+    "done: a failure afterwards sends the task back to you, and this command does not."
 )
-EXITS = "Exiting with code 0 reports the task done, and any other code fails it."
 AHEAD = "It has not merged yet, and your worktree holds its work. If that changes, dagmux moves yours onto it"
 
 
@@ -48,12 +32,6 @@ class Extras(NamedTuple):
 
 def for_maker(run: Run, id: str, interactive: bool, extras: Extras) -> str:
     task, progress = run.tasks[id], run.progress[id]
-    place = (
-        f"You work in a git worktree of your own, on the branch `{progress.branch}`, while others work in "
-        "theirs. Stay on that branch, do not push, and never use `git stash`, which all worktrees share."
-    )
-    if not task.run:
-        place += _subfolder(run)
     return _document(
         *_opening(run, task),
         ("The task that you amend", _amended(run, task)),
@@ -61,15 +39,16 @@ def for_maker(run: Run, id: str, interactive: bool, extras: Extras) -> str:
         ("The entries", _entries(task, extras)),
         ("Your result", _result(task, extras)),
         ("Rounds", _rounds(task, progress.round)),
-        ("Your territory", _territory(run, task)),
-        ("What will be checked", _bullets([*_criteria(task), *dict.fromkeys(_list(run, task))])),
+        ("The files that you may change", _territory(run, task)),
+        ("What will be checked", _judged_by(run, task)),
         ("Contracts", _contracts(run, task)),
         ("What your dependencies produced", "\n\n".join(_dependencies(run, task, extras))),
         ("From earlier work in this repository", _bullets(extras.memory)),
         ("Feedback so far, oldest first", "\n\n---\n\n".join(progress.feedback)),
         ("Messages so far", "\n\n---\n\n".join(extras.messages)),
         ("Your commit message", _commit_message(run, task, extras.subjects)),
-        ("How to work and report", f"{place}\n\n{STAYS if interactive else EXITS}\n\n{COMMANDS}"),
+        ("Your worktree", workplace.worktree(run, task)),
+        ("How to report", workplace.reporting(task, interactive=interactive)),
     )
 
 
@@ -77,11 +56,11 @@ def for_checker(run: Run, id: str, inputs: dict[str, list[str]]) -> str:
     """The criteria and the result, and nothing of what the maker thought or said."""
     task, progress = run.tasks[id], run.progress[id]
     where = f"This folder is a copy of the result, and `git diff {progress.base} HEAD` shows the change."
-    where += _subfolder(run)
+    where += workplace.subfolder(run)
     files = [*inputs.get(id, ()), *(change.path for change in progress.changes)]
     return _document(
         *_opening(run, task),
-        ("Its territory", _bullets(task.files)),
+        ("The files that it may change", _bullets(task.files)),
         ("Its criteria", _bullets(_criteria(task))),
         ("Contracts", _contracts(run, task)),
         ("The result", f"{where}\n\n{_bullets(files[:200])}"),
@@ -94,18 +73,9 @@ def for_checker(run: Run, id: str, inputs: dict[str, list[str]]) -> str:
     )
 
 
-def _subfolder(run: Run) -> str:
-    if not run.agents_folder:
-        return ""
-    return (
-        f" You start in `{run.agents_folder}`. Territories, the files that this brief lists, the paths that "
-        "you give to `dagmux worker split`, and every check start at the worktree's root."
-    )
-
-
 def _opening(run: Run, task: Task) -> list[tuple[str, str]]:
     title = f"Task {task.id}: {task.title}" if task.title else f"Task {task.id}"
-    return [("Goal", run.setup.goal), (title, task.prompt or task.run or task.title)]
+    return [(title, task.prompt or task.run or task.title), ("The goal of the whole plan", run.setup.goal)]
 
 
 def _amended(run: Run, task: Task) -> str:
@@ -198,11 +168,17 @@ def _territory(run: Run, task: Task) -> str:
         rule = "is sent back" if run.config.scope == "strict" else "is shown to the reviewer"
         lines += [
             _bullets(task.files),
-            f"A change elsewhere {rule}. Never change another running task's files.",
+            f"A change elsewhere {rule}.",
         ]
+    lines += filter(None, [workplace.neighbours(run, task)])
     if protected := (*run.setup.protected, *run.config.protected):
         lines.append(f"Leave these alone, unless they are listed above: {listing(protected, 30)}.")
     return "\n\n".join(lines)
+
+
+def _judged_by(run: Run, task: Task) -> str:
+    checks = _bullets([*_criteria(task), *dict.fromkeys(_list(run, task)), *workplace.gates(run, task)])
+    return f"{checks}\n\n{CHECK}"
 
 
 def _criteria(task: Task) -> list[str]:

@@ -5,7 +5,7 @@ import msgspec
 from dagmux.base import atomic
 from dagmux.errors import Invalid
 from dagmux.host.local.worktree import WorkerTree
-from dagmux.host.model import ENTRIES, INPUTS, RESULT, Brief
+from dagmux.host.model import ENTRIES, INPUTS, PORTS, RESULT, Brief
 from dagmux.run.state import Message
 from dagmux.worker import mail
 
@@ -25,6 +25,8 @@ def write_brief(tree: WorkerTree, brief: Brief) -> None:
             if entry.name not in brief.entries:
                 entry.unlink()
     text = brief.text.replace(INPUTS, str(tree.inputs)).replace(RESULT, str(tree.result))
+    text = text.replace(PORTS, f"{tree.port} to {tree.port + 9}")
+    (tree.mailbox / "scratch").mkdir(exist_ok=True)
     atomic.write(str(tree.brief), text.encode(errors="replace"))
 
 

@@ -81,7 +81,7 @@ def _remove(tree: WorkerTree, *, force: bool) -> str:
         notes = [snapshots.rescue_last_snapshot(tree)]
         worktrees.remove(tree.repo_git, tree.path)
     snapshots.drop(tree)
-    for name in (*mail.FOLDERS, "inputs"):
+    for name in (*mail.FOLDERS, "inputs", "scratch"):
         shutil.rmtree(tree.mailbox / name, ignore_errors=True)
     return " ".join(filter(None, notes))
 

@@ -133,15 +133,17 @@ def _answer(draft: Draft, task: str, text: str, ok: bool) -> None:
     exchange = f"You asked: {question.text}\nThe operator answered: {text}"
     draft.set_progress(task, questions=tuple(rest), feedback=(*progress.feedback, exchange))
     verification.restart_clock(draft, task)
-    _reply(draft, task, "answer", text, question.request, ok)
+    _reply(draft, task, "answer", text, question.request, ok, question.text)
     if progress.state == "review":
         verification.conclude(draft, task)
 
 
-def _reply(draft: Draft, task: str, kind: MessageKind, text: str, request: str, ok: bool) -> None:
+def _reply(
+    draft: Draft, task: str, kind: MessageKind, text: str, request: str, ok: bool, question: str = ""
+) -> None:
     progress = draft.run.progress[task]
     send = workers.send_work if progress.state == "running" else workers.send_message
-    send(draft, progress.worker or "", kind, text, request, ok)
+    send(draft, progress.worker or "", kind, text, request, ok, question)
 
 
 def _rule_on_attention(draft: Draft, decision: Decision, yes: bool, text: str) -> str:

@@ -70,22 +70,48 @@ def set_activity(
 
 
 def send_message(
-    draft: Draft, worker: str, kind: MessageKind, text: str, reply_to: str = "", ok: bool = True
+    draft: Draft,
+    worker: str,
+    kind: MessageKind,
+    text: str,
+    reply_to: str = "",
+    ok: bool = True,
+    question: str = "",
 ) -> None:
     """Put a message on its way."""
     task = draft.run.workers[worker].task
     id = f"{draft.next_serial():09}"
-    draft.put("messages", id, Message(id, worker, task, kind, text, draft.now, reply_to, ok))
+    title = one_line(draft.run.tasks[task].title or task, 100)
+    needs_title = kind in ("rework", "assignment", "plan") and not draft.run.is_session
+    message = Message(
+        id,
+        worker,
+        task,
+        kind,
+        text,
+        draft.now,
+        reply_to,
+        ok,
+        title=title if needs_title else "",
+        question=question,
+    )
+    draft.put("messages", id, message)
     draft.add_job(lanes.WorkerLane(worker), jobs.Deliver(id))
     draft.log(log.MessageSent(id, kind), task, one_line(text, log.LONGEST_TURN) or ("yes" if ok else "no"))
 
 
 def send_work(
-    draft: Draft, worker: str, kind: MessageKind, text: str, reply_to: str = "", ok: bool = True
+    draft: Draft,
+    worker: str,
+    kind: MessageKind,
+    text: str,
+    reply_to: str = "",
+    ok: bool = True,
+    question: str = "",
 ) -> None:
     """Give the worker something to act on, starting its program if that has ended."""
     hold_locks(draft, worker)
-    send_message(draft, worker, kind, text, reply_to, ok)
+    send_message(draft, worker, kind, text, reply_to, ok, question)
     if not draft.set_worker(worker, reminded=False).alive:
         launch(draft, worker)
 

@@ -132,7 +132,7 @@ class Conversation:
         return {"activity": "working" if self.session else "starting"}
 
     def _prompt(self, messages: list[Json]) -> None:
-        parts = [self.first_prompt, *self.typed, *map(relay.wording, messages)]
+        parts = [self.first_prompt, *self.typed, *(relay.wording(self.mailbox, one) for one in messages)]
         text = "\n\n".join(filter(None, parts))
         params = {"sessionId": self.session, "prompt": [{"type": "text", "text": text}]}
         self.turn = Turn(self.agent.request("session/prompt", params), messages)

@@ -29,11 +29,18 @@ def collect(mailbox: str) -> str:
         if message["kind"] == "permission":  # The hook is gone, so the dialog was answered in the pane.
             mail.take(mailbox, message["id"])
     taken = (message for message in waiting(mailbox) if mail.take(mailbox, message["id"]))
-    return fit(mailbox, "\n\n".join(map(wording, taken)), ROOM)
+    return fit(mailbox, "\n\n".join(wording(mailbox, message) for message in taken), ROOM)
 
 
-def wording(message: "dict[str, Any]") -> str:
-    return f"Message from dagmux ({message['kind']}, task {message['task']}):\n{message['text']}"
+def wording(mailbox: str, message: "dict[str, Any]") -> str:
+    """A message as the model reads it. It stands by itself, since the conversation may have been cleared."""
+    lines = [f"Message from dagmux ({message['kind']}, task {message['task']}):"]
+    if question := message.get("question"):
+        lines += [f"You asked: {question}", "The operator answers:"]
+    lines.append(message["text"])
+    if title := message.get("title"):
+        lines.append(f'Your task is "{title}". Its brief is in {os.path.join(mailbox, "brief.md")}.')
+    return "\n".join(lines)
 
 
 def fit(mailbox: str, text: str, room: int) -> str:

@@ -90,7 +90,7 @@ class LineTypist:
                 self._refused_at = pane.active_at if time.time() - pane.active_at > 1 else -1
                 return
             self._typed = message["id"]
-            paste(self.server, pane.id, self._line(relay.wording(message)) + "\r")
+            paste(self.server, pane.id, self._line(relay.wording(str(self.mailbox), message)) + "\r")
             time.sleep(0.1)
         if not _unread(terminal):
             if at_rest:

@@ -1,0 +1,70 @@
+"""What a brief and a message tell a worker that knows nothing else."""
+
+import msgspec
+import pytest
+
+from dagmux.engine.briefs import text
+from dagmux.run import reports, requests
+from dagmux.worker.hooks import relay
+from tests.support.story import Story
+
+API = {
+    "id": "api",
+    "title": "Add the API",
+    "prompt": "Write it.",
+    "files": ["api/**"],
+    "verify": ["make api"],
+}
+UI = {"id": "ui", "prompt": "p", "files": ["ui/**"]}
+LATER = {"id": "later", "prompt": "p", "files": ["docs/**"], "deps": ["api"]}
+
+
+def brief(story, task, interactive=True):
+    return text.for_maker(story.run, task, interactive, text.Extras({}, "", [], [], {}))
+
+
+def heard(story):
+    (message,) = story.run.messages.values()
+    return relay.wording("/mailbox", msgspec.structs.asdict(message))
+
+
+def test_a_brief_begins_with_the_task_and_says_what_judges_and_surrounds_it():
+    story = Story(API, UI, LATER, gates={"lint": "ruff check"}, worktree={"setup": ["npm ci"]})
+    words = brief(story, "api")
+    assert words.startswith("## Task api: Add the API\n\nWrite it.")
+    told = (
+        "`make api`",
+        "`ruff check`",
+        "dagmux worker check",
+        "`npm ci` has been run",
+        "$DAGMUX_PORT",
+        "`ui`: ui/**",
+    )
+    assert [one for one in (*told, "scratch", "reviewer reads the summary") if one not in words] == []
+    assert "docs/**" not in words
+
+
+def test_an_isolated_task_learns_of_no_other():
+    assert "ui/**" not in brief(Story(API | {"isolated": True}, UI), "api")
+
+
+@pytest.mark.parametrize(
+    ("interactive", "own", "other"),
+    [(True, "end your turn", "exit with"), (False, "exit with", "end your turn")],
+)
+def test_a_brief_gives_only_this_agents_way_to_report(interactive, own, other):
+    words = brief(Story(API), "api", interactive)
+    assert own in words and other not in words and "worker next" not in words
+
+
+def test_feedback_names_its_task_and_brief_and_an_answer_quotes_its_question():
+    story = Story(API, agent="stays")
+    story.report("api", reports.Ask("Which port?"))
+    story.ask(requests.Answer("api", "8080"))
+    assert "You asked: Which port?\nThe operator answers:\n8080" in heard(story)
+    story.read("api")
+    story.finish("api")
+    story.reject("api", "Name it better.")
+    assert heard(story).endswith(
+        'Name it better.\nYour task is "Add the API". Its brief is in /mailbox/brief.md.'
+    )

@@ -50,11 +50,31 @@ def test_an_isolated_task_learns_of_no_other():
 
 @pytest.mark.parametrize(
     ("interactive", "own", "other"),
-    [(True, "end your turn", "exit with"), (False, "exit with", "end your turn")],
+    [(True, "end your turn", "exits with"), (False, "exits with", "end your turn")],
 )
 def test_a_brief_gives_only_this_agents_way_to_report(interactive, own, other):
-    words = brief(Story(API), "api", interactive)
+    words = brief(Story(API | {"plan_first": True}), "api", interactive)
     assert own in words and other not in words and "worker next" not in words
+
+
+def test_a_second_attempt_reads_its_feedback_next_to_the_task_and_is_not_asked_for_a_first_message():
+    story = Story(API)
+    story.finish("api")
+    story.reject("api", "Name it better.")
+    story.run.progress["api"] = msgspec.structs.replace(story.run.progress["api"], summary="Add it")
+    words = text.for_maker(story.run, "api", False, text.Extras({}, "", [], [], {}, ["Fix names"]))
+    assert "worked on before" in words.split("\n## ")[1] and "Name it better." in words.split("\n## ")[1]
+    assert "earlier report:\n\nAdd it" in words and "your first" not in words
+
+
+def test_a_checker_learns_its_role_before_it_reads_the_task_and_has_ports():
+    words = text.for_checker(Story(API).run, "api", {})
+    assert words.index("Do not do the task") < words.index("Write it.") < words.index("$DAGMUX_PORT")
+
+
+def test_a_task_that_hands_in_a_result_is_told_of_no_empty_checks_and_no_files():
+    words = brief(Story({"id": "survey", "prompt": "List them.", "result": "out.json"}), "survey")
+    assert [one for one in ("will be checked", "worker split", "lands in") if one in words] == []
 
 
 def test_feedback_names_its_task_and_brief_and_an_answer_quotes_its_question():

@@ -14,8 +14,22 @@ from dagmux.run.state import Run
 
 CHECK = (
     "`dagmux worker check` runs all this in your worktree and shows what fails. Run it before you report "
-    "done: a failure afterwards sends the task back to you, and this command does not."
+    "done, as often as you like. A failure after your report sends the task back to you."
 )
+FEEDBACK = (
+    "This task has been worked on before. Look first at what your worktree holds, keep what is right, and "
+    "act on what follows. Where two points disagree, the later one holds."
+)
+CHECKER = (
+    "You are the checker. Another agent has done the task below, and you judge whether its result does all "
+    "that the task asks. Do not do the task, and mend nothing: no change that you make here is kept."
+)
+VERDICT = """\
+Read and run what you need. {ports} Then give one verdict, and stop:
+
+- `dagmux worker verdict pass`
+- `dagmux worker verdict fail -m "WHAT TO MEND"`: something that the task asks is missing or wrong. A matter \
+of taste is no reason. The other agent gets your words and nothing else, so name each fault and its file."""
 AHEAD = "It has not merged yet, and your worktree holds its work. If that changes, dagmux moves yours onto it"
 
 
@@ -34,8 +48,10 @@ def for_maker(run: Run, id: str, interactive: bool, extras: Extras) -> str:
     task, progress = run.tasks[id], run.progress[id]
     return _document(
         *_opening(run, task),
+        ("Feedback so far, oldest first", _feedback(progress.feedback)),
+        ("Messages so far", "\n\n---\n\n".join(extras.messages)),
         ("The task that you amend", _amended(run, task)),
-        ("Your plan comes first", _plan_first(task, progress.plan_approved, progress.plan)),
+        ("Your plan comes first", _plan_first(task, progress.plan_approved, progress.plan, interactive)),
         ("The entries", _entries(task, extras)),
         ("Your result", _result(task, extras)),
         ("Rounds", _rounds(task, progress.round)),
@@ -44,8 +60,6 @@ def for_maker(run: Run, id: str, interactive: bool, extras: Extras) -> str:
         ("Contracts", _contracts(run, task)),
         ("What your dependencies produced", "\n\n".join(_dependencies(run, task, extras))),
         ("From earlier work in this repository", _bullets(extras.memory)),
-        ("Feedback so far, oldest first", "\n\n---\n\n".join(progress.feedback)),
-        ("Messages so far", "\n\n---\n\n".join(extras.messages)),
         ("Your commit message", _commit_message(run, task, extras.subjects)),
         ("Your worktree", workplace.worktree(run, task)),
         ("How to report", workplace.reporting(task, interactive=interactive)),
@@ -59,23 +73,23 @@ def for_checker(run: Run, id: str, inputs: dict[str, list[str]]) -> str:
     where += workplace.subfolder(run)
     files = [*inputs.get(id, ()), *(change.path for change in progress.changes)]
     return _document(
+        ("Your job", CHECKER),
         *_opening(run, task),
-        ("The files that it may change", _bullets(task.files)),
-        ("Its criteria", _bullets(_criteria(task))),
+        ("The files that the task may change", _bullets(task.files)),
+        ("The task's criteria", _bullets(_criteria(task))),
         ("Contracts", _contracts(run, task)),
         ("The result", f"{where}\n\n{_bullets(files[:200])}"),
-        (
-            "Your job",
-            "You are the checker: another agent has done this task, and you judge whether the result does "
-            "all that it asks. Read and run what you need. Nothing that you change here is kept. Finish with "
-            '`dagmux worker verdict pass` or `dagmux worker verdict fail -m "WHAT TO MEND"`.',
-        ),
+        ("Your verdict", VERDICT.format(ports=workplace.OWN_PORTS)),
     )
 
 
 def _opening(run: Run, task: Task) -> list[tuple[str, str]]:
     title = f"Task {task.id}: {task.title}" if task.title else f"Task {task.id}"
     return [(title, task.prompt or task.run or task.title), ("The goal of the whole plan", run.setup.goal)]
+
+
+def _feedback(feedback: Sequence[str]) -> str:
+    return f"{FEEDBACK}\n\n" + "\n\n---\n\n".join(feedback) if feedback else ""
 
 
 def _amended(run: Run, task: Task) -> str:
@@ -88,13 +102,18 @@ def _amended(run: Run, task: Task) -> str:
     )
 
 
-def _plan_first(task: Task, approved: bool, plan: str) -> str:
+def _plan_first(task: Task, approved: bool, plan: str, interactive: bool) -> str:
     if approved:
         return f"The operator has approved this plan. Implement it.\n\n{plan}"
+    then = (
+        "Then end your turn, without reporting done. The operator's answer reaches you as a message."
+        if interactive
+        else "Then stop, without reporting done. You are started again with the operator's answer."
+    )
     text = (
-        "Change nothing yet. Write your plan to a file in your mailbox, such as "
-        "`$DAGMUX_MAILBOX/plan.md`, and hand it in with `dagmux worker plan --local FILE`. Implement it only "
-        "once its approval has reached you."
+        "Change nothing yet. Write a short plan (the approach, the files and the tests) to "
+        "`$DAGMUX_MAILBOX/plan.md`, and hand it in with `dagmux worker plan --local FILE`, where FILE is "
+        f"that file's full path. {then} The rest of this brief applies once the plan is approved."
     )
     return text if task.plan_first else ""
 
@@ -121,7 +140,7 @@ def _result(task: Task, extras: Extras) -> str:
         shape = '`{"winners": ["A"], "reason": "..."}`'
         order = ", best first" if pick.keep > 1 else ""
         return f"{text} It is JSON like {shape}, where `winners` names {count} of the entries{order}."
-    return text
+    return f"{text} Where this brief names no format, take the simplest that fits the file's name."
 
 
 def _list(run: Run, task: Task) -> Iterator[str]:
@@ -138,19 +157,23 @@ def _list(run: Run, task: Task) -> Iterator[str]:
 def _commit_message(run: Run, task: Task, subjects: Sequence[str]) -> str:
     if not subjects:
         return ""
-    parts = [
-        "Your work lands as one commit, whatever commits you make yourself. The text of your first "
-        "`dagmux worker done -m` is its message: a short subject, a blank line, and a body that says why. "
-        "Follow the convention of this repository, whose latest subjects are:",
-        _bullets(subjects),
-        "When you report again, `-m` tells the reviewer what has changed since, and "
-        "`--commit-message TEXT` replaces the message.",
-    ]
+    one_commit = "Your work lands as one commit, whatever commits you make yourself."
+    again = "SUMMARY tells the reviewer what has changed, and `--commit-message TEXT` replaces the message."
+    convention = "A message follows the convention of this repository, whose latest subjects are:"
     if run.progress[task.id].summary or run.progress[task.id].given_message:
-        parts.append(f"Its message so far:\n\n{commit_messages.wanted(run, task.id)}")
-    elif task.commit_message:
-        parts.append(f"The plan proposes this message:\n\n{task.commit_message}")
-    return "\n\n".join(parts)
+        parts = [
+            f"{one_commit} It has this message from an earlier report:",
+            commit_messages.wanted(run, task.id),
+            f"When you report now, {again}",
+        ]
+    else:
+        parts = [
+            f"{one_commit} The SUMMARY of your first `dagmux worker done -m` is its message, so write it as "
+            f"one: a short subject, a blank line, and a body that says why. When you report again, {again}"
+        ]
+        if task.commit_message:
+            parts.append(f"The plan proposes this message:\n\n{task.commit_message}")
+    return "\n\n".join([*parts, convention, _bullets(subjects)])
 
 
 def _rounds(task: Task, round: int) -> str:
@@ -178,7 +201,7 @@ def _territory(run: Run, task: Task) -> str:
 
 def _judged_by(run: Run, task: Task) -> str:
     checks = _bullets([*_criteria(task), *dict.fromkeys(_list(run, task)), *workplace.gates(run, task)])
-    return f"{checks}\n\n{CHECK}"
+    return f"{checks}\n\n{CHECK}" if checks else ""
 
 
 def _criteria(task: Task) -> list[str]:
@@ -215,7 +238,7 @@ def _dependencies(run: Run, task: Task, extras: Extras) -> Iterator[str]:
             *(f"Provides {name}" for name in need.outputs),
             *(f"Result: {path}" for one in (id, *progress.winners) for path in extras.inputs.get(one, ())),
             *([f"Changed {listing([c.path for c in progress.changes], 20)}"] if progress.changes else []),
-            *([f"Merged as {progress.merge[:12]}"] if progress.merge else []),
+            *([f"Merged as {progress.merge[:12]}, so you have it"] if progress.merge else []),
             *([AHEAD] if id in beneath(run, task.id) else []),
             *(f"Note: {note}" for note in progress.notes),
             *(f"`{signature}`" for signature in extras.signatures.get(id, ())),

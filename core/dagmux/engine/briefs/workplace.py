@@ -8,28 +8,34 @@ from dagmux.run.state import Run
 
 MOST_NEIGHBOURS = 20
 
+OWN_PORTS = f"The ports {PORTS} are yours, and `$DAGMUX_PORT` is the first. Use no other fixed port."
 STAYS = (
     'When the task is finished, run `dagmux worker done -m "SUMMARY"`, and end your turn. Nothing else '
     "finishes it. Feedback and answers reach you as messages from dagmux: act on them, and report again."
 )
 EXITS = (
-    'When the task is finished, run `dagmux worker done -m "SUMMARY"`, and exit with code 0. If there is '
-    "feedback, you are started again with it in this brief."
+    'When the task is finished, run `dagmux worker done -m "SUMMARY"`, and stop, so that your program exits '
+    "with code 0. If there is feedback, you are started again with it in this brief."
 )
-COMMANDS = """\
-- `dagmux worker blocked -m "WHY"`: you cannot go on.
-- {ask}
-- `dagmux worker split --id ID --prompt "TEXT" --files GLOB`: propose that a piece of a task that is too \
-large becomes a task of its own. `--handover` gives it those of your files that you have not touched.
-- `dagmux worker note "TEXT"`: record a decision that later tasks should know of.
-- `dagmux worker done --checkpoint -m "SUMMARY"`: report done, and insist that a person looks at it.
-- `dagmux lock NAME -- COMMAND`: take turns with the other workers at a shared resource. Package installs \
-do so by themselves."""
 ASK_AND_STAY = (
     '`dagmux worker ask "QUESTION"`: ask the operator, then end your turn. The answer is a message.'
 )
 ASK_AND_WAIT = (
-    '`dagmux worker ask --wait "QUESTION"`: ask the operator. It prints the answer when that comes.'
+    '`dagmux worker ask --wait "QUESTION"`: ask the operator. It prints the answer when that comes. If your '
+    "shell cuts it off, run the same command again."
+)
+BLOCKED = '`dagmux worker blocked -m "WHY"`: you cannot go on. Stop after it.'
+SPLIT = (
+    '`dagmux worker split --id ID --prompt "TEXT" --files GLOB`: propose that a piece of a task that is too '
+    "large becomes a task of its own. `--handover` gives it those of your files that you have not touched."
+)
+NOTE = '`dagmux worker note "TEXT"`: record a decision that later tasks should know of.'
+CHECKPOINT = (
+    '`dagmux worker done --checkpoint -m "SUMMARY"`: report done, and insist that a person looks at it.'
+)
+LOCK = (
+    "`dagmux lock NAME -- COMMAND`: take turns with the other workers at a shared resource, such as a "
+    "database. Package installs take their lock without it."
 )
 
 
@@ -50,7 +56,7 @@ def worktree(run: Run, task: Task) -> str:
         *([f"Shared with the operator, so never change: {listing(config.link, 20)}"] if config.link else []),
     ]
     lines.append("\n".join(f"- {fact}." for fact in facts) or "Nothing has been installed or built here.")
-    lines.append(f"The ports {PORTS} are yours, and `$DAGMUX_PORT` is the first. Start servers on no others.")
+    lines.append(f"{OWN_PORTS} Stop your servers before you report.")
     if not task.result:
         lines.append(
             "Every file that you leave here and that git does not ignore lands in the repository, committed "
@@ -91,7 +97,7 @@ def neighbours(run: Run, task: Task) -> str:
         parts.append("\n".join([heading, "", *others[:MOST_NEIGHBOURS], *more]))
     if shared := run.config.merge.shared:
         parts.append(
-            f"Any task may add to these, but must not reorder or reformat them: {listing(shared, 20)}."
+            f"All tasks share {listing(shared, 20)}. You may add lines there, but do not reorder or reformat."
         )
     return "\n\n".join(parts)
 
@@ -100,13 +106,17 @@ def gates(run: Run, task: Task) -> list[str]:
     if task.result:
         return []
     return [
-        f"The gate {name}, `{command}`, succeeds once your work is merged with the others'"
+        f"`{command}` succeeds, also once your work is merged with the others' (the gate `{name}`)"
         for name, command in run.config.gates.items()
     ]
 
 
 def reporting(task: Task, *, interactive: bool) -> str:
     readers = "The reviewer reads the summary, and so do the workers of the tasks that depend on yours."
-    commands = COMMANDS.format(ask=ASK_AND_STAY if interactive else ASK_AND_WAIT)
+    commands = [ASK_AND_STAY if interactive else ASK_AND_WAIT, BLOCKED]
+    if not task.result:
+        commands += [SPLIT, NOTE, CHECKPOINT]
+    listed = "\n".join(f"- {command}" for command in [*commands, LOCK])
+    unread = "Nobody may be watching your conversation, so ask and report only with these commands:"
     commit = "" if task.result else " You need not commit."
-    return f"{STAYS if interactive else EXITS} {readers}{commit}\n\nIf you need them:\n\n{commands}"
+    return f"{STAYS if interactive else EXITS} {readers}{commit}\n\n{unread}\n\n{listed}"

@@ -45,7 +45,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "add": ("add",),
         "corrections": ("edit", "drop"),
         "task_control": ("retry", "skip", "stop", "revert"),
-        "run_control": ("slots", "pause", "resume", "abort"),
+        "run_control": ("slots", "ahead", "pause", "resume", "abort"),
     },
     "Finish": {"trial": ("try",), "land": ("land", "sync"), "pull_request": ("pr",), "clean": ("clean",)},
     "More": {"lock": ("lock",), "memory": ("memory",), "completion": ("completion",), "worker": ("worker",)},

@@ -10,8 +10,15 @@ from dagmux.formats.registry import describe
 from dagmux.plan.graph import waves
 from dagmux.plan.model import Task
 from dagmux.run.evidence import Change
-from dagmux.run.query import gating
-from dagmux.run.query.plan_summary import caps, task_commands, unasked
+from dagmux.run.query import ahead, gating
+from dagmux.run.query.plan_summary import (
+    ahead_gain,
+    ahead_warning,
+    caps,
+    describe_ahead,
+    task_commands,
+    unasked,
+)
 from dagmux.run.state import Decision, Run
 from dagmux_cli.findings import print_findings
 from dagmux_cli.overview import command_prefix, next_commands
@@ -54,6 +61,12 @@ def print_proposal(run: Run) -> None:
     table((styled(label, dim=True), cap) for label, cap in caps(run.config, todo))
     heading(f"Slots: {run.head.slots}")
     paragraph(f"By simulation, {setup.slots_reason}", 2)
+    gain = ahead_gain(run)
+    if run.ahead or gain.is_worthwhile:
+        heading(f"Ahead: {run.ahead}")
+        command = "" if run.ahead else f" `dagmux ahead {gain.with_ahead.ahead}` sets that."
+        paragraph(describe_ahead(run, gain) + command, 2)
+        paragraph(ahead_warning(run), 2)
 
 
 def print_decision(handle: RunHandle, run: Run, decision: Decision, *, with_commands: bool = True) -> None:
@@ -68,7 +81,7 @@ def print_decision(handle: RunHandle, run: Run, decision: Decision, *, with_comm
             indented(decision.detail)
     if decision.kind == "split":
         _print_split(handle, run, decision)
-    elif decision.task and decision.kind in ("review", "failure"):
+    elif decision.task and decision.kind in ("review", "failure", "orphaned"):
         _print_evidence(run, decision.task, shown=decision.detail)
     if with_commands:
         heading("Next")
@@ -106,6 +119,10 @@ def _print_evidence(run: Run, id: str, *, shown: str) -> None:
     if progress.commit_message:
         heading("Commit message")
         indented(progress.commit_message)
+    lower = "" if progress.orphaned_by else ahead.describe_beneath(run, id)
+    if stack := [text for text in (lower, ahead.describe_above(run, id)) if text]:
+        heading("Working ahead")
+        indented("\n".join(stack))
     if progress.checks:
         heading("Checks")
     for check in progress.checks:

@@ -8,11 +8,12 @@ import click
 from dagmux.base.columns import counted
 from dagmux.client.handle import RunHandle
 from dagmux.errors import DagmuxError, Refused
-from dagmux.run.requests import Abort, Answer, Approve, Reject, Slots
+from dagmux.run.query.plan_summary import ahead_gain, ahead_warning
+from dagmux.run.requests import Abort, Ahead, Answer, Approve, Reject, Slots
 from dagmux.run.state import Decision, Run
 from dagmux_cli.details import print_decision, print_proposal
 from dagmux_cli.overview import command_prefix
-from dagmux_cli.terminal import interactive, print_diff, say
+from dagmux_cli.terminal import interactive, paragraph, print_diff, say
 
 
 def ask_to_start(handle: RunHandle) -> None:
@@ -21,7 +22,7 @@ def ask_to_start(handle: RunHandle) -> None:
     print_proposal(run)
     while interactive():
         slots = counted(run.head.slots, "slot")
-        question = f"\nStart with {slots}? [y]es, [n]ot now, [a]bort, or a number of slots"
+        question = f"\nStart with {slots}? [y]es, [n]ot now, [a]bort, [w]ork ahead, or a number of slots"
         answer = click.prompt(question, "n", show_default=False).strip().lower()
         if answer in ("y", "yes"):
             handle.request(Approve("start", rev=run.decisions["start"].rev))
@@ -30,6 +31,11 @@ def ask_to_start(handle: RunHandle) -> None:
             raise Refused(handle.request(Abort()))
         if answer in ("n", "no"):
             break
+        if answer == "w":
+            say(handle.request(Ahead(0 if run.ahead else ahead_gain(run).with_ahead.ahead)))
+            run = handle.load()
+            if run.ahead:
+                paragraph(ahead_warning(run))
         if answer.isascii() and answer.isdigit() and int(answer[:9]):
             say(handle.request(Slots(int(answer[:9]))))
             run = handle.load()

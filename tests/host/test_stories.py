@@ -124,3 +124,24 @@ def test_a_session_lands_is_closed_and_comes_back_with_its_work(rig, host):
     assert rig.git("log", "-1", "--format=%s") == "Count turns"
     assert (rig.repo / "turns.txt").read_text() == "turn\nturn\n"
     assert rig.git("branch", "--format=%(refname:short)").split() == ["main", "turns"]
+
+
+def test_a_dependent_works_ahead_and_follows_its_parents_rework(rig, host):
+    rig.commit({"agent.sh": 'echo "$DAGMUX_ATTEMPT" > "$DAGMUX_TASK.txt"'})
+    rig.configure(agents={"script": {"command": ["sh", "agent.sh"]}})
+    rig.start(
+        {"id": "a", "prompt": "p"},
+        {"id": "b", "prompt": "p"},
+        {"id": "both", "prompt": "p", "deps": ["a", "b"], "verify": ["test -f a.txt -a -f b.txt"]},
+        {"id": "copy", "run": "cat a.txt both.txt > copy.txt", "deps": ["both"]},
+        flags=("--host", host, "--slots", "2", "--ahead", "4"),
+    )
+    first = rig.wait_decision("copy", "review")
+    rig.dagmux("approve", "both")
+    rig.dagmux("reject", "a", "-m", "Again.")
+    rig.until(lambda status: any(d["id"] == "copy" and d["rev"] > first["rev"] for d in status["decisions"]))
+    assert rig.task("both")["reason"] == "waits for a, b beneath it"
+    for task in ("copy", "b", "a"):
+        rig.dagmux("approve", task)
+    rig.wait_run("complete")
+    assert rig.merged("copy.txt").split() == ["2", "1"]

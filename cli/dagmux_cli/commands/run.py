@@ -22,6 +22,12 @@ review_option = click.option(
 @click.argument("source", metavar="PLAN", type=click.Path(readable=False))
 @click.option("-y", "--yes", is_flag=True, help="Pass Gate 1, which agrees to the commands that it lists.")
 @click.option("--slots", metavar="N", type=click.IntRange(1), help="How many tasks run at once.")
+@click.option(
+    "--ahead",
+    metavar="N",
+    type=click.IntRange(0),
+    help="Start dependents on the work of up to N finished tasks that wait for review.",
+)
 @review_option
 @click.option("--agent", metavar="NAME", help="The agent for tasks with no `agent` of their own.")
 @click.option("--wave", metavar="N", type=click.IntRange(0), help="Run this wave, then pause.")
@@ -37,6 +43,7 @@ def run_command(
     source: str,
     yes: bool,
     slots: int | None,
+    ahead: int | None,
     review: Review | None,
     agent: str | None,
     wave: int | None,
@@ -82,7 +89,9 @@ def run_command(
         wanted = {task.id for task in select(plan.tasks, chosen or None, wave)}
         tasks = tuple(replace(task, done=task.done or task.id not in wanted) for task in plan.tasks)
         plan = replace(plan, name=name or plan.name, tasks=tasks)
-        print_simulation(plan, load_config(root, plan, {"review": review, "agent": agent}), slots)
+        print_simulation(
+            plan, load_config(root, plan, {"review": review, "agent": agent, "ahead": ahead}), slots
+        )
         return
-    options = Options(yes, slots, review, agent, wave, chosen or None, name, hosts=hosts)
+    options = Options(yes, slots, review, agent, wave, chosen or None, name, hosts=hosts, ahead=ahead)
     sys.exit(launch(client, plan, options, detach=detach, no_tui=no_tui))

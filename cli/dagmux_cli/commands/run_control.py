@@ -1,9 +1,9 @@
-"""Steering a whole run: `slots`, `pause`, `resume` and `abort`."""
+"""Steering a whole run: `slots`, `ahead`, `pause`, `resume` and `abort`."""
 
 import click
 
 from dagmux.client.connection import Client
-from dagmux.run.requests import Abort, Pause, Slots
+from dagmux.run.requests import Abort, Ahead, Pause, Slots
 from dagmux_cli.lookup import find_run, send_request
 from dagmux_cli.options import ChangingCommand, run_option
 from dagmux_cli.terminal import say
@@ -18,6 +18,18 @@ def slots_command(count: int, name: str | None) -> None:
     A lower count stops nobody: it takes effect as tasks finish. `max_slots` is a ceiling over it.
     """
     send_request(name, Slots(count))
+
+
+@click.command("ahead", cls=ChangingCommand)
+@click.argument("count", metavar="N", type=click.IntRange(0))
+@run_option
+def ahead_command(count: int, name: str | None) -> None:
+    """Start dependents on work that waits for review.
+
+    Up to N finished tasks wait without a slot, and their dependents start on their work. Nothing lands
+    unreviewed. 0 turns this off; what has started goes on.
+    """
+    send_request(name, Ahead(count))
 
 
 @click.command("pause", cls=ChangingCommand)

@@ -13,6 +13,7 @@ from dagmux_cli.terminal import print_json, say, styled
 if TYPE_CHECKING:
     from dagmux.config.model import Config
     from dagmux.plan.model import Plan
+    from dagmux.schedule.reviews import Gain
 
 
 @click.command("simulate")
@@ -23,37 +24,65 @@ if TYPE_CHECKING:
     type=click.IntRange(1),
     help="How many tasks run at once. Default: what `run` would propose.",
 )
+@click.option(
+    "--ahead",
+    metavar="N",
+    type=click.IntRange(0),
+    help="Also predict the time with your reviews, with and without working this far ahead.",
+)
+@click.option(
+    "--every",
+    metavar="MINUTES",
+    type=click.IntRange(0, 60 * 24 * 365),
+    help="How often you look in to review; 0 is all the time. Default: 60.",
+)
 @chain_option
 @format_option
 @click.option("--json", "as_json", is_flag=True, help="Print the schedule and times, in minutes, as JSON.")
-def simulate_command(source: str, slots: int | None, chain: bool, format: str | None, as_json: bool) -> None:
+def simulate_command(
+    source: str,
+    slots: int | None,
+    ahead: int | None,
+    every: int | None,
+    chain: bool,
+    format: str | None,
+    as_json: bool,
+) -> None:
     """Predict a plan's schedule and what more slots would gain.
 
     Plays each task's `minutes` through the engine's own scheduler. Checks, merges and the wait for your
-    review come on top. Nothing is started.
+    review come on top; --ahead and --every predict that wait too. Nothing is started.
     """
+    from msgspec import to_builtins
     from msgspec.structs import asdict
 
     from dagmux.config.load import load_config
     from dagmux.plan.load import load_plan
     from dagmux.repo import find_root
+    from dagmux.schedule.reviews import HOURLY
     from dagmux.schedule.simulate import simulate, slots_for
 
     root = find_root()
     plan = load_plan(source, root, chain=chain, format=format)
-    config = load_config(root, plan)
+    config = load_config(root, plan, {"ahead": ahead})
+    if every is None and ahead is not None:
+        every = HOURLY
     if as_json:
         plan = _with_estimates(plan)
         result = simulate(plan.tasks, config, slots_for(plan, config, slots))
+        gain = _gain(plan, config, result.slots, ahead, every)
         print_json(
             _whole_minutes(asdict(result))
             | {"schedule": [_whole_minutes(span._asdict()) for span in result.schedule]}
+            | ({"reviews": to_builtins(gain)} if gain else {})
         )
     else:
-        print_simulation(plan, config, slots)
+        print_simulation(plan, config, slots, ahead, every)
 
 
-def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
+def print_simulation(
+    plan: "Plan", config: "Config", slots: int | None, ahead: int | None = None, every: int | None = None
+) -> None:
     """Print the Gantt chart, the times that it is compared with, and the speed-up for each slot count."""
     from dagmux.schedule.simulate import MOST_PROPOSED, Simulator, slots_for
     from dagmux_cli.gantt import gantt
@@ -88,9 +117,33 @@ def print_simulation(plan: "Plan", config: "Config", slots: int | None) -> None:
     click.echo("\nslots   " + "".join(f"{count:>7}" for count in gains))
     click.echo("speed-up" + "".join(f"{gain:>6.{2 if gain < 10 else 0}f}x" for gain in gains.values()))
 
+    if reviews := _gain(plan, config, slots, ahead, every):
+        _print_gain(reviews)
+
     if guessed := [task.id for task in todo if task.minutes is None]:
         each = duration(simulator.scheduler.minutes[guessed[0]] * 60)
         click.echo(f"\nA task without `minutes` counts as {each} ({len(guessed)} of {len(todo)} here).")
+
+
+def _gain(plan: "Plan", config: "Config", slots: int, ahead: int | None, every: int | None) -> "Gain | None":
+    """The forecast with reviews, where a flag asks for it or the plan works ahead."""
+    from dagmux.schedule.reviews import HOURLY, gain
+
+    if every is None and not config.ahead:
+        return None
+    asked = config.ahead or ahead
+    return gain(plan.tasks, config, slots, asked, HOURLY if every is None else every)
+
+
+def _print_gain(gain: "Gain") -> None:
+    from dagmux.schedule.reviews import REJECTED, REVIEW_MINUTES
+
+    reviews = f"{REVIEW_MINUTES} min a review, {REJECTED:.0%} rejected"
+    click.echo(f"\nIf you look in {gain.how_often} ({reviews}):")
+    for forecast in dict.fromkeys((gain.without, gain.with_ahead)):
+        ratio = gain.without.minutes / forecast.minutes if forecast.minutes else 1
+        label, time = f"ahead = {forecast.ahead}", duration(round(forecast.minutes) * 60)
+        click.echo(f"{label:<14}{time:>9}{ratio:>8.2f}x   {forecast.sittings:.1f} sittings")
 
 
 def _with_estimates(plan: "Plan") -> "Plan":

@@ -46,6 +46,7 @@ class Options(Struct, frozen=True):
     name: str | None = None
     """With a name, only the run of that name is continued. Without one, the plan's own run is."""
     hosts: tuple[str, ...] = ()
+    ahead: int | None = None
 
 
 def prepare(client: Client, plan: Plan, options: Options) -> Start:
@@ -82,7 +83,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
     slots = options.slots or (None if earlier else plan.slots or proposal.slots)
     if options.hosts and not options.slots:
         slots = hosts.total_slots(config, setup.hosts, plan.slots or proposal.slots)
-    return Start(setup, tasks, slots, options.only, options.wave, options.yes)
+    return Start(setup, tasks, slots, options.only, options.wave, options.yes, options.ahead)
 
 
 def setup_for(client: Client, plan: Plan, options: Options, name: str) -> Setup:

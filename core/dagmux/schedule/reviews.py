@@ -26,7 +26,7 @@ REVIEW_MINUTES, REJECTED, REWORK = 2, 0.2, 0.4
 """The time for one review, the share of tasks that is rejected once, and the share of each that is redone."""
 HOURLY = 60
 PROPOSED_AHEAD = (1, 2, 4, 8, 16)
-MOST_TRIALS, TASKS_IN_ALL_TRIALS = 20, 400
+MOST_TRIALS, TASKS_IN_ALL_TRIALS = 20, 200
 """A forecast is the mean of several draws of the rejections. A large plan averages them out by itself."""
 
 
@@ -52,12 +52,17 @@ class Gain(Struct, frozen=True):
     def is_worthwhile(self) -> bool:
         return self.ratio > 1 + TOLERANCE
 
+    @property
+    def how_often(self) -> str:
+        if self.every == HOURLY:
+            return "hourly"
+        return f"every {duration(self.every * 60)}" if self.every else "all the time"
+
     def describe(self) -> str:
-        looks = f"every {duration(self.every * 60)}" if self.every else "all the time"
         before, after = (duration(round(one.minutes) * 60) for one in (self.without, self.with_ahead))
         if not self.is_worthwhile:
-            return f"about {before} either way, if you look in {looks}"
-        return f"about {after} instead of {before}, if you look in {looks}"
+            return f"about {before} either way, if you look in {self.how_often}"
+        return f"about {after} instead of {before}, if you look in {self.how_often}"
 
 
 def gain(

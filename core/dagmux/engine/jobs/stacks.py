@@ -7,6 +7,7 @@ from dagmux.engine.integrate import conflicts
 from dagmux.engine.job import RunJob, WorkerJob
 from dagmux.engine.jobs import checks
 from dagmux.errors import DagmuxError
+from dagmux.git import refs
 from dagmux.git.trees import commit_tree, differences
 from dagmux.merge.commits import regenerate_command
 from dagmux.run import jobs
@@ -26,6 +27,7 @@ def build(job: RunJob, work: jobs.BuildStack) -> jobs.StackBuilt:
             title = job.run.tasks[id].title
             message = one_line(f"{id}: {title}" if title else id, 100)
             top = commit_tree(job.git, merged.tree, message, top, sign=False)
+    refs.keep(job.git, job.run.name, top)
     return jobs.StackBuilt(commit=top)
 
 
@@ -73,4 +75,8 @@ def _moved_review(job: WorkerJob, old: str, new: str) -> str | None:
     if not (reviewed and job.git.contains(reviewed, old)):
         return None
     merged = conflicts.without_commands(job, new, reviewed, old)
-    return None if merged.conflicts else commit_tree(job.git, merged.tree, "As reviewed", new, sign=False)
+    if merged.conflicts:
+        return None
+    moved = commit_tree(job.git, merged.tree, "As reviewed", new, sign=False)
+    refs.keep(job.git, job.run.name, moved)
+    return moved

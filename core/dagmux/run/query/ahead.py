@@ -142,6 +142,19 @@ def wait_of(run: Run, task: str) -> waits.Wait | None:
     return waits.Beneath(tuple(lower)) if lower else None
 
 
+def describe_beneath(run: Run, task: str) -> str:
+    """What a reviewer should know of the work beneath the task; empty if there is none."""
+    lower = beneath(run, task)
+    if not lower:
+        return ""
+    text = f"Built on {listing(lower, 10)}, which must merge first. This is its own change alone."
+    if reworked := [id for id in lower if run.progress[id].state not in AWAITS_MERGE]:
+        text += (
+            f" {listing(reworked, 10)} may yet change; an approval holds if this change then stays the same."
+        )
+    return text
+
+
 def describe_above(run: Run, task: str) -> str:
     """How much is built on the task, for whoever is about to reject or skip it; empty if nothing is."""
     built = above(run, task)

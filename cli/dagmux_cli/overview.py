@@ -31,6 +31,7 @@ _COMMANDS: dict[str, tuple[str, ...]] = {
     "split": ("approve ID", "reject ID -m WHY"),
     "question": ("answer ID TEXT",),
     "failure": ("logs ID", "retry ID", "skip ID"),
+    "orphaned": ("diff ID", "approve ID", "reject ID -m WHY", "skip ID"),
     "permission": ("attach ID", "approve ID", "approve ID --always", "reject ID -m WHY"),
     "dialog": ("attach ID",),
     "limited": ("approve ID", "stop ID"),

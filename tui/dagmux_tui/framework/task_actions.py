@@ -9,6 +9,7 @@ from dagmux.plan.graph import descendants
 from dagmux.plan.model import UNDER_WAY, Task
 from dagmux.run import requests
 from dagmux.run.places import LOCAL
+from dagmux.run.query.ahead import describe_above
 from dagmux.run.query.availability import unfinished_dependents
 from dagmux.run.state import Decision, Run
 from dagmux_tui.framework.registry import PageName
@@ -41,6 +42,7 @@ SKIP = Action("skip", "S", "skip", "Skip the task, or it and all that depends on
 STOP = Action("stop", "X", "stop", "End the task's processes")
 REVERT = Action("revert", "U", "revert", "Take a merged task out of the integration branch")
 MORE_SLOTS = Action("more_slots", "+ =", "more slots", "Add a slot")
+AHEAD = Action("ahead", "B", "work ahead", "Set how many finished tasks dependents may start on")
 FEWER_SLOTS = Action("fewer_slots", "-", "fewer", "Take a slot away; nothing that runs is stopped")
 ABORT = Action("abort", "A", "abort", "Abort the run; what is merged stays merged")
 
@@ -217,6 +219,7 @@ class TaskActionsPage(RunPage):
     async def action_retry_fresh(self) -> None:
         task = self.task_in_view()
         text = "It starts again from the integration branch's tip. Its work so far is saved under a ref."
+        text += _built_on_it(self.run, task)
         await self.confirm(f"Retry {task} afresh?", text, ("retry afresh", requests.Retry(task, fresh=True)))
 
     async def action_skip(self) -> None:
@@ -227,6 +230,7 @@ class TaskActionsPage(RunPage):
         )
         if waiting:
             text += f"\nThese depend on it, and will be told that it is missing: {listing(waiting, 12)}."
+        text += _built_on_it(run, task)
         cascade = ("skip them too", requests.Skip(task, cascade=True)) if waiting else None
         await self.confirm(f"Skip {task}?", text, ("skip it", requests.Skip(task)), cascade)
 
@@ -242,6 +246,7 @@ class TaskActionsPage(RunPage):
         text = f"A new commit takes its change out of {self.run.integration}."
         if affected := dependents(self.run, task):
             text += f"\nThese depend on it: {listing(affected, 12)}."
+        text += _built_on_it(self.run, task)
         await self.confirm(f"Revert {task}?", text, ("revert it", requests.Revert(task)))
 
     def action_more_slots(self) -> None:
@@ -255,6 +260,11 @@ class TaskActionsPage(RunPage):
         if self.run.state == "proposed":
             text = "Nothing has started, so nothing is lost."
         await self.confirm(f"Abort {self.run.name}?", text, ("abort the run", requests.Abort()))
+
+
+def _built_on_it(run: Run, task: str) -> str:
+    built = describe_above(run, task)
+    return f"\n{built} You will be asked what becomes of that work." if built else ""
 
 
 def _what_the_worker_lacks(run: Run, task: str, action: str) -> str:

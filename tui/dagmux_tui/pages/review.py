@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from dagmux.base.columns import counted
 from dagmux.base.text import listing, one_line
 from dagmux.run import requests
-from dagmux.run.query import commit_messages, sessions
+from dagmux.run.query import ahead, commit_messages, sessions
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Progress
 from dagmux_tui.framework.changes import COMMENT, OPENING, READING, SINCE, ChangesPage, details_of
@@ -71,6 +71,7 @@ class ReviewPage(DecisionPage, ChangesPage):
             line((f"attempt {progress.attempt}" if progress.attempt > 1 else "", "muted")),
             *wording.spending(progress.spent),
         ]
+        stack = f"{ahead.describe_beneath(status.run, task)} {ahead.describe_above(status.run, task)}"
         resolved = []
         if status.run.is_session:
             progress = replace(progress, commit_message=commit_messages.of_task(status.run, task))
@@ -83,6 +84,7 @@ class ReviewPage(DecisionPage, ChangesPage):
             [
                 *_description(progress, (cells - 8) * (rows // 12)),
                 *([Para(joined(facts), line("  "))] if any(facts) else []),
+                *paragraphs(stack.strip(), "muted", lead=line("  ")),
                 *wording.warnings([*resolved, *progress.flags]),
             ]
         )
@@ -132,8 +134,9 @@ class ReviewPage(DecisionPage, ChangesPage):
 
     async def action_reject(self) -> None:
         id, rev, draft = self.decision.id, self.decision.rev, f"decide {self.decision.id}"
+        built = len(ahead.above(self.run, id))
         await self.ask_with_comments(
-            f"Reject {id}",
+            f"Reject {id}, with {counted(built, 'task')} built on it" if built else f"Reject {id}",
             draft,
             lambda text: self.settle(requests.Reject(id, text, rev), draft),
             optional=self.run.is_session,

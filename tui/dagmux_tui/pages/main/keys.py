@@ -60,6 +60,7 @@ KEYS = ActionSet(
             _RUN,
             task_actions.MORE_SLOTS.reworded("slot"),
             task_actions.FEWER_SLOTS.reworded("slot"),
+            task_actions.AHEAD,
             Action("sync", "u", "sync", "Merge the base into integration, through the gates"),
             task_actions.TRY_RUN,
             *(PULL_REQUEST, actions.SEND_FEEDBACK),

@@ -22,6 +22,8 @@ class RunActionsPage(TaskActionsPage):
                 return requests.Resume() if self._is_paused else requests.Pause()
             case "sync":
                 return requests.Sync()
+            case "ahead":
+                return requests.Ahead(self.run.ahead)
             case "land":
                 return requests.Land()
             case "clean":
@@ -78,6 +80,19 @@ class RunActionsPage(TaskActionsPage):
             self.sender.send(requests.Pause(), quiet=True)  # The header shows the pause.
         else:
             self.resume()
+
+    async def action_ahead(self) -> None:
+        from dagmux_tui.framework.dialogs import Prompt
+
+        title = "Work ahead by how many finished tasks? (0 is off)"
+        await self.cockpit.open_dialog(
+            Prompt(title, self._set_ahead, text=str(self.run.ahead), verb="set", single=True)
+        )
+
+    def _set_ahead(self, text: str) -> None:
+        if not (text.strip().isdecimal() and len(text) < 10):
+            raise Refused("That is not a count of tasks.", "Give a whole number, such as 4.")
+        self.sender.send(requests.Ahead(int(text)))
 
     async def action_land(self) -> None:
         await self.cockpit.open_page(PageName.LANDING, self.live)

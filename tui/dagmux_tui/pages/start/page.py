@@ -1,14 +1,25 @@
 """Gate 1: all that the run would do, before it does any of it."""
 
+from functools import partial
+
 from textual.app import ComposeResult
 
 from dagmux.base.columns import counted
 from dagmux.base.text import duration, listing, one_line
 from dagmux.config.load import commands
 from dagmux.formats.registry import describe
-from dagmux.run.query.plan_summary import caps, task_commands, unasked
+from dagmux.run import requests
+from dagmux.run.query.plan_summary import (
+    ahead_gain,
+    ahead_warning,
+    caps,
+    describe_ahead,
+    task_commands,
+    unasked,
+)
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Run
+from dagmux.schedule.reviews import Gain
 from dagmux_tui.framework import task_actions
 from dagmux_tui.framework.decision import LATER, YES
 from dagmux_tui.framework.decision_layouts import GRAPH_MOVES
@@ -31,6 +42,7 @@ class StartPage(PlanActionsPage):
             YES.reworded("start", "Start the run, and agree to the commands listed"),
             task_actions.MORE_SLOTS.reworded("slot"),
             task_actions.FEWER_SLOTS.reworded("slot"),
+            task_actions.AHEAD.reworded(help="Turn working ahead on, as proposed, or off"),
             PARALLEL,
             FORMAT,
             actions.DOWN.reworded("scroll"),
@@ -47,6 +59,8 @@ class StartPage(PlanActionsPage):
         self.graph.border_title, self.text_view.border_title = "Plan", "Before you start"
         self.text_view.add_class("wider")
         self._listed: object = None
+        self._forecast_for: object = None
+        self._gain: Gain | None = None
 
     def evidence(self) -> ComposeResult:
         yield self._slots
@@ -67,14 +81,33 @@ class StartPage(PlanActionsPage):
         keys = f"  ({self.key(task_actions.MORE_SLOTS)} and {self.key(task_actions.FEWER_SLOTS)} change it)"
         count = line((f" {counted(slots, 'slot')} ", "bold background on accent"), forecast, (keys, "muted"))
         reason = code_spans(f"The proposal: {run.setup.slots_reason}", "muted")
-        self._slots.show([Para(count), Para(reason), *self.planner_note()])
+        self._slots.show([Para(count), Para(reason), *self._ahead(run), *self.planner_note()])
         if all(progress.state == "pending" for progress in run.progress.values()):
             self.graph.show_tasks(run.tasks)
         else:
             self.graph.show(status)
-        if self._listed != (run.setup, run.tasks):
-            self._listed = (run.setup, run.tasks)
+        if self._listed != (run.setup, run.tasks, run.ahead):
+            self._listed = (run.setup, run.tasks, run.ahead)
             self.text_view.show(_facts(run, self.key(FORMAT)))
+
+    def _ahead(self, run: Run) -> list[Para]:
+        """The forecast is worked out aside, since a large plan takes a moment."""
+        if self._forecast_for != (inputs := (run.setup, run.tasks, run.head.slots, run.ahead)):
+            self._forecast_for, self._gain = inputs, None
+            self.fetch(lambda: ahead_gain(run), partial(self._show_gain, inputs), "ahead")
+        if not (self._gain and (run.ahead or self._gain.is_worthwhile)):
+            return []
+        key = f"  ({self.key(task_actions.AHEAD)} turns it {'off' if run.ahead else 'on'})"
+        return [Para(line(describe_ahead(run, self._gain), (key, "muted")))]
+
+    def _show_gain(self, inputs: object, gain: Gain) -> None:
+        if inputs == self._forecast_for:
+            self._gain = gain
+            self.redraw()
+
+    def action_ahead(self) -> None:
+        count = 0 if self.run.ahead else (self._gain or ahead_gain(self.run)).with_ahead.ahead
+        self.sender.send(requests.Ahead(count), quiet=True)
 
     def relabel(self, action: Action) -> Action:
         return (
@@ -95,6 +128,9 @@ def _facts(run: Run, format_key: str) -> list[Para]:
     if reading:
         reading += f" {format_key} reads it another way."
     serious = sum(finding.level != "info" for finding in findings)
+    if run.ahead and (warning := ahead_warning(run)):
+        found.insert(serious, Para(code_spans(warning), line(_LEVELS["warning"])))
+        serious += 1
     todo = [task for task in run.tasks.values() if run.progress[task.id].state == "pending"]
     agents = dict.fromkeys(task.agent or run.config.agent or "" for task in todo if not task.run)
     people = sum(task.checkpoint or run.review_of(task.id) == "human" for task in todo)

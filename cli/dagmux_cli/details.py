@@ -11,14 +11,8 @@ from dagmux.plan.graph import waves
 from dagmux.plan.model import Task
 from dagmux.run.evidence import Change
 from dagmux.run.query import ahead, gating
-from dagmux.run.query.plan_summary import (
-    ahead_gain,
-    ahead_warning,
-    caps,
-    describe_ahead,
-    task_commands,
-    unasked,
-)
+from dagmux.run.query.ahead_summary import ahead_gain, ahead_warning, describe_ahead
+from dagmux.run.query.plan_summary import caps, task_commands, unasked
 from dagmux.run.state import Decision, Run
 from dagmux_cli.findings import print_findings
 from dagmux_cli.overview import command_prefix, next_commands

@@ -8,7 +8,7 @@ import click
 from dagmux.base.columns import counted
 from dagmux.client.handle import RunHandle
 from dagmux.errors import DagmuxError, Refused
-from dagmux.run.query.plan_summary import ahead_gain, ahead_warning
+from dagmux.run.query.ahead_summary import ahead_gain, ahead_warning
 from dagmux.run.requests import Abort, Ahead, Answer, Approve, Reject, Slots
 from dagmux.run.state import Decision, Run
 from dagmux_cli.details import print_decision, print_proposal

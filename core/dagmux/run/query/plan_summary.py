@@ -2,16 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
-
 from dagmux.base.columns import counted
 from dagmux.base.text import listing
 from dagmux.config.model import Config
 from dagmux.plan.model import Task
 from dagmux.plan.patterns.caps import numbers
-from dagmux.run.query.ahead import commands_at_risk
 from dagmux.run.state import Run
-from dagmux.schedule.reviews import Gain, gain
 
 
 def task_commands(tasks: Iterable[Task]) -> list[tuple[str, str]]:
@@ -54,36 +50,6 @@ def caps(config: Config, tasks: Sequence[Task]) -> list[tuple[str, str]]:
     if config.budget.cost:
         found.append(("the run", f"starts nothing after ${config.budget.cost:.2f}"))
     return found
-
-
-def ahead_gain(run: Run) -> Gain:
-    """What the run's `ahead` gains, or while that is 0, what the proposed number would."""
-    selection = run.head.selection
-    left_out = {
-        id for id, p in run.progress.items() if p.state != "pending" or (selection and id not in selection)
-    }
-    tasks = [replace(task, done=True) if id in left_out else task for id, task in run.tasks.items()]
-    return gain(tasks, run.config, run.head.slots, run.ahead or None)
-
-
-def describe_ahead(run: Run, gain: Gain) -> str:
-    """Gate 1's sentence on working ahead."""
-    if run.ahead:
-        return f"Working ahead by up to {counted(run.ahead, 'task')}: {gain.describe()}."
-    if gain.is_worthwhile:
-        return f"Working ahead by {gain.with_ahead.ahead} would take {gain.describe()}."
-    return f"Working ahead would gain little: {gain.describe()}."
-
-
-def ahead_warning(run: Run) -> str:
-    """The commands that working ahead could run early or twice; empty where there is none."""
-    todo = (task for task in run.tasks.values() if run.progress[task.id].state == "pending")
-    if not (commands := commands_at_risk(todo)):
-        return ""
-    return (
-        f"Working ahead, these commands could run on unreviewed work, and again if that changes: "
-        f"{listing(commands, 50)}. Give `ahead = false` to any that must wait for its dependencies to merge."
-    )
 
 
 def fingerprint(run: Run) -> str:

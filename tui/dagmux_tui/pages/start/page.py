@@ -9,14 +9,8 @@ from dagmux.base.text import duration, listing, one_line
 from dagmux.config.load import commands
 from dagmux.formats.registry import describe
 from dagmux.run import requests
-from dagmux.run.query.plan_summary import (
-    ahead_gain,
-    ahead_warning,
-    caps,
-    describe_ahead,
-    task_commands,
-    unasked,
-)
+from dagmux.run.query.ahead_summary import ahead_gain, ahead_warning, describe_ahead
+from dagmux.run.query.plan_summary import caps, task_commands, unasked
 from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Run
 from dagmux.schedule.reviews import Gain

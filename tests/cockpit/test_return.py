@@ -23,7 +23,7 @@ def test_the_news_is_told_once_and_a_shared_request_is_allowed_for_good(rig):
 
     console = Console(rig, (80, 24))
     console.run("dagmux")
-    console.sees("In the last", "1 merged · 1 waiting for you")
+    console.sees("In the last", "1 merged", "1 waiting for you")
     console.press("Space")
     console.sees("Your answer also goes to", "Y always")
     console.press("Y")

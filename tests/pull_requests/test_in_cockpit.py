@@ -13,7 +13,7 @@ def test_one_key_sends_the_feedback_and_one_closes_the_merged_session(rig, pulls
     pulls.comment(pulls[0], "Rename [bold]it[/bold].")
     console = Console(rig, (80, 24))
     console.run("dagmux")
-    console.sees("failing: CI / tests, 1 unresolved comment", "B sends")
+    console.sees("failing: CI / tests, 1 unresolved comment", "B sends", "PR failing")
     console.press("P")
     console.sees("ada on a.txt:1", "Rename [bold]it[/bold].", "send comments")
     console.press("c")

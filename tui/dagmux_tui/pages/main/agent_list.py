@@ -10,6 +10,7 @@ from rich.cells import cell_len
 from dagmux.base.text import one_line
 from dagmux.client.repositories import Unreadable, short_path
 from dagmux.plan.model import STUCK, UNDER_WAY
+from dagmux.run.query import pull_requests
 from dagmux.run.state import Run
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text import wording
@@ -158,6 +159,9 @@ def _row(agent: Agent, cells: int) -> Row:
     of_the_run = next((decision for decision in run.queue() if decision.task is None), None)
     if of_the_run and (task is None or is_one_row(run)):
         (glyph, meaning), note = DECISIONS[of_the_run.kind], wording.decision_name(of_the_run)
+    url = pull_requests.of_task(run, task) if task and run.is_session else None
+    if url and (seen := pull_requests.record(run, url).seen):
+        note += f" · PR {pull_requests.in_a_word(seen)}"
     indent = "    " if task and not is_one_row(run) else "  "
     room = cells - len(indent) - cell_len(note) - 5
     if task is None:

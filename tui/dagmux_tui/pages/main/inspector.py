@@ -68,7 +68,7 @@ class Inspector(Titled):
         if (task, self.tab, self._page.live) != self._shown:
             self._shown, self._loaded, self._loading = (task, self.tab, self._page.live), None, False
             self._text_view.move("first")
-        if self.tab == "Talk":
+        if self.tab == "Talk" or (self.tab == "Pane" and _is_put_away(run)):
             self._show_text(conversation.whole(run.tasks[task], entries), follow=True)
         elif self.tab == "Log":
             self._show_text(
@@ -173,6 +173,11 @@ class Inspector(Titled):
             view.display = view is wanted
         if wanted is not self.pane:
             self.pane.watch_screen(None)
+
+
+def _is_put_away(run: Run) -> bool:
+    """Whether the run is a closed session, whose conversation reads better than its raw log."""
+    return bool(run.head.session and run.head.session.closed)
 
 
 def _diff_or_error(handle: RunHandle, run: Run, task: str) -> str | Exception:

@@ -42,7 +42,7 @@ SKIP = Action("skip", "S", "skip", "Skip the task, or it and all that depends on
 STOP = Action("stop", "X", "stop", "End the task's processes")
 REVERT = Action("revert", "U", "revert", "Take a merged task out of the integration branch")
 MORE_SLOTS = Action("more_slots", "+ =", "more slots", "Add a slot")
-AHEAD = Action("ahead", "B", "work ahead", "Set how many finished tasks dependents may start on")
+AHEAD = Action("ahead", "Z", "work ahead", "Set how many finished tasks dependents may start on")
 FEWER_SLOTS = Action("fewer_slots", "-", "fewer", "Take a slot away; nothing that runs is stopped")
 ABORT = Action("abort", "A", "abort", "Abort the run; what is merged stays merged")
 

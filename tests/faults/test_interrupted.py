@@ -38,6 +38,15 @@ def test_a_lock_that_a_living_git_holds_is_left_alone(rig):
         assert lock.exists()
 
 
+def test_a_git_that_is_left_open_in_another_repository_keeps_no_stale_lock(rig):
+    rig.run({"id": "a", "run": "touch a"})
+    rig.git("init", "-q", str(rig.folder / "other"))
+    with subprocess.Popen(["git", "update-ref", "--stdin"], cwd=rig.folder / "other", stdin=subprocess.PIPE):
+        rig.write({".git/packed-refs.lock": ""})
+        rig.dagmux("clean")
+    assert not (rig.repo / ".git/packed-refs.lock").exists()
+
+
 def hanging_hook(rig):
     hook = rig.repo / ".git/hooks/pre-commit"
     hook.write_text('#!/bin/sh\necho $$ > "$OUT/hook"; exec sleep 600\n')

@@ -8,6 +8,8 @@ from pathlib import Path
 import psutil
 
 from dagmux.base.text import slug
+from dagmux.git.command import GitError
+from dagmux.git.trees import git_dir
 
 MIN_AGE = 1
 """A younger lock is left alone, since a program that is not called git may hold it."""
@@ -23,13 +25,13 @@ def ref_locks(common: Path, run: str) -> list[Path]:
     return [*own, common / "packed-refs.lock", *common.glob("reftable/*.lock")]
 
 
-def remove(locks: Iterable[Path]) -> None:
+def remove(common: Path, locks: Iterable[Path]) -> None:
     """Remove those of these locks that no living git command can hold. The others get a moment to go."""
     made = {lock: at for lock in locks if (at := _made(lock))}
     deadline = time.monotonic() + WAIT_SECONDS
     while made and time.monotonic() < deadline:
         # Whoever holds a lock was started before it was made; start times are only good to a second.
-        before = min(_oldest_git() - 1, time.time() - MIN_AGE)
+        before = min(_oldest_git(common) - 1, time.time() - MIN_AGE)
         for lock, at in list(made.items()):
             if _made(lock) != at:
                 del made[lock]
@@ -38,14 +40,31 @@ def remove(locks: Iterable[Path]) -> None:
         time.sleep(0.05)
 
 
-def _oldest_git() -> float:
+def _oldest_git(common: Path) -> float:
     starts = [float("inf")]
     for process in psutil.process_iter(["name"]):
         if (process.info["name"] or "").startswith("git"):
             with suppress(psutil.Error):
-                if process.status() != psutil.STATUS_ZOMBIE and NEVER_LOCK.isdisjoint(process.cmdline()):
+                can_lock = process.status() != psutil.STATUS_ZOMBIE and NEVER_LOCK.isdisjoint(
+                    process.cmdline()
+                )
+                if can_lock and not _works_elsewhere(process, common):
                     starts.append(process.create_time())
     return min(starts)
+
+
+def _works_elsewhere(process: psutil.Process, common: Path) -> bool:
+    """Whether git is plainly at work in another repository, as a pager that was left open may be all day."""
+    with suppress(psutil.Error, OSError, GitError):
+        is_told_where = "GIT_DIR" in process.environ() or any("--git-dir" in arg for arg in process.cmdline())
+        folder = Path(process.cwd())
+        if (folder / ".git").is_file():
+            folder = git_dir(folder)
+        elif (folder / ".git").is_dir():
+            folder /= ".git"
+        is_repository = (folder / "HEAD").is_file()
+        return is_repository and not is_told_where and not folder.resolve().is_relative_to(common)
+    return False
 
 
 def _made(path: Path) -> float:

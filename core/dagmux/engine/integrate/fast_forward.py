@@ -47,7 +47,7 @@ def _take_up(job: RunJob, checkout: Git, old: str, new: str) -> None:
     """Stage the files that already are as the landing has them, which git would take for local edits."""
     own = Path(checkout.out("rev-parse", "--absolute-git-dir"))
     base = job.repo.common / f"refs/heads/{job.run.setup.base}.lock"
-    stale.remove([base, *(own / f"{name}.lock" for name in ("index", "HEAD", "ORIG_HEAD"))])
+    stale.remove(job.repo.common, [base, *(own / f"{name}.lock" for name in ("index", "HEAD", "ORIG_HEAD"))])
     for path in (one.path for one in differences(checkout, old, new)):
         file = checkout.cwd / path
         if (file.read_bytes() if file.is_file() else None) == checkout.read(new, path):

@@ -30,7 +30,7 @@ def retire(job: WorkerJob, work: jobs.Retire) -> jobs.Outcome:
 
 def clean(job: RunJob, work: jobs.Clean) -> jobs.Cleaned:
     run, lines, removed = job.run, [], []
-    stale.remove(stale.ref_locks(job.repo.common, run.name))
+    stale.remove(job.repo.common, stale.ref_locks(job.repo.common, run.name))
     local, postponed, unclosed = job.hosts.local, [], None
     earlier = local.sweep()
     freed = earlier.freed + earlier.left

@@ -28,4 +28,4 @@ def remove_git_locks(site: Site, workers: Iterable[str]) -> None:
         with suppress(DagmuxError):
             own = git_dir(site.paths.trees / worker)
             locks += [*own.glob("*.lock"), *own.glob("reftable/*.lock")]
-    stale.remove(locks)
+    stale.remove(site.repo.common, locks)

@@ -117,3 +117,23 @@ def test_a_configured_rule_and_a_gate_can_be_revoked_for_the_run():
     story = agents("a", "b", permissions={"allow": ["npm *"]})
     story.ask(requests.Revoke("npm *")), story.ask(requests.Revoke("make  all"))
     assert (asks(story, "a", "npm test"), asks(story, "b", "make all")) == ([], [])
+
+
+@pytest.mark.parametrize("command", ["dagmux lock db -- CI=1 make", r'ls "a\\"', "dagmux lock db -- ''x=y"])
+def test_always_stores_no_rule_that_cannot_be_read_again(command):
+    story = agents("a", "b")
+    asks(story, "a", command)
+    story.approve("a", always=True, code=3)
+    assert asks(story, "b", "make all") == [True]
+
+
+def test_a_rule_that_names_a_lock_allows_the_command_under_that_lock_alone():
+    story = agents("a", "b", permissions={"allow": ["dagmux lock db -- make migrate *"]})
+    assert asks(story, "a", "dagmux lock db -- make migrate up") == [True]
+    assert (asks(story, "a", "make migrate"), asks(story, "b", "dagmux lock x -- make migrate")) == ([], [])
+
+
+def test_revoking_names_the_rule_that_still_allows_the_command():
+    story = agents("a", permissions={"allow": ["npm test", "npm *", "ls"]})
+    assert "`npm *` still allows it." in story.ask(requests.Revoke("npm test"))
+    assert "still allows" not in story.ask(requests.Revoke("ls"))

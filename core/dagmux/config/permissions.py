@@ -1,7 +1,6 @@
 """The rules by which an agent may run a command unasked, such as `npm test` or `pytest *`."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from dagmux.base.text import one_line
@@ -14,8 +13,12 @@ class Rule(NamedTuple):
     takes_more: bool
     """Whether the rule ends in `*`, which stands for any further arguments."""
 
-    def matches(self, arguments: Sequence[str]) -> bool:
-        return self.arguments == list(arguments[: len(self.arguments)] if self.takes_more else arguments)
+    def matches(self, command: str) -> bool:
+        """Whether the rule allows the command line, as it stands or without the lock in front of it."""
+        end = len(self.arguments) if self.takes_more else None
+        return any(
+            found and found[:end] == self.arguments for found in (words(command), arguments_of(command))
+        )
 
 
 def parse(rule: str) -> Rule:
@@ -33,5 +36,5 @@ def arguments_of(command: str) -> list[str] | None:
     """The arguments that rules are held against; None where no rule may match. A lock changes nothing."""
     match found := words(command):
         case ["dagmux", "lock", name, "--", *locked] if re.fullmatch(r"\w[\w.-]*", name):
-            return locked or None
+            return locked if locked and "=" not in locked[0] else None
     return found or None

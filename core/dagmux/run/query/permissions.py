@@ -13,6 +13,7 @@ from dagmux.run import log
 from dagmux.run.kinds import AllowedBy
 from dagmux.run.query import placement
 from dagmux.run.state import Entry, Run, Worker
+from dagmux.worker.command_line import words
 
 LONGEST_SHARED = 10_000
 """A longer request may have been cut short, so that two of them only look the same."""
@@ -48,7 +49,7 @@ def allowing(run: Run, task: str, asked: AsksToRun) -> Allowed | None:
             is_same = asked.command.strip() == one.rule.strip()
             if not asked.leaves_sandbox and (is_same or (arguments and arguments == arguments_of(one.rule))):
                 return one
-        elif arguments and parse(one.rule).matches(arguments):
+        elif parse(one.rule).matches(asked.command):
             return one
     return None
 
@@ -62,7 +63,17 @@ def rule_for(worker: Worker) -> str:
         raise Refused(
             "No rule covers an operator, substitution, redirection, glob or leading variable.", hint
         )
-    return shlex.join(arguments)
+    if words(rule := shlex.join(arguments)) != arguments:
+        raise Refused("No rule can be written for this command, since shells differ on its quoting.", hint)
+    return rule
+
+
+def still_allowing(run: Run, revoked: str) -> list[str]:
+    """The rules in force that allow the command of a revoked rule."""
+    rules = (one.rule for one in listed(run) if one.by != "checks")
+    stem = revoked.strip().removesuffix(" *")
+    matching = (rule for rule in dict.fromkeys(rules) if parse(rule).matches(stem))
+    return [rule for rule in matching if parse(rule).takes_more or stem == revoked.strip()]
 
 
 def asking(run: Run) -> list[Worker]:

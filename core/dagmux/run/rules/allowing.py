@@ -55,4 +55,7 @@ def revoke(draft: Draft, rule: str) -> str:
         draft.set_head(revoked=(*head.revoked, rule))
     reply = f"Revoked for the rest of the run: {rule}"
     draft.log(log.Notice(), text=one_line(reply, 400))
-    return f"{reply}\nIt stays in your permissions.allow for other runs." if "config" in sources else reply
+    lines = [reply, *(f"`{other}` still allows it." for other in permissions.still_allowing(draft.run, rule))]
+    if "config" in sources:
+        lines.append("It stays in your permissions.allow for other runs.")
+    return "\n".join(lines)

@@ -1,6 +1,7 @@
 """Turning the options of `dagmux new` into its request. Bad input is found before anything is made."""
 
 import re
+import unicodedata
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dagmux.base.text import nearest, one_line, slug
+from dagmux.base.text import nearest, one_line, plain, slug
 from dagmux.client import hosts, prepare
 from dagmux.client.connection import Client
 from dagmux.config.pins import with_settings
@@ -22,6 +23,7 @@ from dagmux.run.session import FORMAT, Session
 MOST_PROMPT_BYTES = 100_000
 """The prompt is one argument of the agent's command line, and Linux takes 131,072 bytes for that."""
 NAME_WORDS, NAME_CHARACTERS = 4, 32
+APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 FILLERS = frozenset({
     "a", "an", "the", "this", "that", "these", "those", "to", "of", "in", "on", "for", "with", "and", "or",
     "is", "are", "it", "its", "my", "our", "me", "we", "i", "you", "can", "could", "would", "please",
@@ -99,22 +101,29 @@ def names_commit(proposal: Proposal, given: str) -> bool:
     return session is not None and len(given) >= 7 and session.start.startswith(given.lower())
 
 
-def _require_free(root: Path, branch: str) -> None:
+def _require_free(client: Client, branch: str) -> None:
     """git lets a branch be checked out in one worktree only."""
-    if folder := locate.checkouts(root).get(branch):
+    folder = locate.checkouts(client.repo.root).get(branch)
+    if folder is None:
+        return
+    for name, head in client.heads().items():
+        if head.session and not head.session.closed and client.load(name).progress[name].branch == branch:
+            hint = f"`dagmux --run {name}` opens it, and `--from {branch}` starts another from its commits."
+            raise Refused(f"The session `{name}` works on the branch {branch}.", hint)
+    if folder.is_relative_to(client.repo.home):
+        hint = f"That worktree is a task's. Start a new branch from it with `--from {branch}`."
+    elif (folder / ".git").is_dir():
+        hint = f"Switch that checkout to another branch, or start a new one with `--from {branch}`."
+    else:
         hint = f"Work there with `dagmux new --worktree {folder}`, or switch that worktree to another branch."
-        if folder == next(iter(locate.checkouts(root).values())) and (folder / ".git").is_dir():
-            hint = f"Switch that checkout to another branch, or start a new one with `--from {branch}`."
-        raise Refused(f"The branch {branch} is checked out in {folder}.", hint)
+    raise Refused(f"The branch {branch} is checked out in {folder}.", hint)
 
 
 def name_for(prompt: str) -> str:
     """Return the first words of the prompt that say something, as a name."""
-    words = [
-        word
-        for word in re.findall(r"[a-z0-9]+", prompt[:500].lower().replace("'", ""))
-        if word not in FILLERS
-    ]
+    letters = unicodedata.normalize("NFKD", plain(prompt[:500]).casefold())
+    text = "".join(one for one in letters if not unicodedata.combining(one) and one not in APOSTROPHES)
+    words = [word for word in re.findall(r"[a-z0-9]+", text) if word not in FILLERS]
     name = "-".join(words[:NAME_WORDS])
     while len(name) > NAME_CHARACTERS and "-" in name:
         name = name.rpartition("-")[0]
@@ -234,7 +243,7 @@ def _onto(root: Path, wanted: str | None, session: Session, known: dict[str, boo
 def _require_usable(client: Client, branch: str, known: dict[str, bool]) -> None:
     root = client.repo.root
     if branch in known:
-        _require_free(root, branch)
+        _require_free(client, branch)
     elif not locate.is_branch_name(root, branch) or branch.partition("/")[0] == "dagmux":
         raise Invalid(f"`{one_line(branch, 80)}` cannot name a branch.", "Give --branch another name.")
     elif other := _in_the_way(branch, known):

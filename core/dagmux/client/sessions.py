@@ -55,5 +55,5 @@ def dirty_from_before(run: Run) -> list[str]:
 
 def _only_keeps_files(message: str, run: Run) -> bool:
     """Whether dagmux made the commit, to keep files and not to describe a change."""
-    own = (f"Uncommitted work of {run.progress[run.name].worker}", "Keep what the hooks changed", run.name)
-    return message.strip() in own
+    at_close = f"Uncommitted work of {run.progress[run.name].worker}"
+    return message.strip() in (at_close, "Keep what the hooks changed", sessions.title(run))

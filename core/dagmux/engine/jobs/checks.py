@@ -15,7 +15,7 @@ from dagmux.git.hooks import CommitRefused
 from dagmux.host.model import Committed
 from dagmux.run import jobs
 from dagmux.run.evidence import Change, CheckResult
-from dagmux.run.query import commit_messages, judges
+from dagmux.run.query import commit_messages, judges, sessions
 
 
 def check(job: WorkerJob, _: jobs.Check) -> jobs.Checked:
@@ -135,6 +135,8 @@ def _is_linear(job: WorkerJob) -> bool:
 def _own_message(job: WorkerJob) -> str:
     """The message for a commit on the worker's branch. The summary stays out, since a checker reads this."""
     task = job.task
+    if job.run.is_session:  # A pull request shows this commit as it is.
+        return sessions.title(job.run)
     given = "" if _is_linear(job) else job.progress.given_message or task.commit_message
     return given or one_line(f"{task.id}: {task.title}" if task.title else task.id, 100)
 

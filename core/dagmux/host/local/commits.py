@@ -146,7 +146,7 @@ def _start_merge(tree: WorkerTree, head: str, tip: str) -> None:
     for path in records.generated(tree):
         (tree.path / path).unlink()
     setup_changes.give_way(tree, merged.tree)
-    options = ["--no-edit", "--no-ff", "--no-autostash", "-m", "Merge the integration branch"]
+    options = ["--no-edit", "--no-ff", "--no-autostash", "-m", f"Merge newer commits into {tree.spec.branch}"]
     if tree.config.merge.history == "linear":
         options += ["--no-verify", "--no-gpg-sign", "--no-verify-signatures"]
     done = tree.git.run(*worktrees.QUIET, *merged.git_options, "merge", *options, tip)

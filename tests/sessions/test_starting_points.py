@@ -73,6 +73,14 @@ def test_a_pull_request_is_continued_on_top_of_what_others_push(rig, sessions, p
     assert "nothing new" in sessions.land("review", code=3).stderr
 
 
+def test_the_review_names_the_unpushed_commits_that_a_pull_request_would_publish(rig, sessions, pulls):
+    rig.commit({"private.txt": "p\n"}, "Never pushed")
+    (sessions.new("job") / "job.txt").write_text("j\n")
+    shown = rig.dagmux("land", "--pr", code=3).stdout
+    assert "go into the pull request too" in shown and "Never pushed (Test)" in shown
+    assert "A commit" not in shown and not pulls
+
+
 def test_a_fork_needs_a_yes_for_each_head_commit_and_gets_no_secrets(rig, sessions, pulls):
     rig.commit({".gitignore": ".env*\n", ".worktreeinclude": ".env.local\n"})
     rig.git("push", "-q", "origin", "main")

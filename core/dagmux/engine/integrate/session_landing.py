@@ -23,7 +23,8 @@ def find_target(job: RunJob, work: jobs.FindTarget) -> jobs.TargetFound:
     run, session = job.run, sessions.of(job.run)
     is_pr = session.landing.pr if session.landing else session.pull_request is not None
     if is_pr:
-        found = jobs.TargetFound(commit=session_pushing.target(job))
+        target = session_pushing.target(job)
+        found = jobs.TargetFound(commit=target, earlier=_proposed_too(job, target))
     elif work.then_merge:
         base = job.git.base_commit(run.setup.base)
         own = run.progress[run.name].base or base
@@ -73,8 +74,7 @@ def _on_base(job: RunJob, base: str) -> jobs.TargetFound:
     git, run, history = job.git, job.run, _history(job)
     if git.contains(base, history):
         return jobs.TargetFound(commit=base)
-    options = ("--no-commit-header", "--format=%h %s (%an)", f"--max-count={MOST_EARLIER}")
-    earlier = tuple(map(one_line, git.out("rev-list", *options, history, f"^{base}", "--").split("\n")))
+    earlier = _commit_lines(job, history, f"^{base}")
     if git.contains(history, base):
         return jobs.TargetFound(commit=history, earlier=earlier)
     merged = without_commands(job, base, history)
@@ -86,6 +86,20 @@ def _on_base(job: RunJob, base: str) -> jobs.TargetFound:
         return jobs.TargetFound(commit=base)
     subject = f"Merge branch '{run.progress[run.name].branch}' into {run.setup.base}"
     return jobs.TargetFound(commit=commit_tree(git, merged.tree, subject, base, history), earlier=earlier)
+
+
+def _proposed_too(job: RunJob, target: str) -> tuple[str, ...]:
+    """Return the commits that a new pull request holds beneath the session's diff, such as unpushed ones."""
+    run = job.run
+    if run.head.pull_requests or not (theirs := session_pushing.base_on_remote(job)):
+        return ()
+    return _commit_lines(job, target, run.progress[run.name].base or target, f"^{theirs}")
+
+
+def _commit_lines(job: RunJob, *revisions: str) -> tuple[str, ...]:
+    options = ("--no-commit-header", "--format=%h %s (%an)", f"--max-count={MOST_EARLIER}")
+    lines = job.git.out("rev-list", *options, *revisions, "--").split("\n")
+    return tuple(one_line(line) for line in lines if line)
 
 
 def _history(job: RunJob) -> str:

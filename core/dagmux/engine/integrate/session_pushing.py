@@ -34,6 +34,11 @@ def target(job: RunJob) -> str:
     return theirs
 
 
+def base_on_remote(job: RunJob) -> str:
+    """Return the remote's commit of the base branch, or "" where it has no such branch."""
+    return _fetch(job, _destination(job)[0], job.run.setup.base)
+
+
 def is_unproposed(job: RunJob, commit: str, base: str) -> bool:
     """Whether the branch has commits to propose and no pull request yet, though the session added none."""
     return not job.run.head.pull_requests and not job.git.contains(base, commit)

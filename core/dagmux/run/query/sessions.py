@@ -53,7 +53,8 @@ def describe_earlier(run: Run) -> str:
     landing = of(run).landing
     if not (landing and landing.earlier):
         return ""
-    return "\n  ".join(["These earlier commits land too, as they are:", *landing.earlier])
+    fate = "go into the pull request" if landing.pr else "land"
+    return "\n  ".join([f"These earlier commits {fate} too, as they are:", *landing.earlier])
 
 
 def require(run: Run, request: requests.AnyRequest) -> bool:

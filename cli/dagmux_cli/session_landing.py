@@ -1,5 +1,7 @@
 """Landing a session at a prompt: check and gate its work, show that, ask, and land it."""
 
+import time
+
 import click
 from msgspec.structs import replace
 
@@ -11,9 +13,12 @@ from dagmux.run.requests import Approve, Land, Reject
 from dagmux.run.state import Run
 from dagmux_cli.terminal import heading, indented, interactive, print_diff, say
 
+INTERRUPTED_SECONDS = 60
+"""`land` waits this long for interrupted work, and then asks the operator to try again."""
+
 
 def land_session(handle: RunHandle, run: Run, how: Land, *, yes: bool) -> None:
-    name = run.name
+    name, run = run.name, _after_interruption(handle, run)
     how = replace(how, review=True, accept_dirty=True, message=how.message or handle.suggested_message(run))
     if refusal := handle.why_unavailable(run, how):
         raise refusal
@@ -35,6 +40,18 @@ def land_session(handle: RunHandle, run: Run, how: Land, *, yes: bool) -> None:
         say(handle.request(Approve(name, rev=decision.rev)))
     else:
         _ask(handle, run, decision.rev)
+
+
+def _after_interruption(handle: RunHandle, run: Run) -> Run:
+    """Finish the set-up or the landing that an engine left when it died, since it refuses a new landing."""
+    if not (run.jobs and handle.revive()):
+        return run
+    say(f"`{run.name}` was interrupted. Finishing what was under way.", dim=True)
+    deadline = time.monotonic() + INTERRUPTED_SECONDS
+    while run.jobs and time.monotonic() < deadline:
+        time.sleep(0.1)
+        run = handle.load()
+    return run
 
 
 def _ask(handle: RunHandle, run: Run, rev: int) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from dagmux.base import atomic
+from dagmux.base.marks import OPERATORS_SHELL
 from dagmux.base.text import tail
 from dagmux.base.upgrade import is_older
 from dagmux.client import engine_health, spawn
@@ -22,7 +23,9 @@ from dagmux.run.requests import (
     Land,
     Prune,
     Reply,
+    Resume,
     Revert,
+    Start,
     Sync,
     Withdraw,
 )
@@ -63,13 +66,14 @@ class EngineLink:
 
     def request(self, run: str, request: AnyRequest | Prune) -> str:
         refuse_inside_worker()
+        env = _environment_for(request)
         self._repo.create()
         self._reader.heads()  # A damaged or newer database is reported here, not in the engine's log.
         request_id = mail.new_id()
         request_file = self._repo.operator / "requests" / request_id
         reply_file = self._repo.operator / "replies" / request_id
         self._replace_outdated_engine()
-        envelope = Envelope(run, request, environment.pack(os.environ))
+        envelope = Envelope(run, request, env)
         atomic.write(str(request_file), msgspec.json.encode(envelope))
         try:
             self._wait_for_reply(reply_file, request_file)
@@ -135,8 +139,20 @@ def _joins_the_queue(request: AnyRequest | Prune) -> bool:
     return is_gate_2 or isinstance(request, Land | Sync | Revert | Clean)
 
 
+def _environment_for(request: AnyRequest | Prune) -> bytes | None:
+    """A run may store the caller's environment, and one worker's ports and shims must not reach others."""
+    if OPERATORS_SHELL not in os.environ:
+        return environment.pack(os.environ)
+    if isinstance(request, Start | Resume):
+        raise Refused(
+            "This shell has one worker's variables, which a run must not start or resume with.",
+            "Type that in another terminal, or use the cockpit.",
+        )
+    return None
+
+
 def refuse_inside_worker() -> None:
-    if os.environ.get("DAGMUX_MAILBOX"):
+    if os.environ.get("DAGMUX_MAILBOX") and OPERATORS_SHELL not in os.environ:
         raise Refused(
             "Only the operator may change a run, and this is a worker.",
             "Use `dagmux worker ask` to ask them.",

@@ -5,6 +5,7 @@ import re
 import shlex
 
 from dagmux.base import atomic
+from dagmux.base.marks import OPERATORS_SHELL
 from dagmux.errors import Refused
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.worker import pane
@@ -20,7 +21,7 @@ def open_beside(tree: WorkerTree) -> None:
     own = tmux.find().workers.get(spec.id)
     if own is None or not tree.path.exists():
         raise Refused(f"`{spec.task}` has no window now.", "`dagmux resume` brings it back.")
-    env = tree.env() | {"PWD": str(tree.start_folder)}
+    env = tree.env() | {"PWD": str(tree.start_folder), OPERATORS_SHELL: "1"}
     lines = (
         f"export {name}={shlex.quote(value)}\n"
         for name, value in env.items()

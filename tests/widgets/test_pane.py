@@ -50,6 +50,12 @@ def test_a_log_shows_the_last_state_of_a_progress_bar(home):
     assert log_tail(log, 35) == ["100%", "bad \ufffd byte", ""]
 
 
+def test_the_log_of_a_program_that_repaints_shows_its_last_screen(home):
+    frames = "".join(f"\x1b[2A\r\x1b[9G{second}s\r\x1b[2B" for second in range(1, 10)) * 400
+    (log := home / "log").write_text(f"> Fix it\r\nWorking 0s\r\n? for help\r\n{frames}")
+    assert log_tail(log, 32 * 1024) == ["> Fix it", "Working 9s", "? for help"]
+
+
 async def test_it_shows_the_newest_output_in_colour_and_follows(alone, tmux, home, until):
     pane = tmux.start("w", r"seq 30; printf '\033[38;2;201;202;103mlast\033[0m\n'", home / "log")
     async with alone(view := PaneView(), (20, 4)) as pilot:

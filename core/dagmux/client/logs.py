@@ -12,6 +12,9 @@ from dagmux.tmux import pane_log
 _MOVES_ALONG = re.compile(r"\x1b\[\d*[CG]")
 _MOVES_DOWN = re.compile(r"\x1b\[[\d;]*[BEHfd]")
 _ERASES_LINE = "\r\x1b[K"
+_REPAINTS = re.compile(rb"\x1b\[(?:\d*[AF]|\d+;\d+[Hf])")
+REPLAYED_BYTES = 256 * 1024
+"""Such a program paints only what has changed, so its last screen may have begun this long before the end."""
 
 
 class LogFollower:
@@ -39,14 +42,20 @@ class LogFollower:
 
 
 def log_tail(path: Path, most_bytes: int) -> list[str]:
-    """The last lines of a log, with their colours. Of a line that was redrawn, the last state stays."""
+    """The last lines of a log, with their colours. Of a line that was redrawn, the last state stays.
+
+    The output of a program that paints over its earlier lines is replayed, which loses the colours.
+    """
     try:
         with path.open("rb") as file:
             start = file.seek(max(0, file.seek(0, 2) - most_bytes))
-            text = _without_cursor_moves(file.read(most_bytes))
+            output = file.read(most_bytes)
+            if _REPAINTS.search(output):
+                file.seek(max(0, file.tell() - max(most_bytes, REPLAYED_BYTES)))
+                return _replayed(file.read(max(most_bytes, REPLAYED_BYTES)))
     except OSError:
         return []
-    lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")]
+    lines = [line.rstrip("\r").rpartition("\r")[2] for line in _without_cursor_moves(output).split("\n")]
     return lines[1:] if start and len(lines) > 1 else lines
 
 
@@ -59,6 +68,14 @@ def transcript(output: bytes) -> str:
         versions = (plain(version).rstrip() for version in reversed(kept.split("\r")))
         lines.append(next(filter(None, versions), "") + "\n")
     return "".join(lines)
+
+
+def _replayed(output: bytes) -> list[str]:
+    from dagmux.client.replay import scrolled_away
+    from dagmux.tmux.session import SIZE
+
+    earlier, last = scrolled_away(output.decode(errors="replace"), SIZE[1])
+    return "\n".join(earlier + last).strip("\n").split("\n")
 
 
 def _without_cursor_moves(output: bytes) -> str:

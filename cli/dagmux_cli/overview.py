@@ -100,10 +100,7 @@ def print_status(handle: RunHandle) -> None:
     if lag := status.lag():
         say(f"{lag}; `{command_prefix(handle)} sync` catches up.", "yellow")
     click.echo()
-    table(
-        (styled(id), styled(progress.state, COLOURS.get(progress.state)), _task_summary(status, id))
-        for id, progress in run.progress.items()
-    )
+    table(_task_row(status, id) for id in run.progress)
     print_sessions(handle)
     if status.hosts:
         heading("Hosts")
@@ -190,6 +187,14 @@ def print_news(handle: RunHandle, run: Run, now: float) -> None:
         paragraph(f"Since {when}: {' · '.join(facts)}")
     if "DAGMUX_MAILBOX" not in os.environ:  # A worker's look is not the operator's.
         looks.note_look(handle.repo, run, now)
+
+
+def _task_row(status: Status, id: str) -> tuple[str, str, str]:
+    """A session at rest shows its turn, since its task's state would read as `running` or `skipped`."""
+    run, state = status.run, status.run.progress[id].state
+    if run.is_session and state in ("running", "skipped") and (turn := sessions.turn(run)) != "working":
+        return styled(id), styled(turn, COLOURS.get(turn)), styled(sessions.title(run), dim=True)
+    return styled(id), styled(state, COLOURS.get(state)), _task_summary(status, id)
 
 
 def _task_summary(status: Status, id: str) -> str:

@@ -1,0 +1,99 @@
+"""Sessions on a base that moves, after a reboot in mid-landing, and at the command line's prompts."""
+
+import shlex
+import subprocess
+
+import pytest
+
+from dagmux.client.new_session import name_for
+from tests.support.console import Console
+from tests.support.rig import until
+
+
+@pytest.mark.parametrize(
+    ("prompt", "name"),
+    [
+        ("Répare la fenêtre", "repare-la-fenetre"),
+        ("Größe ändern", "grosse-andern"),
+        ("Don\u2019t retry", "dont-retry"),
+        ("\x1b[31mFAILED\x1b[0m login", "failed-login"),
+        ("Исправь тест", "session"),
+    ],
+)
+def test_a_name_keeps_the_prompts_words_whole(prompt, name):
+    assert name_for(prompt) == name
+
+
+def test_from_and_onto_choose_the_start_and_the_base_and_sync_follows_the_base(rig, sessions):
+    rig.git("tag", "v1")
+    rig.git("branch", "dev")
+    rig.git("branch", "release")
+    rig.commit({"main.txt": "m\n"}, "On main")
+    (sessions.new("one", "--from", "dev") / "one.txt").write_text("1\n")
+    sessions.land("one")
+    assert sessions.subjects("dev") == ["Do it", "A commit"]
+
+    tree = sessions.new("two", "--from", "v1", "--onto", "release", prompt="Add two")
+    (tree / "two.txt").write_text("2\n")
+    rig.git("branch", "--force", "release", "dev")
+    rig.dagmux("sync", "--run", "two")
+    assert (tree / "one.txt").exists() and "one.txt" not in rig.dagmux("diff", "two").stdout
+    own = rig.git("log", "--first-parent", "--format=%s", "two").splitlines()
+    assert own == ["Merge newer commits into two", "Add two", "A commit"]
+    sessions.land("two")
+    assert sessions.subjects("release") == ["Add two", "Do it", "A commit"]
+    assert sessions.subjects() == ["On main", "A commit"]
+
+    assert "`dagmux --run two` opens it" in rig.dagmux("new", "--branch", "two", code=3).stderr
+    rig.dagmux("close", "two")
+    assert "two  closed  Add two" in rig.dagmux("status", "--run", "two").stdout
+
+
+def test_a_landing_that_a_reboot_cut_short_is_no_bar_to_the_next(rig, sessions):
+    rig.configure(gates={"tests": "test -e $OUT/gating || { touch $OUT/gating; sleep 600; }"})
+    (sessions.new("job") / "job.txt").write_text("j\n")
+    with subprocess.Popen(["dagmux", "land", "--yes"], cwd=rig.repo, env=rig.env):
+        until((rig.out / "gating").exists)
+        rig.kill_all()
+    assert "was interrupted" in sessions.land("job").stdout
+    assert sessions.subjects() == ["Do it", "A commit"] and len(sessions.starts("job")) == 1
+
+
+def test_the_prompt_takes_a_no_an_edit_and_a_yes(rig, sessions):
+    (sessions.new("job") / "job.txt").write_text("j\n")
+    console = Console(rig, EDITOR="perl -pi -e s/Do/Did/")
+    console.run("dagmux", "land")
+    console.sees("+j", "Land on main?")
+    console.press("Enter")
+    console.sees("Nothing was landed")
+    console.run("clear")
+    console.run("dagmux", "land")
+    console.sees("Land on main?", without="Nothing was landed")
+    console.press("e", "Enter")
+    console.sees("Did it")
+    console.press("y", "Enter")
+    console.sees("Landed `job`")
+    assert sessions.subjects() == ["Did it", "A commit"]
+
+
+def test_the_shell_beside_an_agent_lands_but_starts_no_run(rig, sessions):
+    (sessions.new("job") / "job.txt").write_text("j\n")
+    panes = set(rig.tmux("list-panes", "-a", "-F", "#{pane_id}").split())
+    rig.dagmux("shell", "job")
+    (shell,) = set(rig.tmux("list-panes", "-a", "-F", "#{pane_id}").split()) - panes
+    script = "dagmux land --run $DAGMUX_TASK --yes; dagmux new --detach 2> $OUT/new"
+    rig.tmux("send-keys", "-t", shell, f"sh -c {shlex.quote(script)} | cat", "Enter")
+    assert "another terminal" in rig.wait_file("new")
+    assert (rig.repo / "job.txt").exists()
+
+
+def test_a_session_lands_as_one_commit_after_its_settings_are_read_anew(rig, sessions):
+    rig.configure(merge={"history": "merge"})
+    tree = sessions.new("job")
+    rig.dagmux("resume", "--run", "job")
+    for name in ("a", "b"):
+        (tree / name).write_text(name)
+        rig.git("add", name, cwd=tree)
+        rig.git("commit", "-m", name, cwd=tree)
+    sessions.land("job")
+    assert sessions.subjects() == ["Do it", "A commit"]

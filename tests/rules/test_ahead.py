@@ -3,7 +3,7 @@
 import pytest
 
 from dagmux.run import jobs, reports, requests
-from dagmux.run.evidence import CheckResult
+from dagmux.run.evidence import Change, CheckResult
 from tests.support.story import Story, check_fails, not_merged
 
 
@@ -250,3 +250,11 @@ def test_a_stack_never_keeps_the_slot_or_the_territory_that_its_parent_needs():
     assert story.run.state == "deadlocked"
     story.ask(requests.Retry("a"))
     assert story.task("a")["state"] == "running"
+
+
+def test_a_stack_follows_a_drop_at_once():
+    story = Story(task("a"), task("gen", "a", run="make"), ahead=4)
+    story.script(jobs.Check, checked(changes=(Change("junk", "A", 1, 0),)))
+    story.finish("a", "gen")
+    story.ask(requests.Drop("a", ("junk",)))
+    assert story.states() == {"a": "review", "gen": "running"}

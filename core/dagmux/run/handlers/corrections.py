@@ -46,7 +46,10 @@ def drop(draft: Draft, request_id: str, request: Drop) -> None:
     """The job that drops the files gives the reply, and the checks follow it in the worker's lane."""
     progress = draft.run.progress[request.task]
     paths = tuple(dict.fromkeys(request.paths))
-    draft.set_progress(request.task, checkpoint=True)  # The person who was reading it finishes the review.
+    # The person who was reading it finishes the review. Only where that takes a checkpoint does it become
+    # one, since nothing is built on a checkpoint or moved onto it.
+    if draft.run.review_of(request.task) != "human":
+        draft.set_progress(request.task, checkpoint=True)
     draft.add_job(lanes.WorkerLane(progress.worker or ""), jobs.Drop(paths), request_id)
     _check_again(draft, request.task)
 

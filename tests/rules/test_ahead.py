@@ -258,3 +258,37 @@ def test_a_stack_follows_a_drop_at_once():
     story.finish("a", "gen")
     story.ask(requests.Drop("a", ("junk",)))
     assert story.states() == {"a": "review", "gen": "running"}
+
+
+def split_beneath(*files, slots):
+    """While b and c are built on it and approved, a is rejected and splits off p."""
+    tables = task("a", files=["a"]), task("b", "a", files=["b", "p"]), task("c", "b", files=["c"])
+    story = Story(*tables, ahead=4, slots=slots, splits="accept", agent="stays")
+    story.finish("a", "b", "c")
+    story.approve("b"), story.approve("c")
+    story.reject("a", "Too large.")
+    story.read("a")
+    story.report("a", reports.Split("p", "The rest.", files))
+    story.read("a")
+    story.finish("a")
+    story.approve("a")
+    assert story.states() == {"a": "merged", "b": "approved", "c": "approved", "p": "running"}
+    return story
+
+
+@pytest.mark.parametrize("slots", [1, 3])
+@pytest.mark.parametrize("files", [("p",), ("a", "p")], ids=["parallel", "sequential"])
+def test_a_stack_waits_for_a_piece_of_its_parent_and_is_restacked_on_it(files, slots):
+    story = split_beneath(*files, slots=slots)
+    assert story.task("b")["reason"] == "waits for p beneath it"
+    story.read("p")
+    story.finish("p")
+    assert story.run.progress["c"].built_on["p"] == story.run.progress["p"].commit
+    story.approve("p")
+    assert story.run.state == "complete"
+
+
+def test_a_stack_goes_on_without_a_skipped_piece_that_it_never_held():
+    story = split_beneath("p", slots=1)
+    story.ask(requests.Skip("p"))
+    assert story.run.state == "complete"

@@ -4,6 +4,9 @@ from msgspec import Struct
 
 from dagmux.run.evidence import Change
 
+NOT_YET_BENEATH = ""
+"""In `built_on`, this stands for the commit of a split piece that the task's base does not hold yet."""
+
 
 class Stack(Struct, frozen=True, omit_defaults=True):
     """A tip with the changes of some unmerged tasks on top, for another task to start from."""

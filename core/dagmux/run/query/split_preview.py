@@ -59,9 +59,17 @@ def outcome(run: Run, proposal: Proposal) -> Outcome:
     else:
         piece = replace(piece, deps=parent.needs)
     for id, task in tasks.items():
-        if parent.id in task.needs and task.split_of != parent.id and run.progress[id].state == "pending":
+        if parent.id in task.needs and task.split_of != parent.id and _still_waits(run, id, parent.id):
             tasks[id] = replace(task, implied=(*task.implied, piece.id))
     return Outcome(tasks | {piece.id: piece}, "sequential" if overlaps else "parallel", overlaps)
+
+
+def _still_waits(run: Run, task: str, parent: str) -> bool:
+    """Whether the task has yet to start, or has only started ahead of its parent's merge."""
+    progress = run.progress[task]
+    if parent in progress.built_on and run.progress[parent].state != "merged":
+        return progress.state not in FINISHED_STATES
+    return progress.state == "pending"
 
 
 def if_rejected(run: Run, proposal: Proposal) -> str:

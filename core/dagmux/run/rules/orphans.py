@@ -8,6 +8,7 @@ from dagmux.run import log
 from dagmux.run.draft import Draft
 from dagmux.run.query import ahead
 from dagmux.run.rules import merge_queue, restarts
+from dagmux.run.stacks import NOT_YET_BENEATH
 from dagmux.run.state import Decision, Run
 
 
@@ -15,6 +16,11 @@ def mark(draft: Draft, parent: str, how: Literal["skipped", "retried afresh", "r
     """Hold all that is built on `parent` until the operator has decided."""
     for id, progress in list(draft.run.progress.items()):
         if parent not in progress.built_on or parent in progress.orphaned_by or progress.state == "merged":
+            continue
+        if progress.built_on[parent] == NOT_YET_BENEATH:  # It holds none of that work, and only waits for it.
+            if how == "skipped":
+                others = {one: commit for one, commit in progress.built_on.items() if one != parent}
+                draft.set_progress(id, built_on=others)
             continue
         if progress.base is None:  # It was about to run again, so it has no work to decide on.
             draft.set_progress(id, started_ahead=False, built_on={}, rework=None, approval=None)

@@ -7,7 +7,7 @@ from dagmux.run.draft import Draft
 from dagmux.run.evidence import RUNG_AGENT
 from dagmux.run.query import ahead
 from dagmux.run.rules import merge_queue, restarts, verification, workers
-from dagmux.run.stacks import Approval, Rework, Stack
+from dagmux.run.stacks import NOT_YET_BENEATH, Approval, Rework, Stack
 from dagmux.run.state import Run, Worker
 
 
@@ -159,7 +159,8 @@ def _news(run: Run, task: str) -> str:
         lower = run.progress[id]
         asked = f" The operator had asked: {one_line(lower.rulings[-1], 500)}" if lower.rulings else ""
         said = f" Its worker says: {one_line(lower.update, 500)}" if lower.update else ""
-        lines.append(f"- `{id}` has a new version.{asked}{said}")
+        what = "was split off, and is new" if built_on[id] == NOT_YET_BENEATH else "has a new version"
+        lines.append(f"- `{id}` {what}.{asked}{said}")
     gone = (id for id in run.tasks[task].needs if id not in built_on and run.progress[id].state != "merged")
     return "\n".join([*lines, *(f"- The work of `{id}` is no longer there." for id in gone)])
 

@@ -5,13 +5,16 @@ from msgspec.structs import replace
 from dagmux.base.text import listing
 from dagmux.errors import DagmuxError, Refused
 from dagmux.plan.defaults import DEFAULT_KEYS, inherit
+from dagmux.plan.graph import descendants
 from dagmux.plan.model import Task
 from dagmux.run import log, reports
 from dagmux.run.draft import Draft
+from dagmux.run.query import ahead
 from dagmux.run.query.split_preview import if_rejected, validated
 from dagmux.run.query.split_preview import outcome as outcome
 from dagmux.run.query.split_preview import preview as preview
-from dagmux.run.rules import workers
+from dagmux.run.rules import merge_queue, workers
+from dagmux.run.stacks import NOT_YET_BENEATH
 from dagmux.run.state import Proposal, Worker
 
 
@@ -58,6 +61,7 @@ def accept(draft: Draft, id: str, changed: tuple[str, ...] | None, text: str = "
     draft.put("decisions", id, None)
     draft.set_graph(result.tasks.values())
     draft.set_progress(id, rev=shown.rev if shown else 0)
+    _put_beneath_stack(draft, id, proposal.parent)
     draft.log(log.GraphChanged((id,), result.mode), id, proposal.parent)
     what_next = {
         "parallel": f"Another worker does it: leave {listing(proposal.piece.files, 20)} alone.",
@@ -65,6 +69,16 @@ def accept(draft: Draft, id: str, changed: tuple[str, ...] | None, text: str = "
     }
     _reply(draft, proposal, f"The split `{id}` is accepted, {result.mode}. {what_next[result.mode]} {text}")
     return f"Accepted `{id}`, {result.mode}."
+
+
+def _put_beneath_stack(draft: Draft, piece: str, parent: str) -> None:
+    """What is built on the parent needs the piece too, so it waits for that and is then restacked on both."""
+    dependents = descendants(draft.run.tasks, piece)
+    for id in ahead.above(draft.run, parent):
+        progress = draft.run.progress[id]
+        if id in dependents and parent not in progress.orphaned_by:
+            merge_queue.withdraw(draft, id)
+            draft.set_progress(id, built_on=progress.built_on | {piece: NOT_YET_BENEATH})
 
 
 def reject(draft: Draft, id: str, text: str) -> str:

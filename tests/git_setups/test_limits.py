@@ -127,3 +127,17 @@ def test_abort_and_clean_get_through_a_hook_that_hangs_in_the_gates_worktree(rig
     wait_for_end(rig)
     rig.dagmux("clean", "--force")
     assert len(rig.git("worktree", "list").splitlines()) == 1
+
+
+def test_abort_gets_through_a_teardown_that_hangs_and_clean_runs_it_again(rig):
+    teardown = f'if test -e "$OUT/mended"; then echo $DAGMUX_TASK >> "$OUT/down"; else {HANG}; fi'
+    rig.configure(worktree={"teardown": [teardown]}, gates={"ok": "true"}, review="auto")
+    rig.start({"id": "a", "run": "touch a"}, {"id": "b", "run": "sleep 600"})
+    rig.wait_file("hanging")
+    said = " ".join(rig.dagmux("abort").stdout.split())
+    assert "was ended after 15 s" in said and "`dagmux clean` runs its teardown again" in said
+    wait_for_end(rig)
+    (rig.out / "mended").touch()
+    rig.dagmux("clean", "--force")
+    assert sorted(rig.wait_file("down").split()) == ["a", "b", "gates"]
+    assert len(rig.git("worktree", "list").splitlines()) == 1

@@ -45,8 +45,11 @@ class Host(Protocol):
     def cancel(self, job: str) -> None:
         """Make the job's calls raise `Cancelled`, and end its commands."""
 
-    def close(self, run: JobSpec) -> str:
-        """Remove the tmux session, the spare worktrees and the gates' worktree. Says what went wrong."""
+    def close(self, run: JobSpec, teardown_seconds: float | None) -> str:
+        """Remove the tmux session, the spare worktrees and the gates' worktree. Says what went wrong.
+
+        A teardown that outlasts `teardown_seconds` is ended, and its worktree stays for a later call.
+        """
 
     # Worktrees.
 

@@ -14,6 +14,11 @@ from dagmux.run.query import placement, pull_requests
 from dagmux.run.state import FINISHED
 from dagmux.storage import mailbox
 
+ABORT_TEARDOWN_SECONDS = 15
+"""An abort waits this long for the gates' teardown. Docker takes ten seconds to stop a container by force."""
+TEARDOWN_SECONDS = 120
+"""The end of a run waits this long for the gates' teardown, since `land` and `sync` wait behind it."""
+
 
 def retire(job: WorkerJob, work: jobs.Retire) -> jobs.Outcome:
     has_merged, aborted = job.progress.state == "merged", job.run.head.aborted
@@ -95,10 +100,11 @@ def tidy(job: RunJob, work: jobs.Work) -> jobs.Tidied:
     head, used = job.run.head, placement.places_in_use(job.run)
     everything = isinstance(work, jobs.Clean) or head.cleaned
     unclosed: tuple[str, ...] = ()
+    seconds = None if everything else ABORT_TEARDOWN_SECONDS if head.aborted else TEARDOWN_SECONDS
     try:
         foreign = branch.foreign_commits(job)
         with ThreadPoolExecutor(16) as pool:
-            problems = list(pool.map(lambda place: _close(job, place, everything=everything), used))
+            problems = list(pool.map(lambda place: _close(job, place, seconds, everything=everything), used))
         unclosed = tuple(place for place, problem in zip(used, problems, strict=True) if problem is None)
     finally:
         # ssh and kubectl need the operator's environment for as long as a place is left.
@@ -112,11 +118,11 @@ def tidy(job: RunJob, work: jobs.Work) -> jobs.Tidied:
     return jobs.Tidied(" ".join(filter(None, problems)), unclosed, foreign=foreign)
 
 
-def _close(job: RunJob, place: str, *, everything: bool) -> str | None:
+def _close(job: RunJob, place: str, teardown_seconds: float | None, *, everything: bool) -> str | None:
     """What went wrong in closing the run at the place; None where that does not answer."""
     try:
         _require_answer(job, place)
-        problem = job.hosts.at(place).close(job.run_spec)
+        problem = job.hosts.at(place).close(job.run_spec, teardown_seconds)
         job.hosts.give_back(place, everything=everything)
     except NoAnswer:
         return None

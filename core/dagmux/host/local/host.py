@@ -74,8 +74,8 @@ class LocalHost:
         self._cancellation(job).set()
         processes.end(self.site.paths, "DAGMUX_JOB", self.site.job_mark(job))
 
-    def close(self, run: JobSpec) -> str:
-        return removal.close_run(self._worktree(run))
+    def close(self, run: JobSpec, teardown_seconds: float | None) -> str:
+        return removal.close_run(self._worktree(run), teardown_seconds)
 
     def prepare(self, worker: WorkerSpec) -> Prepared:
         return preparation.prepare(self._tree(worker))

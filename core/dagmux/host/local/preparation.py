@@ -1,5 +1,8 @@
 """Giving a worker a worktree that works."""
 
+import math
+import time
+
 from msgspec.structs import replace
 
 from dagmux.base import atomic, folders
@@ -72,12 +75,16 @@ def set_up_again(tree: WorkerTree, *, after_merge: bool) -> str:
     return ""
 
 
-def tear_down(tree: Worktree) -> list[str]:
-    """Run `[worktree] teardown`, and return what went wrong. The worktree goes all the same."""
+def tear_down(tree: Worktree, seconds: float | None = None) -> list[str]:
+    """Run `[worktree] teardown`, and return what went wrong. The worktree goes all the same.
+
+    Commands that together outlast `seconds` raise `OutOfTime`.
+    """
     if not tree.config.worktree.teardown:
         return []
+    until = time.monotonic() + (seconds or math.inf)
     with hook_guard.guard(tree):
-        results = [run_command(tree, command) for command in tree.config.worktree.teardown]
+        results = [run_command(tree, command, until) for command in tree.config.worktree.teardown]
     return [f"The teardown command `{r.name}` failed: {r.output}" for r in results if not r.passed]
 
 

@@ -11,6 +11,7 @@ from dagmux.git import worktrees
 from dagmux.git.command import GitError
 from dagmux.git.trees import git_dir
 from dagmux.host.local import preparation, processes, programs, records, shells, snapshots, spares, submodules
+from dagmux.host.local.commands import OutOfTime
 from dagmux.host.local.worktree import WorkerTree, Worktree
 from dagmux.locks import keeper
 from dagmux.plan.territory import covers
@@ -54,15 +55,22 @@ def remove_retired(tree: WorkerTree, *, force: bool) -> str:
     return note
 
 
-def close_run(gates: Worktree) -> str:
+def close_run(gates: Worktree, teardown_seconds: float | None) -> str:
     try:
         gates.site.tmux.close()
         spares.discard(gates.site)
         problems = []
         if gates.path.exists():
-            problems = preparation.tear_down(gates)
-            processes.end(gates.paths, "DAGMUX_GATES", str(gates.path))
+            try:
+                problems = preparation.tear_down(gates, teardown_seconds)
+            finally:
+                processes.end(gates.paths, "DAGMUX_GATES", str(gates.path))
         problems.append(worktrees.remove(gates.repo_git, gates.path))
+    except OutOfTime as error:
+        return (
+            f"The teardown command `{error.command}` was ended after {teardown_seconds:g} s. "
+            "The gates' worktree stays, and `dagmux clean` runs its teardown again."
+        )
     except GitError as error:
         return f"Kept the gates' worktree: {error}"
     return " ".join(filter(None, problems))

@@ -56,9 +56,10 @@ class RemoteHost:
             with suppress(NoAnswer):
                 self._caller.call(link, "cancel", {"job": job})
 
-    def close(self, run: JobSpec) -> str:
+    def close(self, run: JobSpec, teardown_seconds: float | None) -> str:
         link = self.connection.link_to_remains()
-        return self._caller.call(link, "close", {"run": run}, with_files=False) if link else ""
+        arguments = {"run": run, "teardown_seconds": teardown_seconds}
+        return self._caller.call(link, "close", arguments, with_files=False) if link else ""
 
     def give_back(self, *, everything: bool) -> None:
         """Remove the run's folder unless it holds a worktree, hang up, and end the place's job or pod.

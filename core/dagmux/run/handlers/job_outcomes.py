@@ -139,7 +139,9 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
             aborted = "Aborted. What was merged stays merged."
             if unclosed:
                 aborted += f" What runs on {listing(unclosed)} is ended as soon as that answers."
-            return f"{aborted} Worktrees stay for {listing(kept)}." if kept else aborted
+            if kept:
+                aborted += f" Worktrees stay for {listing(kept)}."
+            return f"{aborted} {outcome.note}".strip()
     return ""
 
 

@@ -98,3 +98,14 @@ def test_a_pod_whose_work_cannot_be_saved_stays_with_a_decision_even_after_an_ab
     assert "No space left" in story.decision("a", "attention")["detail"]
     story.approve("a")
     assert (story.run.workers, story.decisions()) == ({}, {})
+
+
+def test_what_would_wait_for_a_silent_host_is_refused_and_the_review_stays_open():
+    story = story_on(review="human")
+    story.finish("a")
+    story.happen(events.PlaceChanged("box", SILENT))
+    for request in (requests.Drop("a", ("a.txt",)), requests.Shell("a")):
+        assert "on box, which cannot be used now: No route to host" in story.ask(request, code=3)
+    assert story.decisions() == {"a": "review"}
+    story.happen(events.PlaceChanged("box", None))
+    story.ask(requests.Shell("a"))

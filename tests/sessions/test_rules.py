@@ -3,7 +3,7 @@
 from dagmux.agents.activity import Interrupted
 from dagmux.engine.monitors.news import is_news
 from dagmux.plan.model import Task
-from dagmux.run import jobs, reports, requests
+from dagmux.run import events, jobs, places, reports, requests
 from dagmux.run.session import Session
 from tests.support.story import Story
 
@@ -60,3 +60,11 @@ def test_a_retry_after_a_failed_set_up_keeps_the_branch_and_the_conversation():
     story.ask(requests.Retry("plan"))
     shown = story.task("plan")
     assert (shown["state"], shown["branch"], shown["conversation"]) == ("running", "topic", "talk")
+
+
+def test_a_session_on_a_silent_host_refuses_what_needs_its_worktree():
+    story = SessionStory(hosts={"box": {"kind": "ssh", "target": "box"}}, on=("box",))
+    story.happen(events.PlaceChanged("box", places.Unreachable("No route to host")))
+    for request in (requests.Land(), requests.Sync(), requests.Rename(branch="other")):
+        assert "on box, which cannot be used now" in story.ask(request, code=3)
+    story.ask(requests.Rename(title="Another title"))

@@ -177,6 +177,8 @@ def _until_answered(job: RunJob, work: jobs.AnyWork) -> jobs.Outcome:
         except NoAnswer as failure:
             if isinstance(work, jobs.Halt | jobs.Retire):
                 return jobs.Postponed()
+            if isinstance(work, jobs.OpenShell):
+                raise DagmuxError(f"No shell was opened, since its host does not answer: {failure}") from None
             cuts += failure.cut_a_call
             if cuts == MAX_CUTS:
                 raise DagmuxError(

@@ -56,6 +56,7 @@ def require(run: Run, request: AnyRequest) -> None:
     if run.is_set_aside:
         _while_set_aside(run, request)
         return
+    _require_host(run, request)
     is_for_sessions = isinstance(request, requests.Close | requests.Rename)
     if (run.is_session or is_for_sessions) and not sessions.require(run, request):
         return
@@ -155,6 +156,23 @@ def reusable_worker(run: Run, task: str) -> Worker | None:
 def attended_worker(run: Run, task: str) -> Worker:
     """The worker that an `attention` decision on the task is about."""
     return run.checker_of(task) or run.workers[run.progress[task].worker or ""]
+
+
+def _require_host(run: Run, request: AnyRequest) -> None:
+    """Refuse a request whose reply would have to wait until a worker's host answers again."""
+    match request:
+        case requests.Drop(task) | requests.Shell(task) if task in run.tasks:
+            worker = run.current_worker(task)
+        case requests.Land() | requests.Sync() | requests.Rename(branch=str()) if run.is_session:
+            worker = run.current_worker(run.name)
+        case _:
+            return
+    if worker and (absence := placement.absence(run, worker)):
+        raise Refused(
+            f"This needs the worktree of `{worker.task}` on {worker.host}, which cannot be used now: "
+            + one_line(absence.why.reason, 200),
+            "Try again once `dagmux status` shows that it answers.",
+        )
 
 
 def _while_set_aside(run: Run, request: AnyRequest) -> None:

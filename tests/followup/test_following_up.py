@@ -174,3 +174,12 @@ def test_hazards_stop_a_task_under_automatic_review_unless_turned_off(rig):
     assert "deletes 40 files" in rig.wait_decision("wipe", "review")["summary"]
     rig.dagmux("skip", "wipe")
     rig.wait_task("env", "merged")
+
+
+def test_worker_check_says_that_set_up_has_not_followed_a_changed_input(rig):
+    rig.commit({".gitignore": "built\n", "deps": "1\n"})
+    rig.configure(worktree={"setup": ["cp deps built"], "setup_inputs": ["deps"]})
+    work = 'echo 2 > deps; dagmux worker check > "$OUT/said"; true'
+    rig.run({"id": "a", "run": work, "verify": ["cmp deps built"]})
+    assert "If you have changed deps, set-up runs again" in rig.wait_file("said")
+    assert "run it yourself: cp deps built" in rig.wait_file("said")

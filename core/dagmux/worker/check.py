@@ -48,6 +48,9 @@ def run(checklist: "dict[str, Any]", worktree: str) -> int:
         print(f"These files changed during the checks, and are now part of your change: {_list(written)}.")
         print("Remove or restore those that do not belong in it.")
     if failures := sum(not passed for _, passed in results):
+        if checklist.get("set_up") and (inputs := checklist["set_up_inputs"]):
+            print(f"If you have changed {_list(inputs)}, set-up runs again before the real checks.")
+            print(f"It has not run for these. To run it yourself: {' && '.join(checklist['set_up'])}")
         print(f"{failures} of {len(results)} checks failed. This has cost you no rework round.")
         return FAILED
     print("All checks pass.")

@@ -21,6 +21,8 @@ def checklist(run: Run, id: str, findings: Sequence[CheckResult], flags: Sequenc
     content = {
         "findings": [{"name": one.name, "passed": one.passed, "output": one.output} for one in findings],
         "flags": flags,
+        "set_up": run.config.worktree.setup,
+        "set_up_inputs": run.config.worktree.setup_inputs,
         "commands": [
             {"name": ", ".join(roles), "command": command, "is_gate": command in gates.values()}
             for command, roles in names.items()

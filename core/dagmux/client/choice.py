@@ -36,7 +36,8 @@ def choose_run(
     A session is meant only by its own name, or where no plan's run is live.
     """
     if name is not None and name not in heads:
-        raise Invalid(f"There is no run `{name}`.", nearest(name, heads) or f"Runs: {listing([*heads], 20)}")
+        known = f"Runs: {listing([*heads], 20)}" if heads else no_run_yet().hint
+        raise Invalid(f"There is no run `{name}`.", nearest(name, heads) or known)
     if name is not None:
         return name
     if not heads:

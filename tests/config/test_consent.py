@@ -87,7 +87,25 @@ def test_gate_1_shows_what_a_yes_agrees_to_even_where_this_run_overrides_it(rig)
     assert "`./hidden`" in shown and '`review = "auto"`' in shown
 
 
+def test_gate_1_shows_what_a_plan_lowers(rig):
+    rig.commit({"dagmux.toml": 'gates.tests = "true"\n'})
+    lowering = {"splits": "accept", "escalate": {"secrets": False}, "gates": {"tests": ""}}
+    plan = rig.plan({"id": "a", "run": "touch a"}, max_rework=9, **lowering)
+    shown = " ".join(rig.dagmux("run", plan, "--no-tui", code=3).stdout.split())
+    for setting in ('splits = "accept"', "escalate.secrets = false", 'gates.tests = ""'):
+        assert f"The plan lowers supervision with `{setting}`" in shown
+    assert shown.count("lowers supervision") == 3
+
+
+def test_resume_brings_nothing_unseen_into_a_run_at_gate_1(rig):
+    gate_1(rig)
+    rig.commit({"dagmux.toml": "escalate.secrets = false\n"})
+    assert "escalate.secrets = false" in rig.dagmux("resume", code=3).stderr
+    assert rig.handle().load().config.escalate.secrets
+
+
 SETTINGS = """
+ahead = 4
 agent = "theirs"
 checker = "claude"
 [gates]
@@ -96,7 +114,10 @@ tests = "bin/mark gate"
 "x.lock" = "bin/mark regenerate"
 [worktree]
 setup = ["bin/mark setup"]
+setup_inputs = ["package.json"]
 teardown = ["bin/mark teardown"]
+[agents.speaks_acp]
+acp = ["{repo}/bin/mark"]
 [agents.theirs]
 command = ["bin/mark", "agent"]
 wrap = ["bin/mark"]
@@ -150,12 +171,16 @@ def test_no_command_runs_anything_of_a_fresh_clone(rig, path):
     for command, code in {
         "doctor --fix": None,
         "init --dry-run": 0,
+        "guide": 0,
+        "new Prompt --detach": 3,
         "check plan.toml": 0,
         "simulate plan.toml": 0,
         "run plan.toml --dry-run": 0,
         "run plan.toml --no-tui": 3,
         "status": 0,
         "resume": None,
+        "ahead 2": None,
+        "shell a": 3,
         "sync": None,
         "land --yes": None,
         "try -- true": None,

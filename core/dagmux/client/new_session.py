@@ -84,7 +84,9 @@ def propose(client: Client, wanted: Wanted) -> Proposal:
 
     asks = [finding.message for finding in hosts.first_use(client, setup)]
     if not prepare.has_agreed_to_commands(client, setup):
-        asks.insert(0, f"This repository's dagmux.toml sets:{prepare.describe_commands(setup)}")
+        asks.insert(
+            0, f"Your settings and this repository's dagmux.toml set:{prepare.describe_commands(setup)}"
+        )
     fork = ""
     if is_fork:
         fork = (

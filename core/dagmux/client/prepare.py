@@ -77,6 +77,7 @@ def prepare(client: Client, plan: Plan, options: Options) -> Start:
     found = (*findings(plan, config), *preflight.warnings(root, os.environ, plan.source))
     subfolder = "" if all(task.run for task in tasks) else setup.subfolder
     found += (*conditions.findings(client.repo, config, os.environ, subfolder),)
+    found += (*conditions.of_plan(root, plan, os.environ),)
     found += (*checkout_reach.findings(root, os.environ, config, tasks, Path(setup.trees)),)
     found += (*hosts.first_use(client, setup),)
     setup = replace(setup, findings=found, slots_reason=proposal.reason)
@@ -131,6 +132,13 @@ def prepare_resume(client: Client, run: Run, *, yes: bool = False) -> Resume:
     if (session := run.head.session) and session.closed and not session.worktree and not run.workers:
         _require_branch_at_rest(client, run)
     setup = _with_config(setup, _with_agents(config, unfinished, setup.hosts))
+    if not (yes or run.head.started or setup.consent == run.setup.consent):
+        # Gate 1 keeps the findings with which it was opened, so it would not show what has changed.
+        raise Refused(
+            "The commands or the supervision in dagmux.toml have changed since Gate 1 opened. They would be:"
+            + describe_commands(setup),
+            "Run the plan again to see them at Gate 1, or pass --yes to agree.",
+        )
     return Resume(setup if yes else _with_consent(client, setup, run.setup))
 
 

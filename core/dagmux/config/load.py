@@ -100,6 +100,14 @@ def lowered_settings(root: Path, env: Mapping[str, str] = os.environ) -> list[st
     return lowered(_combined([user]), _combined([user, _repository_layer(root)]))
 
 
+def lowered_by_plan(root: Path, plan: Plan, env: Mapping[str, str] = os.environ) -> list[str]:
+    """Return, as TOML, each setting by which the plan supervises less than the files below it would."""
+    below = [_read(user_config_path(env)), _repository_layer(root)]
+    # Gate 1 shows the review of each task already.
+    own = {key: value for key, value in plan.config.items() if key != "review"}
+    return lowered(_combined(below), _combined([*below, Document(plan.source, own)]))
+
+
 def ignored_settings(root: Path) -> str:
     """Return a warning where the repository's file has a setting that is passed over, or else ""."""
     layer = _read(root / REPOSITORY_FILE)

@@ -8,12 +8,13 @@ from dagmux.config.load import (
     REPOSITORY_FILE,
     commands,
     ignored_settings,
+    lowered_by_plan,
     lowered_settings,
     repository_config,
     user_config_path,
 )
 from dagmux.config.model import Config
-from dagmux.plan.model import Finding
+from dagmux.plan.model import Finding, Plan
 from dagmux.repo import Repo
 from dagmux.setup import git_conditions, project_conditions
 from dagmux.setup.condition import Condition
@@ -31,6 +32,14 @@ def findings(repo: Repo, config: Config, env: Mapping[str, str], subfolder: str)
     """Return the conditions as Gate 1 shows them."""
     found = find(repo, config, env, subfolder)
     return [Finding(one.level, one.kind, (), f"{one.message} {one.remedy}") for one in found]
+
+
+def of_plan(root: Path, plan: Plan, env: Mapping[str, str]) -> list[Finding]:
+    """A plan may come with the repository, or from an agent, so what it lowers is shown too."""
+    return [
+        Finding("warning", "lowered_supervision", (), f"The plan lowers supervision with `{setting}`.")
+        for setting in lowered_by_plan(root, plan, env)
+    ]
 
 
 def _of_settings(root: Path, config: Config, env: Mapping[str, str]) -> Iterator[Condition]:

@@ -77,7 +77,25 @@ def test_a_conflict_with_the_new_version_goes_to_the_agent_and_back_to_review(ri
     rig.dagmux("reject", "a", "-m", "Make it a2.")
     rig.wait_task("b", "review", attempt=2)
     assert "`a` has a new version. The operator had asked: Make it a2." in rig.wait_file("brief")
-    assert changed_lines(rig, "b", "--whole") == ["-a2", "+a2 and b"]
+    assert changed_lines(rig, "b") == ["-a2", "+a2 and b"]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "rework"),
+    [("", "rm log"), ("log merge=union\n", "echo better > log")],
+    ids=["kept", "union"],
+)
+def test_a_rejected_line_that_a_restack_keeps_is_shown_to_a_person(rig, attributes, rework):
+    rig.commit({".gitattributes": attributes})
+    rig.agent(AGENT)
+    will(rig, a="echo a > a; echo rejected > log", b="echo b >> log")
+    child = {"id": "b", "prompt": "p", "deps": ["a"], "review": "auto"}
+    rig.start({"id": "a", "prompt": "p"}, child, flags=("--ahead", "4"))
+    rig.wait_task("b", "approved")
+    will(rig, a=rework, b="git add log")
+    rig.dagmux("reject", "a", "-m", "Not that line.")
+    rig.wait_decision("b", "review")
+    assert "+rejected" in changed_lines(rig, "b")
 
 
 def test_a_lock_file_in_conflict_is_regenerated_and_reviewed_again(rig):

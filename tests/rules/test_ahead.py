@@ -292,3 +292,14 @@ def test_a_stack_goes_on_without_a_skipped_piece_that_it_never_held():
     story = split_beneath("p", slots=1)
     story.ask(requests.Skip("p"))
     assert story.run.state == "complete"
+
+
+def test_a_conflict_that_no_person_caused_needs_no_person():
+    story = Story(task("a"), task("b", "a"), ahead=4, review="auto")
+    story.hold(jobs.Merge)
+    story.finish("a", "b")
+    story.script(jobs.Merge, not_merged("red", "1 failed"))
+    story.script(jobs.Restack, jobs.Restacked(merge=jobs.CaughtUp(base="b" * 40, conflicted=("f",))))
+    story.release(jobs.Merge)
+    story.finish("a", "b")
+    assert (story.run.state, len(story.jobs(jobs.Restack, "b"))) == ("complete", 1)

@@ -97,6 +97,8 @@ class Restack(Work, frozen=True):
     """What has changed beneath the task, for its worker."""
     time: int
     """The date of the new base, which makes a repeat of the job arrive at the same commit."""
+    follows_ruling: bool = False
+    """The old base may hold lines that a person has turned down."""
 
 
 class Drop(Work, frozen=True):
@@ -380,6 +382,8 @@ class Restacked(Outcome, frozen=True):
     """The paths in which the new base differs from the old."""
     reviewed: str | None = None
     """The commit that was last reviewed, moved to the new base in the same way."""
+    grown: tuple[str, ...] = ()
+    """The paths to which the task's own change adds more lines than it did on the old base."""
 
 
 MergeStatus = Literal["merged", "conflict", "red", "outage", "parked", "waits"]

@@ -45,7 +45,7 @@ def restack(job: WorkerJob, work: jobs.Restack) -> jobs.Restacked:
     if merge.conflicted and all(regenerate_command(job.run.config.merge, path) for path in merge.conflicted):
         merge = _regenerate(job, merge)
     changed = tuple(plain(one.path) for one in differences(job.git, old, new))
-    return jobs.Restacked(merge.note, merge, changed, _moved_review(job, old, new))
+    return jobs.Restacked(merge.note, merge, changed, _moved_review(job, old, new), _grown(job, old, new))
 
 
 def _as_child_of(job: WorkerJob, old: str, work: jobs.Restack) -> str:
@@ -80,3 +80,14 @@ def _moved_review(job: WorkerJob, old: str, new: str) -> str | None:
     moved = commit_tree(job.git, merged.tree, "As reviewed", new, sign=False)
     refs.keep(job.git, job.run.name, moved)
     return moved
+
+
+def _grown(job: WorkerJob, old: str, new: str) -> tuple[str, ...]:
+    """A merge can keep lines of the old base without any conflict, as `merge=union` does."""
+    commit = job.progress.commit
+    if not (commit and job.git.resolve(f"{commit}^{{tree}}")):
+        return ()
+    moved = conflicts.without_commands(job, new, commit, old)
+    before = {one.path: one.added for one in differences(job.git, old, commit)}
+    after = (one for one in differences(job.git, new, moved.tree) if one.path not in moved.conflicts)
+    return tuple(plain(one.path) for one in after if one.added > before.get(one.path, one.added))

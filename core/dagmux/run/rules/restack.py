@@ -85,7 +85,10 @@ def ended(draft: Draft, worker: Worker, work: jobs.Restack, outcome: jobs.Restac
         reviewed=outcome.reviewed,
         feedback=(*before.feedback, news),
     )
-    conflicts = verification.merge_begun(draft, task, outcome.merge, was_approved=bool(before.approval))
+    # The review shows the whole change, since a resolution alone would hide the lines that it keeps.
+    conflicts = verification.merge_begun(draft, task, outcome.merge, was_approved=False)
+    if work.follows_ruling and (paths := (*outcome.merge.conflicted, *outcome.grown)):
+        _call_for_person(draft, task, paths)
     if conflicts:
         draft.log(log.Conflicted(outcome.merge.conflicted), task)
         draft.set_progress(task, rung=RUNG_AGENT)
@@ -97,6 +100,13 @@ def ended(draft: Draft, worker: Worker, work: jobs.Restack, outcome: jobs.Restac
         if before.state == "checking":
             news += "\n\nYour checks run again. There is nothing for you to do unless they fail."
         workers.send_message(draft, worker.id, "notice", news)
+
+
+def _call_for_person(draft: Draft, task: str, paths: tuple[str, ...]) -> None:
+    """Lines that the operator turned down may have become the task's own, so no automatic review will do."""
+    draft.log(log.Notice(), task, f"may keep lines that were taken out beneath it: {listing(paths)}")
+    if draft.run.review_of(task) != "human":
+        draft.set_progress(task, checkpoint=True)
 
 
 _RESOLVE = (
@@ -127,9 +137,18 @@ def _begin(draft: Draft, task: str, stack: Stack) -> None:
     merged = (id for id in progress.built_on if run.progress[id].state == "merged")
     built_on = {id: run.progress[id].commit or "" for id in merged} | stack.tasks
     draft.log(log.Restacked(tuple(stack.tasks)), task, _cause(run, task))
-    work = jobs.Restack(stack.commit or "", built_on, _news(run, task), int(draft.now))
+    work = jobs.Restack(
+        stack.commit or "", built_on, _news(run, task), int(draft.now), _follows_ruling(run, task)
+    )
     draft.set_progress(task, built_on=built_on, must_restack=True)
     draft.add_job(lanes.WorkerLane(progress.worker or ""), work)
+
+
+def _follows_ruling(run: Run, task: str) -> bool:
+    """Whether work beneath the task is gone, or has changed under a person's review."""
+    changed = ahead.changed_beneath(run, task)
+    is_reviewed = any(run.review_of(id) == "human" or run.progress[id].checkpoint for id in changed)
+    return is_reviewed or run.progress[task].must_restack
 
 
 def _run_again(draft: Draft, task: str, stack: Stack) -> None:

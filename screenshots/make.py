@@ -64,6 +64,13 @@ class Camera:
         self.select(task)
         self.press("o", see=see)
 
+    def approve(self, task: str) -> None:
+        """Approve the open review, and leave the next one if that has opened."""
+        self.press("y")
+        self.wait(lambda run: task not in run.decisions)
+        if "Esc later" in self.screen():
+            self.press("Escape", see="[Pane]")
+
     def take(self, name: str, see: str = "") -> None:
         self.press(see=see)
         time.sleep(STILL_SECONDS)
@@ -74,7 +81,6 @@ class Camera:
 
 def demo(rig: Rig, folder: Path) -> None:
     stage = rig.folder / "demo"
-    rig.configure(ui={"next_review": False})
     camera = Camera(rig, folder, ["dagmux", "demo", "--dir", str(stage)], stage / "fractal")
     camera.take("gate", see="Start this plan?")
     camera.press("y", see=", then")
@@ -107,7 +113,7 @@ def demo(rig: Rig, folder: Path) -> None:
         camera.decide(task, task, see="Review")
         if task == "palette":
             camera.take("review", see="PALETTES")
-        camera.press("y")
+        camera.approve(task)
     camera.wait(lambda run: "land" in run.decisions)
     camera.press("t")
     camera.take("timeline", see="Events")
@@ -154,9 +160,32 @@ def large(rig: Rig, folder: Path) -> None:
     camera.take("graph")
 
 
+def everything(rig: Rig, folder: Path) -> None:
+    """Three repositories, with sessions beside a plan."""
+    rig.agent('echo "> $1"; echo; echo "Reading the code."; cat', interactive=True, args=["{prompt}"])
+    rig.configure(silence_minutes=0.05)
+    shop, blog, api = (rig.folder / name for name in ("shop", "blog", "api"))
+    for clone in (shop, blog, api):
+        rig.git("clone", "-q", str(rig.repo), str(clone))
+    rig.dagmux("new", "Fix the login test", cwd=shop)
+    rig.dagmux("new", "Find out why the feed is slow", cwd=blog)
+    ticking = "n=0; while sleep 1; do n=$((n + 1)); echo ok tests/test_$n.py; done"
+    tasks = [
+        {"id": "schema", "title": "Orders table", "run": "echo 'create table orders ();' > orders.sql"},
+        {"id": "refunds", "title": "Refund endpoint", "run": ticking},
+        {"id": "guide", "title": "Guide to orders", "run": ticking},
+    ]
+    rig.dagmux("run", rig.plan(*tasks, name="orders"), "--yes", "--detach", "--slots", 3, cwd=api)
+    camera = Camera(rig, folder, ["dagmux", "--all"], api)
+    camera.wait(lambda run: "schema" in run.decisions)
+    until(lambda: camera.screen().count("your turn") >= 2, camera.screen)
+    camera.select("refunds")
+    camera.take("all", see="ok tests/test_3.py")
+
+
 def main() -> None:
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
-    for scene in (demo, large):
+    for scene in (demo, large, everything):
         with tempfile.TemporaryDirectory() as scratch, closing(Rig(scratch)) as rig:
             scene(rig, folder)
 

@@ -155,7 +155,7 @@ def _window(screen: Screen) -> _Window | None:
     """The window of the worker's pane, unless that is gone."""
     own = is_own(screen.run_mark, screen.tag) if screen.run_mark and screen.tag else "#{!=:#{pane_id},}"
     names = ("pane_width", "pane_height", "alternate_on", "session_attached", "window_panes", "window-size")
-    fields = "	".join([own, *(f"#{{{name}}}" for name in names), "#{@dagmux_sized_by}", "."])
+    fields = "\t".join([own, *(f"#{{{name}}}" for name in names), "#{@dagmux_sized_by}", "."])
     try:
         lines = (
             screen.server(glancing=True).cmd("display-message", "-p", "-t", screen.pane, fields)
@@ -164,7 +164,7 @@ def _window(screen: Screen) -> _Window | None:
         )
     except DagmuxError:
         return None
-    match lines[0].split("	") if lines else []:
+    match lines[0].split("\t") if lines else []:
         case ["1", columns, rows, alternate, attached, panes, sizing, sized_by, _]:
             is_taken = attached != "0" or panes != "1" or sizing == "manual" or _is_another_process(sized_by)
             return _Window(int(columns), int(rows), alternate == "1", is_taken)

@@ -103,7 +103,7 @@ def demo(rig: Rig, folder: Path) -> None:
     camera.press("Escape")
     camera.select("palette")
     camera.resize(SMALL)
-    camera.take("small", see="Needs you")
+    camera.take("small", see="? help  q quit")
     camera.resize(SIZE)
 
     camera.decide("palette", "palette", see="Which palette")

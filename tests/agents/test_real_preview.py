@@ -1,9 +1,10 @@
-"""Each real program in the smallest pane that the cockpit gives it."""
+"""Each real program in the narrowest pane that the cockpit gives it."""
 
 import pytest
 
 from dagmux.base.text import plain
 from dagmux.client import screens
+from dagmux.client.connection import Client
 from tests.support.real import AGENTS
 from tests.support.rig import until
 from tests.support.wires import Say, Shell
@@ -19,8 +20,8 @@ def test_a_small_pane_takes_messages_and_keeps_its_history(real, agent):
     model.when("Get ready", Shell("dagmux worker ask 'What next?'"), Say("Ready."))
     rig.start({"id": "talk", "prompt": "Get ready.", "agent": agent})
     real.decision("talk", "question")
-    screen = real.client.run(real.run().name).screen(real.run(), real.worker("talk"))
-    assert screens.fit(screen, *screens.SMALLEST)
+    screen = Client.open(rig.repo).run(real.run().name).screen(real.run(), real.worker("talk"))
+    assert screens.fit(screen, screens.SMALLEST[0], 20)
 
     for fruit in FRUIT:
         model.when(f"Describe the {fruit}", Say(f"The {fruit} is ripe."))

@@ -85,7 +85,9 @@ class Listing(Canvas):
             title = fit(scene.title(node), titles)
             columns = [(f"{title}  ", name_style), (fit(clip_name(node, names), names), quiet)]
         else:
-            if self._has_headings:
+            if titles >= SHORTEST_TITLE:  # A fold's name spans the columns of titles and ids.
+                names += titles + 2
+            elif self._has_headings:
                 names = max(names, min(self._widest_title, free - TERSE // 2))
                 if not loud and scene.heading(node):  # Its mark says how it stands, so the title may run on.
                     names = free + 2 if cell_len(scene.heading(node)) > names else names

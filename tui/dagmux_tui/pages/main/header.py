@@ -6,6 +6,7 @@ from dagmux.base.columns import counted
 from dagmux.base.text import duration, listing, one_line
 from dagmux.client.handle import LockView
 from dagmux.plan.model import UNDER_WAY
+from dagmux.run.query import sessions
 from dagmux.run.query.counts import counts
 from dagmux.run.query.hosts import HostView
 from dagmux.run.query.scheduling import spent
@@ -43,7 +44,7 @@ def headline(view: RunView, needs: int, key: str, under_way: list[str], cells: i
     return Row(fitted(facts, cells - width(right) - 1, least=3), right)
 
 
-def totals(runs: Sequence[LiveRun], needs: int, key: str) -> Row:
+def totals(runs: Sequence[LiveRun], needs: int, key: str, next_key: str) -> Row:
     """All repositories in one row."""
     repositories = len({live.client.repo.common for live in runs})
     agents = sum(progress.state in UNDER_WAY for live in runs for progress in live.run.progress.values())
@@ -52,7 +53,12 @@ def totals(runs: Sequence[LiveRun], needs: int, key: str) -> Row:
         line(("All repositories", "bold accent")),
         line((f"{counted(agents, 'agent')} in {where}", "muted")),
     ]
-    return Row(joined(facts), _call(needs, key))
+    turns = sum(
+        live.run.is_session and not live.run.decisions and sessions.turn(live.run) == "your turn"
+        for live in runs
+    )
+    waiting = line((f"your turn in {turns} ({next_key})  " if turns else "", "bold attention"))
+    return Row(joined(facts), waiting + _call(needs, key))
 
 
 def _call(needs: int, key: str) -> Line:

@@ -22,7 +22,7 @@ from dagmux_tui.pages.main import header, notices
 from dagmux_tui.pages.main.agent_list import Agent, AgentList, at_work
 from dagmux_tui.pages.main.decision_list import DecisionList
 from dagmux_tui.pages.main.inspector import TABS, Inspector
-from dagmux_tui.pages.main.keys import CLOSE_SESSION, KEYS, PULL_REQUEST
+from dagmux_tui.pages.main.keys import NEXT_WAITING, CLOSE_SESSION, KEYS, PULL_REQUEST
 from dagmux_tui.pages.main.layout import Layout
 from dagmux_tui.pages.main.session_actions import SessionActionsPage
 from dagmux_tui.text.spans import Para, line, paragraphs
@@ -314,7 +314,7 @@ class MainPage(SessionActionsPage):
 
     def _show_header(self) -> None:
         needs, key = len(self.queue), self.key(actions.DECIDE)
-        rows, alarms = [header.totals(self.cockpit.runs, needs, key)], []
+        rows, alarms = [header.totals(self.cockpit.runs, needs, key, self.key(NEXT_WAITING))], []
         if self.has_run:
             view, sender = self.live.view, self.sender
             alarms = header.alarms(view, self.key(actions.QUIT))

@@ -10,7 +10,9 @@ _SESSION = "The selected session"
 PULL_REQUEST = Action("show_pull_request", "P", "pull request", "Show the pull request's checks and comments")
 CLOSE_SESSION = Action("close_session", "x", "close", "Close it; its work stays on its branch", footer=True)
 
-NEXT_WAITING = Action("next_waiting", "N", "next waiting", "Select the next agent that needs you", footer=True)
+NEXT_WAITING = Action(
+    "next_waiting", "N", "next waiting", "Select the next agent that needs you", footer=True
+)
 
 KEYS = ActionSet(
     "The main screen",

@@ -22,7 +22,7 @@ from dagmux_tui.pages.main import header, notices
 from dagmux_tui.pages.main.agent_list import Agent, AgentList, at_work
 from dagmux_tui.pages.main.decision_list import DecisionList
 from dagmux_tui.pages.main.inspector import TABS, Inspector
-from dagmux_tui.pages.main.keys import NEXT_WAITING, CLOSE_SESSION, KEYS, PULL_REQUEST
+from dagmux_tui.pages.main.keys import CLOSE_SESSION, KEYS, NEXT_WAITING, PULL_REQUEST
 from dagmux_tui.pages.main.layout import Layout
 from dagmux_tui.pages.main.session_actions import SessionActionsPage
 from dagmux_tui.text.spans import Para, line, paragraphs

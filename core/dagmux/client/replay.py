@@ -174,11 +174,15 @@ def _rows_that_left(old: list[str], new: list[str]) -> Iterable[int]:
     """The rows of one frame that have scrolled away by the next, as opposed to a spinner or a hint."""
     counts, rows = Counter(old) + Counter(new), {line: at for at, line in enumerate(new)}
     changed = [at for at, line in enumerate(old) if line != new[at]]
+    gone = [
+        at for at in changed if old[at].strip() and old[at] not in rows and not new[at].startswith(old[at])
+    ]
+    # Spinners and hints stand near the input box, so whatever goes from the upper half is kept in any case.
+    written = [at for at, line in enumerate(old) if line.strip()]
+    left = {at for at in gone if 2 * at < written[-1]}
     for at in changed:
         # A line that stands once in each frame shows how far the text has moved.
-        if old[at].strip() and counts[old[at]] == 2 and old[at] in rows:
-            return range(changed[0], min(at, changed[0] + at - rows[old[at]]))
-    written = [at for at, line in enumerate(old) if line.strip()]
-    gone = [at for at in changed if old[at].strip() and not new[at].startswith(old[at])]
-    is_new_page = bool(gone) and (gone[0] == written[0] or 2 * len(gone) > len(written))
-    return gone if is_new_page and len(gone) > 1 else ()
+        if old[at].strip() and counts[old[at]] == 2 and rows.get(old[at], at) < at:
+            return sorted(left.union(range(changed[0], min(at, changed[0] + at - rows[old[at]]))))
+    is_new_page = 2 * len(gone) > len(written)
+    return gone if is_new_page else sorted(left)

@@ -8,6 +8,7 @@ import pytest
 
 from dagmux.base import atomic
 from dagmux.worker import entry, mail
+from dagmux.worker.hooks import conversation
 
 
 class Box:
@@ -62,6 +63,16 @@ def box(tmp_path):
         ("AfterAgent", {"prompt_response": "Bye"}, {"activity": "idle", "final": "Bye"}),
         ("StopFailure", {"error": "rate_limit"}, {"activity": "limited"}),
         ("StopFailure", {"error": "invalid_request"}, {"activity": "idle", "detail": "invalid_request"}),
+        (
+            "Stop",
+            {"background_tasks": [{"id": "b1", "type": "shell", "command": "make test"}]},
+            {"activity": "idle", "substate": {"type": "in_background", "words": "make test"}},
+        ),
+        (
+            "Notification",
+            {"notification_type": "agent_needs_input", "message": "Auto mode needs your choice"},
+            {"activity": "dialog", "detail": "Auto mode needs your choice"},
+        ),
         ("Interrupt", {}, {"activity": "idle", "substate": {"type": "interrupted"}}),
         ("Retry", {"message": "soon"}, {"substate": {"type": "retrying", "words": "soon"}}),
         (
@@ -118,6 +129,58 @@ def test_a_message_is_left_for_a_waiting_command_and_kept_from_a_subagent(box):
         fcntl.flock(wait, fcntl.LOCK_EX)
         assert box.fire("PostToolUse") == ""
     assert "Use UTC." in box.fire("PostToolUse")
+
+
+def test_a_message_is_kept_from_geminis_subagents_whose_events_have_no_mark(box):
+    box.fire("BeforeTool", tool_name="invoke_agent")
+    box.put("1", "Use UTC.")
+    box.fire("BeforeTool", tool_name="read_file")
+    assert box.fire("AfterTool", tool_name="read_file") == ""
+    assert "Use UTC." in box.fire("AfterTool", tool_name="invoke_agent")
+
+    box.fire("BeforeTool", tool_name="invoke_agent")  # This one is refused, and so never ends.
+    box.fire("BeforeAgent")
+    box.put("2", "Use ISO dates.")
+    assert box.fire("AfterTool", tool_name="read_file") == ""  # No BeforeTool has told whose call this is.
+    box.fire("BeforeTool", tool_name="read_file")
+    assert "Use ISO dates." in box.fire("AfterTool", tool_name="read_file")
+
+
+def test_opencodes_message_is_offered_once_and_waits_until_the_conversation_shows_it(box):
+    box.put("1", "Use UTC.")
+    assert json.loads(box.fire("Inbox"))["ids"] == ["1"]
+    assert box.fire("Inbox", offered=["1"]) == ""
+    assert len(list(mail.messages(str(box.path)))) == 1
+    box.fire("Received", ids=["1"])
+    assert list(mail.messages(str(box.path))) == []
+
+
+@pytest.mark.parametrize("has_brief", [True, False])
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("SessionStart", {"source": "compact"}),
+        ("SessionStart", {"source": "clear", "session_id": "s2"}),
+        ("BeforeAgent", {"session_id": "s2"}),
+    ],
+)
+def test_a_conversation_that_has_lost_its_task_is_told_it_once(box, name, fields, has_brief):
+    if has_brief:
+        (box.path / conversation.ORIENTATION).write_text("Paint the shed")
+    assert box.fire("SessionStart", source="startup") == ""
+    assert ("Paint the shed" in box.fire(name, **fields)) == has_brief
+    assert box.fire("UserPromptSubmit", **fields) == ""
+
+
+def test_geminis_compaction_is_found_in_its_transcript(box):
+    (box.path / conversation.ORIENTATION).write_text("Paint the shed")
+    log = box.path / "chat.jsonl"
+    told = []
+    for record in [b"{}", b'{"content": "%s"}' % conversation.GEMINI_COMPACTED, b"{}"]:
+        with log.open("ab") as file:
+            file.write(record + b"\n")
+        told.append("Paint the shed" in box.fire("BeforeAgent", transcript_path=str(log)))
+    assert told == [False, True, False]
 
 
 def test_permission_requests_are_relayed_one_by_one(box):

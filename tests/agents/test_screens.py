@@ -12,13 +12,14 @@ from dagmux.agents.resets import reset_time
 from dagmux.agents.screen import Screen
 from dagmux.agents.transcript import Transcript
 from dagmux.config.model import Config
-from dagmux.host.local.terminal.keystrokes import is_empty_prompt
+from dagmux.host.local.terminal.line_typist import Terminal, has_taken
 
 RULE = "─" * 40
 CLAUDE = f"❯ an old prompt\n{{}}\n{RULE}\n❯\xa0{{}}\n{RULE}\n  manual mode on"
 CODEX = f"› an old prompt\n{{}}\n{RULE}\n\x1b[1m›\x1b[0m {{}}\n{RULE}\n  mock default"
 GEMINI = f" > an old prompt\n{{}}\n{RULE}\n Shift+Tab to accept edits\n\n > {{}}\n\n workspace (/directory)"
 HINT = "  Type your message or @path/to/file"
+AUTO_KEYS = "  enter to stay in auto mode · shift+tab to leave for accept edits mode and stop · esc to cancel"
 
 SCREENS = [
     ("claude", CLAUDE.format("✻ Worked for 9s", "\x1b[7m \x1b[0m"), "idle", ""),
@@ -32,6 +33,14 @@ SCREENS = [
     ("claude", f"{RULE}\n Make auto mode your default?\n ❯ Yes\n   No\n enter to confirm", "dialog", None),
     ("claude", CLAUDE.format("✶ Testing… (9s)" + "\n  ◻ a step" * 8, ""), "working", ""),
     ("claude", "", None, None),
+    ("claude", f"{RULE}\n Auto mode can't check actions in this session\n{AUTO_KEYS}", "dialog", None),
+    ("claude", f"{RULE}\n ❯ 1. Stop and wait for limit to reset\n   2. Upgrade your plan", "limited", None),
+    (
+        "codex",
+        f"  Approaching rate limits\n{RULE}\n› 1. Switch\n  2. Keep current model\n{RULE}",
+        "dialog",
+        None,
+    ),
     ("codex", CODEX.format("", "\x1b[2mAsk Codex to do anything\x1b[0m"), "idle", ""),
     ("codex", CODEX.format("", "half typed"), "idle", "half typed"),
     ("codex", CODEX.format("◦ Working (5s • esc to interrupt)", ""), "working", ""),
@@ -78,10 +87,55 @@ def test_a_box_to_type_in_is_never_seen_above_a_menu(agent, lines):
         ("Shall I go on?\n", False),
         ("Password:\n", False),
         ("Press Enter to continue\n", False),
+        ("1) No, exit\n2) Carry on\n> ", False),
+        ("❯ 1. No, exit\n  2. Carry on\n\nv1.2\n", False),
     ],
 )
 def test_a_configured_program_is_typed_to_at_an_empty_prompt_alone(screen, safe):
-    assert is_empty_prompt(screen.split("\n"), screen.count("\n")) == safe
+    assert terminal(screen).is_at_empty_prompt() == safe
+
+
+def terminal(screen, **modes):
+    return Terminal.of(Screen.parse(screen.split("\n")), screen.count("\n"), **modes)
+
+
+def boxed(above, draft):
+    """A program that reads keys, and draws its own cursor in an input box."""
+    return terminal(CLAUDE.format(above, draft) + "\n", is_raw=True, has_cursor=False)
+
+
+@pytest.mark.parametrize("has_cursor", [True, False])
+@pytest.mark.parametrize(
+    "menu",
+    [
+        " ❯ No, exit\n   Yes, I trust this folder\n\n Enter to confirm · Esc to cancel\n",
+        "Pick one\n→ No, exit\n  Carry on\n  Ask me later\n",
+        "No, exit\nCarry on\n",
+        "○ Exit\n● Stay\n> ",
+    ],
+)
+def test_a_program_that_reads_keys_is_not_typed_to_at_any_menu(menu, has_cursor):
+    assert not terminal(menu, is_raw=True, has_cursor=has_cursor).is_at_empty_prompt()
+
+
+def test_an_input_box_is_typed_in_only_while_it_is_empty():
+    assert boxed("Done.", "\x1b[2mTry something\x1b[0m").is_at_empty_prompt()
+    assert not boxed("Done.", "half typed").is_at_empty_prompt()
+    assert not terminal("Token\n", hides_input=True).is_at_empty_prompt()
+
+
+@pytest.mark.parametrize(
+    ("above", "draft", "taken"),
+    [
+        ("", "Use UTC in all\n  of the logs.", False),
+        ("", "Use UTC in all\n  of the logs.\n", False),
+        ("> Use UTC in all of the logs.", "", True),
+        ("Thinking", "", True),
+    ],
+)
+def test_a_line_that_stays_in_the_input_box_is_not_taken(above, draft, taken):
+    line = "Use UTC in all of the logs."
+    assert has_taken(line, boxed("", "Use UTC in all\n  of the logs."), boxed(above, draft)) == taken
 
 
 NOON = datetime(2026, 12, 25, 12).timestamp()

@@ -1,6 +1,7 @@
 """States, quotas and messages through the real engine, with scripted agents that call the hook themselves."""
 
 import json
+import sys
 
 from tests.support.rig import until
 
@@ -132,6 +133,41 @@ def test_a_program_that_reads_its_terminal_gets_a_message_once_and_never_at_a_qu
     rig.dagmux("reject", "a", "-m", "Again.")
     rig.wait_task("a", "review", attempt=2)
     assert len(rig.wait_file("lines").splitlines()) == 2
+
+
+KEY_READER = """
+import os, sys, tty
+tty.setcbreak(0)
+def keys():
+    text = os.read(0, 4096).decode()
+    with open(os.environ["OUT"] + "/keys", "a") as file:
+        file.write(text)
+    return text
+print("No, exit   Carry on", flush=True)
+keys()
+print("> ", end="", flush=True)
+while "!" not in (text := keys()):  # Enter only breaks the line, and `!` sends it.
+    print(text, end="", flush=True)
+print("\\nThinking", flush=True)
+keys()
+"""
+
+
+def test_a_program_that_reads_keys_gets_none_at_its_menu_and_must_show_that_it_took_the_line(rig):
+    rig.configure(agents={"script": {"command": [sys.executable, "-c", KEY_READER], "interactive": True}})
+    rig.start(task("a"))
+    pane = rig.until(lambda status: status["tasks"][0]["pane"])
+    until(lambda: "No, exit" in rig.tmux("capture-pane", "-p", "-t", pane))
+    rig.dagmux("send", "a", "Use UTC.")
+    rig.dagmux("wait", "--timeout", "5", code=1)
+    assert not (rig.out / "keys").exists()
+
+    rig.tmux("send-keys", "-t", pane, "c")
+    until(lambda: rig.wait_file("keys").endswith("Use UTC.\n"))
+    rig.dagmux("wait", "--timeout", "2", code=1)
+    assert rig.task("a")["undelivered"] == 1
+    rig.tmux("send-keys", "-t", pane, "!")
+    rig.until(lambda status: status["tasks"][0]["undelivered"] == 0)
 
 
 def test_a_line_that_nobody_reads_is_still_there_for_next(rig):

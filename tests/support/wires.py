@@ -25,6 +25,13 @@ class Read:
 
 
 @dataclass(frozen=True)
+class Delegate:
+    """Hand `prompt` to one of Gemini CLI's subagents."""
+
+    prompt: str
+
+
+@dataclass(frozen=True)
 class Say:
     text: str
 
@@ -43,6 +50,7 @@ class Talk:
     wire: "Wire"
     told: list[str] = field(default_factory=list)
     done: list = field(default_factory=list)
+    system: str = ""
 
     @property
     def heard(self):
@@ -164,6 +172,8 @@ class Google(Wire):
         return talk
 
     def call(self, action):
+        if isinstance(action, Delegate):
+            return "invoke_agent", {"agent_name": "generalist", "prompt": action.prompt}
         if isinstance(action, Read):
             lines = {"start_line": action.page * PAGE + 1, "end_line": (action.page + 1) * PAGE}
             return "read_file", {"file_path": action.path, **lines}
@@ -199,7 +209,9 @@ class Chat(Wire):
             if message["role"] == "assistant":
                 talk.done += [json.loads(c["function"]["arguments"]) for c in message.get("tool_calls", ())]
                 talk.done += filter(None, strings(message.get("content")))
-            elif message["role"] != "system":
+            elif message["role"] == "system":
+                talk.system += "\n".join(strings(message["content"]))
+            else:
                 talk.told.append("\n".join(strings(message["content"])))
         return talk
 

@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-Activity = Literal["starting", "working", "permission", "dialog", "idle", "silent", "limited", "dead"]
+Activity = Literal[
+    "starting", "working", "permission", "dialog", "idle", "silent", "limited", "dead", "unknown"
+]
 
 
 class _Substate(Struct, frozen=True, omit_defaults=True):
@@ -17,6 +19,19 @@ class Interrupted(_Substate, frozen=True, tag="interrupted"):
 
 class Unattended(_Substate, frozen=True, tag="unattended"):
     """The agent's turn ended while its locked command runs, so it must be told when the command ends."""
+
+
+class InBackground(_Substate, frozen=True, tag="in_background"):
+    """The agent's turn ended while background work runs whose end will wake it, so it is not reminded."""
+
+    words: str = ""
+
+
+class Untested(_Substate, frozen=True, tag="untested"):
+    """The agent's state is unknown: it is newer than the tested version, and none of its hooks has run."""
+
+    version: str
+    tested: str
 
 
 class Retrying(_Substate, frozen=True, tag="retrying"):
@@ -38,7 +53,7 @@ class AsksToRun(_Substate, frozen=True, tag="asks_to_run"):
     leaves_sandbox: bool = False
 
 
-Substate = AsksToRun | Interrupted | Unattended | Retrying | AtQuotaDialog
+Substate = AsksToRun | Interrupted | Unattended | InBackground | Untested | Retrying | AtQuotaDialog
 
 
 def describe(substate: Substate) -> str:
@@ -50,6 +65,10 @@ def describe(substate: Substate) -> str:
             return "interrupted"
         case Unattended():
             return "a locked command outlasts its turn"
+        case InBackground(words):
+            return f"in the background: {words}"
+        case Untested(version, tested):
+            return f"version {version} is newer than the tested {tested}, and its hooks are silent"
         case Retrying(words):
             return f"retrying by itself: {words}"
         case AtQuotaDialog(words):

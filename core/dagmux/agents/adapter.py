@@ -96,6 +96,7 @@ class Adapter:
     interrupted: ClassVar[str] = ""
     asking: ClassVar[str] = ""
     out_of_quota: ClassVar[str] = ""
+    dialog_top: ClassVar[str] = ""
 
     def __init__(self, name: str, config: AgentConfig) -> None:
         self.name = name
@@ -144,11 +145,11 @@ class Adapter:
 
     def _read_dialog(self, screen: Screen) -> Sight:
         lines = screen.words(14)
-        text = "\n".join(lines)
+        top = screen.last(self.dialog_top) if self.dialog_top else None
+        text = "\n".join(Screen(screen.lines[top:], []).words(14))
         if words := line_with(self.out_of_quota, lines):
-            return Sight("limited").with_substate(
-                AtQuotaDialog(f"{words} {line_with('resets', lines)}".strip())
-            )
+            words = f"{words.lstrip('❯›● 123456789.')} {line_with('resets', lines)}"
+            return Sight("limited").with_substate(AtQuotaDialog(words.strip()))
         if line_with(self.asking, lines):
             return Sight("permission", text)
         return Sight("dialog", text) if MENU.search(text) else Sight()

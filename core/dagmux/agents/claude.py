@@ -26,7 +26,9 @@ from dagmux.agents.screen import Box, Screen
 from dagmux.agents.transcript import Transcript
 
 EVENTS = (
+    "SessionStart",
     "UserPromptSubmit",
+    "Notification",
     "PermissionRequest",
     "PostToolUse",
     "PostToolUseFailure",
@@ -57,6 +59,8 @@ class Claude(Adapter):
     retrying = r"(?i)^[·✢✳✶✻✽*] .*(429|529|limit|overloaded).*retrying in"
     interrupted = r"Interrupted ·"
     asking = r"^Do you want to "
+    dialog_top = "─{8}"
+    out_of_quota = r"\d\. Stop and wait for limit to reset"
 
     def arguments(self, start: Start, model: str | None) -> Command:
         settings: dict[str, Any] = {

@@ -19,7 +19,7 @@ from dagmux.agents.adapter import (
 from dagmux.agents.screen import Box, Screen
 from dagmux.agents.transcript import Transcript
 
-EVENTS = ("UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop", "Interrupt")
+EVENTS = ("SessionStart", "UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop", "Interrupt")
 APPROVALS = ("on-request", "never")
 LIMITS = ("usage_limit", "rate_limit", "overloaded", "429")
 
@@ -38,6 +38,8 @@ class Codex(Adapter):
         settings = [f"hooks.{event}={_inline(hook_groups('codex', DAY_SECONDS))}" for event in EVENTS]
         # The shell's start-up files would put other programs before the shims.
         settings += ["allow_login_shell=false", "features.shell_snapshot=false"]
+        # Near a limit it would stop at a menu that offers a cheaper model.
+        settings += ["notice.hide_rate_limit_model_nudge=true"]
         return Command(
             (
                 *option("resume", start.conversation),
@@ -57,7 +59,7 @@ class Codex(Adapter):
         file = Path(env.get("CODEX_HOME") or home_of(env) / ".codex") / "config.toml"
         if mentions(file, r"(?m)^(features\.)?hooks\s*=\s*false"):
             return Obstacle(f"{file} disables hooks", "Remove `hooks = false` there.")
-        if not mentions(file, r"<session-flags>.*:permission_request:"):
+        if not mentions(file, r"<session-flags>.*:session_start:"):
             hint = "Its first worker shows `Hooks need review`. Attach and trust them; it asks only once."
             return Obstacle("you have not reviewed dagmux's hooks yet", hint)
         return None

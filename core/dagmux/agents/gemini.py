@@ -16,7 +16,7 @@ from dagmux.agents.permissions import lock_prefixes
 from dagmux.agents.screen import Box, Screen
 from dagmux.agents.transcript import Transcript
 
-EVENTS = ("BeforeAgent", "Notification", "AfterTool", "AfterAgent")
+EVENTS = ("BeforeAgent", "Notification", "BeforeTool", "AfterTool", "AfterAgent")
 HOOKS = {"hooks": {event: hook_groups("gemini", 60_000) for event in EVENTS}}
 LINK_STEP = "link-gemini-extension"
 IGNORE = "/.gitignore\n/settings.json\n"

@@ -2,7 +2,7 @@
 // and sends the worker's messages as prompts, so that no key is ever pressed in its pane.
 
 import { execFile } from "node:child_process"
-import { readdirSync, watch } from "node:fs"
+import { readdirSync, readFileSync, watch } from "node:fs"
 
 const { DAGMUX_BIN, DAGMUX_MAILBOX, DAGMUX_OPENCODE } = process.env
 const NUDGE = "Act on the message above."
@@ -14,6 +14,14 @@ function hook(name, fields, signal) {
     child.stdin.on("error", () => {})
     child.stdin.end(JSON.stringify({ hook_event_name: name, ...fields }))
   })
+}
+
+function noted(name) {
+  try {
+    return readFileSync(`${DAGMUX_MAILBOX}/${name}`, "utf8")
+  } catch {
+    return ""
+  }
 }
 
 // Adds rules after the user's own, without changing what those say of anything else.
@@ -39,6 +47,7 @@ export const Dagmux = async ({ client }) => {
   const inbox = `${DAGMUX_MAILBOX}/inbox`
   const asked = new Map()
   const children = new Set()
+  const offered = new Map() // the ids of the messages in each prompt that the conversation has yet to show
   let session = launch.session
   let status = "idle"
   let failure, final, choice, unanswered
@@ -62,9 +71,17 @@ export const Dagmux = async ({ client }) => {
   const deliver = () =>
     inTurn(async () => {
       if (!session || status === "retry" || asked.size || !readdirSync(inbox).length) return
-      const { text } = await hook("Inbox")
-      if (text) await prompt(text)
+      const { text, ids } = await hook("Inbox", { offered: [...offered.values()].flat() })
+      if (!text) return
+      offered.set(text, ids)
+      await prompt(text)
     })
+
+  function confirm(shown) {
+    for (const [text, ids] of offered) {
+      if (shown.includes(text)) inTurn(() => hook("Received", { session_id: session, ids }).then(() => offered.delete(text)))
+    }
+  }
 
   const reportUsage = () =>
     inTurn(async () => {
@@ -130,6 +147,7 @@ export const Dagmux = async ({ client }) => {
     "message.part.updated": ({ part }) => {
       if (part.type === "step-finish") reportUsage()
       if (part.sessionID !== session) return
+      if (part.type === "text") confirm(part.text)
       if (part.type === "text" && part.time?.end) final = part.text
       if (part.type === "step-start" && status === "retry") {
         status = "busy"
@@ -159,6 +177,11 @@ export const Dagmux = async ({ client }) => {
 
   return {
     event: async ({ event }) => void handlers[event.type]?.(event.properties),
+    // What stands in the system prompt outlasts both a compaction and a new conversation.
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      const task = sessionID === session && noted("orientation")
+      if (task) system.push(task)
+    },
     config: async (config) => {
       const own = config.permission ?? {}
       config.permission = typeof own === "string" ? { "*": own } : own

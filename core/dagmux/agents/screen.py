@@ -9,7 +9,13 @@ from dagmux.base.text import one_line, plain
 STYLE = re.compile(r"\x1b\[([\d;:]*)m")
 COLOUR = re.compile(r"(?<![\d:])[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
 FRAME = "─━╌═│┃╭╮╰╯▀▄╹ \xa0"
-MENU = re.compile(r"^[│┃ ]*[❯›●>] +\d\. |(?i:\benter (to )?(confirm|select|continue)|\bpress enter)", re.M)
+MENU = re.compile(
+    r"^[│┃ ]*[❯›●>] +\d\. "
+    r"|(?i:\benter (to )?(confirm|select|continue)|\bpress enter)"
+    r"|(?i:\benter to .*\besc to (cancel|exit|go back))",
+    re.M,
+)
+"""A pointer at a numbered choice, or the line that names a dialog's keys."""
 
 
 class Screen(NamedTuple):

@@ -108,6 +108,8 @@ class Brief(Struct, frozen=True):
     text: str
     entries: tuple[str, ...] | None = None
     """For a judge, the names of its entries. Any other file in their folder is removed."""
+    title: str = ""
+    """An agent that has lost its conversation is told this again. A session has none."""
 
 
 class Program(Struct, frozen=True):

@@ -35,6 +35,12 @@ class Silent(_Cause, frozen=True):
     minutes: float
 
 
+class Unknown(_Cause, frozen=True):
+    """dagmux cannot tell what the agent is doing."""
+
+    reason: str
+
+
 class Limited(_Cause, frozen=True):
     """The agent is still rate-limited after all its tries."""
 
@@ -108,6 +114,7 @@ Cause = (
     | Dialog
     | Idle
     | Silent
+    | Unknown
     | Limited
     | Undelivered
     | Timeout
@@ -138,6 +145,11 @@ def describe(cause: Cause) -> tuple[str, str]:
             return "idle without a report", text
         case Silent(minutes):
             return f"silent for {minutes:g} min", ""
+        case Unknown(reason):
+            return f"state unknown: {reason}", (
+                "dagmux cannot tell whether the agent works or waits, so look at its pane. Its reports still "
+                "count. `dagmux doctor` looks for a setting that turns hooks off."
+            )
         case Limited(tries, text):
             return f"still rate-limited after {tries} {'try' if tries == 1 else 'tries'}", text
         case Undelivered(message):

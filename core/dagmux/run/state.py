@@ -283,8 +283,8 @@ class Decision(Record, frozen=True):
     detail: str = ""
     """All that there is to read: the plan, the question, the command, the failure's output."""
     cause: str = ""
-    """The name of `why`. For `attention`: permission, dialog, idle, silent, limited, undelivered, timeout
-    or parked. For `start`: budget or fault, where the run has stopped at one."""
+    """The name of `why`. For `attention`: permission, dialog, idle, silent, unknown, limited, undelivered,
+    timeout or parked. For `start`: budget or fault, where the run has stopped at one."""
     subject: str = ""
     """The thing that an approval binds to, such as a commit. A new subject is a new `rev`."""
     mode: SplitMode | None = None

@@ -18,6 +18,7 @@ _CAUSES: dict[type, tuple[str, str, str]] = {
     causes.Idle: ("Idle", "take it as done", "message"),
     causes.Silent: ("Silent", "keep waiting", "message"),
     causes.Timeout: ("Time-out", "keep waiting", "message"),
+    causes.Unknown: ("State unknown", "keep waiting", "message"),
     causes.Undelivered: ("Undelivered", "keep waiting", "message"),
     causes.Limited: ("Rate limit", "try again now", "message"),
     causes.Unreachable: ("Host unreachable", "start it elsewhere", "keep waiting"),

@@ -40,6 +40,7 @@ ACTIVITIES: dict[Activity, Mark] = {
     "silent": Mark("≈", "attention"),
     "limited": Mark("◷", "waiting"),
     "dead": Mark("†", "failed"),
+    "unknown": Mark("≈", "attention"),
 }
 LOCK = Mark("⊠", "waiting")
 DECISIONS: dict[DecisionKind, Mark] = {

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from dagmux.base.text import one_line
 from dagmux.engine.briefs import text
 from dagmux.engine.integrate.messages import recent_subjects
 from dagmux.engine.job import WorkerJob
@@ -22,8 +23,9 @@ def brief(job: WorkerJob) -> Brief:
     if run.is_session:
         return Brief(task.prompt)
     inputs = files.hand_over(job)
+    title = one_line(task.title or task.id, 100)
     if job.worker.checker:
-        return Brief(text.for_checker(run, task.id, inputs))
+        return Brief(text.for_checker(run, task.id, inputs), title=f"Give a verdict on: {title}")
     messages = [
         message.text
         for message in job.host.messages(job.spec)
@@ -31,7 +33,7 @@ def brief(job: WorkerJob) -> Brief:
     ]
     extras = text.Extras(inputs, RESULT if task.result else "", messages, *_remembered(job), _subjects(job))
     entries = tuple(PurePosixPath(path).name for path in inputs[task.id]) if task.pick else None
-    return Brief(text.for_maker(run, task.id, job.worker.interactive, extras), entries)
+    return Brief(text.for_maker(run, task.id, job.worker.interactive, extras), entries, title)
 
 
 def _subjects(job: WorkerJob) -> list[str]:

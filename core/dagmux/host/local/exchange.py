@@ -8,6 +8,7 @@ from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import ENTRIES, INPUTS, PORTS, RESULT, Brief
 from dagmux.run.state import Message
 from dagmux.worker import mail
+from dagmux.worker.hooks import conversation, relay
 
 MAX_RESULT_MB = 100
 
@@ -28,6 +29,9 @@ def write_brief(tree: WorkerTree, brief: Brief) -> None:
     text = text.replace(PORTS, f"{tree.port} to {tree.port + 9}")
     (tree.mailbox / "scratch").mkdir(exist_ok=True)
     atomic.write(str(tree.brief), text.encode(errors="replace"))
+    if brief.title:
+        mailbox = str(tree.mailbox)
+        relay.note(mailbox, conversation.ORIENTATION, conversation.orientation(mailbox, brief.title))
 
 
 def messages(tree: WorkerTree) -> tuple[Message, ...]:

@@ -182,7 +182,7 @@ def _rule_on_attention(draft: Draft, decision: Decision, yes: bool, text: str) -
             rate_limits.try_again(draft, worker)
             return f"`{id}` tries again."
     verification.restart_clock(draft, id)
-    if isinstance(decision.why, causes.Silent | causes.Undelivered | causes.Limited):
+    if isinstance(decision.why, causes.Silent | causes.Unknown | causes.Undelivered | causes.Limited):
         draft.set_worker(worker.id, dismissed=draft.now)
     if text:
         workers.send_work(draft, worker.id, "message", text)

@@ -65,7 +65,9 @@ def is_agent_busy(run: Run, task: str) -> bool:
         return False
     if any(message.worker == worker.id and message.kind == "message" for message in run.messages.values()):
         return True
-    return worker.activity not in ("idle", "silent") and (reported is None or worker.since > reported)
+    return worker.activity not in ("idle", "silent", "unknown") and (
+        reported is None or worker.since > reported
+    )
 
 
 def stack_for(run: Run, task: str) -> Stack | None:

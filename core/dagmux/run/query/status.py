@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dagmux.agents.activity import Retrying
+from dagmux.agents.activity import InBackground, Retrying
 from dagmux.base.text import one_line
 from dagmux.locks.survey import LockView
 from dagmux.run import causes, places
@@ -33,6 +33,7 @@ ACTIVITIES = {
     "silent": "silent",
     "limited": "rate-limited",
     "dead": "not running",
+    "unknown": "state unknown",
 }
 
 
@@ -71,7 +72,11 @@ class Status:
         if self.lock_wait(task):
             return "waiting for a lock"
         reported = self.run.progress[task].state != "running" or self.run.progress[task].questions
-        return "idle" if reported and worker.activity == "idle" else ACTIVITIES[worker.activity]
+        if reported and worker.activity == "idle":
+            return "idle"
+        if isinstance(worker.substate, InBackground):
+            return "waiting for background work"
+        return ACTIVITIES[worker.activity]
 
     def reason(self, task: str) -> str:
         """Why the task waits, or why it failed; empty while it simply works."""

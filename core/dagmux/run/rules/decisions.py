@@ -162,6 +162,8 @@ def _needs_attention(draft: Draft, worker: Worker) -> causes.Cause | None:
             return causes.Dialog(worker.detail)
         case "silent" if worker.conversation or not draft.run.is_session:
             return causes.Silent(draft.run.config.silence_minutes)
+        case "unknown":
+            return causes.Unknown(worker.detail)
         case "limited" if worker.resumes_at is None:
             return causes.Limited(worker.limit_tries, worker.detail)
         case "idle" if worker.reminded and supervision.owes_report(draft, worker):

@@ -2,7 +2,16 @@
 
 from msgspec.structs import replace
 
-from dagmux.agents.activity import Activity, AsksToRun, Interrupted, Retrying, Unattended, describe
+from dagmux.agents.activity import (
+    Activity,
+    AsksToRun,
+    AtQuotaDialog,
+    InBackground,
+    Interrupted,
+    Retrying,
+    Unattended,
+    describe,
+)
 from dagmux.base.text import one_line
 from dagmux.run import from_v1, lanes, log, reports
 from dagmux.run.draft import Draft
@@ -58,6 +67,7 @@ def owes_report(draft: Draft, worker: Worker) -> bool:
     return (
         rate_limits.is_at_work(draft, worker)
         and not draft.run.is_session
+        and not isinstance(worker.substate, InBackground)
         and not draft.run.progress[worker.task].questions
         and not draft.jobs_in(lanes.WorkerLane(worker.id))
         and not any(proposal.worker == worker.id for proposal in draft.run.proposals.values())
@@ -71,6 +81,12 @@ def tick(draft: Draft) -> None:
         progress = run.progress[worker.task]
         if worker.activity == "limited" and worker.resumes_at and worker.resumes_at <= now:
             rate_limits.expire(draft, worker)
+        # A server in the background never ends, and so would never wake the agent.
+        if (
+            isinstance(worker.substate, InBackground)
+            and worker.since + run.config.silence_minutes * 60 <= now
+        ):
+            workers.set_activity(draft, worker.id, "idle", worker.detail)
         # The worker may have gone idle for a reason that has passed since.
         if worker.activity == "idle" and worker.since + IDLE_SECONDS <= now:
             _remind(draft, worker)
@@ -102,6 +118,8 @@ def _change(draft: Draft, worker: Worker, activity: Activity, report: reports.Ob
     if (activity, detail, request) == (worker.activity, worker.detail, worker.permission):
         return
     if activity == worker.activity == "limited" and not isinstance(worker.substate, Retrying):
+        if isinstance(substate, AtQuotaDialog):  # A hook told of the limit before the dialog opened.
+            draft.set_worker(worker.id, substate=substate, detail=detail)
         return
     workers.set_activity(draft, worker.id, activity, detail, substate=substate, permission=request)
     if activity != worker.activity and {activity, worker.activity} - {"starting", "working"}:

@@ -10,7 +10,7 @@ import os
 import sys
 
 from dagmux.worker import mail
-from dagmux.worker.hooks import relay
+from dagmux.worker.hooks import conversation, relay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ QUESTIONS = ("AskUserQuestion", "ExitPlanMode")
 """Tools whose permission request is a form to fill in, which a yes does not answer."""
 SHELLS = ("Bash", "bash")
 """The tools whose `command` is a line of shell. Another tool may have an argument of that name."""
+DIALOGS = ("agent_needs_input", "elicitation_dialog")
+"""The types of Claude Code's notifications that say that it waits for a person's choice."""
 LONGEST = 20_000
 
 
@@ -63,9 +65,17 @@ class Hook:
     def answer(self) -> "Json | None":
         if self.event.get("transcript_path") and not self.event.get("agent_id"):
             relay.note(self.mailbox, "transcript", self.event["transcript_path"])
+        relay.note(self.mailbox, "heard", str(self.launch))
         match ALIASES.get(self.name, self.name):
             case "UserPromptSubmit" | "PostToolUse" | "PostToolUseFailure":
                 return self._carry_on()
+            case "SessionStart" if not self.event.get("agent_id"):
+                return self._context(self._orientation())
+            case "BeforeTool":
+                conversation.GeminiCalls(self.mailbox).begin_call(self.event.get("tool_name", ""))
+            case "Notification" if self.event.get("notification_type") in DIALOGS:
+                if not relay.is_asking(self.mailbox):
+                    self._tell("dialog", self.event.get("message", ""))
             case "PermissionRequest":
                 return self._ask()
             case "Notification" if self.event.get("notification_type") == "ToolPermission":
@@ -86,9 +96,12 @@ class Hook:
                 self._tell("working")
             case "Usage":
                 self._tell(None, usage=self.event["usage"])
-            case "Inbox" if relay.waiting(self.mailbox):
+            case "Inbox":
+                return self._offer()
+            case "Received":
                 self._tell("working")
-                return {"text": relay.collect(self.mailbox)}
+                for id in self.event["ids"]:
+                    mail.take(self.mailbox, id)
         return None
 
     def status_line(self) -> str:
@@ -110,9 +123,33 @@ class Hook:
         # Another tool of the same turn may still await its ruling.
         if not relay.is_asking(self.mailbox) or relay.release(self.mailbox, about=self._call()):
             self._tell("working")
-        if text := relay.collect(self.mailbox):
+        calls = conversation.GeminiCalls(self.mailbox)
+        if self.name == "BeforeAgent":
+            calls.begin_turn()
+        elif self.name == "AfterTool" and not calls.end_call(self.event.get("tool_name", "")):
+            return None
+        return self._context(self._orientation(), relay.collect(self.mailbox))
+
+    def _context(self, *texts: str) -> "Json | None":
+        """The answer that adds `texts` to what the model reads next."""
+        if text := "\n\n".join(filter(None, texts)):
             return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
         return None
+
+    def _orientation(self) -> str:
+        """The task's title and its brief's path, where the conversation has just lost them."""
+        has_lost = conversation.is_replaced(self.mailbox, self.launch, self.event.get("session_id", ""))
+        if self.name == "SessionStart":
+            has_lost |= self.event.get("source") in ("clear", "compact")
+        elif self.name in ALIASES:
+            has_lost |= conversation.has_gemini_compacted(self.mailbox, self.event.get("transcript_path", ""))
+        return relay.noted(self.mailbox, conversation.ORIENTATION) if has_lost else ""
+
+    def _offer(self) -> "Json | None":
+        """Show opencode's plugin the messages that it has not sent. They wait until it says `Received`."""
+        relay.drop_rulings(self.mailbox)
+        new = [m for m in relay.waiting(self.mailbox) if m["id"] not in self.event.get("offered", ())]
+        return {"text": relay.as_text(self.mailbox, new), "ids": [m["id"] for m in new]} if new else None
 
     def _stop(self) -> None:
         """A waiting message is left for a real prompt: Claude Code discounts what a Stop hook relays."""
@@ -120,6 +157,10 @@ class Hook:
         final = self.event.get("last_assistant_message") or self.event.get("prompt_response") or ""
         if relay.runs_locked_command(self.mailbox):
             self._tell("working", substate={"type": "unattended"}, final=final[-LONGEST:])
+        elif tasks := self.event.get("background_tasks"):
+            words = ", ".join(str(task.get("command") or task.get("description", "")) for task in tasks)
+            substate = {"type": "in_background", "words": clipped(words)}
+            self._tell("idle", substate=substate, final=final[-LONGEST:])
         else:
             self._tell("idle", final=final[-LONGEST:])
 
@@ -146,7 +187,7 @@ class Hook:
     def _tell(self, activity: str | None, detail: str = "", **more: object) -> str:
         report = {"type": "observed", "launch": self.launch, "activity": activity, **more}
         # Before a tool has run or a turn has ended, there may be nothing on disk to resume.
-        if ALIASES.get(self.name, self.name) not in ("UserPromptSubmit", "Busy"):
+        if ALIASES.get(self.name, self.name) not in ("UserPromptSubmit", "Busy", "Received"):
             report["conversation"] = self.event.get("session_id") or None
         return mail.post(self.mailbox, {**report, "detail": clipped(detail)})
 

@@ -25,11 +25,19 @@ def waiting(mailbox: str) -> "list[dict[str, Any]]":
 
 def collect(mailbox: str) -> str:
     """Take the waiting messages, as one text for the model."""
+    drop_rulings(mailbox)
+    return as_text(mailbox, [message for message in waiting(mailbox) if mail.take(mailbox, message["id"])])
+
+
+def drop_rulings(mailbox: str) -> None:
+    """Take the rulings that no hook awaits, since their dialogs were answered in the pane."""
     for message in mail.unclaimed(mailbox):
-        if message["kind"] == "permission":  # The hook is gone, so the dialog was answered in the pane.
+        if message["kind"] == "permission":
             mail.take(mailbox, message["id"])
-    taken = (message for message in waiting(mailbox) if mail.take(mailbox, message["id"]))
-    return fit(mailbox, "\n\n".join(wording(mailbox, message) for message in taken), ROOM)
+
+
+def as_text(mailbox: str, messages: "list[dict[str, Any]]") -> str:
+    return fit(mailbox, "\n\n".join(wording(mailbox, message) for message in messages), ROOM)
 
 
 def wording(mailbox: str, message: "dict[str, Any]") -> str:

@@ -8,12 +8,14 @@ import time
 from pathlib import Path
 
 from dagmux.agents import registry
-from dagmux.agents.activity import Interrupted, Retrying, Substate, Unattended
+from dagmux.agents.activity import AtQuotaDialog, Interrupted, Retrying, Substate, Unattended, Untested
 from dagmux.agents.screen import Screen, Sight
 from dagmux.agents.transcript import Transcript
 from dagmux.base import atomic
 from dagmux.config.model import Config
-from dagmux.host.local.terminal.keystrokes import LineTypist, PointerTypist
+from dagmux.host.local.terminal.keystrokes import PointerTypist
+from dagmux.host.local.terminal.line_typist import LineTypist
+from dagmux.host.local.terminal.version import VersionProbe
 from dagmux.host.local.worktree import Site
 from dagmux.host.model import Incoming, Watched
 from dagmux.host.protocol import Listener
@@ -21,6 +23,7 @@ from dagmux.locks.survey import describe_use
 from dagmux.run.reports import Observed
 from dagmux.run.rules.gsd_markers import MARKER
 from dagmux.run.state import Activity, Usage
+from dagmux.storage import environment
 from dagmux.tmux.session import Pane
 from dagmux.worker.hooks import relay
 
@@ -29,6 +32,8 @@ START_SECONDS = 30
 """An agent can show an empty input box for this long before it sends its first prompt."""
 TURN_SECONDS = 8
 """A session's agent that has no hooks has ended its turn once it has printed nothing for this long."""
+STUCK_SECONDS = 10
+"""A working agent waits for a key if it has shown the same last lines and no input box for this long."""
 BUSY_SECONDS = 4
 """The time between two captures of a pane that keeps printing."""
 
@@ -56,6 +61,13 @@ class PaneWatch:
         self._final = ""
         self._said: tuple[Activity, float, float] | None = None
         self._listener = listener
+        self._env_file = site.paths.env
+        self._ending: tuple[list[str], float] = ([], 0)
+        """The last words on the screen, and since when they have stood there."""
+        self._hook_due = time.time() + START_SECONDS if worker.has_prompt else None
+        """By this time one of the agent's hooks should have run."""
+        self._is_heard = worker.launch == 1 and bool(worker.conversation)
+        self._probe: VersionProbe | None = None
 
     def update(self, config: Config, worker: Watched, pane: Pane) -> None:
         self.config, self.worker, self.pane = config, worker, pane
@@ -88,6 +100,8 @@ class PaneWatch:
         if sight.activity != before.activity or (sight.activity == "idle" and sight.above != before.above):
             self.seen_since = self.captured
         self.sight = sight
+        if (ending := self.screen.words(14))[-6:] != self._ending[0][-6:]:
+            self._ending = (ending, self.captured)
 
     def report(self) -> None:
         """Tell the engine whatever has changed."""
@@ -99,13 +113,22 @@ class PaneWatch:
             self._yield_to_visitor()
             return
         activity = self.worker.activity
-        if activity in ("starting", "working", "silent") and self._is_silent(now):
+        if (untested := self._untested(now)) and self.sight.activity not in (
+            "dialog",
+            "permission",
+            "limited",
+        ):
+            if activity != "unknown":
+                self._say("unknown", substate=untested)
+        elif activity in ("starting", "working", "silent") and self._is_silent(now):
             if activity != "silent":
                 self._say("silent")
-        elif activity == "silent":
+        elif activity == "silent" or (activity == "unknown" and self._is_heard):
             self._say("working")
-        elif self.sight.activity not in (None, activity) and self._has_settled(now):
+        elif self._shows_news() and self._has_settled(now):
             self._believe_screen(now)
+        elif activity == "working" and self._is_at_strange_dialog(now):
+            self._say("dialog", "\n".join(self._ending[0]))
 
     def offer(self) -> bool:
         """Type what makes the worker take its messages, where that is safe. True if Enter is still owed."""
@@ -113,8 +136,7 @@ class PaneWatch:
         if not worker.interactive or worker.activity in ("permission", "dialog", "limited"):
             return False
         if self.adapter is None:
-            self.line.offer(self.pane, at_rest=worker.activity == "idle")
-            return False
+            return self.line.offer(self.pane, at_rest=worker.activity == "idle")
         # A first prompt that was an argument is yet to come, and takes the messages with it.
         if not self.adapter.typed or (worker.activity == "starting" and not worker.conversation):
             return False
@@ -131,8 +153,40 @@ class PaneWatch:
         return self.pane.active_at >= int(self.captured)
 
     def _has_settled(self, now: float) -> bool:
+        return self._seconds_shown(self.seen_since, now) >= SETTLE_SECONDS
+
+    def _seconds_shown(self, since: float, now: float) -> float:
+        """How long the screen is known to have shown something, since the worker's state last changed."""
         shown_until = self.captured if self._has_printed() else now
-        return shown_until - max(self.seen_since, self.worker.since) >= SETTLE_SECONDS
+        return shown_until - max(since, self.worker.since)
+
+    def _shows_news(self) -> bool:
+        if isinstance(self.sight.substate, AtQuotaDialog):
+            return not isinstance(self.worker.substate, AtQuotaDialog)
+        return self.sight.activity not in (None, self.worker.activity)
+
+    def _is_at_strange_dialog(self, now: float) -> bool:
+        """Whether it stands at a dialog whose words no adapter knows. At work, its spinner would move."""
+        words, since = self._ending
+        is_unread = self.adapter is not None and self.sight.activity is None and bool(words)
+        return is_unread and self._seconds_shown(since, now) >= STUCK_SECONDS
+
+    def _untested(self, now: float) -> Untested | None:
+        """Why the agent's state is unknown, if it is. Its version is asked once its hooks are late."""
+        if self._is_heard or self.adapter is None:
+            return None
+        self._is_heard = relay.noted(str(self.mailbox), "heard") == str(self.worker.launch)
+        if self._hook_due is None and self.sight.activity == "working":
+            self._hook_due = now + START_SECONDS
+        # A program that is given a wrapper must not be started outside it.
+        if self._is_heard or self._hook_due is None or now < self._hook_due or self.adapter.config.wrap:
+            return None
+        if self._probe is None:
+            program = self.adapter.config.command or (self.adapter.name,)
+            self._probe = VersionProbe(program, environment.load(self._env_file))
+            self._probe.start()
+        is_newer = self._probe.is_newer_than(self.adapter.tested)
+        return Untested(self._probe.version, self.adapter.tested) if is_newer else None
 
     def _believe_screen(self, now: float) -> None:
         seen, detail, worker = self.sight.activity, self.sight.detail, self.worker

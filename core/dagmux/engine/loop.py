@@ -116,12 +116,17 @@ class Engine:
         if isinstance(job.work, jobs.Check):
             with suppress(DagmuxError, OSError):
                 self._monitors.look_at_git_settings(name)
-        self._calls.on_loop(self._ended)(name, job, outcome)
+        self._calls.add_to_batch(self._ended, (name, job, outcome))
 
-    def _ended(self, name: str, job: jobs.Job, outcome: jobs.Outcome) -> None:
-        self._runner.free(name, job)
-        self._runs.apply(name, events.Ended(job.id, outcome))
-        self._runner.start_and_cancel(self._runs.held[name])
+    def _ended(self, batch: list[tuple[str, jobs.Job, jobs.Outcome]]) -> None:
+        """Outcomes that have piled up are stored together, since each transaction waits for the disk."""
+        by_run: dict[str, list[events.Event]] = {}
+        for name, job, outcome in batch:
+            self._runner.free(name, job)
+            by_run.setdefault(name, []).append(events.Ended(job.id, outcome))
+        for name, outcomes in by_run.items():
+            self._runs.apply(name, *outcomes)
+            self._runner.start_and_cancel(self._runs.held[name])
 
 
 def _needs_engine(run: Run) -> bool:

@@ -59,15 +59,24 @@ class Runs:
         try:
             return self.step(self.held[name], event)
         except Exception as error:
-            logging.exception("A step of `%s` failed", name)
-            self.commit(set_aside(self.held[name], f"{error!r}. See {self._repo.engine_log}.", time.time()))
+            self.commit(self._set_aside(self.held[name], error))
             return None
 
-    def apply(self, name: str, event: events.Event) -> None:
-        """Step and store an event on which nobody waits."""
-        if draft := self.step_or_set_aside(name, event):
-            draft.replies.pop("", None)
-            self.commit(draft)
+    def _set_aside(self, run: Run, error: Exception) -> Draft:
+        logging.error("A step of `%s` failed", run.name, exc_info=error)
+        return set_aside(run, f"{error!r}. See {self._repo.engine_log}.", time.time())
+
+    def apply(self, name: str, *happened: events.Event) -> None:
+        """Step the events, on which nobody waits, and store them in one transaction."""
+        whole = Draft(self.held[name], time.time())
+        for event in happened:
+            try:
+                draft = self.step(whole.run, event)
+            except Exception as error:
+                draft = self._set_aside(whole.run, error)
+            whole.extend(draft)
+        whole.replies.pop("", None)
+        self.commit(whole)
 
     def commit(self, draft: Draft, counted: Mapping[str, bytes | None] = {}) -> None:
         """Store a step with the requests that it counts, and answer the operator's that it has replies for.

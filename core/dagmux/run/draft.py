@@ -58,6 +58,13 @@ class Draft:
             rows[key] = value
         self.changed[table, key] = None
 
+    def extend(self, later: "Draft") -> None:
+        """Take in the step that began from this draft's run, so that the two are stored as one."""
+        self.run, self.now = later.run, later.now
+        self.changed |= later.changed
+        self.entries += later.entries
+        self.replies |= later.replies
+
     def set_setup(self, **changes: Unpack[SetupChanges]) -> None:
         self.replace_setup(replace(self.run.setup, **changes))
 

@@ -29,6 +29,8 @@ class Difference(NamedTuple):
 class Merged(NamedTuple):
     tree: str
     conflicts: tuple[str, ...]
+    is_trivial: bool
+    """No file had to be pieced together or chosen, so no attribute or driver can have mattered."""
 
 
 def git_dir(worktree: Path) -> Path:
@@ -95,16 +97,15 @@ def diff_text(git: Git, start: str, end: str) -> str:
 
 def merge_trees(git: Git, ours: str, theirs: str, options: Sequence[str] = ()) -> Merged:
     """Merge two commits in memory. Where they conflict, the tree holds the markers."""
-    output = git.run(
-        *options, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
-    )
-    fields = [field for field in output.text.split("\0") if field]
+    output = git.run(*options, "merge-tree", "--write-tree", "--name-only", "--messages", "-z", ours, theirs)
+    names, _, messages = output.text.partition("\0\0")
+    fields = [field for field in names.split("\0") if field]
     if not fields or output.code > 1:
         raise GitError(f"git merge-tree failed: {output.stderr}")
     conflicts = tuple(dict.fromkeys(fields[1:]))
     if output.code and not conflicts:
         conflicts = ("(a directory)",)
-    return Merged(fields[0], conflicts)
+    return Merged(fields[0], conflicts, not (conflicts or messages))
 
 
 def with_files(git: Git, tree: str, files: Mapping[str, bytes]) -> str:
@@ -133,6 +134,12 @@ def stage_from(git: Git, source: str, paths: Sequence[str], env: Mapping[str, st
     """Make these paths in the index be as in `source`, a command line's worth at a time. No file changes."""
     for start in range(0, len(paths), 500):
         git.out("reset", "--quiet", "--no-refresh", source, "--", *paths[start : start + 500], env=env)
+
+
+def tree_and_merge_bases(git: Git, ours: str, theirs: str) -> tuple[str, list[str]]:
+    """The tree of `ours`, and the commits from which git would merge `theirs` into it."""
+    tree, *range_ends = git.out("rev-parse", f"{ours}^{{tree}}", f"{ours}...{theirs}").split()
+    return tree, [end.removeprefix("^") for end in range_ends if end.startswith("^")]
 
 
 def children_of(git: Git, base: str, *contents: str) -> list[str]:

@@ -32,8 +32,12 @@ def merge_commits(
     """
     if base:
         ours, theirs = children_of(git, base, ours, theirs)
+    best = merge_trees(git, ours, theirs)
+    if best.is_trivial:  # Most merges are, and finding the attributes takes a pass over the whole tree.
+        return MergedCommits(best.tree, "git")
     git, place = attributes.obeying(git, ours, scratch)
-    best = merge_trees(git, ours, theirs, place)
+    if place:
+        best = merge_trees(git, ours, theirs, place)
     contested, resolver = best.conflicts, "git"
     chosen: tuple[str, ...] = ()
     # A file that has a command to write it is not for a driver to piece together.

@@ -8,7 +8,7 @@ from dagmux.engine.integrate import messages
 from dagmux.engine.integrate.conflicts import combine
 from dagmux.engine.job import RunJob
 from dagmux.formats.writeback import mark_done
-from dagmux.git.trees import commit_tree, differences, with_files
+from dagmux.git.trees import commit_tree, differences, tree_and_merge_bases, with_files
 from dagmux.merge.commits import MergedCommits
 from dagmux.merge.symbols import parses
 from dagmux.run.jobs import MergeResult
@@ -33,9 +33,11 @@ def build(job: RunJob, onto: str, id: str, commits: Mapping[str, str]) -> MergeR
     elif onto == progress.base:
         combined = MergedCommits(f"{commit}^{{tree}}", "git")
     else:
-        combined = combine(job, onto, commit, progress.base)
+        before, bases = tree_and_merge_bases(git, onto, commit)
+        # Naming a base costs two throwaway commits, and git mostly finds the right one by itself.
+        combined = combine(job, onto, commit, None if bases == [progress.base] else progress.base)
         # Another task, or the base, may have made the very same change.
-        has_work = combined.tree != git.resolve(f"{onto}^{{tree}}")
+        has_work = combined.tree != before
     if combined.conflicts:
         return MergeResult(
             id, "conflict", detail=_conflict(job, id, combined, commits), paths=combined.conflicts

@@ -8,7 +8,9 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -39,9 +41,8 @@ def forget_if_over(paths: RunPaths, leader: int) -> None:
 
 def members(paths: RunPaths, is_wanted: Callable[[dict[str, str]], bool]) -> list[int]:
     """Return the processes of the sessions whose marks are wanted, and forget those that are over."""
-    records = {
-        int(name): atomic.read(f"{_folder(paths)}/{name}") for name in atomic.names(str(_folder(paths)))
-    }
+    folder = str(_folder(paths))
+    records = {int(name): _record(f"{folder}/{name}") for name in atomic.names(folder)}
     wanted = {leader: record for leader, record in records.items() if record and is_wanted(record["marks"])}
     sessions, found = _by_session() if wanted else {}, []
     for leader, record in wanted.items():
@@ -59,6 +60,20 @@ def members(paths: RunPaths, is_wanted: Callable[[dict[str, str]], bool]) -> lis
 
 def _folder(paths: RunPaths) -> Path:
     return paths.folder / "process-sessions"
+
+
+def _record(path: str) -> dict[str, Any] | None:
+    """Each worker's end looks at the records of all the others, so each version of one is read once."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return None
+    return _read(path, (status.st_ino, status.st_mtime_ns))
+
+
+@lru_cache(maxsize=1024)
+def _read(path: str, _version: object) -> dict[str, Any] | None:
+    return atomic.read(path)
 
 
 def _by_session() -> dict[int, list[int]]:

@@ -23,8 +23,38 @@ SWEEPS = 5
 """How often the search is repeated, for children that were born while their parents died."""
 CACHE_SECONDS = 10
 
-_cache: dict[int, tuple[float, dict[str, str]]] = {}
-_scanning = threading.Lock()
+
+class _ProcessTable:
+    """Reading every environment for every task would cost more than the task, so settled ones are cached."""
+
+    def __init__(self) -> None:
+        self._scanning = threading.Lock()
+        self._scan_began = float("-inf")
+        self._marks: dict[int, dict[str, str]] = {}
+        self._read_at: dict[int, float] = {}
+
+    def marks(self) -> dict[int, dict[str, str]]:
+        """Return each process's marks, from a scan that began after this call. Callers that wait share it."""
+        asked = time.monotonic()
+        with self._scanning:
+            if self._scan_began <= asked:
+                self._scan()
+            return self._marks
+
+    def _scan(self) -> None:
+        began, now, marks, read_at = time.monotonic(), time.time(), {}, {}
+        for pid in psutil.pids():
+            if now - self._read_at.get(pid, 0) <= CACHE_SECONDS:
+                marks[pid], read_at[pid] = self._marks[pid], self._read_at[pid]
+                continue
+            marks[pid] = _marks(pid)
+            with suppress(psutil.Error):
+                if marks[pid] or now - psutil.Process(pid).create_time() > 2:  # A young one may yet `exec`.
+                    read_at[pid] = now
+        self._scan_began, self._marks, self._read_at = began, marks, read_at
+
+
+_table = _ProcessTable()
 
 
 def is_running(paths: RunPaths, worker: str, launch: int) -> bool:
@@ -60,22 +90,8 @@ def end(paths: RunPaths, name: str, value: str, also: str | None = None) -> None
 
 
 def _marked(is_wanted: Callable[[dict[str, str]], bool]) -> list[int]:
-    """Reading every environment for every task would cost more than the task, so settled ones are cached."""
-    with _scanning:
-        now, pids = time.time(), psutil.pids()
-        for pid in _cache.keys() - set(pids):
-            del _cache[pid]
-        found = []
-        for pid in pids:
-            read_at, marks = _cache.get(pid, (0.0, {}))
-            if now - read_at > CACHE_SECONDS or is_wanted(marks):
-                marks = _marks(pid)
-                with suppress(psutil.Error):
-                    if marks or now - psutil.Process(pid).create_time() > 2:  # A young one may yet `exec`.
-                        _cache[pid] = (now, marks)
-            if is_wanted(marks):
-                found.append(pid)
-        return found
+    """A pid may have been given out again since its marks were cached, so a match is read anew."""
+    return [pid for pid, marks in _table.marks().items() if is_wanted(marks) and is_wanted(_marks(pid))]
 
 
 def _marks(pid: int) -> dict[str, str]:

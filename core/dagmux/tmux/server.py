@@ -1,6 +1,7 @@
 """One tmux server, addressed by its socket."""
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
@@ -9,6 +10,7 @@ from dagmux.errors import DagmuxError
 NOT_INSTALLED = ("tmux is not on PATH.", "Install tmux 3.2 or newer.")
 ANSWER = "dagmux-answer:"
 """This marks the line that dagmux asked for, among those that the operator's hooks print."""
+REPORT_IDS = ("-P", "-F", f"{ANSWER}#{{session_id}} #{{pane_id}}")
 
 
 class TmuxError(DagmuxError):
@@ -51,8 +53,15 @@ class Server:
 
     def create(self, command: Sequence[str], *rest: Sequence[str]) -> tuple[str, str]:
         """Run `new-session` or `new-window`, and return the ids of the session and of the new pane."""
-        report = ("-P", "-F", f"{ANSWER}#{{session_id}} #{{pane_id}}")
-        session, pane = self._answer([*command, *report, *chain(*rest)]).split()
+        session, pane = self._answer([*command, *REPORT_IDS, *chain(*rest)]).split()
+        return session, pane
+
+    def create_if(
+        self, target: str, condition: str, command: Sequence[str], program: Sequence[str]
+    ) -> tuple[str, str]:
+        """Do as `create` where the format `condition` holds for `target`, and else raise `TmuxError`."""
+        quoted = shlex.join([*command, *REPORT_IDS, *program])
+        session, pane = self._answer(["if-shell", "-F", "-t", target, condition, quoted]).split()
         return session, pane
 
     def capture(self, pane: str, *, colour: bool = False) -> list[str]:

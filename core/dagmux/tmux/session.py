@@ -113,8 +113,13 @@ class Session:
 
     def open_window(self, session: str, worker: str) -> str:
         """Make a window for the worker in the session with this id, and return its pane's id for `start`."""
-        name = f"task-{worker}" if worker.isdigit() else worker  # A bare number reads as a window's index.
-        return self.server.create(("new-window", "-d", "-t", f"{session}:", "-n", name), PLACEHOLDER)[1]
+        return self.server.create(_new_window(f"{session}:", worker), PLACEHOLDER)[1]
+
+    def open_window_by_name(self, worker: str) -> str:
+        """Do as `open_window`, with no `find`. This raises unless the session is there under its own name."""
+        target = f"={self.mark}:"
+        is_marked = f"#{{==:#{{@dagmux_session}},{self.mark}}}"
+        return self.server.create_if(target, is_marked, _new_window(target, worker), PLACEHOLDER)[1]
 
     def start(self, pane: str, worker: str, command: Sequence[str], folder: Path, log: Path) -> None:
         """Make `command` the pane's program.
@@ -169,6 +174,11 @@ class Session:
             return self.server.cmd("if-shell", "-F", "-t", pane, is_own(self.mark, worker), command)
         except TmuxError:
             return []  # The pane or its server is gone, or one of the operator's hooks has failed.
+
+
+def _new_window(session: str, worker: str) -> tuple[str, ...]:
+    name = f"task-{worker}" if worker.isdigit() else worker  # A bare number reads as a window's index.
+    return ("new-window", "-d", "-t", session, "-n", name)
 
 
 def is_own(mark: str, worker: str) -> str:

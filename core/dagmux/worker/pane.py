@@ -65,7 +65,7 @@ def _await_orders(standby: str, orders: str) -> bool:
     while os.path.exists(standby) and time.monotonic() < deadline:
         if os.path.exists(orders):
             return True
-        time.sleep(0.001 + (time.monotonic() + STANDBY_SECONDS - deadline) / 50)
+        time.sleep(0.001 + (time.monotonic() + STANDBY_SECONDS - deadline) / 16)
     return False
 
 

@@ -73,9 +73,8 @@ def _start_ahead(tree: WorkerTree) -> str:
 
 def _open(tree: WorkerTree) -> str:
     site, tmux = tree.site, tree.site.tmux
-    if session := tmux.find().session:
-        with suppress(TmuxError):  # The session may have gone since.
-            return tmux.open_window(session, tree.spec.id)
+    with suppress(TmuxError):  # The session may not be there yet, or the operator may have renamed it.
+        return tmux.open_window_by_name(tree.spec.id)
     with _opening_session:
         found = tmux.find()
         greeting = f"The workers of the run {one_line(site.run)} are the other windows of this session."

@@ -59,6 +59,10 @@ class Database:
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """Inside another transaction, this is a part of that one."""
+        if self._connection.in_transaction:
+            yield self._connection
+            return
         with self._errors(), self._connection as connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield connection

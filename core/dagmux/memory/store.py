@@ -4,7 +4,8 @@ import hashlib
 import re
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Self
@@ -45,6 +46,12 @@ class Memory:
 
     def close(self) -> None:
         self._database.close()
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Store the changes of this block in one transaction, since each waits for the disk."""
+        with self._database.transaction(write=True):
+            yield
 
     def remember(
         self,

@@ -13,7 +13,8 @@ def remember(job: RunJob, work: jobs.Remember) -> jobs.Outcome:
     from dagmux.memory import Memory
 
     run = job.run
-    with Memory(job.repo.memory) as memory:
+    symbols = {id: _symbols(job, id) for id in work.tasks if run.progress[id].state == "merged"}
+    with Memory(job.repo.memory) as memory, memory.together():
         for id in work.tasks:
             progress = run.progress[id]
             if progress.state != "merged":
@@ -25,7 +26,7 @@ def remember(job: RunJob, work: jobs.Remember) -> jobs.Outcome:
                 summary=progress.summary,
                 notes=progress.notes,
                 feedback=progress.rulings,
-                symbols=_symbols(job, id),
+                symbols=symbols[id],
                 files=[change.path for change in progress.changes],
                 minutes=progress.worked / 60,
             )

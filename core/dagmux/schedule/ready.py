@@ -1,6 +1,6 @@
 """The ready set: which tasks start now, and why the others do not. It only decides."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -165,21 +165,26 @@ class Scheduler:
 
     def _decide(self, board: Board) -> _Decision:
         states, claims = self._states(board), Claims(self.territories, board.passes)
+        returning, reserved = board.returning, board.reserved
         for id, task in self.tasks.items():
-            if states[id] in HOLDS_TERRITORY or id in board.returning:
+            if states[id] in HOLDS_TERRITORY or id in returning:
                 claims.take(task, locks=states[id] in LOCKING)
         met = {id for id, state in states.items() if state in LETS_DEPENDENTS_START}
-        able = [
-            self.tasks[id]
-            for id in self.order
-            if states[id] == "pending"
-            and (self._needs[id] <= met or id in board.early)
-            and id not in board.held
-        ]
-        if board.returning:
-            able.sort(key=lambda task: task.id not in board.returning)
+        order = sorted(self.order, key=lambda id: id not in returning) if returning else self.order
+
+        def able() -> Iterator[Task]:
+            """This is lazy, since the search ends as soon as the free slots are filled."""
+            return (
+                self.tasks[id]
+                for id in order
+                if states[id] == "pending"
+                and (self._needs[id] <= met or id in board.early)
+                and id not in board.held
+            )
+
         room = dict(board.room)
-        start = claims.admit((task for task in able if task.id in board.reserved), len(able), None, room)
-        others = (task for task in able if task.id not in board.reserved)
+        first = [task for task in able() if task.id in reserved] if reserved else []
+        start = claims.admit(first, len(first), None, room)
+        others = (task for task in able() if task.id not in reserved)
         start += claims.admit(others, board.free, board.agent_of, room)
         return _Decision(board, states, claims, room, [task.id for task in start])

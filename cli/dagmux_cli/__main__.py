@@ -26,6 +26,7 @@ def main() -> None:
     # Python searches all its objects for garbage as it exits. Freezing them first spares a short command
     # about a twelfth of its work; benchmarks/startup.py measures that.
     atexit.register(gc.freeze)
+    gc.disable()  # Imports make no garbage. `dagmux` turns the search on again once its command is loaded.
 
     from dagmux_cli.app import dagmux
 

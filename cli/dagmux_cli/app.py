@@ -1,5 +1,6 @@
 """The table of commands, and the one place where an error becomes a message and an exit code."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -119,6 +120,9 @@ def dagmux(ctx: click.Context, run: str | None, everywhere: bool) -> None:
 
     With no command, opens the cockpit on the current run; outside a repository, on all of them.
     """
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
     if everywhere and (run is not None or ctx.invoked_subcommand):
         ctx.fail("--all opens the cockpit, with no run and no command. For a listing, use `status --all`.")
     if ctx.invoked_subcommand is None:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -75,7 +74,13 @@ def table(rows: Iterable[Sequence[str]]) -> None:
 
 
 def _width() -> int:
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    return _size().columns if sys.stdout.isatty() else sys.maxsize
+
+
+def _size() -> os.terminal_size:
+    import shutil  # It loads three compression libraries, which a script that polls has no use for.
+
+    return shutil.get_terminal_size()
 
 
 def _hanging(text: str, indent: int, width: int) -> str:
@@ -97,7 +102,7 @@ def print_diff(diff: str, *, pager: bool = True) -> None:
         styled(line, bold=True) if line.startswith("diff ") else styled(line, _DIFF_COLOURS.get(line[:1]))
         for line in lines
     )
-    if pager and interactive() and len(lines) >= shutil.get_terminal_size().lines:
+    if pager and interactive() and len(lines) >= _size().lines:
         click.echo_via_pager(text)
     elif diff:
         click.echo(text)

@@ -4,7 +4,7 @@ import itertools
 import statistics
 import subprocess
 
-from benchmarks._common import repository, row, seconds
+from benchmarks._common import CLONE, repository, row, seconds, size_of
 from tests.support.rig import Rig, until
 
 LINKS = 12
@@ -57,12 +57,14 @@ def with_script(rig: Rig) -> float:
 
 def main() -> None:
     with repository() as rig:
-        row("200 files", with_dagmux(rig, LINKS, 0.5), with_script(rig), "ms", "a bare script", "2x")
+        name = size_of(rig) if CLONE else "200 files"
+        row(name, with_dagmux(rig, LINKS, 0.5), with_script(rig), "ms", "a bare script", "2x")
     with repository(20_000) as rig:
         subprocess.run("sync", check=True)
         adds = [seconds(lambda n=n: rig.git("worktree", "add", rig.out / f"plain{n}")) for n in range(3)]
         ours = with_dagmux(rig, 6, 5)
-        row("20,000 files", ours, 1000 * statistics.median(adds), "ms", "`git worktree add`", "under 1x")
+        name = size_of(rig) if CLONE else "20,000 files"
+        row(name, ours, 1000 * statistics.median(adds), "ms", "`git worktree add`", "under 1x")
 
 
 if __name__ == "__main__":

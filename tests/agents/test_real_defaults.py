@@ -5,7 +5,9 @@ import os
 
 import pytest
 
+from dagmux.agents import registry
 from dagmux.agents.activity import InBackground
+from dagmux.config.model import Config
 from tests.support.real import AGENTS
 from tests.support.rig import until
 from tests.support.wires import Delegate, Say, Shell
@@ -60,6 +62,7 @@ def test_in_its_default_settings_it_finishes_and_is_told_its_task_after_a_compac
         real.press("api", "Enter")
     real.decision("api", "review")
     assert [change.path for change in real.run().progress["api"].changes] == ["shed"]
+    assert registry.adapter(agent, Config()).obstacle(real.rig.repo, real.rig.env) is None
     real.model.steps.clear()
 
     enter(real, COMPACT[agent])

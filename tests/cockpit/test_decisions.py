@@ -43,6 +43,7 @@ RULINGS = [
     (asking("plan"), "space Y o k enter", [Approve("api", "ok", 3)]),
     (asking("question"), "space a 4 ctrl+j 2 enter", [Answer("api", "4\n2", 3)]),
     (attention(causes.Silent(10)), "space y", [Approve("api", rev=3)]),
+    (attention(causes.Unknown("its hooks are silent")), "space y", [Approve("api", rev=3)]),
     (attention(causes.Timeout(10)), "space X y", [Stop("api")]),
     (Desk.asking_permission, "space y", [Approve("api", rev=3)]),
     (Desk.asking_permission, "space n enter", [Reject("api", "", 3)]),

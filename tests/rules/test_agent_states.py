@@ -1,7 +1,9 @@
 """What follows from an agent's background work, a limit's menu, and a state that is unknown."""
 
 from dagmux.agents.activity import AtQuotaDialog, InBackground, Untested
+from dagmux.run.query.status import Status
 from dagmux.run.reports import Observed
+from dagmux_tui.text.marks import ACTIVITIES, task_mark
 from tests.support.story import Story
 
 API = {"id": "api", "prompt": "Write it."}
@@ -12,6 +14,9 @@ def test_an_agent_with_background_work_is_reminded_only_after_silence_minutes():
     story.report("api", Observed(activity="idle", substate=InBackground("npm run dev")))
     story.wait(14 * 60)
     assert (story.run.messages, story.decisions()) == ({}, {})
+    status = Status(story.run)
+    assert status.activity("api") == "waiting for background work"
+    assert task_mark(status, "api") == ACTIVITIES["working"]
     story.wait(61)
     story.wait(11)
     (reminder,) = story.run.messages.values()

@@ -67,6 +67,16 @@ def test_a_second_attempt_reads_its_feedback_next_to_the_task_and_is_not_asked_f
     assert "earlier report:\n\nAdd it" in words and "your first" not in words
 
 
+def test_an_agent_that_stops_after_its_plan_is_started_again_as_its_brief_says():
+    story = Story(API | {"plan_first": True})
+    assert "You are started again" in brief(story, "api", interactive=False)
+    story.report("api", reports.Plan("One file."))
+    story.exit("api")
+    story.decision("api", "plan")
+    story.approve("api")
+    assert story.launches("api") == 2 and "One file." in brief(story, "api")
+
+
 def test_a_checker_learns_its_role_before_it_reads_the_task_and_has_ports():
     words = text.for_checker(Story(API).run, "api", {})
     assert words.index("Do not do the task") < words.index("Write it.") < words.index("$DAGMUX_PORT")

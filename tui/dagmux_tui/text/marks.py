@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from dagmux.agents.activity import InBackground
 from dagmux.base.text import duration, gist
 from dagmux.github.model import PullRequest
 from dagmux.plan.model import TaskState
@@ -96,6 +97,8 @@ def task_mark(status: Status, task: str) -> Mark:
     worker = status.run.worker_of(task)
     is_there = worker and worker.place not in status.run.head.absent
     mark = ACTIVITIES[worker.activity if worker and is_there else "starting"]
+    if worker and is_there and isinstance(worker.substate, InBackground):
+        mark = ACTIVITIES["working"]
     if task in status.run.decisions and mark.meaning != "attention":
         return DECISIONS["attention"]
     return DECISIONS["split"] if mark.meaning != "attention" and proposed_by(status, task) else mark

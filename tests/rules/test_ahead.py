@@ -4,6 +4,7 @@ import pytest
 
 from dagmux.run import jobs, reports, requests
 from dagmux.run.evidence import Change, CheckResult
+from dagmux.run.query import ahead
 from tests.support.story import Story, check_fails, not_merged
 
 
@@ -303,3 +304,32 @@ def test_a_conflict_that_no_person_caused_needs_no_person():
     story.release(jobs.Merge)
     story.finish("a", "b")
     assert (story.run.state, len(story.jobs(jobs.Restack, "b"))) == ("complete", 1)
+
+
+@pytest.mark.parametrize("loss", [requests.Skip("b"), requests.Retry("a", fresh=True)])
+def test_a_review_counts_only_what_is_still_built_on_it(loss):
+    story = stack("a", "b")
+    story.ask(loss)
+    if story.task("a")["state"] == "running":
+        story.finish("a")
+    assert "built on it" not in story.decision("a", "review")["summary"]
+    assert story.reject("a", "No.") == "Rejected `a`."
+
+
+def test_a_review_says_that_it_stands_on_an_old_version():
+    story = Story(task("a"), task("gen", "a", run="make"), ahead=4, agent="stays")
+    story.finish("a", "gen")
+    story.reject("a", "No.")
+    story.read("a")
+    story.report("a", reports.Done(checkpoint=True))
+    assert "on an old version" in story.decision("gen", "review")["summary"]
+    assert "lacks the latest version of a, and runs again" in ahead.describe_beneath(story.run, "gen")
+
+
+def test_an_orphan_in_a_diamond_stays_on_its_other_parent():
+    story = Story(task("a"), task("b"), task("c", "a", "b"), task("d", "c"), ahead=4)
+    story.finish("a", "b", "c", "d")
+    story.approve("d")
+    story.ask(requests.Skip("a"))
+    assert "onto the work of b alone" in story.decision("c", "orphaned")["detail"]
+    assert story.task("d")["reason"] == "waits for b, c beneath it"

@@ -134,7 +134,7 @@ class ReviewPage(DecisionPage, ChangesPage):
 
     async def action_reject(self) -> None:
         id, rev, draft = self.decision.id, self.decision.rev, f"decide {self.decision.id}"
-        built = len(ahead.above(self.run, id))
+        built = len(ahead.following(self.run, id))
         await self.ask_with_comments(
             f"Reject {id}, with {counted(built, 'task')} built on it" if built else f"Reject {id}",
             draft,

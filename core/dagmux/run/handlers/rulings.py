@@ -100,7 +100,7 @@ def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer)
         case "review":
             draft.set_progress(id, reviewed=draft.run.progress[id].commit, update="", unresolved=None)
             verification.send_back(draft, id, "review", f"The operator rejected your work:\n{text}")
-            if higher := ahead.above(draft.run, id):
+            if higher := ahead.following(draft.run, id):
                 return f"Rejected `{id}`. Its next version goes beneath {listing(higher, 10)}."
         case "orphaned":
             return orphans.start_afresh(draft, id, text)

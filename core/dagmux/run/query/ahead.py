@@ -26,6 +26,11 @@ def above(run: Run, task: str) -> list[str]:
     return [id for id, p in run.progress.items() if task in p.built_on and p.state not in FINISHED_STATES]
 
 
+def following(run: Run, task: str) -> list[str]:
+    """The tasks above `task` that get its next version. Its orphans were built on work that is gone."""
+    return [id for id in above(run, task) if task not in run.progress[id].orphaned_by]
+
+
 def share_a_stack(run: Run, one: str, other: str) -> bool:
     """Whether one of the two tasks is built on the other."""
     return one in run.progress[other].built_on or other in run.progress[one].built_on
@@ -140,7 +145,7 @@ def wait_of(run: Run, task: str) -> waits.Wait | None:
     """What keeps an approved task out of the merge queue, where that is the work beneath it."""
     if is_outdated(run, task) and (stack := stack_for(run, task)) and not stack.problem:
         return waits.Restack(is_agent_busy(run, task))
-    lower = beneath(run, task)
+    lower = [id for id in beneath(run, task) if id not in run.progress[task].orphaned_by]
     return waits.Beneath(tuple(lower)) if lower else None
 
 
@@ -150,7 +155,10 @@ def describe_beneath(run: Run, task: str) -> str:
     if not lower:
         return ""
     text = f"Built on {listing(lower, 10)}, which must merge first. This is its own change alone."
-    if reworked := [id for id in lower if run.progress[id].state not in AWAITS_MERGE]:
+    if changed := changed_beneath(run, task):
+        then = "runs again" if run.tasks[task].run else "is restacked"
+        text += f" It lacks the latest version of {listing(changed, 10)}, and {then} before it merges."
+    elif reworked := [id for id in lower if run.progress[id].state not in AWAITS_MERGE]:
         text += (
             f" {listing(reworked, 10)} may yet change; an approval holds if this change then stays the same."
         )
@@ -159,7 +167,7 @@ def describe_beneath(run: Run, task: str) -> str:
 
 def describe_above(run: Run, task: str) -> str:
     """How much is built on the task, for whoever is about to reject or skip it; empty if nothing is."""
-    built = above(run, task)
+    built = following(run, task)
     if not built:
         return ""
     lines = sum(change.added + change.removed for id in built for change in run.progress[id].changes)

@@ -29,10 +29,13 @@ def refresh_tasks(draft: Draft) -> None:
         # So do the workers that ask the same permission.
         draft.touched |= dict.fromkeys(worker.task for worker in permissions.asking(run))
     if draft.needs_dispatch:
-        # A decision on a task in a stack speaks of the others in it.
+        # A decision on a task in a stack speaks of the others in it, which may also have just left it.
         for worker in run.workers.values():
+            progress = run.progress[worker.task]
             if lower := ahead.beneath(run, worker.task):
                 draft.touched |= dict.fromkeys((*lower, worker.task))
+            elif progress.counts_as_ahead:
+                draft.touched[worker.task] = None
     for task in list(draft.touched):
         shown = None if run.head.aborted else _of_task(draft, task)
         _show(draft, task, shown or _kept_place(run, task))
@@ -187,8 +190,10 @@ def _review(run: Run, id: str) -> str:
     gates = [gating.describe(standing)] if standing else []
     if run.is_session:
         picked = [sessions.describe_landing(run)]
-    lower, higher = ahead.beneath(run, id), ahead.above(run, id)
+    lower, higher = ahead.beneath(run, id), ahead.following(run, id)
     stack = [f"built on {listing(lower, 2)}"] if lower else []
+    if lower and ahead.is_outdated(run, id):
+        stack.append("on an old version")
     if higher:
         stack.append(f"{counted(len(higher), 'task')} built on it")
     return one_line(", ".join([*picked, *size, *passed, *gates, *progress.flags, *stack]))

@@ -48,9 +48,11 @@ def unmark(draft: Draft, parent: str) -> None:
 def decision(run: Run, task: str) -> Decision:
     gone = listing(run.progress[task].orphaned_by)
     move = "run it again on" if run.tasks[task].run else "move its own change onto"
+    rest = [id for id in ahead.beneath(run, task) if id not in run.progress[task].orphaned_by]
+    place = f"the work of {listing(rest, 10)} alone" if rest else "the integration branch"
     parts = [
         f"`{task}` was built on the work of {gone}, which is gone. None of that work lands through it.",
-        f"Approve to {move} the integration branch, where it is checked and reviewed. "
+        f"Approve to {move} {place}, where it is checked and reviewed. "
         "Reject to start it afresh; its work so far is saved under a rescue ref.",
     ]
     if followers := ahead.above(run, task):

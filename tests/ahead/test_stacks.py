@@ -94,7 +94,7 @@ def test_a_rejected_line_that_a_restack_keeps_is_shown_to_a_person(rig, attribut
     rig.wait_task("b", "approved")
     will(rig, a=rework, b="git add log")
     rig.dagmux("reject", "a", "-m", "Not that line.")
-    rig.wait_decision("b", "review")
+    assert "taken out beneath it: log" in rig.wait_decision("b", "review")["summary"]
     assert "+rejected" in changed_lines(rig, "b")
 
 

@@ -333,3 +333,16 @@ def test_an_orphan_in_a_diamond_stays_on_its_other_parent():
     story.ask(requests.Skip("a"))
     assert "onto the work of b alone" in story.decision("c", "orphaned")["detail"]
     assert story.task("d")["reason"] == "waits for b, c beneath it"
+
+
+def test_a_command_that_failed_on_the_old_version_runs_again_but_not_one_that_was_stopped():
+    story = Story(task("a"), task("red", "a", run="make"), task("off", "a", run="make"), ahead=4)
+    story.finish("a")
+    story.exit("red", 1)
+    story.ask(requests.Stop("off"))
+    story.reject("a", "No.")
+    story.finish("a")
+    assert story.states() == {"a": "review", "red": "running", "off": "failed"}
+    story.exit("red", 1)
+    story.approve("a")
+    assert (story.task("red")["state"], story.launches("red")) == ("failed", 2)

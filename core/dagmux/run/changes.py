@@ -143,6 +143,8 @@ class ProgressChanges(TypedDict, total=False):
     stack: Stack | None
     approval: Approval | None
     reported: float | None
+    stopped: bool
+    kept_lines: tuple[str, ...]
 
 
 class ActivityExtras(TypedDict, total=False):

@@ -165,6 +165,10 @@ class Progress(Record, frozen=True):
     """This holds again if the next check passes and finds the same change."""
     reported: float | None = None
     """When the worker last reported done, unless the operator has written to it since."""
+    stopped: bool = False
+    """The task is failed because the operator stopped it."""
+    kept_lines: tuple[str, ...] = ()
+    """The paths in which a restack may have kept lines that a person turned down, until it is approved."""
 
     @property
     def waits_out_outage(self) -> bool:

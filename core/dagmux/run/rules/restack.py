@@ -45,7 +45,10 @@ def move_outdated(draft: Draft) -> None:
             continue
         if not (ahead.is_outdated(run, id) and (stack := built_stack(draft, id))):
             continue
-        is_due = progress.state in AWAITS_MERGE or (progress.state == "pending" and run.tasks[id].run)
+        has_failed = progress.state == "failed" and not (progress.stopped or progress.merge)
+        is_due = progress.state in AWAITS_MERGE or (
+            run.tasks[id].run and (progress.state == "pending" or has_failed)
+        )
         if is_due and not ahead.is_agent_busy(run, id):
             _move_and_check(draft, id, stack)
 
@@ -104,7 +107,7 @@ def ended(draft: Draft, worker: Worker, work: jobs.Restack, outcome: jobs.Restac
 
 def _call_for_person(draft: Draft, task: str, paths: tuple[str, ...]) -> None:
     """Lines that the operator turned down may have become the task's own, so no automatic review will do."""
-    draft.log(log.Notice(), task, f"may keep lines that were taken out beneath it: {listing(paths)}")
+    draft.set_progress(task, kept_lines=(*draft.run.progress[task].kept_lines, *paths))
     if draft.run.review_of(task) != "human":
         draft.set_progress(task, checkpoint=True)
 

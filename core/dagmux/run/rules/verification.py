@@ -83,6 +83,8 @@ def check_again(draft: Draft, task: str) -> None:
 def record_checks(draft: Draft, id: str, outcome: jobs.Checked) -> list[CheckResult]:
     """Store what the checks have found, and return those that failed."""
     before = draft.run.progress[id]
+    kept = [change.path for change in outcome.changes if change.path in before.kept_lines]
+    warnings = (f"may keep lines that were taken out beneath it: {listing(kept)}",) if kept else ()
     draft.set_progress(
         id,
         checks=outcome.checks,
@@ -92,7 +94,7 @@ def record_checks(draft: Draft, id: str, outcome: jobs.Checked) -> list[CheckRes
         commit_message=outcome.commit_message,
         checked=outcome.tree,
         changes=outcome.changes,
-        flags=outcome.flags,
+        flags=(*outcome.flags, *warnings),
         winners=outcome.winners,
         carry_on=False,
         approval=None,
@@ -163,7 +165,7 @@ def conclude(draft: Draft, task: str) -> None:
 
 
 def approve(draft: Draft, id: str) -> None:
-    draft.move(id, "approve", parked="", outage="")
+    draft.move(id, "approve", parked="", outage="", kept_lines=())
     if not judges.merges(draft.run.tasks[id]):
         draft.move(id, "merge", "handed in its result")
         judging.drop_losers(draft, id)
@@ -205,7 +207,7 @@ def _return_to_work(draft: Draft, id: str, rework: Rework, cause: ReworkCause, t
 def fail(draft: Draft, task: str, reason: str, move: lifecycle.Move = "fail") -> None:
     """Leave the task to the operator. Its worker keeps its worktree, and its program if that still runs."""
     suspend_work(draft, task)
-    draft.move(task, move, reason, carry_on=False, approval=None)
+    draft.move(task, move, reason, carry_on=False, approval=None, stopped=move == "stop")
 
 
 def suspend_work(draft: Draft, task: str) -> None:

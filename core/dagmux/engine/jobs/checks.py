@@ -9,7 +9,7 @@ from dagmux.engine.integrate import conflicts, messages, task_base
 from dagmux.engine.job import WorkerJob
 from dagmux.engine.jobs import diff_checks
 from dagmux.engine.results import files
-from dagmux.errors import Invalid, Refused
+from dagmux.errors import DagmuxError, Invalid, Refused
 from dagmux.git.command import GitError
 from dagmux.git.hooks import CommitRefused
 from dagmux.host.model import Committed
@@ -19,6 +19,10 @@ from dagmux.run.query import commit_messages, judges, sessions
 
 
 def check(job: WorkerJob, _: jobs.Check) -> jobs.Checked:
+    if job.run.is_session and not job.host.has_file(job.spec, ".git"):
+        name = job.run.name
+        hint = f"`dagmux stop {name}` and then `dagmux resume --run {name}` bring it back."
+        raise DagmuxError(f"The worktree of `{name}` is gone.", hint)
     job.host.await_commands(job.spec)
     return _check_result(job) if job.task.result else _check_change(job)
 

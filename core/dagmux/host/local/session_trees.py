@@ -28,7 +28,8 @@ def check_out(tree: WorkerTree) -> Record:
     if spec.moved_from or (record and snapshots.has_any(tree)):
         snapshots.restore(tree, fresh)
     else:
-        _add(tree, spec.start or fresh["base"])
+        # A launch that finds the worktree deleted names no start, and the branch then holds the work.
+        _add(tree, spec.start or tree.repo_git.resolve(f"refs/heads/{spec.branch}") or fresh["base"])
     return records.save(tree, fresh)
 
 
@@ -55,7 +56,9 @@ def rename_branch(tree: WorkerTree, name: str) -> None:
 def _add(tree: WorkerTree, start: str) -> None:
     git, spec = tree.repo_git, tree.spec
     # A branch may be behind the pull request that it continues, or be a host's copy from an earlier time.
-    if git.resolve(f"refs/heads/{spec.branch}") not in (None, start):
+    if (old := git.resolve(f"refs/heads/{spec.branch}")) and old != start:
+        if not git.contains(start, old):
+            tree.notices.append(snapshots.rescue(tree, old))
         git.out("update-ref", f"refs/heads/{spec.branch}", start)
     worktrees.add(git, tree.path, start, spec.branch)
     if spec.base and _only_keeps_files(tree):

@@ -18,6 +18,15 @@ def stand_by() -> None:
     """
     _standby.append(_spawn())
 
+    from dagmux.base import atomic
+    from dagmux.errors import DagmuxError
+    from dagmux.repo import Repo
+
+    # Beside an engine that is up, the loading would only take processor time from this command.
+    with suppress(DagmuxError, OSError):  # The command itself reports a folder that is no repository.
+        if atomic.is_held(str(Repo.find().engine_lock)):
+            stand_down()
+
 
 def start(common: os.PathLike[str]) -> subprocess.Popen[bytes]:
     """A detached engine for the repository with this git common folder."""

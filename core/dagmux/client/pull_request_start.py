@@ -42,9 +42,10 @@ def find(root: Path, number: int, branch: str | None, name: str) -> tuple[Sessio
     except msgspec.DecodeError as error:
         raise DagmuxError(f"gh's answer cannot be read: {error}.", "Install a newer gh.") from None
     if pull.state != "OPEN":
-        raise Refused(
-            f"Pull request {number} is {pull.state.lower()}.", "Reopen it, or start with --from REF."
-        )
+        hint = "Reopen it, or start with --from REF."
+        if pull.state == "MERGED":
+            hint = "Pull its base branch, and start a session there without --pr."
+        raise Refused(f"Pull request {number} is {pull.state.lower()}.", hint)
     git, head = Git(root), pull.head_ref_oid
     home = pull.url.rsplit("/pull/", 1)[0]
     remote, address = _remote_of(git, home)

@@ -189,6 +189,8 @@ def resume(draft: Draft) -> str:
         draft.move(name, "retry")
     elif worker and not worker.alive:
         workers.launch(draft, worker.id)
+    elif worker and worker.pane is None:
+        return f"`{name}` is being set up, and its agent starts after that."
     else:
         return f"`{name}` is running already. Its settings are read anew."
     return f"`{name}` comes back" + (" in its conversation." if worker and worker.conversation else ".")

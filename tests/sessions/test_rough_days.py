@@ -1,6 +1,7 @@
 """Sessions on a base that moves, after a reboot in mid-landing, and at the command line's prompts."""
 
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -45,6 +46,7 @@ def test_from_and_onto_choose_the_start_and_the_base_and_sync_follows_the_base(r
     assert sessions.subjects() == ["On main", "A commit"]
 
     assert "`dagmux --run two` opens it" in rig.dagmux("new", "--branch", "two", code=3).stderr
+    assert rig.status("--run", "two")["integration_branch"] is None
     rig.dagmux("close", "two")
     assert "two  closed  Add two" in rig.dagmux("status", "--run", "two").stdout
 
@@ -97,3 +99,38 @@ def test_a_session_lands_as_one_commit_after_its_settings_are_read_anew(rig, ses
         rig.git("commit", "-m", name, cwd=tree)
     sessions.land("job")
     assert sessions.subjects() == ["Do it", "A commit"]
+
+
+def test_the_remedy_for_a_deleted_worktree_brings_it_back(rig, sessions):
+    tree = sessions.new("job")
+    (tree / "job.txt").write_text("j\n")
+    rig.git("add", ".", cwd=tree)
+    rig.git("commit", "-m", "Add the job", cwd=tree)
+    shutil.rmtree(tree)
+    assert "`dagmux stop job` and then `dagmux resume --run job`" in sessions.land("job", code=1).stderr
+    rig.dagmux("stop", "job")
+    rig.dagmux("resume", "--run", "job")
+    sessions.starts("job", 2)
+    sessions.land("job")
+    assert sessions.subjects() == ["Add the job", "A commit"]
+
+
+def test_a_set_up_that_a_reboot_cut_short_is_resumed_with_the_prompt(rig, sessions):
+    first_time = "test -e $OUT/begun || { touch $OUT/begun; sleep 600; }"
+    rig.configure(worktree={"setup": [first_time, "until test -e $OUT/go; do sleep 0.1; done"]})
+    rig.dagmux("new", "Do it", "--name", "job")
+    until((rig.out / "begun").exists)
+    rig.kill_all()
+    assert "is being set up" in rig.dagmux("resume").stdout
+    (rig.out / "go").touch()
+    assert sessions.starts("job") == ["1:Do it"]
+
+
+def test_an_agent_without_hooks_ends_its_turn_by_exiting_and_a_message_starts_the_next(rig, sessions):
+    rig.agent('echo "$1" >> "$OUT/job.starts"', args=["{prompt}"])
+    rig.dagmux("new", "First", "--name", "job")
+    until(lambda: sessions.status("job")["state"] == "waiting")
+    rig.dagmux("send", "job", "Second")
+    assert sessions.starts("job", 2) == ["First", "Second"]
+    until(lambda: rig.dagmux("events").stdout.count("your turn") == 2)
+    assert sessions.status("job")["decisions"] == []

@@ -140,7 +140,7 @@ class Status:
             "repo": run.setup.root,
             "base": run.setup.base,
             "behind": self.behind,
-            "integration_branch": run.integration,
+            "integration_branch": None if run.is_session else run.integration,
             "engine_pid": engine_pid,
             "engine": "stalled" if engine_trouble else "running" if engine_pid else "down",
             "tmux": {"socket": run.socket, "session": run.session},

@@ -136,3 +136,15 @@ def test_a_follower_reads_each_byte_once_while_the_log_is_trimmed(tmp_path, monk
             until(has_caught_up, "the piece")
     assert seen == written
     assert log.stat().st_size < len(written) / 2
+
+
+def test_a_pane_whose_id_the_engine_never_learned_goes_with_the_run(rig):
+    rig.start({"id": "a", "run": 'until test -e "$OUT/go"; do sleep 0.05; done; touch a'}, review="auto")
+    status = rig.until(lambda status: status["tasks"][0]["pane"] and status)
+    session = status["tmux"]["session"]
+    stray = rig.tmux("new-window", "-dP", "-F", "#{pane_id}", "-t", f"={session}:", "cat").strip()
+    for option, value in (("@dagmux_run", session), ("@dagmux_worker", "a")):
+        rig.tmux("set-option", "-p", "-t", stray, option, value)
+    (rig.out / "go").touch()
+    rig.wait_run("complete")
+    until(lambda: not rig.tmux("list-panes", "-a"), "the session to end")

@@ -5,7 +5,7 @@ dagmux has set on it, and is then addressed by its id. Ids start again with the 
 counts only together with those options.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -161,9 +161,16 @@ class Session:
         """Close the pane, if it is still the worker's."""
         self._if_own(pane, worker, f"kill-pane -t {pane}")
 
-    def close(self) -> None:
-        """Close the session's first window, which ends it unless the operator opened others there."""
-        if first := self.find().first_pane:
+    def close(self, is_gone: Callable[[str], bool] = lambda _: False) -> None:
+        """Close the session's first window, which ends it unless the operator opened others there.
+
+        The panes of workers that are gone go too. A launch whose outcome was lost leaves such a pane.
+        """
+        found = self.find()
+        for worker, pane in found.workers.items():
+            if is_gone(worker):
+                self.close_pane(pane.id, worker)
+        if first := found.first_pane:
             self._if_own(first.id, "", f"kill-pane -t {first.id}")
 
     def set_options(self, session: str, options: dict[str, str]) -> None:

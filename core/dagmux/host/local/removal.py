@@ -57,7 +57,7 @@ def remove_retired(tree: WorkerTree, *, force: bool) -> str:
 
 def close_run(gates: Worktree, teardown_seconds: float | None) -> str:
     try:
-        gates.site.tmux.close()
+        gates.site.tmux.close(lambda worker: not (gates.paths.mailbox(worker) / "inbox").exists())
         spares.discard(gates.site)
         problems = []
         if gates.path.exists():

@@ -20,6 +20,8 @@ from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Decision, Run
 from dagmux_cli.terminal import COLOURS, heading, indented, paragraph, say, styled, table
 
+WARNINGS_SHOWN = 3
+
 # These commands settle each kind of decision, or each cause of one. ID stands for the decision's id.
 _COMMANDS: dict[str, tuple[str, ...]] = {
     "start": ("approve ID", "slots N", "abort"),
@@ -185,6 +187,12 @@ def print_news(handle: RunHandle, run: Run, now: float) -> None:
     if facts := since.news([(run, look or since.Look(run.head.created))]).facts(named=5):
         when = f"you last looked, {duration(now - look.time)} ago" if look else "it began"
         paragraph(f"Since {when}: {' · '.join(facts)}")
+    warnings = handle.warnings(look.time if look else 0)
+    for entry in warnings[-WARNINGS_SHOWN:]:
+        about = f" about {entry.task}" if entry.task else ""
+        paragraph(f"Warning{about}, {duration(max(0, now - entry.time))} ago: {one_line(entry.text, 600)}")
+    if len(warnings) > WARNINGS_SHOWN:
+        paragraph(f"`dagmux events` has {len(warnings) - WARNINGS_SHOWN} more.")
     if "DAGMUX_MAILBOX" not in os.environ:  # A worker's look is not the operator's.
         looks.note_look(handle.repo, run, now)
 

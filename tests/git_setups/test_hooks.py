@@ -143,6 +143,8 @@ def test_the_operator_is_told_what_a_worker_changed_for_all_worktrees(rig):
         assert words in told
     assert "s3cret" not in told and "branch.main" not in told
     assert "robot@example.invalid" in printed
+    assert "ago: git's " in rig.dagmux("status").stdout
+    assert "Warning" not in rig.dagmux("status").stdout
 
 
 def test_a_branch_named_dagmux_is_refused_with_its_remedy(rig):

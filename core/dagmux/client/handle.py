@@ -58,6 +58,10 @@ class RunHandle:
         """The run's history, from the entry after number `after`."""
         return self._reader.events(self.name, after)
 
+    def warnings(self, since: float) -> list[Entry]:
+        """The warnings that the run has logged after that time, oldest first."""
+        return [entry for entry in self._reader.warnings(self.name) if entry.time > since]
+
     def last_event(self) -> int:
         """The number of the run's latest entry, or 0 for a run that does not exist yet."""
         entries = self.events() if self.name in self._reader.heads() else []

@@ -39,6 +39,10 @@ class RunReader:
         with self._lock:
             return self._require().events(name, after)
 
+    def warnings(self, name: str) -> list[Entry]:
+        with self._lock:
+            return self._require().warnings(name)
+
     def watch(self, changed: Callable[[], object]) -> Callable[[], None]:
         from dagmux.base.folder_watch import on_arrival
 

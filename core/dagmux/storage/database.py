@@ -115,6 +115,13 @@ class Store:
             found = self._db.execute(query, (name, after))
             return [replace(msgspec.json.decode(body, type=Entry), seq=seq) for seq, body in found]
 
+    def warnings(self, name: str) -> list[Entry]:
+        """Return the warnings in the run's log, without decoding the rest of it."""
+        with self._reading():
+            is_warning = "json_extract(CAST(body AS TEXT), '$.kind') = 'warning'"
+            query = f"SELECT body FROM events WHERE run = ? AND {is_warning} ORDER BY seq"
+            return [msgspec.json.decode(body, type=Entry) for (body,) in self._db.execute(query, (name,))]
+
     def has_jobs(self, name: str) -> bool:
         with self._errors():
             query = "SELECT 1 FROM items WHERE run = ? AND kind = 'jobs' AND body IS NOT NULL"

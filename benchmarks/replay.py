@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dagmux.merge import structured, syntax
+from dagmux.merge import structured
 
 MAX_CONFLICTS = 40
 """A merge with more conflicted files is a mass reformatting or a vendored tree, and is skipped."""
@@ -135,7 +135,7 @@ def main() -> None:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for clone in clones:
         for case in load(clone, arguments.cache):
-            language = syntax.table(case.path)
+            language = structured.rules(case.path)
             count = counts[language.name if language else "other"]
             count.update(["files", "adds"] if case.only_adds else ["files"])
             result = structured.merge(case.path, case.base, case.ours, case.theirs)

@@ -150,3 +150,12 @@ def test_mergiraf_and_the_built_in_merge_can_each_take_a_file(fork):
     fork.commit({"a.zig": ("0\n", "1\n", "2\n"), "a.json": ADDED})
     tree, left = fork.merge("structural", ["a.zig", "a.json"])
     assert (left, fork.show(tree, "a.zig"), fork.show(tree, "a.json")) == ([], "12\n", JOINED)
+
+
+@pytest.mark.parametrize("by_path", [False, True])
+def test_a_plain_list_reaches_the_driver(fork, by_path):
+    paths = ["api/requirements/dev.txt", "requirements-test.txt", "web/.gitignore"]
+    fork.commit(dict.fromkeys(paths, ("a\n", "a\nc\n", "a\nb\n")))
+    tree, conflicts = fork.merge("structural", paths if by_path else None)
+    assert not conflicts
+    assert {fork.show(tree, path) for path in paths} == {"a\nb\nc\n"}

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from dagmux.merge import syntax
+from dagmux.merge import line_lists, syntax
 from dagmux.merge.languages import BY_NAME, BY_SUFFIX
 
 MERGIRAF_SECONDS = 60
@@ -29,10 +29,11 @@ def options(
     """
     if conflicted is None:
         anything = ["*"]
-        parsed = [*(f"*{suffix}" for suffix in BY_SUFFIX), *BY_NAME]
+        lists = (glob for kind in line_lists.LINE_LISTS for glob in kind.globs)
+        parsed = [*(f"*{suffix}" for suffix in BY_SUFFIX), *BY_NAME, *lists]
     else:
         anything = [_pattern(path) for path in conflicted if not syntax.is_lock_file(path)]
-        parsed = [_pattern(path) for path in conflicted if syntax.table(path)]
+        parsed = [_pattern(path) for path in conflicted if syntax.table(path) or line_lists.table(path)]
     found = shutil.which("mergiraf", path=env.get("PATH", ""))
     mergiraf, patterns = (os.path.abspath(found), anything) if found else ("", parsed)
     rungs = {"mergiraf": mergiraf and anything, "structural": parsed}

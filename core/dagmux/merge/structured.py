@@ -5,8 +5,9 @@ import warnings
 from collections import Counter
 from os.path import basename
 
-from dagmux.merge import lines, removals, rivals, syntax
+from dagmux.merge import line_lists, lines, removals, rivals, syntax
 from dagmux.merge.entries import Part, Reader
+from dagmux.merge.line_lists import LineList
 from dagmux.merge.table import Conflict, Contradiction, Language
 from dagmux.merge.tree import Merged, Place, Span, TreeMerge, pick
 
@@ -27,7 +28,7 @@ def merge(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
 
     `base` is empty for a file that both sides created.
     """
-    language = syntax.table(path)
+    language = rules(path)
     sources = (base, ours, theirs)
     if language is None or not all(_is_parsable(language, source) for source in sources):
         return None
@@ -39,14 +40,20 @@ def merge(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     is_crlf = (
         all(source.count(b"\n") == source.count(b"\r\n") for source in sources) and b"\r\n" in ours + theirs
     )
-    plain = (source.removeprefix(_BOM) for source in sources)
+    plain = [(s.replace(b"\r\n", b"\n") if is_crlf else s).removeprefix(_BOM) for s in sources]
     try:
-        result = _merge(
-            language, basename(path), *(s.replace(b"\r\n", b"\n") if is_crlf else s for s in plain)
-        )
+        if isinstance(language, LineList):
+            result = line_lists.merge(language, *plain)
+        else:
+            result = _merge(language, basename(path), *plain)
     except (Conflict, Contradiction, RecursionError):
         return None
     return mark + (result.replace(b"\n", b"\r\n") if is_crlf else result)
+
+
+def rules(path: str) -> Language | LineList | None:
+    """The table by which the file at `path` is merged, where there is one."""
+    return syntax.table(path) or line_lists.table(path)
 
 
 def still_parses(path: str, result: bytes, ours: bytes, theirs: bytes) -> bool:
@@ -101,9 +108,11 @@ def _refuse_broken(reader: Reader, merged: Merged, base: bytes, ours: Part, thei
         raise Conflict
 
 
-def _is_parsable(language: Language, source: bytes) -> bool:
+def _is_parsable(language: Language | LineList, source: bytes) -> bool:
     if len(source) > syntax.MAX_BYTES or b"\0" in source:
         return False
+    if isinstance(language, LineList):
+        return True
     if language.grammar == "yaml" and source.count(b"\n") > _MAX_YAML_LINES:
         return False
     return language.grammar not in ("yaml", "markdown") or not _TOO_DEEP.search(source)

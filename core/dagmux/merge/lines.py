@@ -13,6 +13,9 @@ _MAX_PASSES = 8
 _MAX_PAIRS = 10_000
 """A stretch without a unique line is compared pair by pair up to this size. A larger counts as replaced."""
 
+_MAX_LINE = 200
+"""A longer line is not compared word by word."""
+
 Rows = tuple[int, int]
 """The lines from the first up to the second. Where the two are equal, the place above that line."""
 
@@ -141,6 +144,37 @@ def revives(base: bytes, ours: bytes, theirs: bytes, result: bytes) -> bool:
         and re.search(rb"\w\w", line)
         for line, count in old.items()
     )
+
+
+def revives_renamed(base: bytes, ours: bytes, theirs: bytes) -> bool:
+    """Whether a line that both sides removed is new elsewhere on just one of them, with one word changed.
+
+    That side may have renamed an entry and moved it, even to another list, while the other removed it.
+    """
+    old, mine, other = (
+        [b" ".join(line.split()).strip(b" ,;|") for line in text.split(b"\n")]
+        for text in (base, ours, theirs)
+    )
+    gone = set(old).difference(mine, other)
+    for side, rival in ((mine, other), (other, mine)) if gone else ():
+        own = set(side).difference(old, rival)
+        removed: set[tuple[bytes, bytes]] = set()
+        added: set[tuple[bytes, bytes]] = set()
+        for start, end, new_start, new_end in changes(old, side):
+            before = {line: _shapes(line) for line in gone.intersection(old[start:end])}
+            after = {shape for line in own.intersection(side[new_start:new_end]) for shape in _shapes(line)}
+            # A line that has its new form at the same place was edited, and not moved.
+            removed.update(*(shapes for shapes in before.values() if after.isdisjoint(shapes)))
+            added |= after.difference(*before.values())
+        if removed & added:
+            return True
+    return False
+
+
+def _shapes(line: bytes) -> list[tuple[bytes, bytes]]:
+    """For each word in `line`, the text before it and after it."""
+    words = list(re.finditer(rb"\w[\w-]*", line)) if len(line) <= _MAX_LINE else []
+    return [(line[: word.start()], line[word.end() :]) for word in words if len(words) > 1]
 
 
 def touch(ours: list[Rows], theirs: list[Rows], apart: int = 1) -> bool:

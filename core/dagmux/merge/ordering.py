@@ -100,6 +100,15 @@ def _refuse_rival_replacements(versions: Versions) -> None:
     mine, other = replacements(ours), replacements(theirs)
     if any(mine[key] != other[key] for key in gone):
         raise Conflict
+    # The item of a set is nothing but its name, so any new item may be the old one, renamed and moved.
+    own = [(ours.get(key) or theirs[key]) for key in (ours.keys() ^ theirs.keys()) - base.keys()]
+    if {_unnamed(base[key]) for key in gone if base[key].meaning.names} & set(map(_unnamed, own)):
+        raise Contradiction
+
+
+def _unnamed(entry: Entry) -> bytes:
+    """The text of an entry without its name."""
+    return entry.body.replace(_name(entry).encode(), b"")
 
 
 def _refuse_changed_headings(versions: Versions, keys: list[Key]) -> None:

@@ -77,6 +77,8 @@ def _merge(language: Language, name: str, base: bytes, ours: bytes, theirs: byte
     trees = TreeMerge(reader, base)
     merged = trees.join(None if is_created else old, mine, other, Place(name))
     removals.refuse_lost_names(reader, old, mine, other)
+    if lines.revives_renamed(base, ours, theirs):
+        raise Contradiction
     if language.content == "prose":
         rivals.refuse_rival_items(language, base, ours, theirs, bytes(merged.text))
     _refuse_broken(reader, merged, base, mine, other)

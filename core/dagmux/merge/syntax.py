@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
+from itertools import accumulate, pairwise
 from os.path import basename, splitext
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,9 @@ COMMENTS = frozenset(
     ("comment", "line_comment", "block_comment", "documentation_comment", "hash_bang_line", "html_comment")
 )
 
+_MAX_COMMENT_LINES = 30
+_COMMENT_RUN = re.compile(rb"""(?m)^(?=([ \t]*+)#)(?:\1(?P<last>#)(?!.*(?:"{3}|'{3})).*\n(?:[ \t\r]*\n)*)+""")
+"""Comment lines with one indentation. A line with triple quotes may be the end of a string."""
 _WITH_SYMBOLS = ("json", "python", "javascript", "typescript", "tsx")
 _LOCK_FILES = re.compile(
     r".*\.lock|(package-|packages\.|pnpm-)lock\.(json|yaml)|npm-shrinkwrap\.json|go\.(work\.)?sum"
@@ -78,7 +82,27 @@ def parse(grammar: str, source: bytes) -> Node:
         source = re.sub(rb"(?<=\d[eE])\+(?=\d)", b"-", source)  # The grammar rejects `1e+5`.
     elif grammar == "markdown" and not source.endswith(b"\n"):
         source += b"\n"  # The grammar rejects a heading on an unfinished last line.
-    return Parser(_grammar(grammar)).parse(source).root_node
+    ranges = _without_long_comments(source) if grammar == "python" else None
+    return Parser(_grammar(grammar), included_ranges=ranges).parse(source).root_node
+
+
+def _without_long_comments(source: bytes) -> list[tree_sitter.Range] | None:
+    """The ranges of a Python file that make each long run of comment lines one comment.
+
+    At every comment line the grammar looks ahead to the end of the run, which takes quadratic time.
+    """
+    from tree_sitter import Range
+
+    offsets = [0]
+    for run in _COMMENT_RUN.finditer(source):
+        if run[0].count(b"\n") > _MAX_COMMENT_LINES:
+            offsets += [source.index(b"#", run.start()) + 1, run.start("last")]
+    if len(offsets) == 1:
+        return None
+    offsets.append(len(source))
+    rows = accumulate((source.count(b"\n", *span) for span in pairwise(offsets)), initial=0)
+    points = [(row, at - source.rfind(b"\n", 0, at) - 1) for row, at in zip(rows, offsets, strict=True)]
+    return [Range(points[i], points[i + 1], offsets[i], offsets[i + 1]) for i in range(0, len(offsets), 2)]
 
 
 def errors(root: Node) -> list[Node]:

@@ -5,11 +5,51 @@ import sys
 
 import pytest
 
+from dagmux.merge import syntax
 from dagmux.merge.structured import merge
 
 # The file's name, its text with a hole, and what fills the hole in the base, ours, theirs and the result.
 # Without a result, the two sides' additions follow one another.
 JOINED = {
+    "python: a literal type": ("m.py", 'def f(a: Literal["z", "a"@@]): ...\n', "", ', "c"', ', "b"'),
+    "python: routes that do not overlap": (
+        "m.py",
+        "def z(): ...\ndef y(): ...\n@@",
+        "",
+        '@app.get("/u/{id}")\ndef a(id): ...\n',
+        '@app.post("/u/me")\ndef b(): ...\n',
+    ),
+    "python: two tests with one mock": (
+        "m.py",
+        "def z(): ...\ndef y(): ...\n@@",
+        "",
+        '@mock.patch("a.b")\ndef a(): ...\n',
+        '@mock.patch("a.b")\ndef b(): ...\n',
+    ),
+    "python: a long comment": (
+        "m.py",
+        "Z = 1\n" + "# A line.\n" * 50 + "Y = 1\nA = 1\n@@",
+        "",
+        "C = 1\n",
+        "B = 1\n",
+    ),
+    "python: a string that looks like a long comment": (
+        "m.py",
+        'Z = """\n' + "# A line.\n" * 50 + '# """\n# A comment.\nY = 1\nA = 1\n@@',
+        "",
+        "C = 1\n",
+        "B = 1\n",
+    ),
+    "tsx: attributes": ("a.tsx", "let a = <B z a@@>b</B>\n", "", " c={1}", " b"),
+    "yaml: an environment": ("a.yml", "environment:\n  - Z=1\n  - A=1\n@@", "", "  - C=1\n", "  - B=1\n"),
+    "changelog: one fix in two underlined releases": (
+        "CHANGES.rst",
+        "@@1.0\n---\n\n- First.\n",
+        "",
+        "2.0\n---\n\n- A fix.\n\n",
+        "1.1\n---\n\n- A fix.\n\n",
+        "2.0\n---\n\n- A fix.\n\n1.1\n---\n\n- A fix.\n\n",
+    ),
     "python: an upper-case suffix": (
         "M.PY",
         "import a\n@@",
@@ -511,6 +551,14 @@ def test_many_tasks_register_themselves_in_one_package():
     for name in names[1:]:
         tip = merge("__init__.py", base, tip, package(["base", name]))
     assert tip == package(names)
+
+
+def test_a_long_python_comment_is_one_node_and_the_rows_below_it_are_right():
+    root = syntax.parse("python", b"# A line.\n" * 1000 + b"a = 1\n")
+    assert [(node.type, node.start_point.row) for node in root.children] == [
+        ("comment", 0),
+        ("expression_statement", 1000),
+    ]
 
 
 def test_only_the_grammar_of_the_file_is_loaded():

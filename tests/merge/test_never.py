@@ -426,7 +426,67 @@ REMOVED_AND_USED = [
         "[d]: /d\n\nText.\n\n- a\n- See [it][d]\n",
     ),
 ]
+RENAMED_AND_REMOVED = [
+    ("a.json", "{@@}", '"aa": 1, "b": 2, "c": 3', '"b": 2, "c": 3, "zz": 1', '"b": 2, "c": 3, "d": 4'),
+    ("a.toml", "dependencies = [@@]\n", '"aa", "b", "c"', '"b", "c", "zz"', '"b", "c", "d"'),
+    ("a.yml", "@@", "aa: 1\nb: 2\nc: 3\n", "b: 2\nc: 3\nzz: 1\n", "b: 2\nc: 3\nd: 4\n"),
+    (
+        "a.yml",
+        "p:\n@@",
+        "  aa: 1\n  b: 2\nq:\n  c: 1\n",
+        "  b: 2\nq:\n  c: 1\n  zz: 1\n",
+        "  b: 2\nq:\n  c: 1\n  d: 4\n",
+    ),
+    (
+        "a.go",
+        "package a\n\n@@",
+        "func Old() {\n\tx()\n}\n\nfunc B() {}\n",
+        "func B() {}\n\nfunc New() {\n\tx()\n}\n",
+        "func B() {}\n\ntype C int\n",
+    ),
+]
+RELATED_VALUES = [
+    ("m.py", "@@", "MIN = 1\nMAX = 9\n", "MIN = 8\nMAX = 9\n", "MIN = 1\nMAX = 5\n"),
+    ("a.json", "{\n@@\n}", '"min": 1,\n"max": 9', '"min": 8,\n"max": 9', '"min": 1,\n"max": 5'),
+    ("a.json", "{\n@@\n}", '"ui": 1,\n"ui-dom": 1', '"ui": 2,\n"ui-dom": 1', '"ui": 1,\n"ui-dom": 3'),
+    (
+        "a.ts",
+        "@@",
+        "let poolSize = 1\nlet poolLimit = 9\n",
+        "let poolSize = 8\nlet poolLimit = 9\n",
+        "let poolSize = 1\nlet poolLimit = 5\n",
+    ),
+]
+# Two additions with different names that take one route, command, number or package.
+RIVAL_CLAIMS = [
+    ("m.py", "@@", "", '@app.get("/u/{id}")\ndef a(id): ...\n', '@app.get("/u/me")\ndef b(): ...\n'),
+    ("m.py", "@@", "", '@app.get("/u", tags=[])\ndef a(): ...\n', '@app.get(\n  "/u"\n)\ndef b(): ...\n'),
+    ("m.py", "@@", "", '@cli.command("sync")\ndef a(): ...\n', '@cli.command(name="sync")\ndef b(): ...\n'),
+    ("a.ts", "class A {\n  x = 1\n@@}\n", "", "  @Get(':id')\n  a() {}\n", "  @Get('me')\n  b() {}\n"),
+    ("A.java", "class A {\n@@}\n", "", '@GetMapping("/u") int a() {}\n', '@GetMapping("/u") int b() {}\n'),
+    ("A.cs", "class A {\n@@}\n", "", '[HttpGet("u")] int B() {}\n', '[HttpGet("u")] int C() {}\n'),
+    ("a.rs", "use a;\n@@", "", '#[get("/u")]\nfn b() {}\n', '#[get("/u")]\nfn c() {}\n'),
+    ("m.py", "EXIT_OK = 0\n@@", "", "EXIT_USAGE = 1\n", "EXIT_BUSY = 1\n"),
+    ("a.ts", "let a\n@@", "", "export const EXIT_USAGE = 1;\n", "export const EXIT_BUSY = 1;\n"),
+    ("a.rs", "use a;\n@@", "", "pub const OP_GET: u8 = 1;\n", "pub const OP_PUT: u8 = 1;\n"),
+    ("A.cs", "class A {\n@@}\n", "", "[Key(1)] public int Y { get; }\n", "[Key(1)] public int Z { get; }\n"),
+    ("a.rs", "#[derive(BorshSerialize)]\nenum A {\n  X(u8),\n@@}\n", "", "  Y,\n", "  Z,\n"),
+    ("a.toml", 'dependencies = ["a"@@]\n', "", ', "zope.event>=5"', ', "zope-event<5"'),
+    ("a.tsx", "let a = <B a@@ />\n", "", " b={1}", " b={2}"),
+    ("a.tsx", "let a = <B a@@ />\n", "", " b={1}", " {...rest}"),
+    ("a.yml", "environment:\n  - A=1\n@@", "", "  - B=1\n", "  - B=2\n"),
+    (
+        "m.py",
+        "class A:\n    def __init__(self):\n@@",
+        "        self.a = 1\n",
+        "        self.size = 2\n        self.a = 1\n\n    def g(self): ...\n",
+        "        self.a = 1\n\n    def size(self): ...\n",
+    ),
+]
 NEVER = {
+    "renamed and removed": RENAMED_AND_REMOVED,
+    "related values": RELATED_VALUES,
+    "rival claims": RIVAL_CLAIMS,
     "neighbours": NEIGHBOURS,
     "ordered": ORDERED,
     "positional": POSITIONAL,

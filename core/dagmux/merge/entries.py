@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 SEQUENCE = Listing({}, opens=())
 """How a node is read that no table names: every child, tokens too, is a statement."""
 
-_CLOSERS = ("}", "]", ")", "end", "enum_body_declarations")
+_CLOSERS = ("}", "]", ")", "end", "enum_body_declarations", ">", "/>")
 
 
 class Part(NamedTuple):
@@ -209,7 +209,7 @@ class Reader:
             meaning = self._classify(part, listing)
             for pattern in self.language.claims:
                 if claims := re.findall(pattern, text.decode(errors="replace")):
-                    meaning = meaning._replace(claims=(*meaning.claims, *claims))
+                    meaning = meaning._replace(claims=(*meaning.claims, *map("".join, claims)))
             known[text] = meaning
         return known[text]
 

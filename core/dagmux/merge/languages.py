@@ -25,6 +25,8 @@ _KEY = Member("key", "key")
 _ITEM = Member("key", ".")
 _PACKAGE = Member("key", when=r"""(?:- +)?["']?(@?\w[\w./-]*)[^\n]*\Z""")
 """A requirement such as `"requests>=2"`, which is named by its package."""
+_CODE = r"\A(?:[a-z][\w()]* )*([A-Z][A-Z\d]*_)[A-Z\d_]+(?:: *\w+)? *(=) *(\d+);?\Z"
+"""Constants with one prefix, such as `EXIT_USAGE = 2`, are often the variants of an enum."""
 
 # Python
 
@@ -88,14 +90,15 @@ PYTHON = Language(
             _commas(_each("string identifier attribute integer", _ITEM), after=_PYTHON_SETS),
         ),
         "argument_list": (_commas({"keyword_argument": (Member("key"),)}),),
+        **_lists("subscript type_parameter", _commas({"*": (_ITEM,)}, after=r"\bLiteral\[\Z"), _commas({})),
     },
     wrappers=("decorated_definition", "expression_statement"),
     open_scopes=(
         *("if_statement", "elif_clause", "else_clause", "with_statement", "block"),
         *("try_statement", "except_clause", "finally_clause"),
     ),
-    # `import a.b` binds `a`, and a decorator such as `@app.get("/a")` takes a route.
-    claims=(r"\Aimport (\w+)\.[\w.]+\Z", r"""\A(@[\w.]+\(["']/.*)"""),
+    # `import a.b` binds `a`, and a decorator such as `@app.websocket("/a")` takes a route.
+    claims=(r"\Aimport (\w+)\.[\w.]+\Z", r"""\A(@[\w.]+\(["']/.*)""", _CODE),
     wildcard=r"\s*from \S+ import \*",
     docstring=r"""r?["']""",
     indented=True,
@@ -154,6 +157,10 @@ _SCRIPT_LISTS = {
             after=r"\bnew Set(?:<.*>)?\(\s*\[\Z",
         ),
     ),
+    **_lists(
+        "jsx_opening_element jsx_self_closing_element",
+        Listing({"jsx_attribute": (Member("key", "property_identifier"),)}, opens=("name",)),
+    ),
     "enum_body": (Listing({"enum_assignment": (Member("key", value="value"),)}, b",", numbered=True),),
     "union_type": (Listing({"*": (_ITEM,)}, b"|", opens=(), inline=("union_type",)),),
 }
@@ -163,7 +170,7 @@ JAVASCRIPT = Language(
     _SCRIPT_LISTS,
     wrappers=("export_statement", "ambient_declaration", "expression_statement"),
     prefixes=("decorator",),
-    claims=(r"\Aexport\s+(default\b|=)",),
+    claims=(r"\Aexport\s+(default\b|=)", _CODE),
 )
 TYPESCRIPT = JAVASCRIPT._replace(name="typescript", grammar="typescript")
 TSX = JAVASCRIPT._replace(name="typescript", grammar="tsx")
@@ -223,7 +230,7 @@ _RUST_ITEMS = {
     ),
     "impl_item": (Member("definition", "trait type", owner="type"),),
 }
-_RUST_ORDERED = r"#\[(?:repr\(|derive\([^)]*Ord\b|serde\([^)]*untagged)"
+_RUST_ORDERED = r"#\[(?:repr\(|derive\([^)]*(?:Ord\b|Borsh|Anchor|Encode\b|Decode\b)|serde\([^)]*untagged)"
 RUST = Language(
     "rust",
     "rust",
@@ -255,6 +262,7 @@ RUST = Language(
         ),
     },
     prefixes=("attribute_item",),
+    claims=(_CODE,),
     wildcard=r"\s*(?:pub\S* )?use .*(?:\*| as _)",
     traits=r"\s*use ",
 )
@@ -294,6 +302,7 @@ JAVA = Language(
         ),
         "argument_list": (_commas({"*": (_ITEM,)}, after=r"\b(?:Enum|Immutable)?Set\.of\(\Z"),),
     },
+    claims=(_CODE,),
     wildcard=r"import .*\*",
 )
 
@@ -345,6 +354,8 @@ CSHARP = Language(
             _commas({"assignment_expression": (Member("key", "left"),)}),
         ),
     },
+    # A serializer knows a member by the number in such an attribute.
+    claims=(r"\A(?:\[.*\]\s*)*?\[((?:Key|ProtoMember|Id)\(\d+)", _CODE),
     wildcard=r"\s*(?:global )?using [\w. ]+;",
 )
 
@@ -400,6 +411,7 @@ RUBY = Language(
         "array": (_commas({"*": (_ITEM,)}, after=r"\bSet\.new\(\[\Z"),),
     },
     suffixes=("heredoc_body",),
+    claims=(_CODE,),
     wildcard=r"\s*require(?:_relative)?\b",
 )
 
@@ -461,6 +473,7 @@ YAML = Language(
         "flow_mapping": (_commas({"flow_pair": (_KEY,)}),),
         "block_sequence": (
             Listing({"*": (_PACKAGE,)}, opens=(), under=_DEPENDENCIES),
+            Listing({"*": (Member("key", when=r"- +(\w+)=[^\n$]*\Z"),)}, opens=(), under=r"/environment\Z"),
             Listing({"*": (Member("key", when=_YAML_SCALAR),)}, opens=(), under=_SETS),
         ),
         "flow_sequence": (

@@ -74,7 +74,9 @@ def match(base: list[Entry], side: list[Entry]) -> Keyed:
             keyed[anchor] = entry
             continue
         # The same statement at two places is two statements.
-        identity = _label(entry) or (None if entry.role == "import" else anchor, entry.body)
+        identity: Hashable = _label(entry) or (None if entry.role == "import" else anchor, entry.body)
+        if isinstance(anchor, tuple) and entry.role != "release":
+            identity = anchor, identity  # Two new releases may each list one fix.
         seen[identity] += 1
         keyed[identity, seen[identity]] = entry
         if entry.role == "release":

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 
 from dagmux.merge import releases
 from dagmux.merge.entries import SEQUENCE, Entries, Entry
@@ -15,6 +15,17 @@ from dagmux.merge.table import Conflict, Contradiction, Language, Listing
 _WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"""[.'"]?\w+|[^\w\s]""")
 _CALL = re.compile(r"(?<![\w.:])(?<!def )(?<!fn )(\w+)\(")
+_ATTRIBUTE = re.compile(rb"\b(?:self|this)\.(\w+)(?: *:[^=\n]+)? *=(?!=)")
+_ROUTE = re.compile(
+    r"""[@\[](?:[\w.]*\.|Http)?(?i:(get|post|put|patch(?!\(\s*["']\w+\.)|delete|route|command))(?:Mapping)?"""
+    r"""\(\s*(?:\w+ *= *)?["']([^"']*)"""
+)
+"""A decorator that gives a function a path or a command's name. A mock's `@patch("a.b")` is none."""
+_PARAMETER = re.compile(r"[{<:*]")
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])")
+_BOUNDS = frozenset(
+    {"min", "max", "minimum", "maximum", "low", "high", "lower", "upper", "start", "end", "first", "last"}
+)
 _SENTENCE = re.compile(rb"(?:[A-Za-z]+ ){3}[A-Za-z]+")
 _BULLET = re.compile(r"(?m)^[ \t]*[-*+] +(.+(?:\n[ \t]+(?![-*+] )\S.*)*)")
 _FILLER = re.compile(r"an?|the|to|of|in|on|for|and|is|are|was|be|its?|that|now|when|with")
@@ -35,6 +46,16 @@ def is_joinable(entry: Entry, language: Language) -> bool:
     return entry.role == "import"
 
 
+def are_related(one: Entry, two: Entry) -> bool:
+    """Whether the names of two values share a word, or are two bounds such as `min` and `max`."""
+    if "definition" in (one.role, two.role) or "import" in (one.role, two.role):
+        return False
+    first, second = (
+        {word.lower() for word in _NAME_WORD.findall(" ".join(entry.meaning.names))} for entry in (one, two)
+    )
+    return bool(first & second or (first & _BOUNDS and second & _BOUNDS))
+
+
 def refuse_rival_entries(versions: Versions, language: Language) -> None:
     """Raise `Contradiction` if both sides add one name to a list in two ways, or one thing twice."""
     base, ours, theirs = versions
@@ -51,9 +72,13 @@ def refuse_rival_entries(versions: Versions, language: Language) -> None:
         [side[key] for key in side.keys() - base.keys() - rival.keys()]
         for side, rival in ((ours, theirs), (theirs, ours))
     )
+    if language.content == "code":
+        _refuse_hidden_methods(base, ours, theirs)
+        _refuse_hidden_methods(base, theirs, ours)
     if not (mine and other):
         return
     if language.content == "code":
+        _refuse_overlapping_routes(mine, other)
         _refuse_copied_code(mine, other)
         _refuse_captured_calls(mine, other)
         _refuse_captured_calls(other, mine)
@@ -94,13 +119,17 @@ def refuse_unfit_lists(language: Language, listing: Listing, versions: Versions,
 
 def _new_names(base: Keyed, side: Keyed, other: Keyed, language: Language) -> dict[str, Key]:
     """The names that `side` brings into a list, each with the key of its entry."""
-    found = {}
+    found, release = {}, ""
     for key, entry in side.items():
+        if key in base or entry.role == "release":
+            release = "" if key in base else _spelling("", entry, language)
+        # An entry of a new release rivals only those of that release.
+        scope = "" if entry.role == "release" else release
         old = base[key].meaning if key in base else None
         if entry.meaning is not old and (key not in other or other[key].meaning != entry.meaning):
             known = (*old.names, *old.claims) if old else ()
             names = (name for name in entry.meaning.names if name not in known)
-            found.update({_spelling(name, entry, language): key for name in names})
+            found.update({scope + _spelling(name, entry, language): key for name in names})
             found.update({claim: key for claim in entry.meaning.claims if claim not in known})
     return found
 
@@ -119,7 +148,7 @@ def _spelling(name: str, entry: Entry, language: Language) -> str:
         return " ".join(sorted(map(str, _prose(name))))  # This is the title of a test.
     plain = re.sub(r"(?<=[^\W_])[-_](?=[^\W_])", "", name).removesuffix("=")
     if language.content != "code":
-        return plain.lower()
+        return plain.lower().replace(".", "") if language.content == "data" else plain.lower()
     plain = plain[:1] + plain[1:].lower()
     is_member = entry.role in ("field", "key", "variable") and len(entry.body) > len(name) + 2
     return _PLURAL.sub("", plain) if is_member else plain
@@ -132,6 +161,42 @@ def _refuse_captured_calls(definers: list[Entry], callers: list[Entry]) -> None:
         for entry in callers:
             if not defined.isdisjoint(_CALL.findall(entry.body.decode(errors="replace"))):
                 raise Contradiction
+
+
+def _refuse_hidden_methods(base: Keyed, definer: Keyed, setter: Keyed) -> None:
+    """One side adds a method, and the other an attribute of that name on the instance, which hides it."""
+    added = (definer[key] for key in definer.keys() - base.keys() - setter.keys())
+    methods = {name for e in added if e.role == "definition" and e.indentation for name in e.meaning.names}
+    if methods:
+        set_before, set_now = (
+            {name.decode() for entry in side.values() for name in _ATTRIBUTE.findall(entry.body)}
+            for side in (definer, setter)
+        )
+        if methods & (set_now - set_before):
+            raise Contradiction
+
+
+def _refuse_overlapping_routes(ours: list[Entry], theirs: list[Entry]) -> None:
+    """Both sides add a handler that one request would reach, as `/users/{id}` and `/users/me`."""
+    mine, other = (
+        [
+            (verb.lower(), path.strip("/").split("/"))
+            for entry in side
+            for verb, path in _ROUTE.findall(_decorators(entry))
+        ]
+        for side in (ours, theirs)
+    )
+    for (my_verb, my_steps), (other_verb, other_steps) in product(mine, other):
+        if (my_verb == other_verb or "route" in (my_verb, other_verb)) and len(my_steps) == len(other_steps):
+            steps = zip(my_steps, other_steps, strict=True)
+            if all(one == two or _PARAMETER.match(one) or _PARAMETER.match(two) for one, two in steps):
+                raise Contradiction
+
+
+def _decorators(entry: Entry) -> str:
+    """The decorators, annotations and attributes of a definition, with those of its members left out."""
+    head = re.match(rb"(?:\s*(?:@|\[)[^\n(]*(?:\((?:[^()]|\([^()]*\))*+\))?\]?)*+", entry.body)
+    return (entry.lead + (head[0] if head else b"")).decode(errors="replace")
 
 
 def _refuse_copied_code(ours: list[Entry], theirs: list[Entry]) -> None:

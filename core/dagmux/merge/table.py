@@ -85,7 +85,7 @@ class Language(NamedTuple):
     open_scopes: tuple[str, ...] = ()
     """The kinds whose inner definitions are visible outside, such as Python's `if`."""
     claims: tuple[str, ...] = ()
-    """Patterns whose group is a further name that an entry takes, such as `default` in `export default`."""
+    """Patterns whose groups give a further name of an entry, such as `default` in `export default`."""
     wildcard: str = ""
     """A pattern for the line of an import that brings in names without spelling them."""
     traits: str = ""

@@ -185,12 +185,20 @@ class TreeMerge:
                     merged.additions[index].append((above - 1, above + 1))
 
     def _is_independent(self, listing: Listing, versions: Versions, key: Key) -> bool:
-        """Whether the base's entry `key` stands alone: neither it nor a neighbour names the other."""
+        """Whether the base's entry `key` stands alone: no neighbour names it, or is a related value."""
         if (
             not listing.independent
             or not isinstance(key, int)
             or versions.base[key].role in (*ORDERED, "comment")
         ):
+            return False
+        edited = (
+            versions.base[near]
+            for near in (key - 1, key + 1)
+            if near in versions.base
+            and any(near in side and side[near].body != versions.base[near].body for side in versions[1:])
+        )
+        if any(rivals.are_related(versions.base[key], neighbour) for neighbour in edited):
             return False
         if self.language.content == "data":
             return True

@@ -12,11 +12,13 @@ from pathlib import Path
 from dagmux.base import atomic
 from dagmux.base.text import one_line
 from dagmux.errors import DagmuxError
-from dagmux.host.local.worktree import WorkerTree
+from dagmux.host.local.worktree import Site, WorkerTree
 from dagmux.tmux.server import TmuxError
 from dagmux.worker import entry, pane
 
 _opening_session = threading.Lock()
+_opened: set[tuple[str, str]] = set()
+"""The sockets and names of the sessions that have been seen, and so are probably there."""
 _openers = ThreadPoolExecutor(4)
 _ahead: dict[Path, tuple[float, Future[str]]] = {}
 
@@ -73,10 +75,19 @@ def _start_ahead(tree: WorkerTree) -> str:
 
 def _open(tree: WorkerTree) -> str:
     site, tmux = tree.site, tree.site.tmux
-    with suppress(TmuxError):  # The session may not be there yet, or the operator may have renamed it.
+    with _opening_session:
+        if (site.socket, site.session) not in _opened:
+            _find_or_open_session(site)
+    with suppress(TmuxError):  # The session may have gone since, or the operator may have renamed it.
         return tmux.open_window_by_name(tree.spec.id)
     with _opening_session:
-        found = tmux.find()
-        greeting = f"The workers of the run {one_line(site.run)} are the other windows of this session."
-        session = found.session or tmux.open(found, greeting, site.checkout)
+        session = _find_or_open_session(site)
     return tmux.open_window(session, tree.spec.id)
+
+
+def _find_or_open_session(site: Site) -> str:
+    found = site.tmux.find()
+    greeting = f"The workers of the run {one_line(site.run)} are the other windows of this session."
+    session = found.session or site.tmux.open(found, greeting, site.checkout)
+    _opened.add((site.socket, site.session))
+    return session

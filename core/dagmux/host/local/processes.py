@@ -47,9 +47,10 @@ class _ProcessTable:
             if now - self._read_at.get(pid, 0) <= CACHE_SECONDS:
                 marks[pid], read_at[pid] = self._marks[pid], self._read_at[pid]
                 continue
-            marks[pid] = _marks(pid)
-            with suppress(psutil.Error):
-                if marks[pid] or now - psutil.Process(pid).create_time() > 2:  # A young one may yet `exec`.
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                marks[pid] = _marks_of(process)
+                if marks[pid] or now - process.create_time() > 2:  # A young one may yet `exec`.
                     read_at[pid] = now
         self._scan_began, self._marks, self._read_at = began, marks, read_at
 
@@ -96,7 +97,14 @@ def _marked(is_wanted: Callable[[dict[str, str]], bool]) -> list[int]:
 
 def _marks(pid: int) -> dict[str, str]:
     try:
-        env = psutil.Process(pid).environ()
+        return _marks_of(psutil.Process(pid))
+    except (psutil.Error, OSError):
+        return {}
+
+
+def _marks_of(process: psutil.Process) -> dict[str, str]:
+    try:
+        env = process.environ()
     except (psutil.Error, OSError):
         return {}
     return {name: env[name] for name in WORKER_MARKS if name in env}

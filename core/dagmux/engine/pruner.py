@@ -11,7 +11,6 @@ from dagmux.base.text import listing, size_text
 from dagmux.engine.calls import Calls
 from dagmux.engine.hosts import Hosts
 from dagmux.engine.job import RunJob
-from dagmux.engine.jobs import pruning
 from dagmux.engine.runs import Runs
 from dagmux.errors import DagmuxError
 from dagmux.git.settings import with_identity
@@ -61,12 +60,14 @@ class Pruner:
         )
 
     def _remove_remains(self, old: list[Run], env: Mapping[str, str] | None) -> Verdicts:
+        from dagmux.engine.jobs.pruning import remove_remains  # The engine starts sooner without it.
+
         verdicts: Verdicts = {}
         for run in old:
             job = RunJob(self._repo, run, self._hosts[run.name])
             job.git = with_identity(self._repo.common, env or os.environ, job.git.limit)
             try:
-                verdicts[run.name] = pruning.remove_remains(job)
+                verdicts[run.name] = remove_remains(job)
             except (DagmuxError, OSError) as error:
                 verdicts[run.name] = str(error)
         return verdicts

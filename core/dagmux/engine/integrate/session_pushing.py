@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from dagmux.base.text import one_line
-from dagmux.engine.integrate import pull_requests, pushing
+from dagmux.engine.integrate import pushing
 from dagmux.engine.job import RunJob
 from dagmux.errors import Invalid, Refused
 from dagmux.git import refs
@@ -15,6 +15,8 @@ SHORTEST_COMMIT = 7
 
 def target(job: RunJob) -> str:
     """Return the commit that a push has to hold: the remote's branch, or else what has already landed."""
+    from dagmux.engine.integrate import pull_requests  # The engine starts sooner without it.
+
     run, git, session = job.run, job.git.at(job.root), sessions.of(job.run)
     remote, branch = _destination(job)
     if not session.pull_request:
@@ -45,6 +47,8 @@ def is_unproposed(job: RunJob, commit: str, base: str) -> bool:
 
 
 def publish(job: RunJob, commit: str, outcome: jobs.SessionLanded) -> jobs.SessionLanded:
+    from dagmux.engine.integrate import pull_requests
+
     run, git, session = job.run, job.git.at(job.root), sessions.of(job.run)
     remote, branch = _destination(job)
     git.out("push", "--quiet", "--", remote, f"{commit}:refs/heads/{branch}")

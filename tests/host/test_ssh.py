@@ -139,3 +139,15 @@ def test_a_host_that_hangs_slows_no_other(rig, add_host):
     rig.start(*tasks, review="auto", flags=("--host", "bad", "--host", "good"))
     rig.wait_task("good", "merged")
     assert rig.task("bad")["state"] == "running"
+
+
+def test_land_gives_up_on_an_unreachable_gates_host_and_works_once_it_answers(rig, box):
+    rig.configure(gates={"ok": "true"}, gates_host="box")
+    rig.run({"id": "a", "run": "touch a"})
+    until(lambda: not rig.handle().load().jobs, "the run to be tidied")
+    box.cut()
+    rig.commit({"newer": "1\n"})
+    assert "The gates' host box has not answered for 0.5 min" in rig.dagmux("land", "--yes", code=1).stderr
+    box.heal()
+    rig.dagmux("land", "--yes")
+    assert (rig.repo / "a").exists()

@@ -19,7 +19,7 @@ from dagmux.engine.results import files
 from dagmux.errors import DagmuxError, remedy
 from dagmux.host.model import Cancelled, NoAnswer
 from dagmux.repo import Repo
-from dagmux.run import jobs
+from dagmux.run import jobs, places
 from dagmux.run.lanes import Lane
 from dagmux.run.query import placement
 from dagmux.run.state import Run
@@ -30,6 +30,8 @@ ABORT_SECONDS = 10
 
 MAX_CUTS = 10
 """A host that answers and then hangs up is never silent for long, so that has a cap of its own."""
+COMMAND_PATIENCE_MINUTES = 0.5
+"""A job that a command waits for gives up on an unreachable gates' host after this long."""
 HEAD_START_SECONDS = 0.1
 """Clearing up after a merged task waits this long, so that the next task's start has the processor."""
 
@@ -184,15 +186,25 @@ def _until_answered(job: RunJob, work: jobs.AnyWork) -> jobs.Outcome:
                 raise DagmuxError(
                     f"The link to its host broke {cuts} times during this step: {failure}"
                 ) from None
-            silent_since = silent_since or time.monotonic()
-            host = job.run.config.gates_host
-            minutes = placement.settings(job.run, host).lost_minutes
+            if silent_since is None or failure.cut_a_call:  # A place that took the call had answered.
+                silent_since = time.monotonic()
+            minutes = _patience_minutes(job, failure)
             if not isinstance(job, WorkerJob) and time.monotonic() - silent_since > minutes * 60:
+                host = job.run.config.gates_host
                 raise DagmuxError(
                     f"The gates' host {host} has not answered for {minutes:g} min: {failure}"
                 ) from None
         job.cancelled.wait(1)
         job.raise_if_cancelled()
+
+
+def _patience_minutes(job: RunJob, failure: NoAnswer) -> float:
+    """How long a job of the run waits for the gates' place. A cluster's queue is worth the whole wait."""
+    minutes = placement.settings(job.run, job.run.config.gates_host).lost_minutes
+    queued = job.run.jobs.get(job.id)
+    if queued and queued.request and isinstance(failure.why, places.Unreachable):
+        return min(minutes, COMMAND_PATIENCE_MINUTES)
+    return minutes
 
 
 def _recover(job: RunJob) -> None:

@@ -50,7 +50,7 @@ def test_a_day_in_the_life(real, agent):
     real.until(lambda run: real.is_running("sleep", "600"))
     killed.set()
     real.kill("api")
-    real.until(lambda run: run.progress["api"].summary == "second" and run.progress["api"].state == "review")
+    real.until(lambda run: run.progress["api"].update == "second" and run.progress["api"].state == "review")
     rig.dagmux("approve", "api")
     real.decision("tests", "review")
     rig.dagmux("approve", "tests")

@@ -11,6 +11,14 @@ from dagmux.merge.structured import merge
 # The file's name, its text with a hole, and what fills the hole in the base, ours, theirs and the result.
 # Without a result, the two sides' additions follow one another.
 JOINED = {
+    "changelog: releases underlined as in reStructuredText": (
+        "CHANGES.rst",
+        "@@1.0.0\n+++++\n\n- First.\n",
+        "",
+        "2.0.0\n*****\n\n- Second.\n\n",
+        "1.1.0\n+++++\n\n- Third.\n\n",
+        "2.0.0\n*****\n\n- Second.\n\n1.1.0\n+++++\n\n- Third.\n\n",
+    ),
     "python: a literal type": ("m.py", 'def f(a: Literal["z", "a"@@]): ...\n', "", ', "c"', ', "b"'),
     "python: routes that do not overlap": (
         "m.py",

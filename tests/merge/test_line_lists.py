@@ -23,6 +23,13 @@ def submodule(name, host="h"):
 # The file's path, its text with a hole, and what fills the hole in the base, ours, theirs and the result.
 # Without a result, the two sides' additions follow one another.
 JOINED = {
+    "authors": (
+        "AUTHORS.rst",
+        "People\n======\n\n- Z\n- A\n@@",
+        "",
+        "- C <c@example.com>\n",
+        "- B (`@b`_)\n",
+    ),
     "sorted requirements": (
         "requirements.txt",
         "attrs\n@@",
@@ -59,6 +66,7 @@ JOINED = {
     ),
 }
 REFUSED = {
+    "one author, two addresses": ("AUTHORS", "@@", "", "B <b@example.com>\n", "B <b@example.org>\n"),
     "one package, two versions": ("requirements.txt", "a\n@@", "", "PyYAML>=6\n", "pyyaml<6\n"),
     "one package at two places": ("requirements.txt", "@@", "m\nn\n", "a_b\nm\nn\nx\n", "m\nn\na.b\n"),
     "neighbouring upgrades": ("requirements.txt", "@@", "a==1\nb==1\n", "a==2\nb==1\n", "a==1\nb==2\n"),

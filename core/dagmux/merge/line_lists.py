@@ -24,8 +24,8 @@ class LineList(NamedTuple):
     """A pattern for the start of a line that is a comment."""
     generated: str = ""
     """A pattern that shows that a resolver wrote the file, which makes it a lock file."""
-    has_packages: bool = True
-    """Whether the items are packages, whose names may differ in case and punctuation."""
+    has_exact_names: bool = False
+    """Whether names that differ only in case and punctuation are different items."""
 
 
 _NUGET = r"(?:PackageReference|PackageVersion|ProjectReference|Compile|EmbeddedResource)"
@@ -44,13 +44,20 @@ LINE_LISTS = (
         # A pattern that opens with `!` takes back those above it, so it is no item.
         r"([^!#\s].*)",
         "#",
-        has_packages=False,
+        has_exact_names=True,
     ),
     LineList(
         "submodules",
         (".gitmodules",),
         r'\[submodule "(.+)"\](?:\n[ \t]+\S.*)*',
         "[#;]",
+    ),
+    LineList(
+        "authors",
+        tuple(name + suffix for name in ("AUTHORS", "CONTRIBUTORS") for suffix in ("", ".rst", ".txt")),
+        # A person is a bullet item, or a line with an email address.
+        r"(?:[-*] +`?|(?=\w.*<.*@))([^<(`\n]*[^<(`\s])(?: *[<(`].*)?(?:\n +\S.*)*",
+        "#",
     ),
     LineList(
         "msbuild",
@@ -139,7 +146,7 @@ def _units(kind: LineList, text: str) -> list[_Unit]:
 
 
 def _spelling(kind: LineList, name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower() if kind.has_packages else name
+    return name if kind.has_exact_names else re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _compare(old: list[_Unit], new: list[_Unit]) -> _Side:

@@ -9,7 +9,7 @@ from dagmux.merge.table import Conflict
 
 _UNRELEASED = (float("inf"),)
 _VERSION = r"(?<!\d)\d++(?:\.(?:\d+|x\b))+|\d{4}-\d\d-\d\d"
-_HEADING = re.compile(r"(?m)^(?:#+ .*|.+\n[-=]{3,}$)")
+_HEADING = re.compile(r"(?m)^(?:#+ .*|.+\n[-=+*~^]{3,}$)")
 
 
 def version(release: Entry) -> tuple[float, ...]:

@@ -27,6 +27,8 @@ COMMENTS = frozenset(
 _MAX_COMMENT_LINES = 30
 _COMMENT_RUN = re.compile(rb"""(?m)^(?=([ \t]*+)#)(?:\1(?P<last>#)(?!.*(?:"{3}|'{3})).*\n(?:[ \t\r]*\n)*)+""")
 """Comment lines with one indentation. A line with triple quotes may be the end of a string."""
+_UNDERLINED_RELEASE = re.compile(rb"(?m)^((?:\w+ )?v?\d+\.\d.*\n)(([+*~^])\3{4,})$")
+"""A release's heading in reStructuredText, which has more kinds of underline than Markdown."""
 _WITH_SYMBOLS = ("json", "python", "javascript", "typescript", "tsx")
 _LOCK_FILES = re.compile(
     r".*\.lock|(package-|packages\.|pnpm-)lock\.(json|yaml)|npm-shrinkwrap\.json|go\.(work\.)?sum"
@@ -80,8 +82,10 @@ def parse(grammar: str, source: bytes) -> Node:
     # Each stand-in keeps every offset, and callers slice the original.
     if grammar == "json":
         source = re.sub(rb"(?<=\d[eE])\+(?=\d)", b"-", source)  # The grammar rejects `1e+5`.
-    elif grammar == "markdown" and not source.endswith(b"\n"):
-        source += b"\n"  # The grammar rejects a heading on an unfinished last line.
+    elif grammar == "markdown":
+        if not source.endswith(b"\n"):
+            source += b"\n"  # The grammar rejects a heading on an unfinished last line.
+        source = _UNDERLINED_RELEASE.sub(lambda match: match[1] + b"=" * len(match[2]), source)
     ranges = _without_long_comments(source) if grammar == "python" else None
     return Parser(_grammar(grammar), included_ranges=ranges).parse(source).root_node
 

@@ -97,6 +97,15 @@ def test_gate_1_shows_what_a_plan_lowers(rig):
     assert shown.count("lowers supervision") == 3
 
 
+def test_a_model_cannot_pass_an_option_to_an_agent(rig):
+    rig.agent('touch "$OUT/started"')
+    rig.run({"id": "a", "prompt": "p", "model": "--yolo"}, code=3)
+    assert "`--yolo` is an option, not a model" in rig.task("a")["reason"]
+    assert not (rig.out / "started").exists()
+    rig.commit({"dagmux.toml": '[agents.gemini]\nmodel = "--yolo"\n'})
+    assert "dagmux.toml:2: a model's name" in rig.dagmux("check", rig.folder / "plan.toml", code=4).stderr
+
+
 def test_resume_brings_nothing_unseen_into_a_run_at_gate_1(rig):
     gate_1(rig)
     rig.commit({"dagmux.toml": "escalate.secrets = false\n"})

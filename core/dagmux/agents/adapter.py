@@ -13,7 +13,9 @@ from dagmux.agents.activity import AtQuotaDialog, Interrupted, Retrying
 from dagmux.agents.permissions import APPROVED
 from dagmux.agents.screen import MENU, Box, Screen, Sight, line_with
 from dagmux.agents.transcript import Transcript
+from dagmux.base.text import one_line
 from dagmux.config.model import AgentConfig
+from dagmux.errors import Invalid
 
 DAY_SECONDS = 24 * 3600
 SPINNERS = "·✢✳✶✻✽*⬝■ " + "".join(map(chr, range(0x2800, 0x2900)))
@@ -105,6 +107,11 @@ class Adapter:
     def command(self, start: Start) -> Command:
         """The command line of a launch. The settings files that it names are written."""
         model = start.model or self.config.model
+        if model and model.startswith("-"):
+            # As an option it could turn the agent's permissions off, which only the user's own `args` may do.
+            raise Invalid(
+                f"`{one_line(model, 60)}` is an option, not a model.", "Correct the task's `model`."
+            )
         own = self.arguments(start, model)
         words = (*self.config.wrap, *(self.config.command or [self.name]), *self.config.args)
         words = tuple(word for word in words if start.prompt or word != "{prompt}")

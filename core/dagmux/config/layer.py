@@ -30,6 +30,10 @@ def check_layer(layer: Document, tables: dict[str, object], *, trusted: bool) ->
                 rules({name: commands})
             except Invalid as error:
                 raise layer.error(("locks", name), error.message, error.hint) from None
+    for name, agent in config.agents.items():
+        if (agent.model or "").startswith("-"):
+            message = "a model's name cannot start with `-`, since the agent could take it for an option"
+            raise layer.error(("agents", name, "model"), message, "Give the name of a model.")
     if trusted:
         _check_hosts(layer, config)
         _check_permissions(layer, config)

@@ -146,6 +146,7 @@ def test_land_gives_up_on_an_unreachable_gates_host_and_works_once_it_answers(ri
     rig.run({"id": "a", "run": "touch a"})
     until(lambda: not rig.handle().load().jobs, "the run to be tidied")
     box.cut()
+    assert "load" not in next(row for row in rig.dagmux("status").stdout.splitlines() if " ssh " in row)
     rig.commit({"newer": "1\n"})
     assert "The gates' host box has not answered for 0.5 min" in rig.dagmux("land", "--yes", code=1).stderr
     box.heal()

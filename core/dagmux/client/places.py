@@ -14,7 +14,7 @@ from dagmux.run import places
 from dagmux.run.query import placement
 from dagmux.run.query.hosts import uses_hosts
 from dagmux.run.query.status import Status
-from dagmux.run.state import Run, Worker
+from dagmux.run.state import FINISHED, Run, Worker
 
 if TYPE_CHECKING:
     from dagmux.host.remote.viewer import Viewer
@@ -44,6 +44,8 @@ def status_of(repo: Repo, run: Run, local_locks: Sequence[LockView], now: float 
     for place in placement.places_in_use(run) if uses_hosts(run) else ():
         if place == places.LOCAL:
             loads[place] = (round(os.getloadavg()[0], 1), os.cpu_count() or 0)
+        elif run.state in FINISHED:
+            continue  # Nothing asks the host any more, so its last word may be days old.
         elif place not in run.head.absent and (last := load.last(repo.run(run.name), place)):
             locks += [lock for lock in last.locks if lock.name not in run.config.locks_on_all_hosts]
             loads[place] = (last.average, last.cores)

@@ -33,6 +33,10 @@ LONG = "(items) {\n  const kept = items.filter(a => a.isValid);\n  return kept.m
 
 # The file's name, its text with a hole, and what fills the hole in the base, ours and theirs.
 NEIGHBOURS = [
+    ("m.py", "@@", "A = 1\nB = 1\n", "A = 2\nB = 1\n", "A = 1\nB = 2\n"),
+    ("m.ts", "@@", "let a = 1;\nlet b = 1;\n", "let a = 2;\nlet b = 1;\n", "let a = 1;\nlet b = 2;\n"),
+    ("a.json", "{\n@@\n}", '"a": 1,\n"b": 1', '"a": 2,\n"b": 1', '"a": 1,\n"b": 2'),
+    ("a.json", "{@@}", '"a": 1, "b": 2', '"a": 1', '"b": 2'),
     ("m.py", "class A:\n@@", "    a = 1\n    b = 1\n", "    a = 2\n    b = 1\n", "    a = 1\n    b = 2\n"),
     ("m.py", "@@", "A = 1\nB = A\n", "A = 2\nB = A\n", "A = 1\nB = A * 2\n"),
     ("m.py", "D = {\n@@}\n", " 1: 1,\n 2: 1,\n", " 1: 2,\n 2: 1,\n", " 1: 1,\n 2: 2,\n"),

@@ -3,6 +3,7 @@
 import ast
 import json
 from collections import Counter
+from itertools import pairwise
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -59,20 +60,19 @@ def test_json_is_the_merge_of_its_keys_or_nothing(data, base, indent):
         assert result is None
         return
     if result is None:
-        assert both_removed(*versions)
+        # Edits may be on neighbouring lines, and in a file of one line an edit shares that with all else.
+        assert (all if indent else any)(edits_a_key(base, side) for side in versions[1:])
         return
     value = json.loads(result, object_pairs_hook=without_repeats)
     assert value == expected
     assert result.decode() == json.dumps(value, indent=indent)
 
 
-def both_removed(base, ours, theirs):
-    """Whether some key is gone from both sides, which may be two renames: the one allowed excess of care."""
-    if not all(isinstance(version, dict) for version in (base, ours, theirs)):
-        return False
-    return any(
-        key not in ours | theirs or both_removed(base[key], ours.get(key), theirs.get(key)) for key in base
-    )
+def edits_a_key(base, side):
+    """Whether `side` does more than add."""
+    if not isinstance(base, dict) or not isinstance(side, dict):
+        return base != side
+    return any(edits_a_key(value, side.get(key, ABSENT)) for key, value in base.items())
 
 
 FORMS = {
@@ -130,10 +130,14 @@ PATHS, GAPS = st.sampled_from(list(FORMS)), st.sampled_from(["\n", "\n\n"])
 
 @settings(max_examples=3 * settings().max_examples)
 @given(st.data(), PATHS, BASES, GAPS)
-def test_changes_to_different_names_always_merge_whole_and_in_order(data, path, base, gap):
+def test_changes_to_different_names_merge_whole_and_in_order_but_for_neighbours(data, path, base, gap):
     ours = edit_names(data.draw, base, lambda number: number < 6, st.integers(20, 27))
     theirs = edit_names(data.draw, base, lambda number: number >= 6, st.integers(30, 37))
     result = merge(path, *(render(path, version, gap) for version in (base, ours, theirs)))
+    if result is None:
+        changed = [[side.get(number) != value for side in (ours, theirs)] for number, value in base.items()]
+        assert any((one[0] and two[1]) or (one[1] and two[0]) for one, two in pairwise(changed))
+        return
     expected = model(base, ours, theirs)
     assert_holds_exactly(path, result, expected)
     for side in (ours, theirs):

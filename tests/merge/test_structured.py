@@ -45,7 +45,14 @@ JOINED = {
         '\n\t"a": 1,\n\t"b": 2\n',
         '\n\t"b": 2\n',
     ),
-    "each removes one": ("a.json", "{@@}", '"a": 1, "b": 2', '"a": 1', '"b": 2', ""),
+    "additions at two depths of one line": (
+        "a.json",
+        "{@@}",
+        '"c": {"b": {}}',
+        '"x": 1, "c": {"b": {}}',
+        '"c": {"b": {"y": 1}}',
+        '"x": 1, "c": {"b": {"y": 1}}',
+    ),
     "one sorts, one adds": (
         "a.json",
         "{@@}",
@@ -101,14 +108,6 @@ JOINED = {
         "import abc\nimport os\n",
         "from __future__ import annotations\nimport os\n",
         "from __future__ import annotations\nimport abc\nimport os\n",
-    ),
-    "neighbours changed": (
-        "m.py",
-        "@@",
-        "A = 1\nB = 1\n",
-        "A = 2\nB = 1\n",
-        "A = 1\nB = 2\n",
-        "A = 2\nB = 2\n",
     ),
     "a header is not doubled": (
         "a.ts",

@@ -62,7 +62,7 @@ PYTHON = Language(
     "python",
     "python",
     {
-        "module": (Listing(_PYTHON_TOP, opens=(), declarations=True, independent=True),),
+        "module": (Listing(_PYTHON_TOP, opens=(), declarations=True),),
         "class_definition": (
             _PYTHON_CLASS._replace(
                 after=r"class \w+[^:]*\b(?:NamedTuple|\w*Structure)\b",
@@ -135,7 +135,7 @@ _SCRIPT_MEMBERS = {
     "property_signature": (Member("key"),),
 }
 _SCRIPT_LISTS = {
-    "program": (Listing(_SCRIPT_TOP, opens=(), declarations=True, independent=True),),
+    "program": (Listing(_SCRIPT_TOP, opens=(), declarations=True),),
     "statement_block": (
         Listing(_SCRIPT_TOP, after=r"\b(?:namespace|module|global)\b[^{(=]*\{\Z", declarations=True),
         Listing(_SCRIPT_TESTS),
@@ -437,7 +437,7 @@ JSON = Language(
                 {"pair": (Member("key", "key", when=r'"[.#]'), Member("statement", "key"))},
                 under=r"\Apackage\.json/(?:exports|imports)\b",
             ),
-            Listing({"pair": (_KEY,)}, b",", independent=True),
+            Listing({"pair": (_KEY,)}, b","),
         ),
         "array": (
             _commas({"string": (_PACKAGE,)}, under=_DEPENDENCIES),

@@ -86,13 +86,6 @@ def refuse_lost_locals(base: Entry, ours: Entry, theirs: Entry) -> None:
                     raise Contradiction
 
 
-def mentions(users: list[Entry], named: list[Entry]) -> bool:
-    """Whether the code of any of `users` holds a name of any of `named`. An import uses nothing."""
-    names = {name for entry in named for name in entry.meaning.names}
-    text = _text([entry.body for entry in users if entry.role != "import"])
-    return not names.isdisjoint(_WORDS["code"].findall(text))
-
-
 def _text(found: list[bytes]) -> str:
     return b"\n".join(found).decode(errors="replace")
 

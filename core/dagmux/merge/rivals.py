@@ -22,10 +22,6 @@ _ROUTE = re.compile(
 )
 """A decorator that gives a function a path or a command's name. A mock's `@patch("a.b")` is none."""
 _PARAMETER = re.compile(r"[{<:*]")
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])")
-_BOUNDS = frozenset(
-    {"min", "max", "minimum", "maximum", "low", "high", "lower", "upper", "start", "end", "first", "last"}
-)
 _SENTENCE = re.compile(rb"(?:[A-Za-z]+ ){3}[A-Za-z]+")
 _BULLET = re.compile(r"(?m)^[ \t]*[-*+] +(.+(?:\n[ \t]+(?![-*+] )\S.*)*)")
 _FILLER = re.compile(r"an?|the|to|of|in|on|for|and|is|are|was|be|its?|that|now|when|with")
@@ -44,16 +40,6 @@ def is_joinable(entry: Entry, language: Language) -> bool:
     if language.name == "changelog" and entry.part.node.type in ("section", "list_item"):
         return all(re.fullmatch(CHANGELOG_HEADINGS, name) for name in entry.meaning.names)
     return entry.role == "import"
-
-
-def are_related(one: Entry, two: Entry) -> bool:
-    """Whether the names of two values share a word, or are two bounds such as `min` and `max`."""
-    if "definition" in (one.role, two.role) or "import" in (one.role, two.role):
-        return False
-    first, second = (
-        {word.lower() for word in _NAME_WORD.findall(" ".join(entry.meaning.names))} for entry in (one, two)
-    )
-    return bool(first & second or (first & _BOUNDS and second & _BOUNDS))
 
 
 def refuse_rival_entries(versions: Versions, language: Language) -> None:

@@ -64,8 +64,6 @@ class Listing(NamedTuple):
     """A pattern for the list's own text."""
     declarations: bool = False
     """Whether one side's declarations may go above the other side's new statements."""
-    independent: bool = False
-    """Whether each entry stands alone, so that one side may change it while the other changes the next."""
     numbered: bool = False
     """Whether an entry without a value counts on from the one above, so that all must have one."""
     positional: bool = False

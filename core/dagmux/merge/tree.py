@@ -11,7 +11,9 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from dagmux.merge import lines, matching, ordering, releases, removals, rivals
+from tree_sitter import Node
+
+from dagmux.merge import lines, matching, ordering, releases, removals, rivals, syntax
 from dagmux.merge.entries import SEQUENCE, Entries, Entry, Part, Reader, attach_leads
 from dagmux.merge.layout import Layout, pick_space
 from dagmux.merge.lines import Rows
@@ -156,7 +158,7 @@ class TreeMerge:
                 entry = versions.base[key]
                 if key in other and other[key].content != entry.content:
                     raise Conflict
-                if key in other and not self._is_independent(listing, versions, key):
+                if key in other:
                     merged.edits[index].append((self._row(entry.start), self._row(entry.end) + 1))
             for anchor, keys in ordering.runs(side, versions.base).items():
                 added = [side[key] for key in keys if key not in other]
@@ -183,28 +185,6 @@ class TreeMerge:
                 elif not following and not base.head and base.part.node.parent:
                     # A comment above the first entry belongs to the parent, which must then be unchanged.
                     merged.additions[index].append((above - 1, above + 1))
-
-    def _is_independent(self, listing: Listing, versions: Versions, key: Key) -> bool:
-        """Whether the base's entry `key` stands alone: no neighbour names it, or is a related value."""
-        if (
-            not listing.independent
-            or not isinstance(key, int)
-            or versions.base[key].role in (*ORDERED, "comment")
-        ):
-            return False
-        edited = (
-            versions.base[near]
-            for near in (key - 1, key + 1)
-            if near in versions.base
-            and any(near in side and side[near].body != versions.base[near].body for side in versions[1:])
-        )
-        if any(rivals.are_related(versions.base[key], neighbour) for neighbour in edited):
-            return False
-        if self.language.content == "data":
-            return True
-        own = [version[key] for version in versions if key in version]
-        beside = [version[near] for version in versions for near in (key - 1, key + 1) if near in version]
-        return not (removals.mentions(own, beside) or removals.mentions(beside, own))
 
     def _write(
         self,
@@ -238,8 +218,7 @@ class TreeMerge:
                 merged.text += entry.body
                 is_whole = True
             else:
-                is_alone = self._is_independent(listing, versions, key)
-                start, trail, is_whole = self._entry(merged, listing, old, mine, other, place, is_alone)
+                start, trail, is_whole = self._entry(merged, listing, old, mine, other, place)
             is_seam = True in new[max(index - 1, 0) : index + 2] or (index and key != _next(keys[index - 1]))
             if is_seam and is_whole and listing is not SEQUENCE and entry.role != "comment":
                 written = other if old and mine.body == old.body else mine
@@ -265,7 +244,6 @@ class TreeMerge:
         mine: Entry,
         other: Entry,
         place: Place,
-        is_independent: bool,
     ) -> tuple[int, bytes, bool]:
         """Write the lead and body of an entry that differs between the sides.
 
@@ -282,7 +260,7 @@ class TreeMerge:
         start = len(merged.text)
         is_whole = old.body in (mine.body, other.body) or mine.body == other.body
         if is_whole:
-            is_edit = not is_independent and not _has_grown(old, mine, other)
+            is_edit = not _has_grown(old, mine, other)
             self._text(merged, old.part.start, old.body, mine.body, other.body, is_edit=is_edit)
         else:
             if listing is not SEQUENCE and self.language.content == "code":
@@ -352,7 +330,32 @@ def _common_part(old: Entry, mine: Entry, other: Entry) -> Part | None:
 
 
 def _has_grown(old: Entry, *sides: Entry) -> bool:
-    """Whether an import statement only gained names, which is an addition and no edit."""
-    return old.role == "import" and all(
+    """Whether an import only gained names, or an object only gained keys. That is an addition and no edit."""
+    if old.role != "import":
+        return all(_keeps_its_keys(old.part.node, side.part.node) for side in sides)
+    return all(
         set(side.meaning.names) >= set(old.meaning.names) and _source(side) == _source(old) for side in sides
     )
+
+
+def _keeps_its_keys(old: Node, new: Node) -> bool:
+    """Whether the key and value `new` hold all of `old` unchanged, at every depth."""
+    pending = [(old, new)]
+    while pending:
+        old, new = pending.pop()
+        if syntax.text(old) == syntax.text(new):
+            continue
+        before, after = old.child_by_field_name("value"), new.child_by_field_name("value")
+        if not (before and after and old.type == "pair" and before.type == after.type == "object"):
+            return False
+        if _key(old) != _key(new):
+            return False
+        members = {_key(member): member for member in after.named_children}
+        if any(_key(member) not in members for member in before.named_children):
+            return False
+        pending += [(member, members[_key(member)]) for member in before.named_children]
+    return True
+
+
+def _key(member: Node) -> str:
+    return syntax.text(member.child_by_field_name("key") or member)

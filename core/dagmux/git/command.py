@@ -16,9 +16,11 @@ from dagmux.git import process
 from dagmux.git.locate import without_location
 
 LOCK_TRIES = 8
-"""How often a command is tried while another git process holds one of its lock files."""
+"""How often a command is tried while another git process holds a lock file or removes a folder of refs."""
 LOCK_FILE = re.compile(r"/(?:index|\w*HEAD|config|packed-refs|shallow|tables\.list|refs/\S+)\.lock\b")
 """git names the lock file that is in its way, in whatever language it speaks."""
+REF_FOLDER_GONE = "unable to create directory for"
+"""git says this, untranslated, when another git process removes an empty folder of refs as it makes one."""
 HOOK_COMMANDS = frozenset({"checkout", "commit", "hook", "merge", "push", "rebase", "submodule", "switch"})
 """These commands run the repository's hooks, which get the caller's environment as it is."""
 LARGE_BYTES = 5_000_000
@@ -90,7 +92,7 @@ class Git:
         command = [*(["env", *unset] if unset else []), "git", *SETTINGS, *args]
         for attempt in range(1, LOCK_TRIES + 1):
             output = self._run_once(command, variables, stdin, _verb(args))
-            if output.code == 0 or not LOCK_FILE.search(output.stderr):
+            if output.code == 0 or not (LOCK_FILE.search(output.stderr) or REF_FOLDER_GONE in output.stderr):
                 break
             time.sleep(0.03 * attempt)
         return output

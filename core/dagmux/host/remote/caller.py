@@ -136,7 +136,7 @@ class Caller:
                 self.git.out("update-ref", "--create-reflog", "--", ref, commit)
                 with self._sending:
                     self._shared[commit] = None
-            elif not commit and self._refs.get(ref, "unknown"):
+            elif not commit and (self._refs[ref] if ref in self._refs else self.git.resolve(ref)):
                 self.git.out("update-ref", "-d", "--", ref)
             self._refs[ref] = commit
 

@@ -21,7 +21,7 @@ from dagmux_tui.text.marks import DECISIONS
 from dagmux_tui.text.spans import Line, joined, line
 from dagmux_tui.widgets.text_views import FixedRows, Row
 
-NOTE = Action("accept_with_note", "Y", "with a note", "Say yes, with a note for the worker")
+NOTE = Action("accept_with_note", "Y", "yes, with a note", "Say yes, with a note for the worker")
 MESSAGE = Action(
     "commit_message", "m", "edit message", "Edit the commit message, and approve with it", footer=True
 )

@@ -116,7 +116,7 @@ def _files(contests: list[Contest], cells: int) -> list[Para]:
         paras.append(Para(line(listing(tasks, 8)), lead))
     key = [
         ("conflict", "a merge that git alone could not make"),
-        ("collision", "two tasks in flight, seen to be heading for one"),
+        ("collision", "two running tasks whose changes would conflict"),
     ]
     return [*paras, Para(), *table(key, "muted")]
 

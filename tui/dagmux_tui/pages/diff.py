@@ -21,7 +21,7 @@ class DiffPage(ChangesPage):
         "A task's diff",
         (
             COMMENT,
-            task_actions.MESSAGE.reworded("send", "Send the worker a message, with your comments"),
+            task_actions.MESSAGE.reworded("send to worker", "Send the worker a message, with your comments"),
             SINCE,
             *READING,
             *OPENING,

@@ -20,9 +20,9 @@ class FailurePage(WorkerDecisionPage):
         (
             task_actions.RETRY.reworded(),
             PICK_WINNER,
-            NO.reworded("advise", "Retry, with advice for the worker"),
+            NO.reworded("with advice", "Retry, with advice for the worker"),
             task_actions.SHELL.reworded(help="Open a shell in its worktree, to mend it by hand"),
-            YES.reworded("carry on", "It is mended by hand: check it again"),
+            YES.reworded("check again", "It is mended by hand: check it again"),
             MESSAGE.reworded(help="Give it a new commit message, and check it again", footer=False),
             task_actions.EDIT.reworded("edit checks"),
             *(task_actions.FRESH.reworded(), task_actions.SKIP.reworded(), task_actions.ABORT.reworded()),

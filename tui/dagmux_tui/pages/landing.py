@@ -50,7 +50,11 @@ class LandingPage(ChangesPage):
                 footer=True,
             ),
             Action(
-                "pull_requests", "P", "one each", "Push, and open one pull request for each task", footer=True
+                "pull_requests",
+                "P",
+                "one per task",
+                "Push, and open one pull request for each task",
+                footer=True,
             ),
             Action("squash_with_message", "m", "message", "Land it all as one commit, with your message"),
             Action("named_branch", "b", "branch", "Push to a branch that you name, and open a pull request"),

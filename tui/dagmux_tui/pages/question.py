@@ -21,8 +21,8 @@ class QuestionPage(WorkerDecisionPage):
         "A worker's question",
         (
             _ANSWER,
-            YES.reworded(help="Answer with a plain approval"),
-            NO.reworded(help="Answer no, with a reason"),
+            YES.reworded("say yes", help="Answer with a plain approval"),
+            NO.reworded("say no", help="Answer no, with a reason"),
             *(actions.ATTACH, NEXT, task_actions.SHELL, *INSPECTING, task_actions.STOP, LATER),
         ),
     )

@@ -62,7 +62,7 @@ class TypeInPanePage(RunPage):
         self._executor.shutdown(wait=False)
 
     def relabel(self, action: Action) -> Action:
-        return action.reworded(f"stop · every other key goes to {self._subject}")
+        return action.reworded(f"stop typing · every other key goes to {self._subject}")
 
     async def take_key(self, event: events.Key) -> bool:
         if not await super().take_key(event):

@@ -34,7 +34,7 @@ class TaskForm(Dialog):
             actions.CHOOSE.reworded("start", "Start the task, or save the edit"),
             Action("next_field", "tab", "next field", "Go to the next field", footer=True, typing=True),
             Action("previous_field", "shift+tab", "previous", "Go to the previous field", typing=True),
-            Action("tick", "space", "wait for it", "Tick a task that this one waits for", footer=True),
+            Action("tick", "space", "tick a dependency", "Tick a task that this one waits for", footer=True),
             *(*actions.SCROLLING, NEWLINE, CANCEL),
         ),
         common=False,

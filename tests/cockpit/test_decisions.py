@@ -153,7 +153,7 @@ async def test_keys_typed_far_ahead_act_in_order(desk):
     async with seated(desk) as seat:
         seat.post("space", "n", "n", "x", "backspace", "o", "enter", "space", "y")
         await seat.until(lambda: len(desk.sent) == 2)
-        assert desk.sent == [Reject("ui", "no", 1), Approve("api", rev=1)]
+        assert desk.sent == [Reject("api", "no", 1), Approve("ui", rev=1)]  # More work waits for `api`.
 
 
 async def test_comments_go_back_as_one_message_and_outlive_a_refusal(desk):

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from dagmux.config.model import UiConfig
 from dagmux.plan.model import Task
 from dagmux.run import requests
 from dagmux.run.state import Decision, Progress, Worker
@@ -35,7 +36,8 @@ async def test_the_cursor_goes_from_the_graph_into_the_list_and_keys_act_on_that
         assert desk.sent_to == ["fix", "auth"]
 
 
-async def test_one_queue_holds_the_decisions_of_every_run_oldest_first(desk):
+async def test_one_queue_holds_the_decisions_of_every_run_in_one_order(desk):
+    desk.change("setup", config=replace(desk.run.config, ui=UiConfig(queue="oldest")))
     with_a_second_run(desk, Decision("api", "question", "api", "Which?", "Which?", opened=NOW - 9000))
     async with seated(desk) as seat:
         assert "3 need you" in seat.text

@@ -1,6 +1,7 @@
 """Going through many reviews: from one to the next, viewed and folded files, and changed words."""
 
 import pytest
+from msgspec.structs import replace
 
 from dagmux.config.model import UiConfig
 from dagmux.run import log
@@ -19,6 +20,7 @@ REVIEWED = ("ui", "api", "docs")
 
 @pytest.fixture
 def reviews(desk):
+    desk.change("setup", config=replace(desk.run.config, ui=UiConfig(queue="oldest")))
     for id in REVIEWED:
         desk.change("progress", id, state="review", base=desk.base, commit=desk.second)
     waiting = [Decision(id, "review", id, "+1", opened=NOW - 90 + at) for at, id in enumerate(REVIEWED)]

@@ -31,6 +31,13 @@ OPENINGS = {name: (arrange, keys) for name, (arrange, keys, _) in SCENES.items()
     "contention": (None, "c"),
     "themes": (None, "T"),
     "other-run": (with_other_runs, "G j"),
+    "new-session": (None, "n"),
+    "allowed": (None, "Y"),
+    "orphaned": (lambda desk: desk.asking("orphaned", "was built on types"), "space"),
+    "pull-request": (
+        lambda desk: desk.change("head", pull_requests=("https://x.test/a/b/pull/1",)),
+        "P",
+    ),
 }
 EVENTS = 90
 LEAVING = {"quit", "suspend"}

@@ -15,6 +15,7 @@ from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Entry, Progress
 from dagmux_tui.app import open_app
 from dagmux_tui.cockpit import Cockpit
+from dagmux_tui.framework.page import Page
 from dagmux_tui.live import follower
 from dagmux_tui.pages.task_form.fields import FIELDS
 from dagmux_tui.widgets.text_views import RowList
@@ -267,7 +268,9 @@ async def test_outside_text_stays_text(desk, keys):
     ("seed", "arrange"),
     list(enumerate([Desk.asking_permission, Desk.at_gate, Desk.complete, Desk.judging, Desk.splitting])),
 )
-async def test_no_run_of_keys_breaks_a_screen_of_any_size(desk, seed, arrange):
+async def test_no_run_of_keys_breaks_a_screen_of_any_size(desk, seed, arrange, monkeypatch):
+    for action in ("quit", "suspend"):  # The palette can choose these too.
+        monkeypatch.setattr(Page, f"action_{action}", lambda page: None)
     arrange(desk)
     rng = random.Random(seed)
     async with seated(desk) as seat:

@@ -13,6 +13,7 @@ from textual import events
 from dagmux.client.connection import Client
 from dagmux.client.handle import RunHandle
 from dagmux.config.model import Config, WorktreeConfig
+from dagmux.github.model import PullRequest
 from dagmux.plan.model import Finding, Pick, Task
 from dagmux.repo import Repo
 from dagmux.run import causes, requests
@@ -53,6 +54,9 @@ class DeskHandle(RunHandle):
 
     def locks(self):
         return self._desk.locks
+
+    def look_at_pull_requests(self, number=None):
+        return dict.fromkeys(self.load().head.pull_requests, PullRequest("open"))
 
     def status(self, now=None):
         return Status(self.load(), self.locks(), now)

@@ -8,8 +8,6 @@ from dagmux.base.text import listing
 from dagmux.plan.model import STUCK
 from dagmux.run import requests
 from dagmux.run.query import sessions
-from dagmux_tui.framework.decision import DecisionPage
-from dagmux_tui.framework.dialogs import Confirm, Prompt
 from dagmux_tui.keys.actions import Action
 from dagmux_tui.live.queue import Waiting
 from dagmux_tui.live.run import LiveRun
@@ -80,6 +78,8 @@ class SessionActionsPage(RunActionsPage):
         await self.confirm(f"Close {run.name}?", text, ("close it", requests.Close()))
 
     async def action_retitle_session(self) -> None:
+        from dagmux_tui.framework.dialogs import Prompt
+
         def rename(text: str) -> None:
             self.send(requests.Rename(title=text))
 
@@ -88,6 +88,8 @@ class SessionActionsPage(RunActionsPage):
         await self.cockpit.open_dialog(prompt)
 
     async def action_rename_branch(self) -> None:
+        from dagmux_tui.framework.dialogs import Prompt
+
         def rename(text: str) -> None:
             self.send(requests.Rename(branch=text))
 
@@ -98,6 +100,8 @@ class SessionActionsPage(RunActionsPage):
 
     def _begin_landing(self, how: requests.Land) -> None:
         """Name the files that were dirty from before, ask for the message, and have the work checked."""
+        from dagmux_tui.framework.dialogs import Confirm, Prompt
+
         live, run, draft = self.live, self.run, f"commit message {self.run.name}"
 
         def send(message: str) -> None:
@@ -127,6 +131,8 @@ class SessionActionsPage(RunActionsPage):
             self.app.call_later(self._open_review, live)
 
     async def _open_review(self, live: LiveRun) -> None:
+        from dagmux_tui.framework.decision import DecisionPage
+
         if decision := live.run.decisions.get(live.run.name):
             await self.decide(Waiting(live, decision))
             if isinstance(page := self.app.screen, DecisionPage):

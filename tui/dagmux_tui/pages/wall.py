@@ -159,7 +159,9 @@ class WallPage(task_actions.TaskActionsPage):
         note = task_reason(status, task) or task_note(status, task)
         subtitle = Text.assemble((clip(note, cells), theme_styles.style(mark.meaning)))
         tile.border_title, tile.border_subtitle = title, subtitle
-        tile.set_class(here, "-chosen").set_class(not here and mark.meaning == "attention", "-lit")
+        tile.set_class(here, "-chosen").set_class(
+            not here and mark.meaning in ("attention", "failed"), "-lit"
+        )
 
     def _show_heading(self, status: Status) -> None:
         pages, waiting = ceil(len(self._shown) / self._per_page), len(self.queue)

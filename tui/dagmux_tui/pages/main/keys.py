@@ -65,7 +65,7 @@ KEYS = ActionSet(
             task_actions.MORE_SLOTS.reworded("slot"),
             task_actions.FEWER_SLOTS.reworded("slot"),
             task_actions.AHEAD,
-            Action("sync", "u", "sync", "Merge the base into integration, through the gates"),
+            Action("sync", "u", "sync", "Bring the run up to date with its base, through the gates"),
             task_actions.TRY_RUN,
             *(PULL_REQUEST, actions.SEND_FEEDBACK),
             Action("permissions", "Y", "allowed", "List and revoke what agents may run unasked"),

@@ -1,8 +1,13 @@
-"""Many git processes work in one repository at once."""
+"""git processes race with each other, and with the end of their job."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from dagmux.git.command import Git
+import psutil
+
+from dagmux.git import process
+from dagmux.git.command import Git, Limit
+from tests.support.rig import until
 
 
 def test_refs_of_one_folder_can_be_deleted_at_once(rig):
@@ -11,3 +16,17 @@ def test_refs_of_one_folder_can_be_deleted_at_once(rig):
     with ThreadPoolExecutor(8) as pool:
         outputs = pool.map(lambda n: git.run("update-ref", "-d", f"refs/dagmux/snapshots/a/t{n}"), range(200))
     assert [output.stderr for output in outputs if output.code] == []
+
+
+def test_a_command_that_succeeds_as_its_job_is_cancelled_keeps_its_output(rig, monkeypatch):
+    cancelled, collect = threading.Event(), process.collect
+
+    def collect_late(child, must_stop):
+        if not cancelled.is_set():
+            until(lambda: psutil.Process(child.pid).status() == psutil.STATUS_ZOMBIE, "the end of git")
+            cancelled.set()
+        return collect(child, must_stop)
+
+    monkeypatch.setattr(process, "collect", collect_late)
+    git = Git(rig.repo, rig.env, Limit(1, cancelled))
+    assert git.out("rev-parse", "HEAD") == rig.git("rev-parse", "HEAD")

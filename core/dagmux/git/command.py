@@ -125,6 +125,8 @@ class Git:
                     "A hook, a filter or a signer may be waiting for input, and it has no terminal here. "
                     "Mend that or unlock the key, then try again.",
                 )
+            # git may have succeeded just before it was ended, and its output must then be whole.
+            stdout += process.collect(handle.proc, must_stop)[0]
         if limit and handle.proc.returncode and limit.cancelled.is_set():
             raise Cancelled
         return Output(handle.proc.returncode, stdout, said)

@@ -24,7 +24,7 @@ def collect(process: subprocess.Popen[bytes], must_stop: Callable[[], bool]) -> 
         # A daemon that a hook started may hold the pipes open. So once git has ended they are read twice
         # more, for their content and for their end.
         last_reads = 2
-        while pipes.get_map() and last_reads and not must_stop():
+        while pipes.get_map() and last_reads and (process.returncode is not None or not must_stop()):
             if process.poll() is not None:
                 last_reads -= 1
             for key, _ in pipes.select(LOOK_SECONDS if process.returncode is None else 0):

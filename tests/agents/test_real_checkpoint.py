@@ -39,8 +39,8 @@ class Cockpit:
         self.real.rig.tmux("send-keys", "-t", "=desk:", *keys)
 
     def decide(self, reason=""):
-        """Open the oldest decision, and say yes to it, or no with a reason."""
-        decision = self.real.run().queue()[0]
+        """Open the first decision, and say yes to it, or no with a reason."""
+        decision, *others = self.real.run().queue()
         self.sees("(Space)")
         self.press("Space")
         self.sees(DECIDING)
@@ -51,6 +51,9 @@ class Cockpit:
             self.sees(reason)
         self.press("Enter" if reason else "y")
         until(lambda: self.real.run().decisions.get(decision.id) != decision, self.screen)
+        if decision.kind == "review" and any(other.kind == "review" for other in others):
+            self.sees(DECIDING)  # The next review opens by itself.
+            self.press("Escape")
         until(lambda: DECIDING not in self.screen(), self.screen)
 
 

@@ -119,7 +119,7 @@ def test_a_day_of_sessions(rig, real):
         until(lambda: day.console.text.count("stopped") >= len(JOBS) - 1, lambda: day.console.text)
         day.press("H", then=["Closed sessions"])
         day.press("G", "Enter", then=["› try-faster-parser ·", "r resume"])
-        day.press("r", then=["your turn"])
+        day.press("r", then=["› try-faster-parser · your turn"])
         day.say("m", "Message to", "Where were we?")
         day.wait_for_turn("try-faster-parser", 2)
         assert "Try a faster parser" in model.latest("Where were we")

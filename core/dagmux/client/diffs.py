@@ -28,7 +28,7 @@ def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: 
     unread = ""
     at_work = progress.state not in ("review", "approved", "merged") and worker.task == task
     if at_work and not worker.removed and worker.place != LOCAL:
-        end = git.resolve(f"{refs.snapshots(run.name)}{worker.id}") or end or start
+        end = git.resolve(refs.snapshot(run.name, worker.id)) or end or start
     elif at_work and not worker.removed and Path(worker.worktree, ".git").exists():
         start, end, unread = _as_it_stands(repo, run, worker, git)
     elif at_work and run.is_session and git.resolve(f"refs/heads/{progress.branch}"):

@@ -14,6 +14,10 @@ def snapshots(run: str) -> str:
     return f"refs/dagmux/snapshots/{slug(run)}/"
 
 
+def snapshot(run: str, worker: str) -> str:
+    return f"{snapshots(run)}{worker}"
+
+
 def rescued(run: str) -> str:
     return f"refs/dagmux/rescue/{slug(run)}/"
 
@@ -43,10 +47,10 @@ def of_workers(run: str) -> tuple[str, ...]:
 
 def of_worker(run: str, worker: str, branch: str | None) -> tuple[str, str, str]:
     """A worker's snapshot ref, its branch, and the glob of its rescue refs."""
-    snapshot = f"{snapshots(run)}{worker}"
+    own = snapshot(run, worker)
     return (
-        snapshot,
-        f"refs/heads/{branch}" if branch else snapshot,
+        own,
+        f"refs/heads/{branch}" if branch else own,
         f"{rescued(run)}{worker}-{'[0-9a-f]' * 8}",
     )
 

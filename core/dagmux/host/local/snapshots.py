@@ -110,7 +110,7 @@ def _commit(tree: WorkerTree, files: str, head: str | None) -> str:
 
 
 def _ref(tree: WorkerTree) -> str:
-    return f"{refs.snapshots(tree.site.run)}{tree.spec.id}"
+    return refs.snapshot(tree.site.run, tree.spec.id)
 
 
 def _store(tree: WorkerTree, commit: str) -> None:

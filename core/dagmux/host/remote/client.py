@@ -239,7 +239,7 @@ class RemoteHost:
 
     def _rescue_last_snapshot(self, worker: WorkerSpec) -> str:
         git, run = self._caller.git, self.connection.setup.name
-        snapshot = f"{refs.snapshots(run)}{worker.id}"
+        snapshot = refs.snapshot(run, worker.id)
         if not (last := git.resolve(snapshot)):
             return ""
         saved = refs.rescue(git, run, worker.id, last)

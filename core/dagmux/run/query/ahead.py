@@ -49,11 +49,6 @@ def is_outdated(run: Run, task: str) -> bool:
     return progress.must_restack or bool(progress.orphaned_by or changed_beneath(run, task))
 
 
-def stands_alone(run: Run, task: str) -> bool:
-    """Whether all that the task was built on has merged just so."""
-    return not (beneath(run, task) or is_outdated(run, task))
-
-
 def is_asked_as_orphan(run: Run, task: str) -> bool:
     """Whether the operator decides on this orphan. One that is built on another orphan follows that."""
     progress = run.progress[task]

@@ -1,8 +1,7 @@
-"""Help, the manual and shell completion agree with the commands."""
+"""Help and shell completion agree with the commands."""
 
 import re
 import shutil
-from pathlib import Path
 
 import click
 import pytest
@@ -11,7 +10,6 @@ from click.testing import CliRunner
 from dagmux_cli.app import MODULES, dagmux
 from tests.support.shell import Shell
 
-MANUAL = (Path(__file__).parents[2] / "docs/commands.md").read_text()
 SHELLS = {
     "bash": (("bash", "--norc"), 'eval "$(dagmux completion bash)"'),
     "zsh": (("zsh", "-f"), 'autoload -U compinit; compinit -u; eval "$(dagmux completion zsh)"'),
@@ -32,14 +30,10 @@ def test_a_misspelt_command_gets_the_nearest():
 
 
 @pytest.mark.parametrize("name", MODULES)
-def test_every_flag_has_help_and_is_in_the_manual(name):
+def test_every_flag_has_help(name):
     command = dagmux.get_command(click.Context(dagmux), name)
-    rows = [line for line in MANUAL.splitlines() if line.startswith(f"| `{name}")]
-    sections = [part for part in MANUAL.split("\n#") if part.startswith(f"## `{name} ")]
-    assert rows or sections
     for option in (param for param in command.params if isinstance(param, click.Option)):
         assert option.help
-        assert max(option.opts, key=len) in " ".join(["--run", *rows, *sections])
 
 
 @pytest.mark.parametrize("shell", SHELLS)

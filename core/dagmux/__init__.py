@@ -1,3 +1,3 @@
 """The library and the engine. Nothing is imported here: worker commands pay for every module."""
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"

@@ -3,8 +3,10 @@
 import io
 import json
 import shutil
+import sqlite3
 import subprocess
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,7 +14,7 @@ import pytest
 from dagmux import __version__
 from dagmux.repo import Repo
 from dagmux.storage.rows import VERSION
-from tests.storage.samples import query
+from tests.storage.samples import execute, query
 from tests.support.rig import until
 
 RELEASE = "ca700ae"
@@ -46,6 +48,12 @@ PRISMA = """#!/bin/sh
 echo "in $2" >> "$OUT/migrations"; echo up > "$OUT/$2"
 until test -e "$OUT/release"; do sleep 0.05; done
 echo "out $2" >> "$OUT/migrations"
+"""
+# Only the migration changes a row and keeps its `rev`, so this counts for ever in the middle of it.
+STALL = """
+CREATE TRIGGER stall AFTER UPDATE ON items WHEN NEW.rev = OLD.rev BEGIN
+    SELECT (WITH RECURSIVE ones(n) AS (SELECT 1 UNION ALL SELECT n FROM ones) SELECT sum(n) FROM ones);
+END
 """
 
 
@@ -83,7 +91,28 @@ def has_merge_commits(rig, branch):
     return bool(rig.git("rev-list", "--merges", branch))
 
 
-def test_a_run_with_live_workers_finishes_after_the_upgrade(rig, site):
+def is_being_written(database):
+    with closing(sqlite3.connect(database, timeout=0)) as db:
+        try:
+            db.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError:
+            return True
+    return False
+
+
+def kill_the_migration(rig, database):
+    """Kill the new engine inside the transaction that `STALL` holds open."""
+    copy = database.with_name("state.db.v1")
+    until(lambda: copy.exists() and is_being_written(database), rig.faults)
+    assert engine_version(rig) == __version__
+    pid = int(database.with_name("engine.lock").read_text().split()[0])
+    (engine,) = (process for process in rig.processes() if process.pid == pid)
+    engine.kill()
+    execute(database, "DROP TRIGGER stall")
+
+
+@pytest.mark.parametrize("killed", [False, True], ids=["undisturbed", "killed in the migration"])
+def test_a_run_with_live_workers_finishes_after_the_upgrade(rig, site, killed):
     prisma = rig.folder / "bin/prisma"
     prisma.parent.mkdir()
     prisma.write_text(PRISMA)
@@ -105,8 +134,19 @@ def test_a_run_with_live_workers_finishes_after_the_upgrade(rig, site):
     rig.wait_file("late.starts")
     assert engine_version(rig) == "0.1.0"
 
-    install(CHECKOUT, site)
     database = rig.repo / ".git/dagmux/state.db"
+    if killed:
+        execute(database, STALL)
+    install(CHECKOUT, site)
+    if killed:
+        kill_the_migration(rig, database)
+        assert query(database, "PRAGMA user_version") == [(1,)]
+        assert query(database, "SELECT * FROM items") == query(f"{database}.v1", "SELECT * FROM items")
+        status = rig.status()
+        assert (status["engine_pid"], lock_queue(status)) == (None, locks)
+        for before in (question, review):
+            rig.wait_decision(before["id"], before["kind"], rev=before["rev"])
+        rig.dagmux("resume")
     until(lambda: query(database, "PRAGMA user_version") == [(VERSION,)], rig.faults)
     assert engine_version(rig) == __version__
     # A thread of the old engine may have logged an import that failed while its files were replaced.

@@ -7,6 +7,7 @@ import pytest
 
 from dagmux.merge import syntax
 from dagmux.merge.structured import merge
+from tests.merge.joins import assert_joined
 
 # The file's name, its text with a hole, and what fills the hole in the base, ours, theirs and the result.
 # Without a result, the two sides' additions follow one another.
@@ -515,14 +516,7 @@ JOINED = {
 @pytest.mark.parametrize("newline", ["\n", "\r\n"], ids=["lf", "crlf"])
 @pytest.mark.parametrize("name", JOINED)
 def test_additions_are_joined(name, newline):
-    path, template, base, ours, theirs, *result = JOINED[name]
-
-    def fill(part):
-        return template.replace("@@", part).replace("\n", newline).encode()
-
-    for first, second in ((ours, theirs), (theirs, ours)):
-        expected = result[0] if result else first + second
-        assert merge(path, fill(base), fill(first), fill(second)) == fill(expected)
+    assert_joined(JOINED[name], newline)
 
 
 # An import with a hole for its name, and a definition with a hole at each end.

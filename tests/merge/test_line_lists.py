@@ -3,6 +3,7 @@
 import pytest
 
 from dagmux.merge.structured import merge
+from tests.merge.joins import assert_joined
 
 GO_MOD = "module m\n\ngo 1.22\n\nrequire (\n\ta.io/a v1.0.0\n@@)\n"
 
@@ -98,15 +99,8 @@ REFUSED = {
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"], ids=["lf", "crlf"])
 @pytest.mark.parametrize("name", JOINED)
-def test_additions_are_joined(name, newline):
-    path, template, base, ours, theirs, *result = JOINED[name]
-
-    def fill(part):
-        return template.replace("@@", part).replace("\n", newline).encode()
-
-    for first, second in ((ours, theirs), (theirs, ours)):
-        expected = result[0] if result else first + second
-        assert merge(path, fill(base), fill(first), fill(second)) == fill(expected)
+def test_entries_are_joined(name, newline):
+    assert_joined(JOINED[name], newline)
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -50,7 +50,11 @@ def remove_remains(job: RunJob) -> int:
 
 
 def _base_holds(job: RunJob, tip: str) -> bool:
-    """Whether the base has the commit, or had its change at some time, as after a squash or a rebase."""
+    """Whether the base has the commit, or had its change at some time, as after a squash or a rebase.
+
+    This is stricter than `run_commits.unlanded`, which passes over merge commits and over what a rewritten
+    base has dropped. The branch that is about to be deleted may hold the only copy of those.
+    """
     git = job.git
     if not (base := git.resolve(f"refs/heads/{job.run.setup.base}")):
         return False

@@ -9,8 +9,10 @@ from dagmux.storage.database import VERSION, Store
 from tests.storage.samples import RELEASED, execute, printed, restricted, sample
 
 
-@pytest.mark.parametrize("migrated", [False, True])
-@pytest.mark.parametrize("version", RELEASED)
+@pytest.mark.parametrize(
+    ("version", "migrated"),
+    [*((version, False) for version in RELEASED), *((old, True) for old in RELEASED if old < VERSION)],
+)
 def test_a_sample_of_each_version_reads_as_its_release_printed_it(rig, version, migrated):
     database = sample(rig.repo, version)
     if migrated:
@@ -19,11 +21,16 @@ def test_a_sample_of_each_version_reads_as_its_release_printed_it(rig, version, 
         lines = rig.dagmux("events", "--json", "--run", run).stdout.splitlines()
         now = {"status": rig.status("--run", run), "events": [json.loads(line) for line in lines]}
         for shown in (now, then):
+            shown["status"].pop("behind", None)  # It counts commits, and a sample holds none.
             for task in shown["status"]["tasks"]:
                 if task["id"] == "limited":
                     del task["reason"]  # It counts down to the end of the rate limit.
         assert restricted(now, then) == then
-    assert "types" in rig.dagmux("report").stdout
+    assert "types" in rig.dagmux("report", "--run", "auth").stdout
+
+
+def test_the_present_version_has_a_sample():
+    assert VERSION in RELEASED
 
 
 def test_a_newer_database_is_refused_and_left_as_it_is(rig):

@@ -6,7 +6,7 @@ from pathlib import Path
 from dagmux.base.text import duration
 
 SILENT_SECONDS = 10
-"""The engine's loop touches its lock file every second, so this long a pause means that it stands still."""
+"""The engine's loop touches its lock file in each round, so this long a pause means that it stands still."""
 
 
 def why_stalled(pid: int, lock: Path) -> str:

@@ -4,6 +4,7 @@ The loop calls neither git nor tmux, and waits for no host. All that can be slow
 which reach the loop through `Calls`.
 """
 
+import math
 import os
 import time
 from contextlib import suppress
@@ -16,6 +17,7 @@ from dagmux.engine.inbox.reports import Reports
 from dagmux.engine.inbox.requests import Requests
 from dagmux.engine.monitors import places
 from dagmux.engine.monitors.threads import Monitors
+from dagmux.engine.pace import Pace
 from dagmux.engine.pruner import Pruner
 from dagmux.engine.runner import Runner
 from dagmux.engine.runs import Runs
@@ -41,6 +43,7 @@ class Engine:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._last_tick = 0.0
+        self._pace = Pace()
         self._calls = calls = Calls()
         self._arrivals = Arrivals(repo.mail)
         self._hosts = hosts = Hosts(repo, self._arrivals, calls.on_loop(self._reported))
@@ -49,7 +52,7 @@ class Engine:
         self._pruner = Pruner(repo, runs, hosts, calls)
         self._requests = Requests(repo, runs, hosts, calls, self._pruner.prune)
         self._reports = Reports(repo, runs, hosts, calls)
-        self._monitors = Monitors(repo, runs.held, hosts, calls.on_loop(runs.apply))
+        self._monitors = Monitors(repo, runs.held, hosts, calls.on_loop(runs.apply), self._pace)
 
     def serve(self) -> None:
         """Run until no run is live. A start after a crash is no different from any other."""
@@ -57,27 +60,31 @@ class Engine:
         take_requests = self._calls.on_loop(self._requests.take_waiting)
         self._arrivals.listen(self._repo.operator, lambda _: take_requests())
         self._arrivals.start()
-        next_tick = next_poll = 0.0
-        last_needed = time.monotonic()
+        ticked = polled = -math.inf
+        last_needed, is_needed = time.monotonic(), True
         while (now := time.monotonic()) < last_needed + LINGER_SECONDS and self._repo.database.exists():
-            if now >= next_poll:
-                next_poll = now + POLL_SECONDS
+            # A quiet engine polls with each tick, so that it wakes only once for both.
+            is_tick_due = now >= ticked + self._pace.interval(TICK_SECONDS)
+            if is_tick_due and now >= polled + POLL_SECONDS:
+                polled = now
                 upgrade.check()
                 self._requests.take_waiting()
                 self._reports.take_waiting()
                 with suppress(OSError):
                     os.utime(self._repo.engine_lock)  # This shows `status` that the loop is alive.
                     log_file.trim(self._repo.engine_log)
-            if now >= next_tick:
-                next_tick = now + TICK_SECONDS
+            if is_tick_due:
+                ticked = now
                 self._notice_sleep()
                 self._pruner.prune_daily()
                 for name in [name for name, run in self._runs.held.items() if run.state not in FINISHED]:
                     self._runs.apply(name, events.Tick())
-            if call := self._calls.next(next_tick - time.monotonic()):
+            if call := self._calls.next(ticked + self._pace.interval(TICK_SECONDS) - time.monotonic()):
                 upgrade.check()  # A job that failed for it is repeated by the next engine, not stored.
                 call()
-            if any(map(_needs_engine, self._runs.held.values())) or self._runs.pruning:
+            was_needed = is_needed
+            is_needed = any(map(_needs_engine, self._runs.held.values())) or bool(self._runs.pruning)
+            if was_needed or is_needed:
                 last_needed = time.monotonic()
         self._monitors.finish()
 

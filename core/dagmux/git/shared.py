@@ -28,12 +28,13 @@ def setup_record(common: Path) -> Path:
 
 def read_hooks(folder: Path) -> dict[str, Hook]:
     hooks = {}
-    for path in folder.glob("*"):
-        with suppress(OSError):
-            if path.is_symlink():
-                hooks[path.name] = Hook(os.fsencode(os.readlink(path)), 0, is_link=True)
-            elif path.is_file() and path.suffix != ".sample":
-                hooks[path.name] = Hook(path.read_bytes(), path.stat().st_mode & 0o777)
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                if entry.is_symlink():
+                    hooks[entry.name] = Hook(os.fsencode(os.readlink(entry)), 0, is_link=True)
+                elif entry.is_file() and not entry.name.endswith(".sample"):
+                    hooks[entry.name] = Hook(Path(entry).read_bytes(), entry.stat().st_mode & 0o777)
     return hooks
 
 

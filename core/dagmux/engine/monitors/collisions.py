@@ -5,6 +5,7 @@ or large worktrees they come less often. The longest wait goes first, and a snap
 is taken whatever the budget says.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -82,6 +83,11 @@ class CollisionFinder:
         self._tracked: dict[tuple[str, str], Tracked] = {}
         self._compared: dict[Pair, Compared] = {}
         self._snapshots, self._comparisons = TimeBudget(), TimeBudget()
+
+    @property
+    def next_due(self) -> float:
+        """When the next snapshot falls due, on the monotonic clock."""
+        return min((one.last_began + one.interval for one in self._tracked.values()), default=math.inf)
 
     def look(self, runs: Sequence[RunJob]) -> None:
         if runs:

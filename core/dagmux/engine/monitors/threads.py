@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,6 +15,7 @@ from dagmux.engine.monitors.collisions import CollisionFinder
 from dagmux.engine.monitors.git_settings import SettingsWatch
 from dagmux.engine.monitors.news import is_news
 from dagmux.engine.monitors.pull_requests import Poller
+from dagmux.engine.pace import Pace
 from dagmux.errors import DagmuxError
 from dagmux.repo import Repo
 from dagmux.run import events, log
@@ -29,7 +31,13 @@ INTERVAL_SECONDS = 1
 class Chore:
     """Calls `work` once in each interval, and sooner when it is woken, until it is stopped."""
 
-    def __init__(self, work: Callable[[], None], first_after: float = 0) -> None:
+    def __init__(
+        self,
+        work: Callable[[], None],
+        first_after: float = 0,
+        interval: Callable[[], float] = lambda: INTERVAL_SECONDS,
+    ) -> None:
+        self._interval = interval
         self._woken = threading.Event()
         self._stopped = False
         threading.Thread(target=self._repeat, args=(work, first_after), daemon=True).start()
@@ -51,13 +59,19 @@ class Chore:
                 if repr(error) != last_error:
                     logging.exception("%s failed", work)
                 last_error = repr(error)
-            self._woken.wait(INTERVAL_SECONDS)
+            self._woken.wait(self._interval())
 
 
 class Monitors:
     def __init__(
-        self, repo: Repo, runs: Mapping[str, Run], hosts: Hosts, emit: Callable[[str, events.Event], None]
+        self,
+        repo: Repo,
+        runs: Mapping[str, Run],
+        hosts: Hosts,
+        emit: Callable[[str, events.Event], None],
+        pace: Pace,
     ) -> None:
+        self._pace = pace
         self._repo = repo
         self._runs = runs
         self._hosts = hosts
@@ -69,14 +83,14 @@ class Monitors:
         self._alerts = ThreadPoolExecutor(1)
         self._collisions = CollisionFinder(emit)
         self._polling: Chore | None = None
-        Chore(self._find_collisions)
+        Chore(self._find_collisions, interval=self._until_next_snapshot)
 
     def start_or_stop(self, run: Run) -> None:
         """Watch a run's workers for as long as the run is live."""
         name, is_wanted = run.name, run.state not in FINISHED and not run.is_set_aside
         if is_wanted and name not in self._panes:
             self._git_settings[name] = SettingsWatch(self._repo, environment.load(self._repo.run(name).env))
-            self._liveness[name] = Chore(partial(self._check_liveness, name))
+            self._liveness[name] = Chore(partial(self._check_liveness, name), interval=self._paced)
             # Start-up has better uses for the processor than the imports of the first look.
             self._panes[name] = Chore(partial(self._watch_panes, name), first_after=INTERVAL_SECONDS)
         elif not is_wanted and name in self._panes:
@@ -98,8 +112,11 @@ class Monitors:
                 self._emit(name, events.Warned(text))
 
     def note_step(self, draft: Draft) -> None:
-        """Look at the panes or raise an alert, where a stored step calls for that."""
+        """End a quiet, and look at the panes or raise an alert, where a stored step calls for that."""
         run = draft.run
+        if self._pace.stir():
+            for chore in self._liveness.values():
+                chore.wake()
         has_new_activity = any(isinstance(entry.event, log.ActivityChanged) for entry in draft.entries)
         if run.name in self._panes and (run.messages or has_new_activity):
             self._panes[run.name].wake()
@@ -115,6 +132,12 @@ class Monitors:
 
     def finish(self) -> None:
         self._alerts.shutdown()
+
+    def _paced(self) -> float:
+        return self._pace.interval(INTERVAL_SECONDS)
+
+    def _until_next_snapshot(self) -> float:
+        return max(INTERVAL_SECONDS, min(self._paced(), self._collisions.next_due - time.monotonic()))
 
     def _check_liveness(self, name: str) -> None:
         for event in workers.lost_programs(self._runs[name], LOCAL, self._hosts[name].local):

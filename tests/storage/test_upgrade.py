@@ -5,6 +5,7 @@ import json
 import shutil
 import sqlite3
 import subprocess
+import sys
 import tarfile
 from contextlib import closing
 from pathlib import Path
@@ -213,3 +214,19 @@ def test_a_newer_install_elsewhere_takes_over_with_the_request_that_0_1_left(rig
 
     refused = rig.dagmux("status", env={"PYTHONPATH": str(site)}, code=1)
     assert "Upgrade dagmux" in refused.stderr
+
+
+def test_every_command_flag_and_python_name_of_0_1_is_still_called_in_the_same_way(rig, site):
+    def interface():
+        script = Path(__file__).with_name("interface.py")
+        return json.loads(subprocess.check_output([sys.executable, script], env=rig.env))
+
+    then = interface()
+    del rig.env["PYTHONPATH"]
+    now = interface()
+    assert "dagmux new" in now.keys() - then.keys()
+    assert then.keys() - now.keys() == set()
+    for name, parameters in then.items():
+        kept, added = now[name][: len(parameters)], now[name][len(parameters) :]
+        assert kept == parameters, name
+        assert not any(is_required for _, _, is_required in added), name

@@ -110,19 +110,14 @@ class Config(Section, frozen=True):
     review: Review = "human"
     checker: str | None = None
     splits: Literal["ask", "accept"] = "ask"
-    ahead: Count = 0
     max_slots: Positive | None = None
     max_rework: Count = 3
     max_conflicts: Count = 3
     max_restarts: Count = 3
     silence_minutes: Amount = 15
     command_minutes: Amount = 60
-    min_free_mb: Count = 500
-    prune_days: Annotated[float, Meta(ge=0)] | None = None
     scope: Literal["flag", "strict"] = "flag"
     overlap: Literal["exclusive", "optimistic"] = "exclusive"
-    ignore_case: bool = False
-    """Where no layer sets this, `load_config` takes git's `core.ignoreCase`."""
     protected: tuple[str, ...] = ()
     contracts: tuple[str, ...] = ()
     gates: dict[str, str] = {}
@@ -130,18 +125,23 @@ class Config(Section, frozen=True):
     merge: MergeConfig = MergeConfig()
     worktree: WorktreeConfig = WorktreeConfig()
     agents: dict[str, AgentConfig] = {}
-    hosts: dict[str, HostConfig] = {}
-    locks_on_all_hosts: tuple[str, ...] = ()
-    gates_host: str = "local"
-    escalate: EscalateConfig = EscalateConfig()
     budget: BudgetConfig = BudgetConfig()
     alerts: AlertsConfig = AlertsConfig()
-    permissions: PermissionsConfig = PermissionsConfig()
-    pull_requests: PullRequestsConfig = PullRequestsConfig()
     memory: MemoryConfig = MemoryConfig()
     tmux: TmuxConfig = TmuxConfig()
     ui: UiConfig = UiConfig()
     keys: dict[str, str] = {}
+    ahead: Count = 0
+    min_free_mb: Count = 500
+    prune_days: Annotated[float, Meta(ge=0)] | None = None
+    ignore_case: bool = False
+    """Where no layer sets this, `load_config` takes git's `core.ignoreCase`."""
+    hosts: dict[str, HostConfig] = {}
+    locks_on_all_hosts: tuple[str, ...] = ()
+    gates_host: str = "local"
+    escalate: EscalateConfig = EscalateConfig()
+    permissions: PermissionsConfig = PermissionsConfig()
+    pull_requests: PullRequestsConfig = PullRequestsConfig()
 
     def agent_config(self, name: str) -> AgentConfig:
         """Return the settings of the agent `name`; a built-in agent needs none."""

@@ -85,8 +85,6 @@ class Progress(Record, frozen=True):
     branch: str | None = None
     base: str | None = None
     """The commit that its diff starts from, which holds all that is not the task's own work."""
-    earlier_base: str | None = None
-    """Its base before a merge that the worker has been given to finish, until the next check."""
     commit: str | None = None
     """The commit that was checked, which is the one reviewed and merged."""
     checked: str | None = None
@@ -98,12 +96,6 @@ class Progress(Record, frozen=True):
     conflicted: tuple[str, ...] = ()
     summary: str = ""
     """The worker's first description of its work."""
-    update: str = ""
-    """What the worker says that it has changed since, for the reviewer."""
-    given_message: str = ""
-    """A commit message that the worker or the operator gave in place of the summary."""
-    commit_message: str = ""
-    """The message as the repository's hooks accepted it for the checked commit."""
     checkpoint: bool = False
     """The worker, or something in its change, calls for a person's review."""
     plan: str = ""
@@ -136,6 +128,14 @@ class Progress(Record, frozen=True):
     """The winners that the operator has named, until its check has recorded them."""
     usage: dict[str, Usage] = {}
     """The tokens and cost that each agent spent on the task."""
+    earlier_base: str | None = None
+    """Its base before a merge that the worker has been given to finish, until the next check."""
+    update: str = ""
+    """What the worker says that it has changed since, for the reviewer."""
+    given_message: str = ""
+    """A commit message that the worker or the operator gave in place of the summary."""
+    commit_message: str = ""
+    """The message as the repository's hooks accepted it for the checked commit."""
     lost_to: str | None = None
     """The judge that did not pick this task, which is skipped for that reason."""
     outage: str = ""
@@ -372,16 +372,6 @@ class Head(Record, frozen=True):
     """The integration commit that was last landed."""
     landed_at: float = 0
     pull_requests: tuple[str, ...] = ()
-    followed: dict[str, Followed] = {}
-    """What is known of each pull request, by its address."""
-    allowed: tuple[str, ...] = ()
-    """The commands that `approve --always` has allowed."""
-    revoked: tuple[str, ...] = ()
-    """The checks and the configured rules that no longer allow a command in this run."""
-    pushed: dict[str, str] = {}
-    """The commit that was last pushed to each remote branch, the latest push last."""
-    foreign: tuple[ForeignCommit, ...] = ()
-    """The commits on the integration branch that still need the operator's yes to land."""
     undelivered: tuple[str, ...] = ()
     """The deliverables that the contracts require and the integration branch still lacks."""
     port: int = 0
@@ -393,6 +383,20 @@ class Head(Record, frozen=True):
     starts: dict[str, tuple[float, ...]] = {}
     """For each agent with a daily cap, when it was started in any run of the repository."""
     collisions: tuple[Collision, ...] = ()
+    untidy: bool = False
+    """A tmux session or the gates' worktree may be left to remove once the run is over."""
+    serial: int = 0
+    """The last number given to a job, a message or a gate's decision."""
+    followed: dict[str, Followed] = {}
+    """What is known of each pull request, by its address."""
+    allowed: tuple[str, ...] = ()
+    """The commands that `approve --always` has allowed."""
+    revoked: tuple[str, ...] = ()
+    """The checks and the configured rules that no longer allow a command in this run."""
+    pushed: dict[str, str] = {}
+    """The commit that was last pushed to each remote branch, the latest push last."""
+    foreign: tuple[ForeignCommit, ...] = ()
+    """The commits on the integration branch that still need the operator's yes to land."""
     trials: dict[str, int] = {}
     """For each worktree of a `dagmux try`, the first of its ten ports."""
     early: dict[str, EarlyWorktree] = {}
@@ -400,10 +404,6 @@ class Head(Record, frozen=True):
     low_disk: causes.LowDisk | None = None
     low_disk_accepted: bool = False
     """The operator lets tasks start although the disk is low. This ends once it no longer is."""
-    untidy: bool = False
-    """A tmux session or the gates' worktree may be left to remove once the run is over."""
-    serial: int = 0
-    """The last number given to a job, a message or a gate's decision."""
     fault: str = ""
     """The exception that a rule raised. While there is one, no rule is applied to the run."""
     absent: dict[str, places.Absence] = {}

@@ -9,21 +9,23 @@ _MOVING = (*SCROLLING, LEFT, RIGHT, BACK)
 _OPENING = """\
 # Keys
 
-`?` lists the keys of the screen that is open, and `:` finds an action by name. A key that is unavailable
-says why when it is pressed. Whatever destroys anything is on a capital letter, and asks first.
+This page lists every key of the [cockpit](cockpit.md). You need not learn them: `?` lists the keys of the
+screen that is open, and `:` opens the palette, which finds any action by name. A key that cannot be used just
+now says why when you press it. Whatever destroys anything is on a capital letter, and asks first.
 
-To rebind an action, give its name in the `[keys]` table of your [configuration](configuration.md):
+To change a key, find the action's name in the tables below. Set it under `[keys]` in your own
+[configuration](configuration.md) file:
 
 ```toml
 [keys]
-decide = "space ctrl+o"   # several keys, apart by spaces
+decide = "space ctrl+o"   # several keys, separated by spaces
 abort = ""                # no key; the palette still has it
 ```
 
-A key is a character, or a name as in the tables below, after any of `ctrl+`, `alt+` and `shift+`. A name is
-rebound on every screen that has it. Your key displaces any default for it on the same screen, and that
-action stays in the palette. An unknown name, or one key that you give two meanings on a screen, is an error
-when dagmux opens.
+A key is a character or a key's name, such as `space`, after any of `ctrl+`, `alt+` and `shift+`. Your key
+holds on every screen that has the action. If another action had that key on the same screen, it loses the key
+and stays in the palette. An unknown action, or one key that you give two meanings on a screen, is an error
+when the cockpit opens.
 
 <!-- Written by `python -m dagmux_tui.keys_doc > docs/keys.md`. -->
 """

@@ -67,7 +67,7 @@ def show_command(id: str | None, name: str | None) -> None:
     """Show a decision or a task in full.
 
     For a decision, that is all you need to take it: the plan, the question, the checks and changes, or the
-    graph as a split would make it. Without ID, shows the oldest decision.
+    graph as a split would make it. Without ID, shows the first decision of the queue.
     """
     from dagmux_cli.details import print_decision, print_task
 

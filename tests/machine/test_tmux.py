@@ -65,6 +65,22 @@ def test_plug_ins_that_rename_split_log_and_fail_break_nothing(rig):
     until(lambda: not rig.tmux("list-panes", "-a", "-F", "#{@dagmux_run}").strip(), "dagmux's panes to close")
 
 
+def test_a_run_that_is_started_inside_tmux_leaves_that_session_alone(rig):
+    pane = rig.tmux("new-session", "-d", "-s", "mine", "-P", "-F", "#{pane_id}", "cat").strip()
+    rig.env |= {"TMUX": f"{rig.socket},0,0", "TMUX_PANE": pane}
+    status = start_waiting(rig, "a")
+    attachment(Client.open(rig.repo).load("plan"), "a", rig.env)
+    assert shown(rig, status["tasks"][0]["pane"], "#{session_name}") == status["tmux"]["session"]
+    assert shown(rig, pane, "#{session_windows}") == "1"
+    assert rig.tmux("show-options", "-t", "mine") == ""
+
+
+def test_a_session_that_a_hook_renames_at_once_is_still_the_runs(rig):
+    (rig.home / ".tmux.conf").write_text("set-hook -g after-new-session 'rename-session renamed'")
+    status = start_waiting(rig, "a", "b")
+    assert rig.tmux("list-sessions", "-F", "#{@dagmux_session}").splitlines() == [status["tmux"]["session"]]
+
+
 def test_exit_unattached_fails_no_task_and_stays_on(rig):
     (rig.home / ".tmux.conf").write_text("set -s exit-unattached on\n")
     start_waiting(rig, "a", "b")

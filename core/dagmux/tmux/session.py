@@ -94,6 +94,7 @@ class Session:
         """Make the session, and return its id. A restored session may hold the name, but not the mark."""
         Path(self.server.socket).parent.mkdir(mode=0o700, exist_ok=True)
         names = (self.mark if number == 1 else f"{self.mark}-{number}" for number in count(1))
+        options = (("destroy-unattached", "off"), ("@dagmux_session", self.mark))
         with keep_alive.while_opening(self.server) as needs_client:
             # A server that has only just started may have restored its sessions since `found`.
             taken = found.session_names or self.find().session_names
@@ -102,11 +103,15 @@ class Session:
             session, pane = self.server.create(
                 ("new-session", "-d", "-s", name, "-n", "(dagmux)", "-x", str(SIZE[0]), "-y", str(SIZE[1])),
                 ("-c", literal(str(folder)), "/bin/sh", "-c", script, greeting, self.server.socket),
-                # These two mean the new session, and must be set before tmux sees that it has no client.
-                (";", "set-option", "destroy-unattached", "off"),
-                (";", "set-option", "@dagmux_session", self.mark),
+                # These must be set before tmux sees that the session has no client. Without a target they
+                # would go to the session in which the operator started dagmux.
+                *((";", "set-option", "-t", f"={name}:", *option) for option in options),
             )
-            self.server.change(["set-option", "-p", "-t", pane, "@dagmux_run", self.mark])
+            self.server.change(
+                # One of the operator's hooks may have renamed the session before its name was used.
+                *(["set-option", "-t", session, *option] for option in options),
+                ["set-option", "-p", "-t", pane, "@dagmux_run", self.mark],
+            )
             if needs_client:
                 keep_alive.await_client(self.server, pane)
         return session

@@ -74,6 +74,8 @@ def test_a_mention_of_a_file_that_another_task_creates(tmp_path, prompt, files):
 def test_lock_prone_commands():
     installs = Task("a", run="npm --silent install"), Task("b", prompt="Run pnpm test, not npm init.")
     assert [(f.level, f.tasks) for f in found("lock_prone", *installs)] == [("info", ("a",))]
+    spellings = Task("a", prompt="Run npm ci or npm i."), Task("b", prompt="Run npm install.")
+    assert [f.tasks for f in found("lock_prone", *spellings)] == [("a", "b")]
     migrations = [Task(id, verify=("npx prisma migrate dev",)) for id in "ab"]
     assert [f.level for f in found("lock_prone", *migrations)] == ["warning"]
     locked = Config(locks={"db": ("prisma migrate",)})

@@ -64,6 +64,18 @@ def test_a_sample_runs_and_is_marked_done(rig, format):
     todo = prepare(rig, source)
     rig.dagmux("run", source, *UNATTENDED)
     assert_finished(rig, source, todo)
+    again = rig.dagmux("run", source, *UNATTENDED).stdout
+    assert "no task left to run" in again and "In the plan" not in again
+
+
+def test_a_task_that_is_ticked_by_hand_during_its_run_is_named_and_keeps_its_prompt(rig):
+    text = "# Shop\n\nGuests are hungry.\n\n## Step 1: Menu\n- [ ] a\n\n## Step 2: Bill\n- [ ] b\n"
+    rig.commit({"PLAN.md": text})
+    prepare(rig, "PLAN.md")
+    rig.dagmux("run", "PLAN.md", *UNATTENDED, "--only", "1")
+    rig.commit({"PLAN.md": text.replace("[ ] b", "[x] b")})
+    assert "`dagmux skip` leaves one out: 2" in rig.dagmux("run", "PLAN.md", *UNATTENDED).stdout
+    assert "Guests are hungry." in (rig.out / "2.brief").read_text()
 
 
 @needs_real

@@ -124,6 +124,13 @@ def test_openspec_s_sections_carry_the_change_s_documents_and_marks(tmp_path):
     assert all(text in plan.tasks[1].prompt for text in ("2.2 Print", "Guests are hungry.", "SHALL list"))
 
 
+def test_a_section_of_criteria_need_not_change_anything(tmp_path):
+    titles = ("1. Search criteria form", "2. 验证码登录", "Success Criteria", "功能验收")
+    text = "".join(f"## {title}\n- [ ] Do it\n" for title in titles)
+    plan = load(tmp_path, {"openspec/changes/shop/tasks.md": text})
+    assert [task.allow_empty for task in plan.tasks] == [False, False, True, True]
+
+
 def test_conductor_s_marks_and_checkpoints(tmp_path):
     source, files = SAMPLES["conductor"]
     text = (

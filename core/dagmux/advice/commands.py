@@ -32,9 +32,10 @@ def lock_prone(survey: Survey, config: Config) -> Iterator[Finding]:
     texts = [(task, "\n".join([task.prompt, task.run, task.until, *task.verify])) for task in survey.tasks]
     locks = rules(config.locks)
     for name, commands in locks.items():
-        for command, tasks in _users(texts, commands).items():
-            ids = tuple(task.id for task in tasks)
-            message = f"`{command}` ({listing(ids)}) takes the lock `{name}`, so one task runs it at a time."
+        if users := _users(texts, commands):
+            ids = tuple(dict.fromkeys(task.id for tasks in users.values() for task in tasks))
+            named = listing([f"`{command}`" for command in users])
+            message = f"The lock `{name}` lets one task at a time run {named} ({listing(ids)})."
             yield Finding("info", "lock_prone", ids, message)
     covered = _pattern([command for commands in locks.values() for command in commands])
     for command, tasks in _users(texts, [c for c in CONTENDED if not covered.search(c)]).items():

@@ -195,7 +195,8 @@ def _territory(run: Run, task: Task) -> str:
         ]
     lines += filter(None, [workplace.neighbours(run, task)])
     if protected := (*run.setup.protected, *run.config.protected):
-        lines.append(f"Leave these alone, unless they are listed above: {listing(protected, 30)}.")
+        rule = "Leave these alone, unless they are listed above" if task.files else "Leave these alone"
+        lines.append(f"{rule}: {listing(protected, 30)}.")
     return "\n\n".join(lines)
 
 
@@ -235,6 +236,7 @@ def _dependencies(run: Run, task: Task, extras: Extras) -> Iterator[str]:
             yield f"### {id} was skipped\n\nIts work is missing" + (f": {missing}." if missing else ".")
             continue
         facts = [
+            *(["Finished before this run began"] if need.done else []),
             *(f"Provides {name}" for name in need.outputs),
             *(f"Result: {path}" for one in (id, *progress.winners) for path in extras.inputs.get(one, ())),
             *([f"Changed {listing([c.path for c in progress.changes], 20)}"] if progress.changes else []),

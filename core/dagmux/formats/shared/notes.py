@@ -47,5 +47,7 @@ def left_out(what: str, remark: str = "") -> list[Finding]:
 
 def started_notes(ids: Sequence[str]) -> list[Finding]:
     """Says which tasks somebody has begun outside dagmux."""
-    message = "Begun elsewhere: {}. A worker starts from the base branch, without that work."
+    message = (
+        "Begun elsewhere: {}. A worker starts from the base branch, and sees only what is committed there."
+    )
     return note("already_started", ids, message, warn=True)

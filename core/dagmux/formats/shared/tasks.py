@@ -17,7 +17,8 @@ _ID_LENGTH = 32
 _LOOKS_ONLY = re.compile(
     r"\W*(?:(?:final|full|manual(?:ly)?|end-to-end|e2e|integration|smoke|build|run and) (?:and |& )?)*"
     r"(?:run|re-?run|verif\w+|validat\w+|confirm|check|checkpoint|test(?:ing)?|qa|ensure|commit|read|review"
-    r"|inspect|audit|locate|identify|investigate|research|analy[sz]e|explore|reproduce)\b",
+    r"|inspect|audit|locate|identify|investigate|research|analy[sz]e|explore|reproduce)\b"
+    r"|\W*(?:(?:\w+ )?(?:criteria|acceptance)|definition of done|\w{0,4}(?:验收|验证)(?:标准)?)\W*$",
     re.IGNORECASE,
 )
 
@@ -69,5 +70,5 @@ def postpone(tasks: Sequence[Task], ids: Iterable[str]) -> list[Task]:
 
 
 def may_change_nothing(title: str) -> bool:
-    """Whether a step such as "Verify the build" or "Locate the handler" can be done without a change."""
+    """Whether a step such as "Verify the build" or "Success criteria" can be done without a change."""
     return bool(_LOOKS_ONLY.match(title))

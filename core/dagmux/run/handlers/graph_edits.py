@@ -18,6 +18,7 @@ from dagmux.run.rules import for_each, premerge, sessions
 from dagmux.run.state import Run
 
 TOO_LATE = "changed too late to count"
+DONE_ELSEWHERE = "marked done but unfinished in this run, where `dagmux skip` leaves one out"
 
 
 def start(draft: Draft, request: Start) -> str:
@@ -50,6 +51,8 @@ def start(draft: Draft, request: Start) -> str:
         lines.append(operator_commands.begin(draft))
     elif run.head.started is None:
         lines.append(f"`{run.name}` waits at Gate 1; `dagmux approve start` starts it.")
+    elif draft.run.state == "landed":
+        lines.append(f"`{run.name}` has landed, and the plan has no task left to run.")
     else:
         lines.append(f"Continuing `{run.name}`.")
     if run.tasks and draft.run.tasks != run.tasks:
@@ -120,13 +123,19 @@ def _set_graph(draft: Draft, tasks: Iterable[Task]) -> None:
 def _updated(run: Run, planned: Sequence[Task]) -> tuple[list[Task], list[str]]:
     """The graph with the plan's edits applied to the tasks that are not under way, and those in words."""
     tasks, new = dict(run.tasks), {task.id: task for task in planned}
-    report: dict[str, list[str]] = {"added": [], "changed": [], "removed": [], TOO_LATE: []}
+    report: dict[str, list[str]] = {
+        what: [] for what in ("added", "changed", "removed", TOO_LATE, DONE_ELSEWHERE)
+    }
     for id, task in new.items():
         old = tasks.get(id)
         task = _as_run(run, task, old)
         if old is None:
             tasks[id] = task
             report["added"].append(id)
+        elif task.done and not old.done:
+            # A tick alters the task's text, and a finished task is read without its documents.
+            if run.progress[id].state not in FINISHED_STATES:
+                report[DONE_ELSEWHERE].append(id)
         elif changes := _changes(old, task):
             open_to_change = run.progress[id].state in {"pending", *STUCK}
             tasks[id] = task if open_to_change else old

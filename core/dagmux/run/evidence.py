@@ -32,7 +32,7 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
 
 
 class Collision(Struct, frozen=True):
-    """Two tasks in flight whose work, as it stands, will not merge."""
+    """Two tasks in flight whose work, as it stands, will not merge, or a session and its base branch."""
 
     tasks: tuple[str, str]
     paths: tuple[str, ...]

@@ -18,9 +18,9 @@ def without_commands(job: RunJob, ours: str, theirs: str, base: str | None = Non
     return merge_commits(job.git, job.run.config.merge, job.paths.folder / "drivers", ours, theirs, base)
 
 
-def predict(job: RunJob, ours: str, theirs: str) -> tuple[str, ...]:
+def predict(job: RunJob, ours: str, theirs: str, base: str | None = None) -> tuple[str, ...]:
     """The files in which `combine` would leave conflicts, found without running any command."""
-    config, merged = job.run.config.merge, without_commands(job, ours, theirs)
+    config, merged = job.run.config.merge, without_commands(job, ours, theirs, base)
     return tuple(path for path in merged.conflicts if not regenerate_command(config, path))
 
 

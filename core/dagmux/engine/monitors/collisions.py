@@ -55,6 +55,12 @@ class Editor(NamedTuple):
 Pair = tuple[Editor, Editor]
 
 
+class Compared(NamedTuple):
+    at: float
+    commits: tuple[str, str] | None = None
+    conflicts: tuple[str, ...] = ()
+
+
 @dataclass
 class Tracked:
     """What is known of one worker's worktree."""
@@ -65,16 +71,12 @@ class Tracked:
     taking: threading.Thread | None = None
     left_out: frozenset[str] = frozenset()
     """The large files of which the operator has been told."""
+    with_base: tuple[Edits, Compared] | None = None
+    """How a session's edits would go with its base branch, to which others land meanwhile."""
 
     @property
     def is_taking(self) -> bool:
         return bool(self.taking and self.taking.is_alive())
-
-
-class Compared(NamedTuple):
-    at: float
-    commits: tuple[str, str] | None = None
-    conflicts: tuple[str, ...] = ()
 
 
 class CollisionFinder:
@@ -122,9 +124,14 @@ class CollisionFinder:
     def _begin(self, tracked: Tracked, job: RunJob, worker: str) -> threading.Thread:
         tracked.last_began, tracked.interval = time.monotonic(), 2 * tracked.interval
         own = WorkerJob(job.repo, job.run, job.hosts, worker)
-        tracked.taking = threading.Thread(target=self._snapshot, args=(own, tracked), daemon=True)
+        tracked.taking = threading.Thread(target=self._look_at, args=(own, tracked), daemon=True)
         tracked.taking.start()
         return tracked.taking
+
+    def _look_at(self, job: WorkerJob, tracked: Tracked) -> None:
+        self._snapshot(job, tracked)
+        with suppress(DagmuxError, OSError):
+            _compare_with_base(job, tracked)
 
     def _snapshot(self, job: WorkerJob, tracked: Tracked) -> None:
         # The worktree may be going; its task's own jobs report faults.
@@ -160,6 +167,9 @@ class CollisionFinder:
             for name in {one.run for one in pair} if compared.conflicts else ():
                 first, second = (one.name_in(name) for one in pair)
                 found[name].append(Collision((first, second), tuple(map(plain, compared.conflicts))))
+        for (name, _), tracked in self._tracked.items():
+            if paths := _conflicts_with_base(runs[name].run, tracked):
+                found[name].append(Collision((name, runs[name].run.setup.base), paths))
         for name, collisions in found.items():
             if tuple(collisions) != runs[name].run.head.collisions:
                 self._emit(name, events.Collided(tuple(collisions)))
@@ -179,6 +189,30 @@ class CollisionFinder:
             for (a, edits_of_a), (b, edits_of_b) in combinations(some, 2)
             if a.run != b.run or not ahead.share_a_stack(runs[a.run].run, a.task, b.task)
         }
+
+
+def _compare_with_base(job: WorkerJob, tracked: Tracked) -> None:
+    """Try a session's edits on its base branch, as a landing would."""
+    run, edits, last = job.run, tracked.edits, tracked.with_base
+    if not (run.head.session and edits and edits.paths) or run.head.pull_requests:
+        tracked.with_base = None
+        return
+    tip = job.git.base_commit(run.setup.base)
+    commits = (tip, edits.snapshot.commit)
+    if last and (last[0], last[1].commits) == (edits, commits):
+        return
+    # Edits on top of commits that the base lacks would seem to conflict with it, and may not.
+    is_comparable = tip != edits.base and job.git.contains(tip, run.head.session.history)
+    paths = conflicts.predict(job, *commits, edits.base) if is_comparable else ()
+    tracked.with_base = edits, Compared(time.monotonic(), commits, tuple(map(plain, paths)))
+
+
+def _conflicts_with_base(run: Run, tracked: Tracked) -> tuple[str, ...]:
+    """A finding is out of date once the session has landed or caught up."""
+    if (last := tracked.with_base) is None:
+        return ()
+    edits, compared = last
+    return compared.conflicts if edits.base == run.progress[edits.task].base else ()
 
 
 def _is_at_work(run: Run, worker: Worker) -> bool:

@@ -107,7 +107,13 @@ def caught_up(draft: Draft, work: jobs.CatchUp, outcome: jobs.CaughtUp) -> Reply
     lines += ["The newer commits have been merged into your worktree.", conflicts]
     lines.append("Resolve that so that both intents hold." if conflicts else "Mend that.")
     tell(draft, "\n".join(filter(None, lines)))
-    return _for_agent_to_mend(draft, why or f"`{name}` conflicts in {listing(outcome.conflicted, 20)}.")
+    if why:
+        return _for_agent_to_mend(draft, why)
+    text = f"The newer commits are merged into `{name}`, with conflicts in {listing(outcome.conflicted, 20)}."
+    hint = "The agent is asked to resolve them."
+    if sessions.turn(draft.run) == "stopped":
+        hint = f"After `dagmux resume --run {name}` the agent resolves them."
+    return Reply(text, Refused.exit_code, hint)
 
 
 def _landed(draft: Draft, result: jobs.MergeResult, outcome: jobs.SessionLanded) -> None:

@@ -57,6 +57,18 @@ def test_earlier_commits_that_conflict_with_the_base_stay_as_they_are(rig, sessi
     assert rig.git("ls-tree", "--name-only", "main").split() == ["README.md", "new.txt", "theirs.txt"]
 
 
+def test_a_remotes_branch_is_continued_and_never_shadowed(rig, sessions):
+    older = rig.git("rev-parse", "main")
+    theirs = make_branch(rig, "scratch", {"theirs.txt": "t\n"})
+    for ref, commit in [("a/same", theirs), ("b/same", theirs), ("a/apart", theirs), ("b/apart", older)]:
+        rig.git("update-ref", f"refs/remotes/{ref}", commit)
+    assert "`--branch same`" in rig.dagmux("new", "--branch", "a/same", code=4).stderr
+    assert "--from REMOTE/apart" in rig.dagmux("new", "--branch", "apart", code=3).stderr
+    assert (sessions.new("one", "--branch", "same") / "theirs.txt").exists()
+    assert (sessions.new("two", "--branch", "apart", "--from", "a/apart") / "theirs.txt").exists()
+    assert "remote's branch" in rig.dagmux("rename", "one", "--branch", "a/same", code=4).stderr
+
+
 def test_a_pull_request_is_continued_on_top_of_what_others_push(rig, sessions, pulls):
     make_branch(rig, "feature", {"a.txt": "a\n"})
     pull = pulls.open("feature")

@@ -197,8 +197,11 @@ def _origin(client: Client, wanted: Wanted, name: str, known: dict[str, bool]) -
         start = _commit(root, f"refs/heads/{wanted.start}" if is_local else wanted.start, known)
         return Origin(Session(start, branch), onto=wanted.start if is_local else None)
     on_remotes = locate.commits_of(root, f"refs/remotes/*/{branch}") if wanted.branch else []
-    if len(on_remotes) == 1:  # `git switch` would continue that branch too.
+    if len(set(on_remotes)) == 1:  # `git switch` would continue that branch too.
         return Origin(Session(on_remotes[0], branch))
+    if on_remotes:
+        hint = f"Say which to continue, by adding `--from REMOTE/{branch}`."
+        raise Refused(f"The branch {branch} differs between your remotes.", hint)
     if not known:
         raise Invalid(
             f"{root} has no commit yet, so there is nothing to branch from.", "Make a first commit."
@@ -248,6 +251,8 @@ def _require_usable(client: Client, branch: str, known: dict[str, bool]) -> None
         _require_free(client, branch)
     elif not locate.is_branch_name(root, branch) or branch.partition("/")[0] == "dagmux":
         raise Invalid(f"`{one_line(branch, 80)}` cannot name a branch.", "Give --branch another name.")
+    elif own_name := locate.without_remote(root, branch):
+        raise Invalid(f"{branch} is the name of a remote's branch.", f"`--branch {own_name}` continues it.")
     elif other := _in_the_way(branch, known):
         raise Refused(f"The branch {other} keeps git from making {branch}.", "Give --branch another name.")
 

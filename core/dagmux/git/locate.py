@@ -57,6 +57,12 @@ def commits_of(root: Path, pattern: str) -> list[str]:
     return _git(root, "for-each-ref", "--format=%(objectname)", pattern)[0]
 
 
+def without_remote(root: Path, name: str) -> str:
+    """Return `topic` for `origin/topic` where that is a remote's branch, and else nothing."""
+    rest = name.partition("/")[2]
+    return rest if rest and commit_of(root, f"refs/remotes/{name}") else ""
+
+
 def is_branch_name(root: Path, name: str) -> bool:
     return "@{" not in name and _git(root, "check-ref-format", "--branch", name)[0] == [name]
 

@@ -39,6 +39,8 @@ def rename_branch(job: RunJob, work: jobs.RenameBranch) -> jobs.AtCommit:
     git, old, new = job.git, job.run.progress[job.run.name].branch or "", work.branch
     if new.startswith("-") or new == "HEAD" or git.run("check-ref-format", f"refs/heads/{new}").code:
         raise Invalid(f"`{new}` is not a valid branch name.", "Give --branch another.")
+    if git.resolve(f"refs/remotes/{new}"):
+        raise Invalid(f"{new} is the name of a remote's branch.", "Give --branch a name without the remote.")
     worker = job.run.current_worker(job.run.name)
     # The branch of a worker on another host has a copy here, and a closed session has only that.
     has_copy = (worker is None or worker.place != places.LOCAL) and git.resolve(f"refs/heads/{old}")

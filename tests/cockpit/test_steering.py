@@ -314,6 +314,13 @@ async def test_the_mouse_opens_a_decision_turns_a_tab_and_presses_a_key(desk):
         assert desk.sent == [requests.Approve("ui", rev=1)]
 
 
+async def test_a_long_refusal_keeps_its_cause_and_its_remedy(desk):
+    async with seated(desk, (80, 24)) as seat:
+        seat.app.toast("\n".join(["The gate failed:", *["x" * 3000] * 40, "Land again later."]), "error")
+        await seat.settle()
+        assert seat.toasts[0].startswith("The gate failed:") and seat.toasts[0].endswith("Land again later.")
+
+
 async def test_a_new_warning_of_the_engine_is_shown_once(desk):
     async with seated(desk) as seat:
         warning = Entry(NOW, "warning", "The alert command exited with 1.", seq=999)

@@ -25,6 +25,7 @@ from dagmux_tui.live.absence import Absence
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.live.watcher import RunWatcher
 from dagmux_tui.pages import action_sets, page_class
+from dagmux_tui.text.clipping import both_ends
 from dagmux_tui.text.plain_words import in_plain_words
 from dagmux_tui.theme.manager import ThemeManager
 from dagmux_tui.theme.styles import ThemeStyles
@@ -34,7 +35,7 @@ from dagmux_tui.widgets.sizing import Divider
 T = TypeVar("T")
 
 _TOAST_SECONDS = {"information": 3, "warning": 4, "error": 10}
-_TOAST_LINES = 12
+_TOAST_LINES, _TOAST_CHARACTERS = 12, 2000
 _ERROR_SECONDS = 2
 """An error stays this long whatever is pressed, since a key may have been on its way."""
 _FRAME_SECONDS = 0.03
@@ -209,8 +210,7 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
     def toast(self, text: str, severity: SeverityLevel = "information") -> None:
         """Show a toast, until the next key or toast at most."""
         self._dismiss_toasts()
-        lines = in_plain_words(plain(text))[:2000].splitlines()
-        shown = "\n".join([*lines[:_TOAST_LINES], "…"] if len(lines) > _TOAST_LINES else lines)
+        shown = both_ends(in_plain_words(plain(text)), _TOAST_LINES, _TOAST_CHARACTERS)
         seconds = _TOAST_SECONDS[severity] + len(shown) / 40
         if severity == "error":
             self._error_until = time.monotonic() + _ERROR_SECONDS

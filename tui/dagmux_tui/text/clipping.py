@@ -33,3 +33,15 @@ def clip_name(name: str, cells: int) -> str:
     while cell_len(f"{head}…{tail}") > cells:
         tail = tail[1:]
     return f"{head}…{tail}"
+
+
+def both_ends(text: str, most_lines: int, most_characters: int) -> str:
+    """Shorten a long report in its middle: its start says what failed, and its end what to do."""
+    lines = text.splitlines()
+    if len(lines) > most_lines:
+        first = most_lines // 4
+        lines = [*lines[:first], "…", *lines[first - most_lines :]]
+    if sum(map(len, lines)) > most_characters:
+        share = most_characters // len(lines)
+        lines = [line if len(line) <= share else line[: share - 1] + "…" for line in lines]
+    return "\n".join(lines)

@@ -67,7 +67,8 @@ def print_all() -> None:
                 for each in run.queue()
             )
         if _is_stopped(one):
-            say("  Its engine is stopped. `dagmux resume` there brings it back.", "red")
+            command = "dagmux resume" if len(one.runs) == 1 else "dagmux resume NAME"
+            say(f"  Its engine is stopped. `{command}` there brings it back.", "red")
         elif one.engine_trouble:
             say(f"  {one.engine_trouble}", "red")
         click.echo()

@@ -55,6 +55,21 @@ MODULES = {
     name: module for modules in SECTIONS.values() for module, names in modules.items() for name in names
 }
 
+# The nearest spelling would lead these astray, as from `list` to `wait`.
+OTHER_TOOLS_WORDS = {
+    "list": "status",
+    "ls": "status",
+    "ps": "status",
+    "create": "new",
+    "start": "new",
+    "open": "attach",
+    "merge": "land",
+    "kill": "stop",
+    "delete": "close",
+    "remove": "close",
+    "rm": "close",
+}
+
 
 class LazyCommands(click.Group):
     """This group imports a command's module only when that command is called."""
@@ -73,7 +88,8 @@ class LazyCommands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in MODULES and not ctx.resilient_parsing:
-            ctx.fail(plain(f"There is no command `{args[0]}`. {nearest(args[0], MODULES)}".strip()))
+            hint = nearest(OTHER_TOOLS_WORDS.get(args[0], args[0]), MODULES)
+            ctx.fail(plain(f"There is no command `{args[0]}`. {hint}".strip()))
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -116,7 +132,7 @@ def _run_names(ctx: click.Context, param: click.Parameter, typed: str) -> list["
 @click.option("--all", "everywhere", is_flag=True, help="Open the cockpit on all your repositories.")
 @click.pass_context
 def dagmux(ctx: click.Context, run: str | None, everywhere: bool) -> None:
-    """Run a plan of tasks as coding agents, each in its own tmux window and git worktree.
+    """Run coding agents, one by one or from a plan, each in its own tmux window and git worktree.
 
     With no command, opens the cockpit on the current run; outside a repository, on all of them.
     """

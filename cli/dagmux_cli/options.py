@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from functools import wraps
 from typing import Any
 
 import click
@@ -22,7 +23,12 @@ class ChangingCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing and not {"--dry-run", *ctx.help_option_names}.intersection(args):
             refuse_inside_worker()
-        return super().parse_args(ctx, args)
+        ctx.allow_extra_args = True
+        rest = super().parse_args(ctx, args)
+        if rest and not ctx.resilient_parsing:
+            hint = "A text of several words needs quotes around it, and a setting needs its option."
+            ctx.fail(f"There is no place for `{one_line(' '.join(rest), 60)}`. {hint}")
+        return rest
 
 
 class FiniteRange(click.FloatRange):
@@ -109,6 +115,29 @@ run_option = click.option(
     shell_complete=run_names,
     help="The run that is meant. Default: the live one to steer, else the newest.",
 )
+
+
+def run_argument(*, required: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Let a command that acts on a whole run take its name as an argument, as well as by `--run`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_one_name(argument: str | None, name: str | None, **others: Any) -> None:
+            if argument is not None and not argument.strip():
+                raise Usage("NAME is empty.", "Give a run's name; `dagmux runs` lists them.")
+            if argument and name and argument != name:
+                raise Usage(f"`{argument}` and `--run {name}` name two runs.", "Give one of them.")
+            if required and not (argument or name):
+                raise Usage("The session's NAME is missing.", "`dagmux status` lists the sessions.")
+            command(name=argument or name, **others)
+
+        metavar = "NAME" if required else "[NAME]"
+        declare = click.argument("argument", metavar=metavar, required=False, shell_complete=run_names)
+        return declare(run_option(with_one_name))
+
+    return decorate
+
+
 new_run_option = click.option(
     "--run", "name", metavar="NAME", callback=new_run_name, help="The name of a new run. Default: the plan's."
 )

@@ -24,9 +24,10 @@ def test_help_lists_every_command_with_a_whole_sentence():
         assert re.search(rf"^  {name} +[A-Z].*[^.]\.$", done.stdout, re.MULTILINE), name
 
 
-def test_a_misspelt_command_gets_the_nearest():
-    done = CliRunner().invoke(dagmux, ["aprove"])
-    assert done.exit_code == 2 and "approve" in done.stderr
+@pytest.mark.parametrize(("typed", "meant"), [("aprove", "approve"), ("list", "status"), ("merge", "land")])
+def test_a_misspelt_command_gets_the_nearest(typed, meant):
+    done = CliRunner().invoke(dagmux, [typed])
+    assert done.exit_code == 2 and f"`{meant}`" in done.stderr
 
 
 @pytest.mark.parametrize("name", MODULES)

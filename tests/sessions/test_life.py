@@ -55,6 +55,21 @@ def test_a_conflict_with_the_base_goes_to_the_agent(rig, sessions):
     assert (rig.repo / "README.md").read_text() == "both\n"
 
 
+def test_a_conflict_with_what_another_session_has_landed_is_foretold_until_it_is_met(rig, sessions):
+    rig.configure(worktree={"snapshot_seconds": 1})
+    first, second = sessions.new("first"), sessions.new("second")
+    (first / "README.md").write_text("first\n")
+    (second / "README.md").write_text("second\n")
+    sessions.land("first")
+    foretold = [{"tasks": ["second", "main"], "paths": ["README.md"]}]
+    until(lambda: sessions.status("second")["collisions"] == foretold)
+    assert not sessions.status("first")["collisions"]
+
+    said = rig.dagmux("sync", "second", code=3).stderr
+    assert "conflicts in README.md" in said and "land" not in said
+    until(lambda: not sessions.status("second")["collisions"])
+
+
 def test_close_frees_the_worktree_and_resume_brings_all_of_it_back(rig, sessions):
     rig.commit({".gitignore": "notes.log\n"})
     tree = sessions.new("job")
@@ -80,7 +95,9 @@ def test_after_a_reboot_sessions_are_stopped_until_asked_for(rig, sessions):
     sessions.new("one"), sessions.new("two")
     rig.kill_all()
     assert rig.dagmux("status").stdout.count("stopped") >= 2
-    rig.dagmux("resume", "--run", "one")
+    assert "`dagmux resume NAME`" in rig.dagmux("status", "--all").stdout
+    assert "dagmux resume --run one" in rig.dagmux("attach", "one", code=3).stderr
+    rig.dagmux("resume", "one")
     sessions.starts("one", 2)
     until(lambda: "was lost" in rig.dagmux("events", "--run", "two").stdout)
     assert sessions.status("two")["state"] == "stopped" and len(sessions.starts("two")) == 1

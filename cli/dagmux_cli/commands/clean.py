@@ -6,14 +6,14 @@ from dagmux.client.connection import Client
 from dagmux.errors import Usage
 from dagmux.run.requests import Clean
 from dagmux_cli.lookup import send_request
-from dagmux_cli.options import ChangingCommand, run_option
+from dagmux_cli.options import ChangingCommand, run_argument
 from dagmux_cli.terminal import say
 
 
 @click.command("clean", cls=ChangingCommand)
 @click.option("--force", is_flag=True, help="Remove unmerged work too, once saved under refs/dagmux/rescue/.")
 @click.option("--all", "every", is_flag=True, help="Clean every run of this repository.")
-@run_option
+@run_argument()
 def clean_command(force: bool, every: bool, name: str | None) -> None:
     """Remove finished worktrees, branches and windows.
 

@@ -20,10 +20,12 @@ def diff_command(task: str | None, since_review: bool, whole: bool, name: str | 
 
     A task at work shows its worktree as it stands. From review on, it shows the commit that was checked.
     """
-    if task is None and (since_review or whole):
-        raise Usage("--since-review and --whole are about one task.", "Name it: `dagmux diff TASK`.")
     handle = find_run(name, "read", task)
     run = handle.load()
+    if task is None and run.is_session:
+        task = run.name
+    if task is None and (since_review or whole):
+        raise Usage("--since-review and --whole are about one task.", "Name it: `dagmux diff TASK`.")
     if task is None:
         diff = handle.landing_diff(run)
     else:

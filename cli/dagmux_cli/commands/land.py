@@ -6,7 +6,7 @@ from dagmux.errors import Usage
 from dagmux.run.requests import Land, Sync
 from dagmux_cli.landing import land
 from dagmux_cli.lookup import find_run, send_request
-from dagmux_cli.options import ChangingCommand, run_option
+from dagmux_cli.options import ChangingCommand, run_argument
 
 
 @click.command("land", cls=ChangingCommand)
@@ -30,7 +30,7 @@ from dagmux_cli.options import ChangingCommand, run_option
     multiple=True,
     help="Agree to a commit on the integration branch that dagmux did not publish. Repeat it for several.",
 )
-@run_option
+@run_argument()
 def land_command(
     yes: bool,
     squash: bool,
@@ -70,7 +70,7 @@ def land_command(
     multiple=True,
     help="Take out a commit that dagmux did not publish. It is kept under a ref.",
 )
-@run_option
+@run_argument()
 def sync_command(force_push: bool, dropped: tuple[str, ...], name: str | None) -> None:
     """Replay the run on the base as it is now, and gate it.
 

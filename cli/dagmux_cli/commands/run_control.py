@@ -5,7 +5,7 @@ import click
 from dagmux.client.connection import Client
 from dagmux.run.requests import Abort, Ahead, Pause, Slots
 from dagmux_cli.lookup import find_run, send_request
-from dagmux_cli.options import ChangingCommand, run_option
+from dagmux_cli.options import ChangingCommand, run_argument, run_option
 from dagmux_cli.terminal import say
 
 
@@ -41,7 +41,7 @@ def pause_command(name: str | None) -> None:
 
 @click.command("resume", cls=ChangingCommand)
 @click.option("-y", "--yes", is_flag=True, help="Agree to commands in dagmux.toml that have changed.")
-@run_option
+@run_argument()
 def resume_command(yes: bool, name: str | None) -> None:
     """Go on after a pause, a crash or a reboot.
 

@@ -10,13 +10,11 @@ from dagmux.client.connection import Client
 from dagmux.errors import Refused
 from dagmux.run.requests import Close, Rename, Shell
 from dagmux_cli.lookup import find_run
-from dagmux_cli.options import ChangingCommand, run_names, run_option, task_argument
+from dagmux_cli.options import ChangingCommand, run_argument, run_option, task_argument
 from dagmux_cli.terminal import interactive, say
 
 if TYPE_CHECKING:
     from dagmux.client.new_session import Proposal
-
-session_argument = click.argument("session", metavar="NAME", shell_complete=run_names)
 
 
 @click.command("new", cls=ChangingCommand)
@@ -66,22 +64,22 @@ def new_command(accept_commit: str, yes: bool, detach: bool, **wanted: Any) -> N
 
 
 @click.command("close", cls=ChangingCommand)
-@session_argument
-def close_command(session: str) -> None:
+@run_argument(required=True)
+def close_command(name: str) -> None:
     """End a session's agent and free its worktree.
 
     What it has not landed stays on its branch. `dagmux resume --run NAME` brings it back.
     """
-    say(find_run(session, "steer").request(Close()))
+    say(find_run(name, "steer").request(Close()))
 
 
 @click.command("rename", cls=ChangingCommand)
-@session_argument
 @click.option("--title", metavar="TEXT", help="What lists show of it.")
 @click.option("--branch", metavar="BRANCH", help="The new name of its branch.")
-def rename_command(session: str, title: str | None, branch: str | None) -> None:
+@run_argument(required=True)
+def rename_command(name: str, title: str | None, branch: str | None) -> None:
     """Change a session's title or its branch."""
-    say(find_run(session, "steer").request(Rename(title, branch)))
+    say(find_run(name, "steer").request(Rename(title, branch)))
 
 
 @click.command("shell", cls=ChangingCommand)

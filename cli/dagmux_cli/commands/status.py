@@ -4,9 +4,10 @@ import click
 
 from dagmux.base.text import nearest
 from dagmux.client.connection import Client
+from dagmux.client.reader import no_run_yet
 from dagmux.errors import Invalid, Usage
 from dagmux_cli.lookup import find_run
-from dagmux_cli.options import decision_ids, json_option, run_option, task_ids
+from dagmux_cli.options import decision_ids, json_option, run_argument, run_option, task_ids
 from dagmux_cli.overview import print_status
 from dagmux_cli.terminal import COLOURS, print_json, say, styled, table
 
@@ -15,7 +16,7 @@ from dagmux_cli.terminal import COLOURS, print_json, say, styled, table
 @click.option("--all", "everywhere", is_flag=True, help="Every live run of yours, in all repositories.")
 @click.option("--short", is_flag=True, help="One line of counts, for tmux's status line. Implies --all.")
 @json_option
-@run_option
+@run_argument()
 def status_command(everywhere: bool, short: bool, as_json: bool, name: str | None) -> None:
     """Show each task's state, the locks, and what needs you."""
     if (everywhere or short) and name is not None:
@@ -52,7 +53,7 @@ def runs_command(as_json: bool) -> None:
     if as_json:
         print_json(rows)
     elif not heads:
-        say("This repository has no run yet. Start one with `dagmux run PLAN`.")
+        say(str(no_run_yet()))
     else:
         table(
             (styled(name), styled(head.state, COLOURS.get(head.state)), styled(setups[name].source, dim=True))

@@ -72,7 +72,8 @@ def require(name: str | None, config: Config, env: Mapping[str, str]) -> None:
     if name is None:
         raise DagmuxError(
             f"No agent is chosen, and none of {', '.join(BUILT_IN)} is on PATH.",
-            f"Install one (npm install -g {BUILT_IN['claude']}), or name your own with `agent = ...`.",
+            f"Install one (npm install -g {BUILT_IN['claude']}), or give your own a `command` under "
+            "`[agents.NAME]` in dagmux.toml or in your config.toml.",
         )
     for each in filter(None, (name, config.agent_config(name).fallback)):
         _require_settings(each, config)

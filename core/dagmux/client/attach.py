@@ -35,7 +35,10 @@ def attachment(
     found = tmux.find()
     pane = found.workers.get(worker.id)
     if pane is None:
-        raise Refused(f"`{task}` has no window now.", f"`dagmux logs {task}` prints what it showed.")
+        hint = f"`dagmux logs {task}` prints what it showed."
+        if run.is_session:
+            hint = f"`dagmux resume --run {task}` brings it back, and {hint}"
+        raise Refused(f"`{task}` has no window now.", hint)
 
     outer = socket_path(None, env) if env.get("TMUX") else None
     switches = not viewer and outer is not None and os.path.realpath(outer) == os.path.realpath(run.socket)

@@ -28,12 +28,14 @@ def choose_run(
     name: str | None,
     purpose: Purpose,
     has_subject: Callable[[str], bool] | None = None,
+    here: str | None = None,
 ) -> str:
     """The named run, or else the one that `purpose` means. `heads` lists the runs oldest first.
 
     `has_subject` says whether a run has the task or decision that the command names. Where the newest run
     and the newest live one differ, and just one of them has it, that one is meant.
-    A session is meant only by its own name, or where no plan's run is live.
+    A session is meant only by its own name, or where no plan's run is live. Among several, it is `here`:
+    the one in whose worktree the command was typed.
     """
     if name is not None and name not in heads:
         known = f"Runs: {listing([*heads], 20)}" if heads else no_run_yet().hint
@@ -46,9 +48,15 @@ def choose_run(
     if has_subject and len(live) > 1 and len(holders := [*filter(has_subject, live)]) == 1:
         return holders[0]
     plans = {name: head for name, head in heads.items() if not head.session}
-    if len(plans) < len(heads) and (session := _choose_session(heads, plans, purpose, has_subject)):
+    if len(plans) < len(heads) and (session := _choose_session(heads, plans, purpose, has_subject, here)):
         return session
     return _choose_among(plans or heads, purpose, has_subject)
+
+
+def no_such_session(name: str, heads: Mapping[str, Head]) -> Invalid:
+    known = [one for one, head in heads.items() if head.session]
+    hint = nearest(name, known) or f"Sessions: {listing(known[::-1], 20)}"
+    return Invalid(f"There is no session `{name}`.", hint)
 
 
 def _choose_session(
@@ -56,6 +64,7 @@ def _choose_session(
     plans: Mapping[str, Head],
     purpose: Purpose,
     has_subject: Callable[[str], bool] | None,
+    here: str | None,
 ) -> str | None:
     """The session that is meant, or None where a plan's run comes first."""
     # A plan that is complete still waits for `land`, which must never go to a session instead.
@@ -66,6 +75,11 @@ def _choose_session(
     live = [name for name in live_runs(heads) if name not in plans]
     if not live or live_runs(plans) or (waiting and (has_subject or purpose in ("read", "finish"))):
         return None
+    if has_subject:
+        # No session has the subject. Either the newest plan has it, or the caller says that it is unknown.
+        return None if any(map(has_subject, [*plans][-1:])) else live[-1]
+    if here in live:
+        return here
     if len(live) > 1 and purpose in ("steer", "finish"):
         raise Refused(f"Several sessions are open: {listing(live, 20)}.", "Name one with `--run NAME`.")
     return live[-1]

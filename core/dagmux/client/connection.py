@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from dagmux.client.choice import Purpose, choose_run
+from dagmux.client.choice import Purpose, choose_run, no_such_session
 from dagmux.client.engine_link import EngineLink
 from dagmux.client.handle import RunHandle
 from dagmux.client.reader import RunReader
@@ -48,7 +48,21 @@ class Client:
             run = self.load(candidate)
             return subject in run.tasks or subject in run.decisions
 
-        return self.run(choose_run(self.heads(), name, purpose, has_subject if subject else None))
+        heads = self.heads()
+        here = self._session_here(heads) if name is None else None
+        chosen = choose_run(heads, name, purpose, has_subject if subject else None, here)
+        if name is None and subject and heads[chosen].session and not has_subject(chosen):
+            raise no_such_session(subject, heads)
+        return self.run(chosen)
+
+    def _session_here(self, heads: dict[str, Head]) -> str | None:
+        """The open session whose worktree is the checkout that the command was called in."""
+        for name, head in heads.items():
+            if head.session and not head.session.closed:
+                worktree = head.session.worktree or self.repo.run(name).trees
+                if self.repo.root.is_relative_to(worktree):
+                    return name
+        return None
 
     def current(self) -> str | None:
         """The run that the cockpit opens on: the newest that is live, a plan's before a session."""

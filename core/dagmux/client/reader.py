@@ -10,7 +10,8 @@ from dagmux.storage.database import Store
 
 
 def no_run_yet() -> Refused:
-    return Refused("This repository has no run yet.", "Start one with `dagmux run PLAN`.")
+    hint = 'Start an agent with `dagmux new "PROMPT"`, or a plan with `dagmux run PLAN`.'
+    return Refused("This repository has no run yet.", hint)
 
 
 class RunReader:

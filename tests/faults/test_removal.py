@@ -32,7 +32,8 @@ def test_snapshots_keep_what_a_worker_throws_away_and_go_once_it_has_merged(rig)
 
 
 def test_a_deleted_worktree_and_branch_come_back_from_the_snapshot(rig):
-    commit = "echo kept > committed; git add .; git commit -qm own; echo kept > loose; exit 1"
+    commit = "echo kept > committed; git add c*; git commit -qm own; echo kept > loose; exit 1"
+    rig.configure(worktree={"setup": ["touch generated"]})
     rig.run({"id": "a", "run": f"test -e loose || {{ {commit}; }}"}, code=3)
     until(lambda: snapshotted(rig, "loose"), "a snapshot")
     task = rig.task("a")
@@ -41,6 +42,7 @@ def test_a_deleted_worktree_and_branch_come_back_from_the_snapshot(rig):
     rig.dagmux("retry", "a")
     rig.wait_run("complete")
     assert (rig.merged("committed"), rig.merged("loose")) == ("kept", "kept")
+    assert "generated" not in rig.merged("")
 
 
 def test_a_worktree_that_is_deleted_at_review_still_merges_what_was_shown(rig):

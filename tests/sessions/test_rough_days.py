@@ -134,3 +134,48 @@ def test_an_agent_without_hooks_ends_its_turn_by_exiting_and_a_message_starts_th
     assert sessions.starts("job", 2) == ["First", "Second"]
     until(lambda: rig.dagmux("events").stdout.count("your turn") == 2)
     assert sessions.status("job")["decisions"] == []
+
+
+def test_work_that_comes_back_with_a_resume_is_not_taken_for_what_set_up_made(rig, sessions):
+    hang = "if test -e $OUT/hang; then mv $OUT/hang $OUT/hanging; sleep 600; fi"
+    rig.configure(worktree={"setup": [f"touch generated; {hang}", "echo done >> $OUT/set-up"]})
+    (sessions.new("job") / "draft.txt").write_text("half\n")
+    rig.dagmux("close", "job")
+    until(lambda: sessions.status("job")["state"] == "closed")
+    (rig.out / "hang").touch()
+    rig.dagmux("resume", "--run", "job")
+    until((rig.out / "hanging").exists)
+    rig.kill_all()
+    rig.dagmux("resume", "--run", "job")
+    sessions.starts("job", 2)
+    sessions.land("job")
+    assert rig.git("ls-files").split() == ["README.md", "draft.txt"]
+    assert rig.wait_file("set-up") == "done\ndone\n"
+
+
+def test_a_resume_that_is_cut_short_in_its_checkout_makes_the_worktree_again(rig, sessions):
+    rig.commit({".gitattributes": "README.md filter=slow\n"})
+    tree = sessions.new("job")
+    rig.dagmux("close", "job")
+    until(lambda: sessions.status("job")["state"] == "closed")
+    rig.git("config", "filter.slow.smudge", "touch $OUT/hanging; sleep 600")
+    rig.dagmux("resume", "--run", "job")
+    until((rig.out / "hanging").exists)
+    rig.kill_all()
+    rig.git("config", "--unset", "filter.slow.smudge")
+    rig.dagmux("resume", "--run", "job")
+    sessions.starts("job", 2)
+    assert rig.git("status", "--short", cwd=tree) == ""
+
+
+def test_a_file_that_the_agent_writes_while_set_up_runs_again_still_lands(rig, sessions):
+    wait = "test ! -e package.json || { touch $OUT/begun; until test -e $OUT/go; do sleep 0.05; done; }"
+    rig.configure(worktree={"setup": [f"date > generated; {wait}"]})
+    tree = sessions.new("job")
+    rig.commit({"package.json": "{}\n"})
+    with subprocess.Popen(["dagmux", "sync"], cwd=rig.repo, env=rig.env):
+        until((rig.out / "begun").exists)
+        (tree / "draft.txt").write_text("half\n")
+        (rig.out / "go").touch()
+    sessions.land("job")
+    assert rig.git("ls-files").split() == ["README.md", "draft.txt", "package.json"]

@@ -44,11 +44,12 @@ def prepare(tree: WorkerTree) -> Prepared:
         record["supplied"] = []
         if tree.config.worktree.setup:
             record["supplied"] = [*worktrees.state(tree.git, ignored=True).ignored]
-            records.note_generated(tree)
+            records.note_generated(tree, work=snapshots.last_paths(tree))
         if tree.spec.is_early:
             record["sources"] = {path: _source_stamp(tree, path) for path in record["brought"]}
         records.save(tree, record)
         if tree.spec.is_session:
+            session_trees.take_back_closing_commit(tree)
             session_trees.bring_back_ignored_files(tree)
     return Prepared(
         record["base"], not tree.spec.is_session and spares.is_large(tree.path), " ".join(tree.notices)
@@ -71,7 +72,10 @@ def set_up_again(tree: WorkerTree, *, after_merge: bool) -> str:
         added = set(worktrees.state(tree.git, ignored=True).ignored) - set(before.ignored)
         record["supplied"] = [*record.get("supplied", ()), *sorted(added)]
         records.save(tree, record)
-        records.note_generated(tree)
+        if tree.spec.is_session:
+            records.note_generated_again(tree)
+        else:
+            records.note_generated(tree)
     return ""
 
 
@@ -133,8 +137,9 @@ def _check_out(tree: WorkerTree) -> Record:
         start = spec.base or start
         snapshots.restore(tree, Record(branch=spec.branch, base=start))
     elif record and record["branch"] == spec.branch:
-        if tree.path.exists():
+        if records.is_checked_out(tree, record):
             return record
+        records.note_remaking(tree, record)
         setup_runs.forget(tree)
         snapshots.restore(tree, record)
         start = record["base"]

@@ -5,7 +5,7 @@ Workers that an earlier release started have these files too, so their names and
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
@@ -26,6 +26,8 @@ class Record(TypedDict):
     """The ignored paths that were there after set-up."""
     sources: NotRequired[dict[str, list[int]]]
     """For a worktree that was prepared early, the stamp in the checkout of each path that was brought."""
+    remaking: NotRequired[bool]
+    """The worktree was gone and is being made again, so its folder holds nothing to go by."""
 
 
 def read(tree: WorkerTree) -> Record | None:
@@ -42,6 +44,15 @@ def save(tree: WorkerTree, record: Record) -> Record:
     return record
 
 
+def is_checked_out(tree: WorkerTree, record: Record) -> bool:
+    return tree.path.exists() and not record.get("remaking")
+
+
+def note_remaking(tree: WorkerTree, record: Record) -> None:
+    """Keep a job that is repeated from taking the earlier worktree's record for that of the new one."""
+    save(tree, Record(branch=record["branch"], base=record["base"], remaking=True))
+
+
 def brought(tree: WorkerTree) -> list[str]:
     record = read(tree)
     return record.get("brought", []) if record else []
@@ -52,9 +63,23 @@ def supplied(tree: WorkerTree) -> list[str]:
     return record.get("supplied", []) if record else []
 
 
-def note_generated(tree: WorkerTree) -> None:
-    """Remember the untracked files as made by set-up or a check. They are not work, until they change."""
-    untracked = tree.git.fields("ls-files", "-z", "--others", "--exclude-standard")
+def note_generated(tree: WorkerTree, work: Container[str] = ()) -> None:
+    """Remember the untracked files, but for `work`, as made by set-up or a check.
+
+    They stay out of commits, and may be deleted, until they change.
+    """
+    others = tree.git.fields("ls-files", "-z", "--others", "--exclude-standard")
+    _stamp_generated(tree, [path for path in others if path not in work])
+
+
+def note_generated_again(tree: WorkerTree) -> None:
+    """As `note_generated`, where an agent may be writing too: only the known files count."""
+    _stamp_generated(
+        tree, [path for path in _read(tree.private, GENERATED) if os.path.lexists(tree.path / path)]
+    )
+
+
+def _stamp_generated(tree: WorkerTree, untracked: Iterable[str]) -> None:
     if found := stamps(tree, (*generated(tree), *untracked)):
         atomic.write(str(tree.private / GENERATED), json.dumps(found).encode())
 

@@ -19,8 +19,10 @@ def check_out(tree: WorkerTree) -> Record:
             raise DagmuxError(f"Your worktree {tree.path} is gone.", "Make it again, then `dagmux resume`.")
         ports.assign(tree)
         return records.save(tree, Record(**fresh, brought=[]))
-    if record and tree.path.exists():
+    if record and records.is_checked_out(tree, record):
         return record
+    if record:
+        records.note_remaking(tree, record)
     setup_runs.forget(tree)
     setup_changes.forget(tree)
     if spec.moved_from:
@@ -31,6 +33,12 @@ def check_out(tree: WorkerTree) -> Record:
         # A launch that finds the worktree deleted names no start, and the branch then holds the work.
         _add(tree, spec.start or tree.repo_git.resolve(f"refs/heads/{spec.branch}") or fresh["base"])
     return records.save(tree, fresh)
+
+
+def take_back_closing_commit(tree: WorkerTree) -> None:
+    """Undo the commit that `close` made. Until set-up has ended, it tells those files from set-up's own."""
+    if tree.spec.base and _only_keeps_files(tree):
+        tree.git.out("reset", "--quiet", "HEAD^")
 
 
 def bring_back_ignored_files(tree: WorkerTree) -> None:
@@ -61,8 +69,6 @@ def _add(tree: WorkerTree, start: str) -> None:
             tree.notices.append(snapshots.rescue(tree, old))
         git.out("update-ref", f"refs/heads/{spec.branch}", start)
     worktrees.add(git, tree.path, start, spec.branch)
-    if spec.base and _only_keeps_files(tree):
-        tree.git.out("reset", "--quiet", "HEAD^")
 
 
 def _only_keeps_files(tree: WorkerTree) -> bool:

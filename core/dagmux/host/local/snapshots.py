@@ -71,6 +71,12 @@ def has_any(tree: WorkerTree) -> bool:
     return _last(tree) is not None
 
 
+def last_paths(tree: WorkerTree) -> set[str]:
+    """The files of the last snapshot, which `restore` may have brought back as untracked ones."""
+    last = _last(tree) if (tree.private / "snapshotted").exists() else None
+    return set(tree.repo_git.fields("ls-tree", "-rz", "--name-only", last)) if last else set()
+
+
 def adopt(tree: WorkerTree, snapshot: str) -> None:
     """Take another worker's snapshot for this one's last, from which `restore` then makes the worktree."""
     if not _last(tree):

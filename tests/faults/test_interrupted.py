@@ -74,3 +74,55 @@ def test_what_set_up_started_ends_with_the_run(rig):
     daemons = set(map(int, rig.wait_file("daemons").split()))
     assert len(daemons) == 3
     assert daemons.isdisjoint(process.pid for process in rig.processes())
+
+
+def stop_at_the_base(rig, then):
+    """Have git do `then` where a landing has changed the checkout and is about to move the base."""
+    hook = rig.repo / ".git/hooks/reference-transaction"
+    hook.write_text(f"#!/bin/sh\ntest $1 = prepared && grep -q refs/heads/main || exit 0\n{then}\n")
+    hook.chmod(0o755)
+    return hook
+
+
+def two_runs(rig):
+    for name in ("one", "two"):
+        task = {
+            "id": name,
+            "run": f"echo 1 > {name}; ln -s {name} to-{name}" + "; rm README.md" * (name == "one"),
+        }
+        rig.run(task, file=f"{name}.toml")
+
+
+def test_a_landing_whose_last_step_git_refuses_leaves_the_checkout_as_it_was(rig):
+    two_runs(rig)
+    stop_at_the_base(rig, "exit 1")
+    assert "nothing was changed" in rig.dagmux("land", "--yes", "--run", "one", code=3).stderr
+    assert rig.git("status", "--porcelain") == ""
+
+
+def test_a_landing_clears_away_what_another_runs_killed_git_has_left(rig):
+    two_runs(rig)
+    hook = stop_at_the_base(rig, "kill -9 $PPID")
+    rig.dagmux("land", "--yes", "--run", "one", code=3)
+    hook.unlink()
+    rig.dagmux("land", "--yes", "--run", "two")
+    assert rig.git("status", "--porcelain") == ""
+
+
+def test_a_commit_that_is_being_published_is_not_taken_for_a_strangers(rig):
+    hook = rig.repo / ".git/hooks/reference-transaction"
+    rig.start({"id": "a", "run": "touch a"})
+    rig.wait_task("a", "review")
+    hang = 'echo x > "$OUT/moved"; exec sleep 600'
+    hook.write_text(f"#!/bin/sh\ntest $1 = committed && grep -q /integration || exit 0\n{hang}\n")
+    hook.chmod(0o755)
+    handle = rig.handle()
+    before = handle.load()
+    rig.dagmux("approve", "a")
+    rig.wait_file("moved")
+    assert handle.foreign_commits(before) == ()
+    hook.unlink()
+    rig.kill_all()
+    rig.dagmux("resume")
+    rig.wait_run("complete")
+    assert handle.foreign_commits(before) == ()

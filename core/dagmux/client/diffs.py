@@ -1,6 +1,7 @@
 """The diffs of a task and of a landing. `RunHandle` describes each of them."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from threading import Event
 
@@ -11,6 +12,7 @@ from dagmux.git.command import LARGE_BYTES, Git, Limit
 from dagmux.git.trees import diff_text, snapshot
 from dagmux.repo import Repo
 from dagmux.run.evidence import ForeignCommit
+from dagmux.run.jobs import Publish
 from dagmux.run.places import LOCAL
 from dagmux.run.state import Run, Worker
 
@@ -90,9 +92,16 @@ def base_has_moved(repo: Repo, run: Run) -> bool:
     return run.config.merge.history == "linear" and bool(history.rewritten_from(tip, base))
 
 
-def foreign_commits(repo: Repo, run: Run) -> tuple[ForeignCommit, ...]:
-    git, head = Git(repo.common), run.head
-    if not head.tip:
+def foreign_commits(repo: Repo, run: Run, load: Callable[[], Run]) -> tuple[ForeignCommit, ...]:
+    if not run.head.tip:
         return ()
-    tip = git.resolve(f"refs/heads/{run.integration}") or head.tip
-    return foreign.find(git, tip, head.tip, run.setup.base, head.foreign)
+    git = Git(repo.common)
+    tip = git.resolve(f"refs/heads/{run.integration}") or run.head.tip
+    # The engine stores what it will publish before it moves the branch, so the run is read after `tip`.
+    latest = load()
+    if latest.head.tip != run.head.tip:
+        return latest.head.foreign  # The engine has just looked for them itself.
+    for job in latest.jobs.values():
+        if isinstance(job.work, Publish) and job.work.built.new == tip:
+            tip = job.work.built.old
+    return foreign.find(git, tip, run.head.tip, run.setup.base, run.head.foreign)

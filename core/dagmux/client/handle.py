@@ -138,7 +138,7 @@ class RunHandle:
         """The commits on the integration branch that dagmux did not publish. Each needs a yes to land."""
         from dagmux.client import diffs
 
-        return diffs.foreign_commits(self.repo, run)
+        return diffs.foreign_commits(self.repo, run, self.load)
 
     def try_out(self, task: str | None, command: Sequence[str], tell: Callable[[str], object]) -> int:
         """Run `command`, or a shell, in a new worktree at the task's result or the integration tip.

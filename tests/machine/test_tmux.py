@@ -1,5 +1,7 @@
 """tmux as people have it: plug-ins' hooks and options, restored sessions, and panes that were moved."""
 
+import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -8,6 +10,7 @@ from dagmux.client.attach import attachment
 from dagmux.client.connection import Client
 from dagmux.client.logs import LogFollower
 from dagmux.tmux import pane_log
+from dagmux.tmux.server import ANSWER
 from tests.support.rig import until
 
 WAIT = 'echo "I am $DAGMUX_TASK"; echo x >> "$OUT/starts"; until [ -e "$OUT/go" ]; do sleep 0.05; done'
@@ -164,3 +167,19 @@ def test_a_pane_whose_id_the_engine_never_learned_goes_with_the_run(rig):
     (rig.out / "go").touch()
     rig.wait_run("complete")
     until(lambda: not rig.tmux("list-panes", "-a"), "the session to end")
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_server_that_dies_as_a_pane_starts_fails_no_task(rig, moment):
+    real, wrapper = shutil.which("tmux"), rig.folder / "bin/tmux"
+    wrapper.parent.mkdir()
+    # In place of the first `respawn-pane`, the server ends. `after` has tmux report success all the same.
+    answer = f"echo {shlex.quote(ANSWER)}; exit" if moment == "after" else ":"
+    wrapper.write_text(
+        f'#!/bin/sh\ncase "$*" in *respawn-pane*) if mkdir "$OUT/died" 2> /dev/null; then\n'
+        f'{real} -S {rig.socket} kill-server; {answer}; fi; esac\nexec {real} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    rig.env["PATH"] = f"{wrapper.parent}:{rig.env['PATH']}"
+    rig.run({"id": "a", "run": 'echo x >> "$OUT/starts"; touch a'}, worktree={"setup": ["true"]})
+    assert (rig.out / "died").exists() and rig.wait_file("starts") == "x\n"

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -17,10 +18,12 @@ from dagmux.host.model import Brief, Launched, Program
 from dagmux.locks import keeper
 from dagmux.locks.rules import rules
 from dagmux.run.state import Message
+from dagmux.tmux.server import TmuxError
 from dagmux.worker import mail, pane
 
 START_SECONDS = 60
 """How long a new pane may take to pick up its orders."""
+START_TRIES = 3
 
 
 def launch(tree: WorkerTree, program: Program) -> Launched:
@@ -55,13 +58,9 @@ def launch(tree: WorkerTree, program: Program) -> Launched:
     tree.raise_if_cancelled()
     atomic.write(str(orders), pane.orders(env["PWD"], spec.interactive, [*command.argv], env | command.env))
     try:
-        id = ready or windows.start(tree, number, known.id if known else None)
-        patience = pane.STANDBY_SECONDS if ready else START_SECONDS
-        has_started = atomic.poll(lambda: {} if started.exists() else None, patience) is not None
-        if ready and not has_started:
+        if ready and not _appears(started, pane.STANDBY_SECONDS):
             return launch(tree, program)  # The wrapper has gone, as with its server. This repeats once only.
-        if not has_started:
-            raise DagmuxError(f"The pane did not start within {START_SECONDS} s:\n{last_output(tree, id)}")
+        id = ready or _start_wrapper(tree, number, known.id if known else None)
     finally:
         orders.unlink(missing_ok=True)
         (tree.private / pane.STANDBY).unlink(missing_ok=True)
@@ -94,6 +93,38 @@ def close_window(tree: WorkerTree) -> None:
         site.tmux.close_pane(spec.pane, spec.id)
     elif found := site.tmux.find().workers.get(spec.id):
         site.tmux.close_pane(found.id, spec.id)
+
+
+def _start_wrapper(tree: WorkerTree, launch: int, id: str | None) -> str:
+    """Return the pane whose wrapper has taken the orders. A pane or a server that dies first is made anew."""
+    started, tries = tree.private / f"started-{launch}", 0
+    while True:
+        try:
+            id = windows.start(tree, launch, id)
+            _await_start(tree, id, started)
+            return id
+        except TmuxError:
+            tries += 1
+            found = tree.site.tmux.find().workers.get(tree.spec.id)
+            id = found.id if found else None
+            if started.exists():
+                return id or ""
+            if tries == START_TRIES:
+                raise
+
+
+def _await_start(tree: WorkerTree, id: str, started: Path) -> None:
+    for _ in range(START_SECONDS):
+        if _appears(started, 1):
+            return
+        found = tree.site.tmux.find().workers.get(tree.spec.id)
+        if found is None or found.dead:
+            raise TmuxError(f"The pane ended before it had started the program:\n{last_output(tree, id)}")
+    raise DagmuxError(f"The pane did not start within {START_SECONDS} s:\n{last_output(tree, id)}")
+
+
+def _appears(path: Path, seconds: float) -> bool:
+    return atomic.poll(lambda: {} if path.exists() else None, seconds) is not None
 
 
 def _note_session(tree: WorkerTree, launch: int) -> None:

@@ -152,3 +152,11 @@ def test_land_gives_up_on_an_unreachable_gates_host_and_works_once_it_answers(ri
     box.heal()
     rig.dagmux("land", "--yes")
     assert (rig.repo / "a").exists()
+
+
+def test_two_runs_on_one_host_leave_each_others_reports_alone(rig, box):
+    rig.start({"id": "a", "run": WAITS}, flags=ON_BOX, file="one.toml")
+    box.wait_file("starts")
+    notes = "for n in 1 2 3 4 5 6 7 8 9; do dagmux worker note $n || exit; done; touch b"
+    rig.run({"id": "b", "run": notes}, flags=ON_BOX, file="two.toml")
+    assert rig.dagmux("events", "--json", "--run", "two").stdout.count('"kind": "note"') == 9

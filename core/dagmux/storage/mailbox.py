@@ -92,9 +92,12 @@ class Arrivals:
         """Call `arrived` with each mailbox that gets a request: the operator's, or a run's workers'."""
         self._listeners[folder.relative_to(self._mail).parts] = arrived
 
-    def start(self) -> None:
-        """Begin to watch. From now on, a worker of a run that has no listener is told that it is retired."""
-        on_arrival(self._mail, self._arrived)
+    def start(self, within: Path | None = None) -> None:
+        """Begin to watch. From now on, a worker of a run that has no listener is told that it is retired.
+
+        On a host each run has a server of its own, which must keep `within` that run's mailboxes.
+        """
+        on_arrival(within or self._mail, self._arrived)
 
     def _arrived(self, path: str) -> None:
         # The depth tells a request from a file of a task or an input that happens to be named `requests`.

@@ -73,7 +73,7 @@ class Server:
             self._host = LocalHost(site, arrivals, lambda incoming: self._send(wire.Report(incoming)))
             self._host.recover(self._opening.interrupted, ())
             opened = replace(opened, commits=folder.tips(), supplied=folder.supplied())
-            arrivals.start()
+            arrivals.start(within=folder.paths.mail)
         self._send(opened)
         while True:
             frame, attachment = self._reader.read()

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from string import digits
 from typing import NamedTuple
@@ -36,14 +36,18 @@ class State(NamedTuple):
     """Whether any tracked file differs from the index."""
 
 
-def add(git: Git, path: Path, commit: str, branch: str | None = None) -> None:
+def add(
+    git: Git, path: Path, commit: str, branch: str | None = None, on_turn: Callable[[], None] = lambda: None
+) -> None:
     """Make a worktree on `branch`, which is created at `commit` if it is new; or else detached.
 
-    Whatever is at `path` is taken for the remains of an interrupted attempt.
+    Whatever is at `path` is taken for the remains of an interrupted attempt. Worktrees are added one
+    at a time, and `on_turn` is called when this one's turn comes.
     """
     command = ("worktree", "add", "--no-checkout", str(path))
     start = ("--no-track", "-b", branch, commit) if branch else ("--detach", commit)
     with _registry:
+        on_turn()
         if path.exists() or git.run(*command, *start).code:
             discard(git.cwd, path)
             git.out(*command, *((branch,) if branch and git.resolve(f"refs/heads/{branch}") else start))

@@ -33,7 +33,6 @@ def prepare(tree: WorkerTree) -> Prepared:
     for folder in (tree.private, *(tree.mailbox / name for name in (*mail.FOLDERS, "result"))):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     atomic.write(str(tree.mailbox / "task"), tree.spec.task.encode())
-    windows.open_ahead(tree)
     record = session_trees.check_out(tree) if tree.spec.is_session else _check_out(tree)
     if "brought" not in record:
         ports.assign(tree)
@@ -151,7 +150,7 @@ def _check_out(tree: WorkerTree) -> Record:
     else:
         setup_runs.forget(tree)
         if tree.path.exists() or not spares.take(tree, start):
-            worktrees.add(tree.repo_git, tree.path, start, spec.branch)
+            worktrees.add(tree.repo_git, tree.path, start, spec.branch, lambda: windows.open_ahead(tree))
     setup_changes.forget(tree)
     return records.save(tree, Record(branch=spec.branch, base=start))
 

@@ -6,7 +6,7 @@ import shutil
 from dagmux.base import folders
 from dagmux.errors import DagmuxError, Refused
 from dagmux.git import refs, worktrees
-from dagmux.host.local import ports, records, setup_changes, setup_runs, snapshots
+from dagmux.host.local import ports, records, setup_changes, setup_runs, snapshots, windows
 from dagmux.host.local.records import Record
 from dagmux.host.local.worktree import WorkerTree
 
@@ -68,7 +68,7 @@ def _add(tree: WorkerTree, start: str) -> None:
         if not git.contains(start, old):
             tree.notices.append(snapshots.rescue(tree, old))
         git.out("update-ref", f"refs/heads/{spec.branch}", start)
-    worktrees.add(git, tree.path, start, spec.branch)
+    worktrees.add(git, tree.path, start, spec.branch, lambda: windows.open_ahead(tree))
 
 
 def _only_keeps_files(tree: WorkerTree) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dagmux.git import worktrees
 from dagmux.git.trees import git_dir
+from dagmux.host.local import windows
 from dagmux.host.local.worktree import Site, WorkerTree, Worktree
 
 LARGE_INDEX_BYTES = 200_000
@@ -34,6 +35,7 @@ def take(tree: WorkerTree, commit: str) -> bool:
             mark.unlink()
         except FileNotFoundError:
             continue
+        windows.open_ahead(tree)
         worktrees.move(tree.repo_git, mark.with_suffix(""), tree.path)
         worktrees.switch(tree.git, commit, tree.spec.branch, pristine=True)
         return True

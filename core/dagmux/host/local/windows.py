@@ -32,7 +32,10 @@ def start(tree: WorkerTree, launch: int, known: str | None) -> str:
 
 
 def open_ahead(tree: WorkerTree) -> None:
-    """A worktree that needs set-up would not be ready in time."""
+    """Call this just before the worktree's folder is made, since an opener waits for that folder.
+
+    A worktree that needs set-up would not be ready in time, and gets its window later.
+    """
     config, standby = tree.config.worktree, tree.private / pane.STANDBY
     is_quick = not (config.setup or config.copy or tree.spec.subfolder)
     is_first_try = not (tree.path.exists() or standby.exists() or (tree.private / "alive").exists())

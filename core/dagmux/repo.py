@@ -5,6 +5,7 @@ mailboxes are in the user's state folder, where no tool that scans the repositor
 """
 
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -175,4 +176,10 @@ class Repo(NamedTuple):
         return self.mail / "operator"
 
     def run(self, name: str) -> RunPaths:
-        return RunPaths(self.home / "runs" / slug(name), self.mail / "runs" / slug(name))
+        return _run_paths(self.home, name)
+
+
+@lru_cache(maxsize=256)
+def _run_paths(home: Path, name: str) -> RunPaths:
+    """Each job asks for these many times over."""
+    return RunPaths(home / "runs" / slug(name), home / "mail" / "runs" / slug(name))

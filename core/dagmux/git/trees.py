@@ -36,10 +36,11 @@ class Merged(NamedTuple):
 def git_dir(worktree: Path) -> Path:
     """A linked worktree's own git folder. Without its `.git` file, git would use an enclosing repository."""
     try:
-        pointer = os.fsdecode((worktree / ".git").read_bytes())
+        with open(f"{worktree}/.git", "rb", buffering=0) as file:
+            pointer = os.fsdecode(file.read()).removeprefix("gitdir: ").removesuffix("\n")
     except OSError:
         raise GitError(f"{worktree} is no longer a git worktree.") from None
-    return Path(os.path.normpath(worktree / pointer.removeprefix("gitdir: ").removesuffix("\n")))
+    return Path(os.path.normpath(os.path.join(worktree, pointer)))
 
 
 @contextmanager

@@ -138,5 +138,5 @@ def test_status_loads_no_heavy_library(rig):
     imports = subprocess.run(command, cwd=rig.repo, env=rig.env, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip() for line in imports.stderr.splitlines()}
     assert "click" in loaded
-    assert not loaded & {"git", "libtmux", "watchdog", "rich", "textual", "psutil", "yaml"}
+    assert not loaded & {"watchdog", "rich", "textual", "psutil", "yaml"}
     assert not [name for name in loaded if name.startswith(("dagmux.engine", "dagmux.run.rules"))]

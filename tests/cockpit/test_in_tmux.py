@@ -220,5 +220,5 @@ def test_a_bad_binding_is_an_error_before_the_screen_opens(rig):
 def test_the_main_screen_imports_nothing_heavy():
     code = "import sys, dagmux_tui.cockpit, dagmux_tui.pages.main.page; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    heavy = {"git", "libtmux", "watchdog", "pygments", "tree_sitter", "yaml", "psutil", "markdown_it"}
+    heavy = {"watchdog", "pygments", "tree_sitter", "yaml", "psutil", "markdown_it"}
     assert heavy & set(loaded.split()) == set()

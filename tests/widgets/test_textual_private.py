@@ -2,7 +2,6 @@
 
 import ast
 import asyncio
-import sys
 from pathlib import Path
 
 from textual._context import active_message_pump
@@ -46,14 +45,6 @@ def test_no_other_module_uses_the_private_api():
 
 def test_a_character_has_its_key_name():
     assert textual_private.character_key("?") == "question_mark"
-
-
-def test_output_declares_its_encoding():
-    def check(app):
-        textual_private.declare_utf8_output(app)
-        assert (sys.stdout.encoding, sys.stderr.encoding) == ("utf-8", "utf-8")
-
-    in_app(check)
 
 
 def test_toasts_are_seen():

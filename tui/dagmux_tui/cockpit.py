@@ -66,7 +66,6 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
     ) -> None:
         super().__init__()
         self.animation_level = "none"
-        textual_private.declare_utf8_output(self)
         self.ui = ui or UiConfig()
         self.theme_manager = ThemeManager(self, self.ui)
         self.client, self.clock, self.keys = client, clock, Keymap(keys)

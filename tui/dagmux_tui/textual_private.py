@@ -15,11 +15,6 @@ def character_key(character: str) -> str:
     return _character_to_key(character)
 
 
-def declare_utf8_output(app: App[Any]) -> None:
-    """Give Textual's stand-ins for stdout and stderr an `encoding`, which libtmux reads on import."""
-    app._capture_stdout.encoding = app._capture_stderr.encoding = "utf-8"  # type: ignore[attr-defined]
-
-
 def has_toasts(app: App[Any]) -> bool:
     return bool(app._notifications)
 

@@ -1,4 +1,4 @@
-"""`dagmux status` and `dagmux show`. Scripts poll these, so they load neither git's nor tmux's library."""
+"""`dagmux status` and `dagmux show`. Scripts poll these, so they import as little as they can."""
 
 import click
 

@@ -5,7 +5,6 @@ import gc
 import logging
 import os
 import sys
-import threading
 import time
 from contextlib import suppress
 from importlib import import_module
@@ -23,14 +22,11 @@ LOCK_TRIES = 20
 def main() -> int:
     # Imports make no garbage, so searching them for it is wasted time. benchmarks/startup.py measures that.
     gc.disable()
-    for module in ("dagmux.engine.loop", "git"):
-        with suppress(ImportError):  # It is raised again where the module is used, and then reported.
-            import_module(module)
+    with suppress(ImportError):  # It is raised again where the module is used, and then reported.
+        import_module("dagmux.engine.loop")
     gc.freeze()
     gc.enable()
     sys.setswitchinterval(0.001)  # Threads here mostly wait for a process, and should get on when it ends.
-    # The first window is not opened until its worktree has been made, so this can load meanwhile.
-    threading.Thread(target=import_module, args=["libtmux.common"]).start()
 
     if not (named := os.fsdecode(sys.stdin.buffer.read())):
         return 0

@@ -1,19 +1,20 @@
-"""Running one git command. Only GitPython's command wrapper is used: its objects are not thread-safe."""
+"""Running one git command."""
 
 import os
 import re
+import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 from dagmux.base.text import tail
 from dagmux.errors import Cancelled, DagmuxError
 from dagmux.git import process
-from dagmux.git.locate import without_location
+from dagmux.git.locate import NOT_INSTALLED, without_location
 
 LOCK_TRIES = 8
 """How often a command is tried while another git process holds a lock file or removes a folder of refs."""
@@ -79,27 +80,18 @@ class Git:
 
         With a `limit`, this raises `GitTimeout` or `Cancelled`, once git and all that it started have ended.
         """
-        # GitPython would quietly run the command in the current folder instead.
-        if not self.cwd.is_dir():
-            raise GitError(f"The folder {self.cwd} is gone.")
         variables = without_location(os.environ if self.env is None else self.env)
         if _verb(args) not in HOOK_COMMANDS:
-            # An empty value leaves the caller's locale in force, and spares the start of `env` below.
-            variables = {"LC_ALL": "", "LANGUAGE": "", **variables, "GIT_OPTIONAL_LOCKS": "0"}
+            variables["GIT_OPTIONAL_LOCKS"] = "0"
         variables |= {"GIT_TERMINAL_PROMPT": "0", **(env or {})}
-        # GitPython only adds to this process's environment, and forces the C locale. `env` undoes both.
-        unset = [f"-u{name}" for name in (*os.environ, "LC_ALL", "LANGUAGE") if name not in variables]
-        command = [*(["env", *unset] if unset else []), "git", *SETTINGS, *args]
         for attempt in range(1, LOCK_TRIES + 1):
-            output = self._run_once(command, variables, stdin, _verb(args))
+            output = self._run_once(args, variables, stdin)
             if output.code == 0 or not (LOCK_FILE.search(output.stderr) or REF_FOLDER_GONE in output.stderr):
                 break
             time.sleep(0.03 * attempt)
         return output
 
-    def _run_once(self, command: list[str], env: dict[str, str], stdin: Input, verb: str) -> Output:
-        import git
-
+    def _run_once(self, args: Sequence[str], env: dict[str, str], stdin: Input) -> Output:
         limit, began = self.limit, time.monotonic()
 
         def must_stop() -> bool:
@@ -109,27 +101,41 @@ class Git:
 
         if limit and limit.cancelled.is_set():
             raise Cancelled
-        with _as_file(stdin) as given:
-            options: dict[str, Any] = {"istream": given, "env": env, "start_new_session": limit is not None}
-            # GitPython closes the pipes when its handle is dropped.
-            handle = git.Git(self.cwd).execute(command, as_process=True, **options)
-        assert handle.proc
-        stdout, stderr = process.collect(handle.proc, must_stop)
-        said = stderr.decode(errors="replace").removesuffix("\n")
-        if limit and handle.proc.returncode is None:
-            process.end_group(handle.proc)
-            if not limit.cancelled.is_set():
-                raise GitTimeout(
-                    f"`git {verb}` was ended after {limit.minutes:g} min (command_minutes).\n"
-                    f"{tail(said, 2000)}".strip(),
-                    "A hook, a filter or a signer may be waiting for input, and it has no terminal here. "
-                    "Mend that or unlock the key, then try again.",
-                )
-            # git may have succeeded just before it was ended, and its output must then be whole.
-            stdout += process.collect(handle.proc, must_stop)[0]
-        if limit and handle.proc.returncode and limit.cancelled.is_set():
+        with self._start(args, env, stdin) as git:
+            stdout, stderr = process.collect(git, must_stop)
+            said = stderr.decode(errors="replace").removesuffix("\n")
+            if limit and git.returncode is None:
+                process.end_group(git)
+                if not limit.cancelled.is_set():
+                    raise GitTimeout(
+                        f"`git {_verb(args)}` was ended after {limit.minutes:g} min (command_minutes).\n"
+                        f"{tail(said, 2000)}".strip(),
+                        "A hook, a filter or a signer may be waiting for input, and it has no terminal here. "
+                        "Mend that or unlock the key, then try again.",
+                    )
+                # git may have succeeded just before it was ended, and its output must then be whole.
+                stdout += process.collect(git, must_stop)[0]
+        if limit and git.returncode and limit.cancelled.is_set():
             raise Cancelled
-        return Output(handle.proc.returncode, stdout, said)
+        return Output(git.returncode, stdout, said)
+
+    def _start(self, args: Sequence[str], env: dict[str, str], stdin: Input) -> subprocess.Popen[bytes]:
+        try:
+            with _as_file(stdin) as given:
+                return subprocess.Popen(
+                    ["git", *SETTINGS, *args],
+                    bufsize=0,
+                    cwd=self.cwd,
+                    env=env,
+                    stdin=given or subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    start_new_session=self.limit is not None,
+                )
+        except (FileNotFoundError, NotADirectoryError):
+            if not self.cwd.is_dir():
+                raise GitError(f"The folder {self.cwd} is gone.") from None
+            raise DagmuxError(*NOT_INSTALLED) from None
 
     def out(self, *args: str, env: Mapping[str, str] | None = None, stdin: Input = None) -> str:
         """The output of a command that must succeed."""

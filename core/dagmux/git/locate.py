@@ -1,4 +1,4 @@
-"""What a command asks of git before it starts. This does without GitPython's slow import."""
+"""What a command asks of git before it starts."""
 
 import os
 import subprocess
@@ -11,6 +11,7 @@ from dagmux.errors import DagmuxError, Invalid
 # Set inside git hooks and aliases; they would point every later call at the caller's checkout.
 LOCAL_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 ANSWER_SECONDS = 300
+NOT_INSTALLED = ("git is not on PATH.", "Install git 2.38 or newer.")
 
 
 def without_location(env: Mapping[str, str]) -> dict[str, str]:
@@ -129,5 +130,5 @@ def _git(folder: Path, *args: str, end: str = "\n") -> tuple[list[str], str]:
         hint = "See whether `git status` ends there; a filter or a file system monitor may hang."
         raise DagmuxError(f"git did not answer within {ANSWER_SECONDS} s in {folder}.", hint) from None
     except FileNotFoundError:
-        raise DagmuxError("git is not on PATH.", "Install git 2.38 or newer.") from None
+        raise DagmuxError(*NOT_INSTALLED) from None
     return os.fsdecode(done.stdout).split(end)[:-1], os.fsdecode(done.stderr).strip().removeprefix("fatal: ")

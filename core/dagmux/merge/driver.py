@@ -1,7 +1,6 @@
 """The structure-aware rungs as git merge drivers, selected for one call of `git merge-tree` alone.
 
 `options` gives that call its settings; git then runs this module for each file that both sides changed.
-It runs git without GitPython, whose import would cost more than the merge.
 """
 
 import os

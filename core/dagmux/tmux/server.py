@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
@@ -77,14 +78,13 @@ class Server:
 
     def run(self, args: Sequence[str]) -> tuple[list[str], TmuxError | None]:
         """The lines that a command prints, and its error if it has failed."""
-        from libtmux.common import tmux_cmd
-        from libtmux.exc import TmuxCommandNotFound
-
         # tmux would take an argument's final `;` for a separator.
         words = [f"{arg[:-1]}\\;" if arg.endswith(";") and arg != ";" else arg for arg in args]
+        command = ["tmux", "-u", "-S", self.socket, *words]
         try:
-            done = tmux_cmd("-u", "-S", self.socket, *words)
-        except TmuxCommandNotFound:
+            done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="backslashreplace")
+        except FileNotFoundError:
             raise DagmuxError(*NOT_INSTALLED) from None
-        error = TmuxError(f"tmux {args[0]} failed: {' '.join(done.stderr)}") if done.returncode else None
-        return done.stdout, error
+        printed, said = done.stdout.rstrip("\n"), done.stderr.strip().replace("\n", " ")
+        error = TmuxError(f"tmux {args[0]} failed: {said}") if done.returncode else None
+        return printed.split("\n") if printed else [], error

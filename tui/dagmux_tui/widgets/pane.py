@@ -43,7 +43,7 @@ class Feed:
         self._woken.set()
 
     def start(self) -> None:
-        """Run until the owner is removed. The first capture imports libtmux, so it waits for a frame."""
+        """Run until the owner is removed. The first capture waits, so that it delays no frame."""
         self._owner.call_after_refresh(lambda: self._owner.run_worker(self._run(), name="panes"))
 
     async def _run(self) -> None:

@@ -3,6 +3,7 @@
 import json
 import shlex
 
+from dagmux.client.looks import last_look
 from tests.support.cockpit import seated
 from tests.support.console import Console
 from tests.support.runs import NOW
@@ -51,3 +52,19 @@ async def test_a_cockpit_that_was_left_open_tells_the_news_until_the_next_key(de
         now[0] += 3600
         await seat.refresh()
         assert "In the last 1h 00m: 1 merged" in seat.text
+
+
+async def test_a_key_writes_the_look_down_where_the_run_has_changed_or_the_last_is_old(desk):
+    now = [NOW]
+    async with seated(desk, clock=lambda: now[0]) as seat:
+        live = seat.app.live
+
+        async def written_after(seconds):
+            now[0] += seconds
+            await seat.press("j")
+            return last_look(live.client.repo, live.run).time - NOW
+
+        assert [await written_after(seconds) for seconds in (0, 5, 30)] == [0, 0, 35]
+        desk.change("progress", "api", state="merged", since=NOW + 36)
+        await seat.refresh()
+        assert await written_after(2) == 37

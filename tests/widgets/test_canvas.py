@@ -48,3 +48,33 @@ async def test_the_scroll_bar_moves_by_whole_cells_and_reaches_the_end(alone):
             await pilot.pause()
             positions.append(ruler.vertical_scrollbar.position)
         assert positions == [0, 0, 100, 995]
+
+
+async def test_a_row_that_only_moves_is_not_finished_again_until_its_frame_changes(alone):
+    async with alone(ruler := Ruler(), (20, 5)) as pilot:
+        ruler.styles.border = ("round", "red")
+        ruler.virtual_size = Size(0, 9)
+        await pilot.pause()
+        before = ruler.render_lines(Region(0, 0, 20, 5))
+        ruler.slide("down")
+        await pilot.pause()
+        assert "old" in before[2].text
+        assert ruler.render_lines(Region(0, 0, 20, 5))[1] is before[2]
+        ruler.styles.border = ("heavy", "red")
+        await pilot.pause()
+        assert screen_text(pilot.app).splitlines()[1].startswith("┃old")
+
+
+async def test_a_layout_paints_the_scroll_bar_only_where_its_sizes_change(alone, monkeypatch):
+    async with alone(ruler := Ruler(), (20, 5)) as pilot:
+        ruler.styles.border = ("round", "red")
+        ruler.virtual_size = Size(0, 9)
+        await pilot.pause()
+        painted = []
+        monkeypatch.setattr(ruler.vertical_scrollbar, "refresh", lambda *_, **__: painted.append(1))
+        pilot.app.screen.refresh(layout=True)
+        await pilot.pause()
+        assert not painted
+        ruler.virtual_size = Size(0, 30)
+        await pilot.pause()
+        assert ruler.vertical_scrollbar.window_virtual_size == 30

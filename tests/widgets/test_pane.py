@@ -122,3 +122,16 @@ async def test_a_pane_whose_log_is_full_still_follows(alone, tmux, home, until, 
         await until(lambda: "hello" in screen_text(pilot.app))
         tmux.cmd("send-keys", "-t", pane, "again")
         await until(lambda: "hello again" in screen_text(pilot.app))
+
+
+async def test_an_expected_pane_is_captured_once_and_shown_without_waiting(alone, tmux, home, until):
+    here, below = (
+        Screen(tmux.socket, tmux.printing(tag, tag, home / tag), None) for tag in ("here", "below")
+    )
+    await until(lambda: "below" in capture([below])[0])
+    async with alone(view := PaneView()) as pilot:
+        view.watch_screen(here)
+        view.expect([below])
+        await until(lambda: not view.unseen() and "here" in screen_text(pilot.app))
+        view.watch_screen(below)
+        assert screen_text(pilot.app).split() == ["below"]

@@ -73,6 +73,14 @@ def test_a_screen_does_not_paint_during_a_batch(monkeypatch):
     in_app(check)
 
 
+def test_a_screen_paints_by_our_timer():
+    def check(app):
+        frames = [timer._interval for timer in app.screen._timers if timer.name == "screen_update"]
+        assert frames == [textual_private.FRAME_SECONDS]
+
+    in_app(check)
+
+
 def test_a_filter_that_is_added_is_applied():
     def check(app):
         textual_private.line_filters(app).append(added := Monochrome())

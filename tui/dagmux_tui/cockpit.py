@@ -278,7 +278,9 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
             self.call_later(self.set_timer, _FRAME_SECONDS, self._after_the_frame.pop())
 
     def _warm_up(self) -> None:
-        gc.enable()
+        if not gc.isenabled():
+            gc.freeze()  # A full collection would otherwise search all that start-up made, amid some key.
+            gc.enable()
         self.warm = True
         self.redraw()
         self.watcher.start(self._changed)

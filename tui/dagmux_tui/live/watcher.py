@@ -17,6 +17,9 @@ from dagmux_tui.live.sender import Display
 
 GLANCE_SECONDS = 0.1
 """How often the signal file of each repository with an open run is looked at, which costs one `stat`."""
+QUIET_GLANCE_SECONDS = 0.25
+"""The same, once no repository has stored anything for `QUIET_AFTER` seconds."""
+QUIET_AFTER = 2.0
 POLL_SECONDS = 1.0
 """Locks and clocks change with no signal, so the run in view is read this often anyway."""
 SURVEY_SECONDS = 3.0
@@ -39,8 +42,7 @@ class RunWatcher:
         self.watches_all = False
         self.opened: LiveRun | None = None
         """The run that the operator has opened. It is listed in any state, and its engine is kept up."""
-        self.in_view: LiveRun | None = None
-        """The run under the cursor. Only its log and its time left are read."""
+        self._in_view: LiveRun | None = None
         self.latest = Survey()
         self._own = client
         self._lives: dict[tuple[Path, str], LiveRun] = {}
@@ -50,6 +52,13 @@ class RunWatcher:
         self._repos: list[Repo] = []
         self._gone: list[Unreadable] = []
         self._refreshing, self._stopped = threading.Lock(), threading.Event()
+        self._woken = threading.Event()
+
+    def look_at(self, live: LiveRun | None) -> None:
+        """Name the run under the cursor. Only its log and its time left are read, and that at once."""
+        if live is not self._in_view:
+            self._in_view = live
+            self._woken.set()
 
     @property
     def every_run(self) -> list[LiveRun]:
@@ -96,13 +105,20 @@ class RunWatcher:
         shown: dict[LiveRun, RunView] = {}
         listed, detailed = self.latest, None
         polled = surveyed = -SURVEY_SECONDS
+        stirred = time.monotonic()
         while not self._stopped.is_set():
+            self._woken.clear()
             now, due = time.monotonic(), self._glance()
-            if now - surveyed >= SURVEY_SECONDS and not upgrade.is_replaced():
+            if due:
+                stirred = now
+            if is_poll_due := now - polled >= POLL_SECONDS:
+                polled = now
+            # A survey comes with a poll, so that the clocks of both are painted in one frame.
+            if is_poll_due and now - surveyed >= SURVEY_SECONDS and not upgrade.is_replaced():
                 self.survey()
                 surveyed, due = now, {*self.latest.runs}
-            if now - polled >= POLL_SECONDS or self.in_view is not detailed:
-                polled, detailed = now, self.in_view
+            if is_poll_due or self._in_view is not detailed:
+                detailed = self._in_view
                 due |= {live for live in (self.opened, detailed) if live}
             views = {live: self._read(live) for live in due}
             news = {
@@ -111,7 +127,7 @@ class RunWatcher:
             if news or self.latest != listed:
                 shown, listed = shown | news, self.latest
                 changed()
-            self._stopped.wait(GLANCE_SECONDS)
+            self._woken.wait(GLANCE_SECONDS if now - stirred < QUIET_AFTER else QUIET_GLANCE_SECONDS)
 
     def _glance(self) -> set[LiveRun]:
         """The runs of the repositories that have stored a change since the last look."""
@@ -158,6 +174,6 @@ class RunWatcher:
     def _read(self, live: LiveRun) -> RunView:
         follower = live.follower
         follower.keeps_engine_up = live is self.opened
-        follower.is_detailed = live in (self.opened, self.in_view)
+        follower.is_detailed = live in (self.opened, self._in_view)
         follower.refresh()
         return follower.latest

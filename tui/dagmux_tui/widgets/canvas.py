@@ -8,9 +8,9 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual.geometry import Region
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from dagmux_tui.textual_private import ThriftyScrollView
 from dagmux_tui.theme.styles import ThemeStyles, theme_styles_of
 from dagmux_tui.widgets.repaint import Titled
 
@@ -48,7 +48,7 @@ def _strip(parts: tuple[tuple[str, Style | None], ...], width: int, base: Style,
     return Strip(segments, width)
 
 
-class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
+class Canvas(ThriftyScrollView, Titled, can_focus=False, inherit_bindings=False):
     """A view that draws only the rows on show. It takes no keys: its screen calls its methods."""
 
     DEFAULT_CSS = """
@@ -120,10 +120,12 @@ class Canvas(ScrollView, Titled, can_focus=False, inherit_bindings=False):
         return len(changed)
 
     def blank(self, width: int) -> Strip:
-        return Strip.blank(width, self.base)
+        return strip_of((), width, self.base)
 
     def notice(self, words: str, index: int, width: int) -> Strip:
         """The row `index` of a view that has nothing to show but `words`, which stand in its middle."""
+        if not words:
+            return self.blank(width)
         import textwrap
 
         lines = textwrap.wrap(words, max(1, width - 4))

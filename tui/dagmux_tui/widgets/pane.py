@@ -66,11 +66,17 @@ class Feed:
         for pane in panes:
             await pane.fit_if_due()
         due = [(pane, pane.source) for pane in panes if pane.source and pane.is_due()]
+        due += [(pane, source) for pane in panes for source in pane.unseen()]
         if not due:
             return 0
         screens = await asyncio.to_thread(capture, [source for _, source in due])
-        pairs = zip(due, screens, strict=True)
-        return sum(pane.take(lines) for (pane, source), lines in pairs if pane.source == source)
+        rows = 0
+        for (pane, source), lines in zip(due, screens, strict=True):
+            if pane.source == source:
+                rows += pane.take(lines)
+            else:
+                pane.remember(source, trimmed(parse(lines)))
+        return rows
 
 
 class PaneView(Canvas):
@@ -97,6 +103,7 @@ class PaneView(Canvas):
         self._fit_for: object = None
         self._fit_at = 0.0
         self._earlier: dict[Screen | None, list[Line]] = {}
+        self._expected: Sequence[Screen] = ()
 
     def on_mount(self) -> None:
         if self._runs_feed:
@@ -112,12 +119,24 @@ class PaneView(Canvas):
         """Show this screen or, once it is gone, the end of its log. Asking again costs nothing."""
         if source != self.source:
             # The screen as it last was stands in until the capture, so that a moving cursor does not flicker.
-            self._earlier[self.source] = self.lines
-            if len(self._earlier) > REMEMBERED:
-                del self._earlier[next(iter(self._earlier))]
+            self.remember(self.source, self.lines)
             self.source, self.lines, self._raw = source, self._earlier.pop(source, []), None
             self.redraw()
             self.poke()
+
+    def expect(self, sources: Sequence[Screen]) -> None:
+        """Capture the screens that a key may show next, so that the key's own frame has them."""
+        if sources != self._expected:
+            self._expected = sources
+            self._feed.wake()
+
+    def unseen(self) -> list[Screen]:
+        return [one for one in self._expected if one != self.source and one not in self._earlier]
+
+    def remember(self, source: Screen | None, lines: list[Line]) -> None:
+        self._earlier[source] = lines
+        if len(self._earlier) > REMEMBERED:
+            del self._earlier[next(iter(self._earlier))]
 
     def poke(self) -> None:
         """Capture at once, as after a key was typed into the pane."""

@@ -12,6 +12,7 @@ from dagmux.client.repositories import Unreadable, short_path
 from dagmux.plan.model import STUCK, UNDER_WAY
 from dagmux.run.query import pull_requests
 from dagmux.run.state import Run
+from dagmux_tui.live.follower import RunView
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text import wording
 from dagmux_tui.text.clipping import clip_name
@@ -46,6 +47,15 @@ class Agent(NamedTuple):
         return task is not None and task_mark(self.live.view.status, task).meaning == "attention"
 
 
+class _Listed(NamedTuple):
+    """One run's part of the list, which holds for as long as its view and the list's width do."""
+
+    view: RunView
+    cells: int
+    rows: dict[Agent, Row]
+    waiting: set[Agent]
+
+
 class AgentList(RowList):
     def __init__(self) -> None:
         super().__init__(id="agents", classes="panel")
@@ -55,6 +65,7 @@ class AgentList(RowList):
         """Those of them that need a person."""
         self.wanted_width = 0
         self._basis: object = None
+        self._listed: dict[LiveRun, _Listed] = {}
         self._shown: tuple[Sequence[LiveRun], Sequence[Unreadable] | None, str] = ((), None, "")
 
     def on_resize(self) -> None:
@@ -63,6 +74,15 @@ class AgentList(RowList):
     @property
     def selected(self) -> Agent | None:
         return self.agents.get(self.cursor or "")
+
+    @property
+    def neighbours(self) -> list[Agent]:
+        """What the rows above and below the cursor stand for."""
+        if (selected := self.selected) is None:
+            return []
+        agents = list(self.agents.values())
+        at = agents.index(selected)
+        return agents[max(0, at - 1) : at] + agents[at + 1 : at + 2]
 
     def show_runs(
         self, runs: Sequence[LiveRun], unreadable: Sequence[Unreadable] | None, sought: str
@@ -74,20 +94,20 @@ class AgentList(RowList):
             return
         self._basis = basis
         words = sought.casefold().split()
-        of_run = {live: _agents(live) for live in runs}
-        self.waiting = {agent for agents in of_run.values() for agent in agents if agent.needs_a_person}
+        listed = self._listed = {live: _list(live, self.size.width, self._listed.get(live)) for live in runs}
+        self.waiting = {agent for one in listed.values() for agent in one.waiting}
         needs = Counter(agent.live for agent in self.waiting)
         by_repository: dict[Path, list[LiveRun]] = {}
         for live in sorted(runs, key=lambda live: (not needs[live], live.client.repo.root.name.casefold())):
             by_repository.setdefault(live.client.repo.root, []).append(live)
-        before, self.agents, rows, cells = list(self.agents), {}, [], self.size.width
+        before, self.agents, rows = list(self.agents), {}, []
         for root, lives in by_repository.items():
             lives.sort(key=_place_in_repository)
             agents = [
                 agent
                 for live in lives
                 for agent in sorted(
-                    of_run[live], key=lambda one: (one.task is not None, one not in self.waiting)
+                    listed[live].rows, key=lambda one: (one.task is not None, one not in self.waiting)
                 )
                 if not words or _matches(agent, words)
             ]
@@ -95,7 +115,7 @@ class AgentList(RowList):
                 has_twin = sum(other.name == root.name for other in by_repository) > 1
                 rows.append(_repository_row(root, lives, sum(needs[live] for live in lives), has_twin))
             self.agents |= {agent.key: agent for agent in agents}
-            rows += [_row(agent, cells) for agent in agents]
+            rows += [listed[agent.live].rows[agent] for agent in agents]
         for root, problem, _ in unreadable or ():
             name = line((f" {clip_name(root.name, 30)}", "bold muted"), (f"  {short_path(root)}", "muted"))
             rows.append(Row(name, line((f"{problem} ", "failed"))))
@@ -127,6 +147,13 @@ def _place_in_repository(live: LiveRun) -> float:
 
 def at_work(run: Run) -> list[str]:
     return [id for id, progress in run.progress.items() if progress.state in UNDER_WAY | STUCK]
+
+
+def _list(live: LiveRun, cells: int, before: _Listed | None) -> _Listed:
+    if before and before.view is live.view and before.cells == cells:
+        return before
+    rows = {agent: _row(agent, cells) for agent in _agents(live)}
+    return _Listed(live.view, cells, rows, {agent for agent in rows if agent.needs_a_person})
 
 
 def _agents(live: LiveRun) -> list[Agent]:

@@ -11,6 +11,7 @@ from textual.widget import Widget
 from dagmux.base.text import one_line
 from dagmux.plan.model import FINISHED_STATES, UNDER_WAY
 from dagmux.run import requests
+from dagmux.run.places import LOCAL
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED
 from dagmux_tui.graph.view import GraphView
@@ -18,6 +19,7 @@ from dagmux_tui.keys import actions
 from dagmux_tui.keys.actions import Action
 from dagmux_tui.live.queue import Waiting
 from dagmux_tui.live.run import LiveRun
+from dagmux_tui.live.workers import previewed
 from dagmux_tui.pages.main import header, notices
 from dagmux_tui.pages.main.agent_list import Agent, AgentList, at_work
 from dagmux_tui.pages.main.decision_list import DecisionList
@@ -301,7 +303,7 @@ class MainPage(SessionActionsPage):
         if self.app.screen is self or self._live is None:
             agent = self._agents.selected
             self._live, self._listed_task = agent if agent else (self._plan, None)
-            self.cockpit.watcher.in_view = self._live
+            self.cockpit.watcher.look_at(self._live)
         self._graph.has_cursor = self._is_in_graph
         self._show_header()
         self._share_room()
@@ -311,6 +313,15 @@ class MainPage(SessionActionsPage):
         self._inspector.show(self.status, self.subject if self.subject in self.run.tasks else None)
         decision = self.subjects_decision
         self._queue.select(Waiting(self.live, decision).key if decision else None)
+        if self.cockpit.warm:
+            self._expect_neighbours()
+
+    def _expect_neighbours(self) -> None:
+        """A pane on another machine is left out, since reading it opens a connection."""
+        workers = [(live, previewed(live.run, task)) for live, task in self._agents.neighbours if task]
+        self._inspector.pane.expect(
+            [live.handle.screen(live.run, one) for live, one in workers if one and one.place == LOCAL]
+        )
 
     def _show_header(self) -> None:
         needs, key = len(self.queue), self.key(actions.DECIDE)

@@ -44,6 +44,11 @@ def test_a_brief_begins_with_the_task_and_says_what_judges_and_surrounds_it():
     assert "docs/**" not in words
 
 
+def test_a_task_without_files_is_not_told_that_it_may_change_only_the_shared_ones():
+    words = brief(Story({"id": "any", "prompt": "p"}, merge={"shared": ["NEWS"]}), "any")
+    assert "may change\n\nAny that the task needs, within these limits.\n\nAll tasks share NEWS" in words
+
+
 def test_an_isolated_task_learns_of_no_other():
     assert "ui/**" not in brief(Story(API | {"isolated": True}, UI), "api")
 

@@ -10,7 +10,7 @@ from dagmux.plan.model import FINISHED_STATES, Task
 from dagmux.run.query import commit_messages
 from dagmux.run.query.ahead import beneath
 from dagmux.run.query.judges import below
-from dagmux.run.state import Run
+from dagmux.run.state import Progress, Run
 
 CHECK = (
     "`dagmux worker check` runs all this in your worktree and shows what fails. Run it before you report "
@@ -48,7 +48,7 @@ def for_maker(run: Run, id: str, interactive: bool, extras: Extras) -> str:
     task, progress = run.tasks[id], run.progress[id]
     return _document(
         *_opening(run, task),
-        ("Feedback so far, oldest first", _feedback(progress.feedback)),
+        ("Feedback so far, oldest first", _feedback(task, progress)),
         ("Messages so far", "\n\n---\n\n".join(extras.messages)),
         ("The task that you amend", _amended(run, task)),
         ("Your plan comes first", _plan_first(task, progress.plan_approved, progress.plan, interactive)),
@@ -88,8 +88,11 @@ def _opening(run: Run, task: Task) -> list[tuple[str, str]]:
     return [(title, task.prompt or task.run or task.title), ("The goal of the whole plan", run.setup.goal)]
 
 
-def _feedback(feedback: Sequence[str]) -> str:
-    return f"{FEEDBACK}\n\n" + "\n\n---\n\n".join(feedback) if feedback else ""
+def _feedback(task: Task, progress: Progress) -> str:
+    """A resolver's first attempt has feedback too: where the conflicts of its merge are."""
+    points = "\n\n---\n\n".join(progress.feedback)
+    is_first = task.resolves and progress.attempt <= 1
+    return f"{FEEDBACK}\n\n{points}" if points and not is_first else points
 
 
 def _amended(run: Run, task: Task) -> str:
@@ -197,6 +200,8 @@ def _territory(run: Run, task: Task) -> str:
     if protected := (*run.setup.protected, *run.config.protected):
         rule = "Leave these alone, unless they are listed above" if task.files else "Leave these alone"
         lines.append(f"{rule}: {listing(protected, 30)}.")
+    if lines and not task.files:
+        lines.insert(0, "Any that the task needs, within these limits.")
     return "\n\n".join(lines)
 
 

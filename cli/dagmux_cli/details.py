@@ -130,6 +130,8 @@ def _print_evidence(run: Run, id: str, *, shown: str) -> None:
         indented(gating.describe(standing))
         if (known := gating.premerge_of(run, id)) and known.detail:
             indented(tail(known.detail, 2000), 8)
+        if standing == "outage":
+            paragraph(gating.outage_remedy(run), 2)
     if progress.changes:
         heading("Changes")
         table(

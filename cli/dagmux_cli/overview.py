@@ -18,6 +18,7 @@ from dagmux.run.query.counts import counts
 from dagmux.run.query.scheduling import spent
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Decision, Run
+from dagmux.setup import drift
 from dagmux_cli.terminal import COLOURS, heading, indented, paragraph, say, styled, table
 
 WARNINGS_SHOWN = 3
@@ -93,6 +94,14 @@ def headline(run: Run) -> str:
     return " · ".join(parts)
 
 
+def _catching_up(status: Status, prefix: str) -> str:
+    if status.chore() == "syncing":
+        return "a sync is under way"
+    if resolver := status.run.open_resolver():
+        return f"the sync goes on once `{resolver}` is approved"
+    return f"`{prefix} sync` catches up"
+
+
 def print_status(handle: RunHandle) -> None:
     status = handle.status()
     run = status.run
@@ -100,7 +109,11 @@ def print_status(handle: RunHandle) -> None:
     print_news(handle, run, status.now)
     say(run.head.reason)
     if lag := status.lag():
-        say(f"{lag}; `{command_prefix(handle)} sync` catches up.", "yellow")
+        say(f"{lag}; {_catching_up(status, command_prefix(handle))}.", "yellow")
+    if status.chore() == "tidying up":
+        say("Every task is finished. The run removes its worktrees, and is then complete.")
+    if status.has_drifted:
+        say(f"{drift.NOTICE} `{command_prefix(handle)} resume` reads it.", "yellow")
     click.echo()
     table(_task_row(status, id) for id in run.progress)
     print_sessions(handle)

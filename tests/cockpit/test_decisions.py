@@ -3,6 +3,7 @@
 import pytest
 
 from dagmux.errors import Refused
+from dagmux.plan.model import BaseConflict
 from dagmux.run import causes
 from dagmux.run.requests import Abort, Answer, Approve, Land, Reject, Retry, Skip, Slots, Stop, Sync
 from dagmux.run.state import Decision
@@ -98,6 +99,16 @@ async def test_gate_2_brings_in_a_base_that_has_moved(desk):
     async with seated(desk) as seat:
         await seat.press("space")
         assert (desk.sent, seat.screen) == ([Sync()], "LandingPage")
+
+
+async def test_gate_2_names_the_task_that_resolves_a_conflict_with_the_base(desk):
+    desk.complete()
+    async with seated(desk, size=(160, 48)) as seat:
+        await seat.press("space")
+        desk.change("tasks", "docs", resolves=BaseConflict("onto", "start", "commit"))
+        desk.change("progress", "docs", state="running")
+        await seat.refresh()
+        assert "the task docs resolves that" in seat.text
 
 
 async def test_a_dialog_that_cannot_be_relayed_points_to_the_pane(desk):

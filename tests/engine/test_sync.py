@@ -51,6 +51,8 @@ def test_a_conflict_with_the_base_goes_to_a_new_worker_and_is_reviewed(rig):
     assert "`a-sync`" in rig.dagmux("land", "--yes", code=3).stderr
     rig.wait_task("a-sync", "review")
     assert all(text in brief(rig, "a-sync") for text in ("Do a.", "Change f", "Upstream change"))
+    assert "worked on before" not in brief(rig, "a-sync")
+    assert "the sync goes on once `a-sync` is approved" in rig.dagmux("status").stdout
     assert "-<<<<<<<" in rig.dagmux("diff", "a-sync").stdout
     assert "`a-sync` (review)" in rig.dagmux("sync", code=3).stderr
 
@@ -105,6 +107,23 @@ def test_a_red_sync_that_no_worker_can_mend_names_the_next_action(rig):
     assert "Resolve that yourself" in rig.dagmux("sync", code=3).stderr
     rig.commit({"use-base": "broken\n"}, "Break")
     assert "fail on main alone" in rig.dagmux("sync", code=3).stderr
+
+
+def test_a_gate_that_was_corrected_in_the_file_is_not_blamed_on_the_base(rig):
+    rig.commit({"dagmux.toml": '[gates]\ntests = "false"\n'})
+    rig.start(A)
+    rig.wait_task("a", "review", gates="outage")
+    assert "correct dagmux.toml" in " ".join(rig.dagmux("show", "a").stdout.split())
+    rig.commit({"dagmux.toml": '# A remark changes nothing.\n[gates]\ntests = "false"\n'})
+    assert "resume" not in rig.dagmux("status").stdout
+
+    rig.commit({"dagmux.toml": '[gates]\ntests = "true"\n'})
+    assert "`dagmux resume` reads it" in rig.dagmux("status").stdout
+    assert "`dagmux resume` reads it" in rig.dagmux("sync", code=3).stderr
+    rig.dagmux("resume", "--yes")
+    assert "resume" not in rig.dagmux("status").stdout
+    rig.dagmux("sync")
+    rig.wait_task("a", "review", gates="passed")
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,7 @@ def test_dependents_start_on_as_many_finished_tasks_as_ahead_allows():
     assert (story.task("c")["built_on"], story.status()["slots"]["used"]) == (["a", "b"], 1)
     assert story.run.progress["b"].base == story.run.progress["a"].commit
     assert not story.jobs(jobs.BuildStack)
+    assert story.task("d")["reason"] == "waits for c to merge: the run is at its limit of 2 ahead"
     assert "2 tasks built on it" in story.decision("a", "review")["summary"]
     story.approve("a")
     assert (story.task("d")["state"], story.task("d")["built_on"]) == ("running", ["b", "c"])
@@ -92,9 +93,23 @@ def test_a_task_that_waited_out_an_outage_takes_the_next_free_slot_too():
 def test_some_tasks_wait_for_the_merge(parent, child):
     story = Story(task("a", **parent), task("b", "a", **child), ahead=4)
     story.finish("a")
-    assert story.task("b")["reason"] == "waits for a"
+    obstacle = " to merge: a needs a ruling before anything is built on it" if parent else ""
+    assert story.task("b")["reason"] == f"waits for a{obstacle}"
     story.approve("a")
     assert (story.task("b")["state"], story.task("b")["built_on"]) == ("running", [])
+
+
+def test_a_stack_that_a_red_branch_holds_up_says_so():
+    story = Story(task("a"), task("b", "a"), task("c", "b"), task("d", "c"), ahead=8, gates={"tests": "t"})
+    story.hold(jobs.Premerge)
+    story.finish("a", "b")
+    story.script(jobs.Premerge, jobs.Premerged("", jobs.MergeResult("a", "outage"), ""))
+    story.release(jobs.Premerge)
+    story.finish("c")
+    assert story.task("d")["reason"] == "waits for c to merge: a is on a branch that fails the gates"
+    story.reject("b", "Again.")
+    story.finish("b")
+    assert "That waits, since a is on a branch that fails" in ahead.describe_beneath(story.run, "c")
 
 
 def test_nothing_is_built_on_a_plan_or_on_a_workers_checkpoint():

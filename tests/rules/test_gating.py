@@ -4,6 +4,7 @@ import pytest
 
 from dagmux.run import jobs, requests
 from dagmux.run.evidence import Change, CheckResult
+from dagmux.run.query.status import Status
 from tests.support.story import Story, not_merged
 
 GATES = {"tests": "pytest"}
@@ -130,6 +131,18 @@ def test_a_task_that_passes_ends_the_outage():
     story = in_outage()
     story.finish("c")
     assert story.run.state == "complete"
+
+
+def test_a_run_whose_tasks_are_finished_says_what_it_still_does():
+    story = Story(*agents("a"), review="auto")
+    story.hold(jobs.Tidy)
+    story.finish("a")
+    assert (story.run.state, Status(story.run).chore()) == ("running", "tidying up")
+    story.release(jobs.Tidy)
+    story.hold(jobs.Sync)
+    assert (story.run.state, Status(story.run).chore()) == ("complete", "")
+    story.ask(requests.Sync())
+    assert Status(story.run).chore() == "syncing"
 
 
 def test_the_outages_decision_outlives_the_task_that_had_it():

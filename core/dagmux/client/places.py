@@ -15,6 +15,7 @@ from dagmux.run.query import placement
 from dagmux.run.query.hosts import uses_hosts
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Run, Worker
+from dagmux.setup.drift import has_drifted
 
 if TYPE_CHECKING:
     from dagmux.host.remote.viewer import Viewer
@@ -49,4 +50,6 @@ def status_of(repo: Repo, run: Run, local_locks: Sequence[LockView], now: float 
         elif place not in run.head.absent and (last := load.last(repo.run(run.name), place)):
             locks += [lock for lock in last.locks if lock.name not in run.config.locks_on_all_hosts]
             loads[place] = (last.average, last.cores)
-    return Status(run, locks, now, loads=loads, behind=commits_behind(repo, run))
+    return Status(
+        run, locks, now, loads=loads, behind=commits_behind(repo, run), has_drifted=has_drifted(run)
+    )

@@ -13,12 +13,11 @@ from dagmux.base.text import one_line
 from dagmux.base.toml_schema import Document
 from dagmux.config.consent import lowered
 from dagmux.config.layer import check_layer, user_only
-from dagmux.config.model import Config
+from dagmux.config.model import REPOSITORY_FILE, Config
 from dagmux.errors import Invalid
 from dagmux.git.locate import ignores_case
 from dagmux.plan.model import Plan
 
-REPOSITORY_FILE = "dagmux.toml"
 SLOT_VARIABLES = ("DAGMUX_MAX_SLOTS", "LO_MAX_SESSIONS")
 
 

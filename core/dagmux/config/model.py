@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from dagmux.config.hosts import HostConfig
 from dagmux.plan.model import Review
 
+REPOSITORY_FILE = "dagmux.toml"
+
 Positive = Annotated[int, Meta(ge=1)]
 Count = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(gt=0)]

@@ -11,6 +11,7 @@ from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
 from dagmux.errors import Invalid
 from dagmux.plan.model import (
+    FINISHED_STATES,
     HOLDS_SLOT,
     HOLDS_TERRITORY,
     Finding,
@@ -500,6 +501,11 @@ class Run(Record, frozen=True):
     def review_of(self, task: str) -> Review:
         """Who decides on the task. A checkpoint always ends with a person, whoever looks first."""
         return self.tasks[task].review or self.config.review
+
+    def open_resolver(self) -> str | None:
+        """The unfinished task that resolves a conflict with the base. No sync gets past it."""
+        resolvers = (id for id, task in self.tasks.items() if task.resolves)
+        return next((id for id in resolvers if self.progress[id].state not in FINISHED_STATES), None)
 
     def slot_holders(self) -> list[Worker]:
         return [

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from dagmux.base.text import one_line
 from dagmux.config.load import (
-    REPOSITORY_FILE,
     commands,
     ignored_settings,
     lowered_by_plan,
@@ -13,7 +12,7 @@ from dagmux.config.load import (
     repository_config,
     user_config_path,
 )
-from dagmux.config.model import Config
+from dagmux.config.model import REPOSITORY_FILE, Config
 from dagmux.plan.model import Finding, Plan
 from dagmux.repo import Repo
 from dagmux.setup import git_conditions, project_conditions

@@ -118,7 +118,7 @@ def is_news(view: RunView, shown: RunView) -> bool:
     new, old = view.status, shown.status
     if (
         new.run is not old.run
-        or (new.locks, new.behind) != (old.locks, old.behind)
+        or (new.locks, new.behind, new.has_drifted) != (old.locks, old.behind, old.has_drifted)
         or view.problem != shown.problem
     ):
         return True

@@ -114,7 +114,12 @@ class LandingPage(ChangesPage):
         ]
         if left:
             cautions.append(f"Not merged, so not part of this: {listing(left, 8)}.")
-        if self._moved and not self._syncing:
+        if resolver := run.open_resolver():
+            cautions.append(
+                f"The run conflicts with {run.setup.base}, and the task {resolver} resolves that. "
+                "Land once you have approved it."
+            )
+        elif self._moved and not self._syncing:
             cautions.append(f"{run.setup.base} has moved, and the run could not follow; landing tries again.")
         gates = [line(("✓ ", "merged"), name) for name in run.config.gates if run.head.green == self._tip]
         passed = joined(gates, ("  ", "text")) or line(("No gate has run on this commit.", "muted"))

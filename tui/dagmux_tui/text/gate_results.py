@@ -28,4 +28,7 @@ def summary(run: Run, task: str) -> Line:
 def details(run: Run, task: str) -> list[Para]:
     """The output of what went wrong, if anything did."""
     known = gating.premerge_of(run, task)
-    return section("Gates", paragraphs(known.detail, "muted")) if known and known.detail else []
+    if not (known and known.detail):
+        return []
+    remedy = paragraphs(gating.outage_remedy(run)) if known.status == "outage" else []
+    return section("Gates", [*paragraphs(known.detail, "muted"), *remedy])

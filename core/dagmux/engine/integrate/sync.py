@@ -19,6 +19,7 @@ from dagmux.git.trees import commit_tree, differences
 from dagmux.plan.model import BaseConflict
 from dagmux.run import jobs
 from dagmux.run.state import Progress
+from dagmux.setup import drift
 
 
 class Conflict(Exception):
@@ -41,6 +42,8 @@ def sync(job: RunJob, work: jobs.Sync) -> jobs.Built | jobs.Unsynced:
     if built.new != run.head.tip and (failure := gates.failure(built.new)):
         note = f"With {name}, the gates are red, so nothing was changed. {failure}"
         if built.new == base or gates.failure(base):
+            if drift.has_drifted(run):
+                raise Refused(note, f"{drift.NOTICE} `dagmux resume` reads it; then try again.")
             raise Refused(note, f"They fail on {name} alone too. Mend the cause, then try again.")
         if dropped:
             raise Refused(note, "Accept the commit, and add a task that undoes it.")

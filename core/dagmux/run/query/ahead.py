@@ -144,6 +144,18 @@ def wait_of(run: Run, task: str) -> waits.Wait | None:
     return waits.Beneath(tuple(lower)) if lower else None
 
 
+def why_not_early(run: Run, task: str) -> str:
+    """Why a task does not start ahead although all that it waits for is finished; else empty."""
+    unmet = _unmet(run, run.tasks[task]) if run.ahead and run.tasks[task].may_start_ahead else []
+    if not unmet or any(run.progress[id].state not in AWAITS_MERGE for id in unmet):
+        return ""
+    if obstacle := _first_obstacle(run, unmet):
+        return obstacle
+    is_full = sum(progress.counts_as_ahead for progress in run.progress.values()) >= run.ahead
+    is_left_out = not all(run.progress[id].counts_as_ahead for id in unmet)
+    return f"the run is at its limit of {run.ahead} ahead" if is_full and is_left_out else ""
+
+
 def describe_beneath(run: Run, task: str) -> str:
     """What a reviewer should know of the work beneath the task; empty if there is none."""
     lower = beneath(run, task)
@@ -153,6 +165,8 @@ def describe_beneath(run: Run, task: str) -> str:
     if changed := changed_beneath(run, task):
         then = "runs again" if run.tasks[task].run else "is restacked"
         text += f" It lacks the latest version of {listing(changed, 10)}, and {then} before it merges."
+        if obstacle := _first_obstacle(run, changed):
+            text += f" That waits, since {obstacle}."
     elif reworked := [id for id in lower if run.progress[id].state not in AWAITS_MERGE]:
         text += (
             f" {listing(reworked, 10)} may yet change; an approval holds if this change then stays the same."
@@ -200,11 +214,29 @@ def _hindrance(run: Run, task: str, stack: Stack | None) -> waits.Wait | None:
     return waits.Stacking(tuple(stack.tasks), stack.problem) if stack.problem else None
 
 
+def _first_obstacle(run: Run, parents: Iterable[str]) -> str:
+    """Why nothing may be built on the finished tasks `parents` with the work beneath them; else empty."""
+    layers = (id for parent in parents for id in (*beneath(run, parent), parent))
+    return next((f"{id} {why}" for id in layers if (why := _obstacle(run, id))), "")
+
+
 def _can_be_built_on(run: Run, id: str) -> bool:
+    return not _obstacle(run, id)
+
+
+def _obstacle(run: Run, id: str) -> str:
+    """Why nothing may be built on the task, in words that follow its id; else empty."""
     task, progress = run.tasks[id], run.progress[id]
-    if progress.state not in AWAITS_MERGE or not (task.may_be_built_on and progress.commit):
-        return False
+    if progress.state not in AWAITS_MERGE:
+        return "is not finished"
+    if not (task.may_be_built_on and progress.commit) or progress.checkpoint:
+        return "needs a ruling before anything is built on it"
     gated = progress.premerge
-    is_red = gated and gated.commit == progress.commit and gated.status in ("red", "conflict", "outage")
-    is_in_doubt = progress.checkpoint or progress.questions
-    return not (is_red or is_in_doubt or progress.outage or progress.parked or is_outdated(run, id))
+    status = gated.status if gated and gated.commit == progress.commit else None
+    if status == "outage" or progress.outage:
+        return "is on a branch that fails the gates"
+    if status in ("red", "conflict") or progress.parked:
+        return "cannot merge as it is"
+    if progress.questions:
+        return "has an open question"
+    return "is on an old version" if is_outdated(run, id) else ""

@@ -87,7 +87,12 @@ def describe_outage(run: Run) -> str:
     return (
         "The integration branch is already red, so no task is blamed. "
         f"Waiting to merge: {listing(held, 20)}. Approve to try again, once the cause is gone. "
-        f"If the code is at fault, add a task that mends it, "
-        f"or mend {run.setup.base} and run `dagmux sync`.\n"
-        f"{run.progress[held[0]].outage}"
+        f"{outage_remedy(run)}\n{run.progress[held[0]].outage}"
+    )
+
+
+def outage_remedy(run: Run) -> str:
+    return (
+        f"If the code is at fault, add a task that mends it, or mend {run.setup.base} and run `dagmux sync`. "
+        "If a gate or the set-up is, correct dagmux.toml and run `dagmux resume`."
     )

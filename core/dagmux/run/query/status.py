@@ -7,8 +7,9 @@ from typing import Any
 from dagmux.agents.activity import InBackground, Retrying
 from dagmux.base.text import one_line
 from dagmux.locks.survey import LockView
+from dagmux.plan.model import FINISHED_STATES
 from dagmux.run import causes, places
-from dagmux.run.jobs import HoldLocks, Merge, Prepare
+from dagmux.run.jobs import HoldLocks, Merge, Prepare, Retire, Sync, Tidy
 from dagmux.run.query import (
     ahead,
     commit_messages,
@@ -47,10 +48,13 @@ class Status:
         now: float | None = None,
         loads: Mapping[str, tuple[float, int]] = {},
         behind: int = 0,
+        has_drifted: bool = False,
     ) -> None:
         self.run = run
         self.behind = behind
         """How many commits of the base the run lacks."""
+        self.has_drifted = has_drifted
+        """Whether dagmux.toml has other gates or set-up than the run."""
         self.hosts = hosts.host_views(run, loads)
         self.now = time.time() if now is None else now
         self._board = board(run, self.now)
@@ -87,6 +91,8 @@ class Status:
         run, state = self.run, self.run.progress[task].state
         if state == "pending":
             why = scheduler(run).why(task, self._board)
+            if isinstance(why, waits.Dependencies) and (problem := ahead.why_not_early(run, task)):
+                return waits.Stacking(why.tasks, problem)
             if not isinstance(why, waits.AgentCap):
                 return why
             if why.agent in run.head.limits:
@@ -113,7 +119,9 @@ class Status:
             return waits.Beneath(tuple(ahead.beneath(run, task)))
         if state == "approved":
             batches = (job.work for job in run.jobs.values() if isinstance(job.work, Merge))
-            return waits.MergeQueue(merging=any(task in batch.commits for batch in batches))
+            syncs = (job.work for job in run.jobs.values() if isinstance(job.work, Sync))
+            is_batched = any(task in batch.commits for batch in batches)
+            return waits.MergeQueue(merging=is_batched or any(task == sync.resolver for sync in syncs))
         if state == "checking" and (checker := run.checker_of(task)):
             if not checker.launch:
                 return waits.CheckerStart(self._cap_of(checker.agent or ""))
@@ -126,6 +134,15 @@ class Status:
         """How far the run is behind its base, in words, for as long as that matters."""
         is_over = self.run.state == "landed" and not self.run.head.pull_requests
         return f"{self.behind} behind {self.run.setup.base}" if self.behind and not is_over else ""
+
+    def chore(self) -> str:
+        """What the run is doing that no task's row shows; empty if there is nothing."""
+        run = self.run
+        if any(isinstance(job.work, Sync) for job in run.jobs.values()):
+            return "syncing"
+        is_done = all(progress.state in FINISHED_STATES for progress in run.progress.values())
+        is_tidying = any(isinstance(job.work, Retire | Tidy) for job in run.jobs.values())
+        return "tidying up" if run.state == "running" and is_done and is_tidying else ""
 
     def undelivered(self, task: str) -> int:
         """How many of the task's messages its worker has not confirmed."""

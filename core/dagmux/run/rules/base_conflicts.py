@@ -8,7 +8,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from dagmux.base.text import listing, one_line
-from dagmux.plan.model import FINISHED_STATES, Task
+from dagmux.plan.model import Task
 from dagmux.run import jobs, lanes, log
 from dagmux.run.draft import Draft
 from dagmux.run.evidence import RUNG_AGENT
@@ -41,8 +41,7 @@ def unsynced(draft: Draft, resolver: str, outcome: jobs.Unsynced) -> str:
             return ""
         resolved(draft, resolver)
     run = draft.run
-    at_work = (id for id, task in run.tasks.items() if task.resolves)
-    if id := next((id for id in at_work if run.progress[id].state not in FINISHED_STATES), None):
+    if id := run.open_resolver():
         return f"The task `{id}` ({run.progress[id].state}) resolves it; see `dagmux show {id}`."
     task = _resolver(run, outcome)
     draft.set_graph([*run.tasks.values(), task])

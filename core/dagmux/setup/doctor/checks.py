@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dagmux.base.text import one_line
-from dagmux.config.load import REPOSITORY_FILE, load_config, user_config_path
-from dagmux.config.model import Config
+from dagmux.config.load import load_config, user_config_path
+from dagmux.config.model import REPOSITORY_FILE, Config
 from dagmux.errors import Invalid
 
 Level = Literal["ok", "warning", "error", "absent"]

@@ -12,6 +12,7 @@ from dagmux.run.query.hosts import HostView
 from dagmux.run.query.scheduling import spent
 from dagmux.run.query.status import Status
 from dagmux.run.state import FINISHED, Run, Worker
+from dagmux.setup import drift
 from dagmux_tui.live.follower import RunView
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text.clipping import clip_name
@@ -31,9 +32,10 @@ def headline(view: RunView, needs: int, key: str, under_way: list[str], cells: i
     state: tuple[str, str] = (run.state, f"bold {RUNS[run.state][1]}")
     if run.is_session:
         state = (task_note(view.status, run.name), f"bold {task_mark(view.status, run.name).meaning}")
+    chore = under_way[0] if under_way else view.status.chore()
     facts = [
         line((one_line(run.name, 32), "bold text")),
-        line((f"{under_way[0]}…", "bold running") if under_way else state),
+        line((f"{chore}…", "bold running") if chore else state),
         merged(run),
         line((f"{view.status.behind} behind" if view.status.lag() else "", "waiting")),
         line((_time(view), "muted")),
@@ -121,6 +123,8 @@ def alarms(view: RunView, quit_key: str) -> list[Para]:
         found.append(_alarm(RUNS["paused"][0], f"The run {run.head.reason}.", "waiting"))
     elif run.state in FINISHED and (outcome := _outcome(run, quit_key)):
         found.append(_alarm(RUNS[run.state][0], outcome, RUNS[run.state][1]))
+    if view.status.has_drifted:
+        found.append(_alarm("!", f"{drift.NOTICE} `dagmux resume` reads it.", "attention"))
     collisions = run.head.collisions
     for collision in collisions[:_COLLISIONS_SHOWN]:
         first, second = collision.tasks

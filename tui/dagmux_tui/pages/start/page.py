@@ -74,7 +74,7 @@ class StartPage(PlanActionsPage):
         forecast = f"  about {duration(max(1, round(minutes)) * 60)}" if minutes else ""
         keys = f"  ({self.key(task_actions.MORE_SLOTS)} and {self.key(task_actions.FEWER_SLOTS)} change it)"
         count = line((f" {counted(slots, 'slot')} ", "bold background on accent"), forecast, (keys, "muted"))
-        reason = code_spans(f"The proposal: {run.setup.slots_reason}", "muted")
+        reason = code_spans(f"By simulation, {run.setup.slots_reason}", "muted")
         self._slots.show([Para(count), Para(reason), *self._ahead(run), *self.planner_note()])
         if all(progress.state == "pending" for progress in run.progress.values()):
             self.graph.show_tasks(run.tasks)

@@ -1,7 +1,7 @@
 """Make every picture in this folder anew: `python -m screenshots.make [FOLDER]`.
 
 They are of the real program in a private tmux server, driven by keys: `dagmux demo` from Gate 1 to the
-landing, and then a larger plan of shell commands. The workers are scripts; nothing on screen is staged.
+landing, a larger plan of shell commands, and sessions. The workers are scripts; nothing on screen is staged.
 """
 
 import shlex
@@ -19,8 +19,23 @@ from tests.support.rig import Rig, until
 
 SIZE = (150, 34)
 SMALL = (80, 24)
+LOW = (130, 24)
 STILL_SECONDS = 0.5
 """Long enough for the last key to be painted, and for a pane's next capture."""
+SESSION_AGENT = r"""
+state() { echo "{\"hook_event_name\": \"$1\"}" | dagmux worker hook script >/dev/null; }
+printf '\033[33m> %s\033[0m\n\nReading the code.\n\n' "$1"
+state Busy
+case $1 in
+*changelog) echo '# Changelog' > CHANGELOG.md; state Stop;;
+*login*)
+    echo 'The test signs in with a capital letter, and the lookup is exact.'; echo
+    sed -i.old 's/get(email)/get(email.strip().lower())/' login.py && rm login.py.old
+    git --no-pager diff --color | tail -n 5
+    echo; echo 'Both spellings now reach the same account.'; state Stop;;
+esac
+cat
+"""
 
 
 class Camera:
@@ -74,14 +89,14 @@ class Camera:
     def take(self, name: str, see: str = "") -> None:
         self.press(see=see)
         time.sleep(STILL_SECONDS)
-        self.wait(lambda _: "Approved `" not in self.screen())
+        until(lambda: "Approved `" not in self.screen(), self.screen)
         screenshot(self._rig.socket, "=camera:", self._folder / f"{name}.png")
         print(f"{name}.png", flush=True)
 
 
 def demo(rig: Rig, folder: Path) -> None:
     stage = rig.folder / "demo"
-    camera = Camera(rig, folder, ["dagmux", "demo", "--dir", str(stage)], stage / "fractal")
+    camera = Camera(rig, folder, ["dagmux", "demo", "--no-guide", "--dir", str(stage)], stage / "fractal")
     camera.take("gate", see="Start this plan?")
     camera.press("y", see=", then")
     camera.resize(SMALL)
@@ -89,6 +104,12 @@ def demo(rig: Rig, folder: Path) -> None:
     camera.take("contention", see=" 2s  pkg install")
     camera.press("Escape")
     camera.resize(SIZE)
+
+    camera.wait(lambda run: "palette" in run.decisions)
+    camera.select("plane")
+    camera.take("ahead", see="built on it")
+    camera.decide("plane", "plane", see="Review")
+    camera.approve("plane")
 
     camera.decide("frame", "render", see="Sequential")
     camera.take("split")
@@ -183,9 +204,30 @@ def everything(rig: Rig, folder: Path) -> None:
     camera.take("all", see="ok tests/test_3.py")
 
 
+def sessions(rig: Rig, folder: Path) -> None:
+    """Four sessions in one repository: one has landed, one waits for its landing, and two are at work."""
+    shop = rig.folder / "shop"
+    login = "def sign_in(users, email, password):\n    user = users.get(email)\n"
+    rig.commit({"login.py": f"{login}    return user is not None and user.accepts(password)\n"})
+    rig.git("clone", "-q", str(rig.repo), str(shop))
+    rig.agent(SESSION_AGENT, interactive=True, args=["{prompt}"])
+    for prompt in (
+        "Add a changelog",
+        "Fix the login test",
+        "Find out why the feed is slow",
+        "Try a faster parser",
+    ):
+        rig.dagmux("new", prompt, cwd=shop)
+    camera = Camera(rig, folder, ["dagmux", "--run", "fix-login-test"], shop)
+    until(lambda: camera.screen().count("your turn") >= 4, camera.screen)
+    rig.dagmux("land", "--run", "add-changelog", "--yes", cwd=shop)
+    camera.resize(LOW)
+    camera.take("sessions", see="the same account")
+
+
 def main() -> None:
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
-    for scene in (demo, large, everything):
+    for scene in (demo, large, everything, sessions):
         with tempfile.TemporaryDirectory() as scratch, closing(Rig(scratch)) as rig:
             scene(rig, folder)
 

@@ -1,4 +1,4 @@
-"""`dagmux demo`, unattended and at a prompt."""
+"""`dagmux demo`: unattended, at a prompt, and in the cockpit."""
 
 import json
 import subprocess
@@ -21,7 +21,12 @@ def test_the_demo_lands_a_working_program_and_leaves_nothing_running(rig):
     assert "the demo itself approves the checkpoint" in printed and "╭─ mandelbrot" in printed
 
     repository = folder / "fractal"
-    log = [json.loads(line) for line in rig.dagmux("events", "--json", cwd=repository).stdout.splitlines()]
+    assert "starts ahead, on the work of plane" in printed
+    history = rig.git("-C", str(repository), "log", "--oneline").splitlines()
+    assert len(history) == 9 and history[0].endswith("Write a README")
+    assert all(line in printed for line in history[:-1]) and (repository / "README.md").exists()
+    events = rig.dagmux("events", "--json", "--run", "demo", cwd=repository).stdout
+    log = [json.loads(line) for line in events.splitlines()]
     seen = {(e["task"], value) for e in log for value in e["data"].values() if isinstance(value, str)}
     assert {
         ("julia", "parallel"),
@@ -57,7 +62,7 @@ def test_at_a_prompt_the_operators_own_rulings_shape_the_program(rig):
         answered += 1
         refuse = "[y]es, [n]o" in last and shell.text().rpartition(" · rev")[0].endswith("frame · split")
         shell.type("n" if refuse else {"Your answer:": "Ocean, please", "Why:": "Too small."}.get(last, "y"))
-        if last.startswith("Land"):
+        if last.startswith("Land on main?"):
             break
     assert shell.ends() == 0
     assert 'DEFAULT = "ocean"' in (rig.folder / "demo/fractal/palette.py").read_text()
@@ -68,6 +73,42 @@ def _prompt(shell, answered):
     starts = ("Start with", "Your answer:", "[y]es, [n]o", "Why:", "Land ")
     prompts = [line.strip() for line in shell.text().splitlines() if line.startswith(starts)]
     return prompts[answered:] and prompts[answered]
+
+
+def test_in_the_cockpit_the_guide_leads_from_the_plan_to_a_landed_session(rig):
+    shell, folder = Shell(rig, size=(80, 24)), rig.folder / "demo"
+    shell.start(f"dagmux demo --review auto --pace 0 --dir {folder}")
+
+    def obey(*words, press):
+        until(lambda: all(one in _guide(shell) for one in words), shell.text)
+        shell.press(*press)
+
+    obey("Nothing runs before you agree. Press y.", press=["y"])
+    obey("Tasks build on `plane`", "Space opens", press=[])
+    for _ in range(20):
+        decision = until(lambda: _decisions(rig, folder), shell.text)[0]
+        if decision["kind"] == "land":
+            break
+        ruling = ("answer", decision["id"], "fire") if decision["kind"] == "question" else ()
+        # A review may be withdrawn meanwhile, when the work beneath it changes.
+        rig.dagmux(*(ruling or ("approve", decision["id"])), cwd=folder / "fractal", code=None)
+    obey("main is still untouched. Press Space.", press=["Space"])
+    shell.shows("fractal.py  new")
+    obey("as one commit", "Press y.", press=["y"])
+    obey("Press n", press=["n", "Anything at all", "Enter"])
+    obey("Press L", press=["q"])
+    assert shell.ends() == 0 and "last part is a session" in shell.text()
+
+    printed = rig.dagmux("demo", *UNATTENDED, "--dir", folder).stdout
+    assert "Landed `anything-at-all` on main" in printed and "last part" not in printed
+
+
+def _decisions(rig, folder):
+    return json.loads(rig.dagmux("status", "--json", cwd=folder / "fractal").stdout)["decisions"]
+
+
+def _guide(shell):
+    return " ".join(" ".join(shell.tmux("capture-pane", "-p", "-t", "=shell:").splitlines()[:2]).split())
 
 
 def test_the_demo_refuses_a_folder_that_holds_something_else(rig):

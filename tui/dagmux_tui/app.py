@@ -9,9 +9,17 @@ from dagmux.base.text import one_line
 from dagmux.client.connection import Client
 from dagmux.config.load import ignored_settings, load_config
 from dagmux.errors import DagmuxError
+from dagmux_tui.tips import Guide
 
 
-def open_app(client: Client | None, run: str | None, notice: str = "", *, shows_all: bool = False) -> None:
+def open_app(
+    client: Client | None,
+    run: str | None,
+    notice: str = "",
+    *,
+    shows_all: bool = False,
+    guide: Guide | None = None,
+) -> None:
     """Show the run, all runs or else the home screen, until the operator quits. The runs go on."""
     config = load_config(client.repo.root if client and not shows_all else None)
     if client and not shows_all:
@@ -22,7 +30,9 @@ def open_app(client: Client | None, run: str | None, notice: str = "", *, shows_
     try:
         from dagmux_tui.cockpit import Cockpit
 
-        app = Cockpit(client, run, shows_all=shows_all, ui=config.ui, keys=config.keys, notice=notice)
+        app = Cockpit(
+            client, run, shows_all=shows_all, ui=config.ui, keys=config.keys, notice=notice, guide=guide
+        )
         app.run()
     finally:
         gc.enable()

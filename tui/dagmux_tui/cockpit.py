@@ -29,6 +29,7 @@ from dagmux_tui.text.clipping import both_ends
 from dagmux_tui.text.plain_words import in_plain_words
 from dagmux_tui.theme.manager import ThemeManager
 from dagmux_tui.theme.styles import ThemeStyles
+from dagmux_tui.tips import Guide
 from dagmux_tui.widgets.repaint import in_view
 from dagmux_tui.widgets.sizing import Divider
 
@@ -62,6 +63,7 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
         ui: UiConfig | None = None,
         keys: Mapping[str, str] = {},
         notice: str = "",
+        guide: Guide | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         super().__init__()
@@ -69,6 +71,7 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
         self.ui = ui or UiConfig()
         self.theme_manager = ThemeManager(self, self.ui)
         self.client, self.clock, self.keys = client, clock, Keymap(keys)
+        self.guide = guide
         if keys:
             self.keys.check(action_sets())
         self.terminal = Terminal(self, self.catch_up)

@@ -14,6 +14,7 @@ from dagmux_cli.options import ChangingCommand, FiniteRange, no_tui_option
     "--review", type=click.Choice(["human", "auto"]), help="Who decides on a task: you, or its checks."
 )
 @no_tui_option
+@click.option("--no-guide", is_flag=True, help="Leave out the tips on what happens and what to press.")
 @click.option(
     "--dir",
     "folder",
@@ -28,11 +29,14 @@ from dagmux_cli.options import ChangingCommand, FiniteRange, no_tui_option
     default=1.0,
     help="Scales the workers' pauses: 2 takes twice as long, and 0 is as fast as can be.",
 )
-def demo_command(yes: bool, review: Review | None, no_tui: bool, folder: Path | None, pace: float) -> None:
-    """Try a whole run, with no key and no network.
+def demo_command(
+    yes: bool, review: Review | None, no_tui: bool, no_guide: bool, folder: Path | None, pace: float
+) -> None:
+    """Try a plan and a session, with no key and no network.
 
-    Scripted workers build a small program in about a minute, through the real engine. Your repositories,
-    configuration and tmux server play no part.
+    Scripted workers build a small program in a minute or two, through the real engine. They work ahead of
+    your reviews, and each task lands as one commit. Your repositories, configuration and tmux server play
+    no part.
 
     \b
     Unattended, to the landing:
@@ -40,4 +44,4 @@ def demo_command(yes: bool, review: Review | None, no_tui: bool, folder: Path | 
     """
     from dagmux_cli.demo.play import play
 
-    play(folder, yes=yes, review=review, no_tui=no_tui, pace=pace)
+    play(folder, yes=yes, review=review, no_tui=no_tui, guided=not no_guide, pace=pace)

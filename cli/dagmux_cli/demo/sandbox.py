@@ -81,19 +81,18 @@ def _write_files(folder: Path, socket: str) -> None:
         program.chmod(0o755)
     if scratch.has_commit(root):
         return
-    config.write_text(tomli_w.dumps({"tmux": {"socket": socket}, "alerts": {"desktop": False}}), "utf-8")
+    settings = {"ahead": 4, "tmux": {"socket": socket}, "alerts": {"desktop": False}}
+    config.write_text(tomli_w.dumps(settings), "utf-8")
     for name in ("plan.toml", "dagmux.toml"):
         (root / name).write_bytes(files(__package__).joinpath(name).read_bytes())
     (root / ".gitignore").write_text("__pycache__/\n")
-    scratch.create_repository(
-        root, "dagmux demo", "demo@dagmux.invalid", "Plan a program that draws fractals"
-    )
+    scratch.create_repository(root, "dagmux demo", "demo@dagmux.invalid", "Plan a fractal program")
 
 
 def _end_engine(client: Client) -> None:
     """The engine goes before tmux does, or it would bring the workers back."""
     deadline = time.monotonic() + WIND_DOWN_SECONDS
-    runs = [name for name, head in client.heads().items() if head.state in FINISHED]
+    runs = [name for name, head in client.heads().items() if head.state in FINISHED or head.session]
     while (
         client.engine_pid() and any(client.load(name).jobs for name in runs) and time.monotonic() < deadline
     ):

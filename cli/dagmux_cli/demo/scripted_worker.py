@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -13,14 +14,24 @@ from dagmux_cli.demo.effects import GREEN, GREY, RED, YELLOW, highlighted, paint
 
 Step = dict[str, Any]
 SCRIPT: dict[str, Any] = tomllib.loads(files(__package__).joinpath("script.toml").read_text("utf-8"))
+SESSION = "session"
 PALETTES = ("fire", "ocean", "forest")
 
 
 def main() -> None:
     print(paint(" SCRIPTED WORKER ", "1;30;43"), paint("no model, no network", GREY))
-    do_task(os.environ["DAGMUX_TASK"])
+    task = os.environ["DAGMUX_TASK"]
+    # A session is a run of one task, and both have its name.
+    is_session = task == os.environ["DAGMUX_RUN"]
+    if is_session:
+        print(paint(f"\n> {plain(' '.join(sys.argv[1:]))}", YELLOW))
+    do_task(SESSION if is_session else task)
     while True:
+        if is_session:
+            tell_state("Stop")
         message = json.loads(subprocess.check_output(["dagmux", "worker", "next"]))
+        if is_session:
+            tell_state("Busy")
         if message["kind"] == "assignment":
             do_task(message["task"])
         elif message["kind"] == "rework":
@@ -107,6 +118,12 @@ def replace(path: str, old: str, new: str) -> None:
 
 def finish(summary: str) -> None:
     report("done", "-m", summary)
+
+
+def tell_state(event: str) -> None:
+    """Say that a turn has begun or ended, as an agent's hooks do."""
+    hook = ["dagmux", "worker", "hook", "scripted"]
+    subprocess.run(hook, input=json.dumps({"hook_event_name": event}), text=True, stdout=subprocess.DEVNULL)
 
 
 def report(command: str, *arguments: str) -> subprocess.CompletedProcess[str]:

@@ -32,6 +32,11 @@ def create_repository(root: Path, author: str, email: str, message: str) -> None
     git.out("commit", "--quiet", "-m", message)
 
 
+def history(root: Path) -> str:
+    """One line for each commit of the current branch but its first, from the newest down."""
+    return Git(root).out("log", "--oneline", "--min-parents=1")
+
+
 def tmux_socket(name: str) -> str:
     return socket_path(name, os.environ)
 

@@ -46,6 +46,7 @@ _BESIDE_NAME = 30
 
 
 class DecisionPage(TaskActionsPage):
+    IS_GUIDED = True
     KIND = ""
     """What the heading calls it."""
 
@@ -69,6 +70,9 @@ class DecisionPage(TaskActionsPage):
     @property
     def gone(self) -> bool:
         return self.decision.id not in self.run.decisions
+
+    def decision_on_show(self) -> Decision:
+        return self.decision
 
     def body(self) -> ComposeResult:
         yield self._heading

@@ -11,6 +11,7 @@ from textual.app import ComposeResult
 from dagmux.client.connection import Client
 from dagmux.config.model import UiConfig
 from dagmux.errors import DagmuxError, Refused
+from dagmux.run.state import Decision
 from dagmux_tui import textual_private
 from dagmux_tui.framework.registry import PageName
 from dagmux_tui.framework.terminal import Terminal
@@ -22,8 +23,10 @@ from dagmux_tui.live.sender import Display
 from dagmux_tui.live.watcher import RunWatcher, Survey
 from dagmux_tui.theme.manager import ThemeManager
 from dagmux_tui.theme.styles import ThemeStyles
+from dagmux_tui.tips import Guide
 from dagmux_tui.widgets.canvas import Direction
 from dagmux_tui.widgets.footer import Footer
+from dagmux_tui.widgets.guide import GuideBar
 from dagmux_tui.widgets.sizing import Divider
 
 T = TypeVar("T")
@@ -36,6 +39,7 @@ class CockpitApi(Display, Protocol):
     ui: UiConfig
     clock: Callable[[], float]
     keys: Keymap
+    guide: Guide | None
     theme_styles: ThemeStyles
     theme_manager: ThemeManager
     terminal: Terminal
@@ -76,6 +80,8 @@ class Page(textual_private.BatchAwareScreen):
 
     ACTIONS: ClassVar[ActionSet] = ActionSet("", ())
     AUTO_FOCUS: ClassVar[str | None] = ""
+    IS_GUIDED: ClassVar[bool] = False
+    """Whether the page shows the guide's bar, where there is a guide."""
 
     ready = False
     """Whether the page's widgets are there to be drawn on."""
@@ -89,6 +95,10 @@ class Page(textual_private.BatchAwareScreen):
 
     def select(self, live: LiveRun, task: str | None) -> None:
         """Put the cursor on a task, where the page follows the choices that other pages make."""
+
+    def decision_on_show(self) -> Decision | None:
+        """The decision that is taken on this page."""
+        return None
 
     def why_unavailable(self, action: str) -> str:
         """Why an action is unavailable just now, as a sentence; empty where it is available."""
@@ -121,6 +131,8 @@ class Page(textual_private.BatchAwareScreen):
     def compose(self) -> ComposeResult:
         yield from self.body()
         yield Footer(self.keymap, self.perform)
+        if self.cockpit.guide and self.IS_GUIDED:
+            yield GuideBar()
 
     def on_mount(self) -> None:
         self.ready = True
@@ -138,6 +150,9 @@ class Page(textual_private.BatchAwareScreen):
             return
         self.draw()
         self.show_keys()
+        if guide := self.cockpit.guide:
+            for bar in self.query_children(GuideBar):
+                bar.say(guide([live.run for live in self.cockpit.runs], self.decision_on_show()))
 
     def show_keys(self) -> None:
         shown = [self.relabel(a) for a in self.ACTIONS.all if a.footer and (a.typing or not self.typing)]

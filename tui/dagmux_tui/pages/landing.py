@@ -37,6 +37,7 @@ _FOREIGN_SHOWN = 3
 
 
 class LandingPage(ChangesPage):
+    IS_GUIDED = True
     ACTIONS = ActionSet(
         "Landing (Gate 2)",
         (
@@ -73,6 +74,9 @@ class LandingPage(ChangesPage):
         self._tip = self.run.head.tip
         self._moved = self._has_checked_base = False
         self._foreign: tuple[ForeignCommit, ...] = self.run.head.foreign
+
+    def decision_on_show(self) -> Decision | None:
+        return self.run.decisions.get("land")
 
     def body(self) -> ComposeResult:
         yield from (self._heading, self._cautions)

@@ -40,6 +40,7 @@ _NOTHING_RUNS = "No agent is running in any repository."
 
 class MainPage(SessionActionsPage):
     ACTIONS = KEYS
+    IS_GUIDED = True
 
     def __init__(self, live: LiveRun | None) -> None:
         """`live` is the run that was opened; with None, all repositories are listed."""

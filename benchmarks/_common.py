@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from benchmarks import _figures
 from tests.support.rig import Rig
 
 CLONE = os.environ.get("DAGMUX_BENCH_CLONE")
@@ -57,5 +58,6 @@ def seconds(action: Callable[[], object]) -> float:
 
 
 def row(what: str, ours: float, baseline: float, unit: str, against: str, goal: str) -> None:
+    _figures.keep(what, ours, baseline, unit)
     figures = f"{ours:.4g} {unit}, against {baseline:.4g} {unit} for {against}"
     print(f"{what}: {figures}: {ours / baseline:.2f}x (goal: {goal})", flush=True)

@@ -19,6 +19,7 @@ from contextlib import closing, contextmanager, suppress
 
 import psutil
 
+from benchmarks import _figures
 from dagmux.client.connection import Client
 from tests.support.rig import Rig, until
 from tests.support.runs import random_tasks
@@ -136,6 +137,7 @@ def used(process: psutil.Process) -> float:
 
 
 def report(what: str, value: float, unit: str, baseline: float, against: str, goal: str) -> None:
+    _figures.keep(what, value, baseline, unit)
     ratio = f"{value / baseline:5.2f}x" if baseline else "     -"
     print(f"{what:44} {value:6.1f} {unit:2} {ratio} {against} ({baseline:.1f} {unit}); {goal}", flush=True)
 

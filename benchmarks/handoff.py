@@ -58,7 +58,7 @@ def with_script(rig: Rig) -> float:
 def main() -> None:
     with repository() as rig:
         name = size_of(rig) if CLONE else "200 files"
-        row(name, with_dagmux(rig, LINKS, 0.5), with_script(rig), "ms", "a bare script", "2x")
+        row(name, with_dagmux(rig, LINKS, 0.5), with_script(rig), "ms", "a bare script", "1.6x")
     with repository(20_000) as rig:
         subprocess.run("sync", check=True)
         adds = [seconds(lambda n=n: rig.git("worktree", "add", rig.out / f"plain{n}")) for n in range(3)]

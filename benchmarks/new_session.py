@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 
-from benchmarks._common import repository, row, seconds
+from benchmarks._common import CLONE, repository, row, seconds, size_of
 from tests.support.rig import Rig, until
 
 ROUNDS = 5
@@ -22,6 +22,7 @@ def until_started(rig: Rig, name: str, *command: str) -> float:
 
 def measure(files: int) -> None:
     with repository(files) as rig:
+        name = size_of(rig) if CLONE else f"{files:,} files"
         rig.agent('touch "$OUT/$DAGMUX_TASK"; cat', interactive=True)
         rig.tmux("new-session", "-d", "cat")
         python, script, ours = [], [], []
@@ -31,10 +32,10 @@ def measure(files: int) -> None:
             ours.append(until_started(rig, f"own-{n}", "dagmux", "new", "Go", "--name", f"own-{n}"))
     baseline = 1000 * (statistics.median(script) + statistics.median(python))
     against = "the script and Python's start"
-    row(f"{files:,} files, engine up", 1000 * statistics.median(ours[1:]), baseline, "ms", against, "1.5x")
-    row(f"{files:,} files, the first session", 1000 * ours[0], baseline, "ms", against, "1.5x")
+    row(f"{name}, engine up", 1000 * statistics.median(ours[1:]), baseline, "ms", against, "1.5x")
+    row(f"{name}, the first session", 1000 * ours[0], baseline, "ms", against, "1.5x")
 
 
 if __name__ == "__main__":
-    for size in map(int, sys.argv[1:] or ["200", "20000"]):
+    for size in map(int, sys.argv[1:] or (["0"] if CLONE else ["200", "20000"])):
         measure(size)

@@ -28,5 +28,5 @@ def compare(count: int, goal: str) -> None:
 
 
 if __name__ == "__main__":
-    compare(8, "1.15x")
-    compare(50, "1.5x")
+    compare(8, "1.10x")
+    compare(50, "1.3x")

@@ -44,11 +44,36 @@ def test_the_demo_lands_a_working_program_and_leaves_nothing_running(rig):
     assert not (rig.home / ".local").exists()
 
 
+def test_without_a_terminal_the_demo_plays_itself_and_removes_its_folder(rig):
+    printed = rig.dagmux("demo", "--pace", "0", env={"TMPDIR": str(rig.out)}).stdout
+    assert f"plays in {rig.out}" in printed and "starts ahead, on the work of plane" in printed
+    history = printed.partition("This has landed on main")[2]
+    assert "Write a README" in history and "Map the screen to the plane" in history
+    until(lambda: not rig.processes(), rig.processes)
+    assert [*rig.out.iterdir(), *rig.socket.parent.iterdir()] == []
+
+
+def test_a_demo_that_was_left_removes_its_temporary_folder(rig):
+    assert f"plays in {rig.out}" in _leave_a_demo(rig, f"TMPDIR={rig.out} dagmux demo")
+    assert [*rig.out.iterdir()] == []
+
+
+def _leave_a_demo(rig, command):
+    """Interrupt it at its first decision. Returns what it printed, once nothing of it runs."""
+    shell = Shell(rig, program=("bash", "--norc"))
+    shell.start(f"{command} --no-tui --yes --pace 0")
+    until(lambda: _prompt(shell, 0), shell.text)
+    shell.press("C-c")
+    shell.ends()
+    printed = shell.text()
+    shell.tmux("kill-server")
+    until(lambda: not rig.processes(), rig.processes)
+    return printed
+
+
 def test_a_demo_that_was_left_goes_on_from_there(rig):
     folder = rig.folder / "demo"
-    done = rig.dagmux("demo", "--yes", "--pace", "0", "--dir", folder, code=3)
-    assert f"dagmux demo --dir {folder}" in done.stdout
-    until(lambda: not rig.processes(), rig.processes)
+    assert f"dagmux demo --dir {folder}" in _leave_a_demo(rig, f"dagmux demo --dir {folder}")
     printed = rig.dagmux("demo", *UNATTENDED, "--dir", folder).stdout
     assert "╭─ mandelbrot" in printed and "plane    running" not in printed
 

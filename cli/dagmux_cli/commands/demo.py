@@ -20,7 +20,8 @@ from dagmux_cli.options import ChangingCommand, FiniteRange, no_tui_option
     "folder",
     metavar="FOLDER",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
-    help="An empty folder to play in, or that of a demo to go on with. Default: a new temporary one.",
+    help="An empty folder to play in, or that of a demo to go on with. "
+    "Default: a temporary one, which is removed at the end.",
 )
 @click.option(
     "--pace",
@@ -36,7 +37,7 @@ def demo_command(
 
     Scripted workers build a small program in a minute or two, through the real engine. They work ahead of
     your reviews, and each task lands as one commit. Your repositories, configuration and tmux server play
-    no part.
+    no part. Without a terminal, the demo takes your decisions itself.
 
     \b
     Unattended, to the landing:

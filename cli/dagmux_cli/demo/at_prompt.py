@@ -30,7 +30,9 @@ class AtPrompt:
             self._follow_session(self._start_session())
 
     def _follow_plan(self, handle: RunHandle, after: int) -> None:
-        if handle.load().state == "proposed":
+        if handle.load().state == "proposed" and self._unattended:
+            handle.request(Approve("start"))
+        elif handle.load().state == "proposed":
             self._tell(guide.START)
             ask_to_start(handle)
         with closing(updates(handle, after)) as steps:
@@ -76,8 +78,7 @@ class AtPrompt:
             ask_for_decision(handle, run, decision)
         else:
             print_decision(handle, run, decision, with_commands=False)
-            hint = "Run it on a terminal, or unattended with `--no-tui --yes --review auto`."
-            raise Refused("The demo needs a decision, and there is no terminal to ask on.", hint)
+            raise Refused("This decision is not in the script, and there is no terminal to ask on.")
 
     def _tell(self, tip: Tip) -> None:
         """Print a tip once, without the cockpit's keys."""

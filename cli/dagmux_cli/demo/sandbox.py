@@ -31,12 +31,30 @@ _PROGRAMS = {
 
 
 @contextmanager
-def sandbox(folder: Path | None, pace: float) -> Iterator[Client]:
+def stage(folder: Path | None) -> Iterator[Path]:
+    """The folder to play in. A temporary one is removed on the way out, unless the demo has failed in it."""
+    if folder:
+        yield folder
+        return
+    folder, has_failed = Path(tempfile.mkdtemp(prefix="dagmux-demo-")).resolve(), False
+    try:
+        yield folder
+    except DagmuxError as error:
+        # Its message may name a log in there.
+        has_failed = not isinstance(error, Refused) and (folder / _MARKER).exists()
+        raise
+    finally:
+        if not has_failed:
+            os.chdir(folder.parent)
+            _remove(folder)
+
+
+@contextmanager
+def sandbox(folder: Path, pace: float) -> Iterator[Client]:
     """Move this process into the demo's repository. On the way out, end all that runs there."""
     for program in ("git", "tmux"):
         if not shutil.which(program):
             raise DagmuxError(f"{program} is not on PATH.", "`dagmux doctor` says how to install it.")
-    folder = folder or Path(tempfile.mkdtemp(prefix="dagmux-demo-")).resolve()
     if folder.exists() and any(folder.iterdir()) and not (folder / _MARKER).exists():
         raise Refused(
             f"{folder} is not empty, and holds no demo.", "Give --dir a new folder, or leave it out."
@@ -53,6 +71,14 @@ def sandbox(folder: Path | None, pace: float) -> Iterator[Client]:
             yield client
         finally:
             _end_engine(client)
+
+
+def _remove(folder: Path) -> None:
+    """A worker that has just lost its window may still write a last file."""
+    deadline = time.monotonic() + WIND_DOWN_SECONDS
+    while folder.exists() and time.monotonic() < deadline:
+        shutil.rmtree(folder, ignore_errors=True)
+        time.sleep(0.1)
 
 
 def _set_environment(folder: Path, pace: float) -> None:

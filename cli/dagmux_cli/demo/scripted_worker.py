@@ -103,7 +103,7 @@ def write(path: str, text: str, *, append: bool = False) -> None:
     before = file.read_text("utf-8") if append and file.exists() else ""
     print(paint(f"{'Edit' if before else 'Write'} {path}", "1"))
     for line in text.splitlines():
-        print(paint("  +", GREEN), highlighted(line), flush=True)
+        print(paint("  +", GREEN), highlighted(line) if file.suffix == ".py" else line, flush=True)
         pause(0.2)
     # A worker that is started again plays its part from the top.
     if text not in before:

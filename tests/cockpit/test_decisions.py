@@ -3,8 +3,10 @@
 import pytest
 
 from dagmux.errors import Refused
+from dagmux.git.large_files import NOT_SHOWN
 from dagmux.plan.model import BaseConflict
 from dagmux.run import causes
+from dagmux.run.evidence import CheckResult
 from dagmux.run.requests import Abort, Answer, Approve, Land, Reject, Retry, Skip, Slots, Stop, Sync
 from dagmux.run.state import Decision
 from tests.support.cockpit import Desk, seated
@@ -224,3 +226,50 @@ async def test_the_operator_picks_for_a_judge_that_failed(desk):
         assert seat.toasts == ["Mark a winner first."]
         await seat.press("x", "y")
         assert (desk.sent, seat.screen) == ([Approve("docs", rev=2, winners=("api",))], "MainPage")
+
+
+async def test_no_heading_offers_space_while_keys_go_to_a_pane(desk):
+    async with seated(desk) as seat:
+        await seat.sees("jose")
+        await seat.press("i")
+        assert "2 need you" in seat.text and "Space" not in seat.text
+        await seat.press("ctrl+q")
+        await seat.sees("2 need you (Space)")
+        others = desk.run.decisions.values()
+        desk.asking_permission(relayed=False)
+        desk.only(*others, *desk.run.decisions.values())
+        await seat.refresh()
+        await seat.press("o")
+        await seat.sees("(Space)")
+        await seat.press("i")
+        assert seat.screen == "TypeInPanePage" and "Space" not in seat.text
+
+
+async def test_a_refused_commit_offers_a_new_message(desk):
+    desk.change(
+        "progress", "seed", checks=(CheckResult("commit", False, "No ticket."),), commit_message="wip"
+    )
+    async with seated(desk) as seat:
+        await seat.press("space")
+        await seat.sees("m edit message")
+        await seat.press("m")
+        await seat.sees("Enter check again")
+        await seat.press("s", "enter")
+        assert desk.sent == [Approve("seed", rev=1, commit_message="wips")]
+
+
+async def test_a_low_disk_says_what_yes_does(desk):
+    desk.only(Decision.caused_by("start", "start", None, causes.LowDisk("/trees", 500_000_000)))
+    async with seated(desk) as seat:
+        await seat.press("space")
+        await seat.sees("y start tasks anyway")
+        await seat.sees("Less than 500 MB of disk space is free.")
+
+
+async def test_a_file_that_is_too_large_to_show_gives_its_size_on_a_small_screen(desk):
+    text = f"diff --git a/big b/big\nnew file mode 100644\n{NOT_SHOWN}: a file of 8.5 MB.\n"
+    async with seated(desk) as seat:
+        await seat.press("space", "space")
+        await seat.sees("SignIn")
+        seat.app.screen.load(lambda: text)
+        await seat.sees("not shown: a file of 8.5 MB.")

@@ -73,6 +73,24 @@ async def test_no_color_sends_no_colour_on_any_screen(desk, monkeypatch, theme):
     assert any(style.reverse and "Session end" in text for text, style in pieces), "the cursor still shows"
 
 
+@pytest.mark.parametrize(("theme", "no_color"), [("terminal", ""), ("midnight", "1")])
+async def test_a_cursor_in_reverse_video_leaves_the_timelines_bar_alone(desk, monkeypatch, theme, no_color):
+    if no_color:
+        monkeypatch.setenv("NO_COLOR", no_color)
+    async with seated(desk, ui=UiConfig(theme=theme)) as seat:
+        await seat.press("t")
+        await seat.sees("▇▇▇")
+        inverted = "".join(text for line in parse(screen_escapes(seat.app)) for text, s in line if s.reverse)
+    assert "api" in inverted and "▇" not in inverted
+
+
+async def test_a_fields_hint_differs_from_typed_text_in_the_terminal_theme(desk):
+    async with seated(desk, ui=UiConfig(theme="terminal")) as seat:
+        await seat.press("/")
+        pieces = [piece for line in parse(screen_escapes(seat.app)) for piece in line]
+    assert [style.italic for text, style in pieces if "of an id" in text] == [True]
+
+
 def test_no_screen_has_a_word_that_a_newcomer_must_look_up():
     jargon = re.compile(r"\b(rungs?|ladder|radar|territory|parked|(?<!\()Gate [12])\b", re.I)
     screens = [*FOLDER.glob("*.txt"), Path(__file__).parents[2] / "docs" / "keys.md"]

@@ -49,6 +49,8 @@ class DecisionPage(TaskActionsPage):
     IS_GUIDED = True
     KIND = ""
     """What the heading calls it."""
+    MESSAGE_VERB = "approve"
+    """What follows on a new commit message."""
 
     def __init__(self, live: LiveRun, decision: Decision) -> None:
         super().__init__(live)
@@ -97,7 +99,7 @@ class DecisionPage(TaskActionsPage):
         queue, key = [waiting.key for waiting in self.queue], Waiting(self.live, self.decision).key
         place = f"{queue.index(key) + 1} of {len(queue)}" if key in queue else ""
         if place:
-            place += f" ({self.key(NEXT)})"
+            place += self.key_hint(NEXT)
         waited = line((f"for {duration(status.now - self.decision.opened)}", "muted"))
         left = joined([line((f"{glyph} {self.KIND}", f"bold {meaning}")), self.named()])
         rows = [Row(left, joined([line((place if len(queue) > 1 else "", "muted")), waited]))]
@@ -194,7 +196,7 @@ class DecisionPage(TaskActionsPage):
 
         message = commit_messages.of_task(self.run, id)
         await self.cockpit.open_dialog(
-            Prompt(f"The commit message of {id}", approve, text=message, draft=draft, verb="approve")
+            Prompt(f"The commit message of {id}", approve, text=message, draft=draft, verb=self.MESSAGE_VERB)
         )
 
     async def approve(self, request: requests.Approve, draft: str = "") -> None:

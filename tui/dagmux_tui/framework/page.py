@@ -85,6 +85,8 @@ class Page(textual_private.BatchAwareScreen):
 
     ready = False
     """Whether the page's widgets are there to be drawn on."""
+    has_keyboard = True
+    """False while every key goes to one of the page's panes."""
 
     def body(self) -> ComposeResult:
         """The widgets above the footer."""
@@ -152,7 +154,8 @@ class Page(textual_private.BatchAwareScreen):
         self.show_keys()
         if guide := self.cockpit.guide:
             for bar in self.query_children(GuideBar):
-                bar.say(guide([live.run for live in self.cockpit.runs], self.decision_on_show()))
+                tip = guide([live.run for live in self.cockpit.runs], self.decision_on_show())
+                bar.say(tip if self.has_keyboard else tip._replace(keys=""))
 
     def show_keys(self) -> None:
         shown = [self.relabel(a) for a in self.ACTIONS.all if a.footer and (a.typing or not self.typing)]
@@ -164,6 +167,10 @@ class Page(textual_private.BatchAwareScreen):
     def key(self, action: Action) -> str:
         """What to press for an action, for use in a sentence."""
         return next(iter(self.keymap.shown(action)), f"`{action.name}` in the palette")
+
+    def key_hint(self, action: Action) -> str:
+        """The action's key in brackets, for a heading. It is empty while the key would not work."""
+        return f" ({self.key(action)})" if self.has_keyboard else ""
 
     def relabel(self, action: Action) -> Action:
         """The action, with the label that fits the present state."""

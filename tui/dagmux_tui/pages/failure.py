@@ -15,15 +15,16 @@ _SHORT_OUTPUT = 5
 
 
 class FailurePage(WorkerDecisionPage):
+    MESSAGE_VERB = "check again"
     ACTIONS = ActionSet(
         "A failure",
         (
             task_actions.RETRY.reworded(),
             PICK_WINNER,
+            MESSAGE.reworded(help="Give it a new commit message, and check it again"),
             NO.reworded("with advice", "Retry, with advice for the worker"),
             task_actions.SHELL.reworded(help="Open a shell in its worktree, to mend it by hand"),
             YES.reworded("check again", "It is mended by hand: check it again"),
-            MESSAGE.reworded(help="Give it a new commit message, and check it again", footer=False),
             task_actions.EDIT.reworded("edit checks"),
             *(task_actions.FRESH.reworded(), task_actions.SKIP.reworded(), task_actions.ABORT.reworded()),
             *(actions.ATTACH, NEXT, *INSPECTING, LATER),
@@ -56,6 +57,9 @@ class FailurePage(WorkerDecisionPage):
     def relabel(self, action: Action) -> Action:
         if action.name == "reject" and self.run.tasks[self.task_in_view()].run:  # A command reads no advice.
             return action.reworded(footer=False)
+        if action.name == MESSAGE.name:
+            checks = self.run.progress[self.task_in_view()].checks
+            return action.reworded(footer=any(one.name == "commit" and not one.passed for one in checks))
         return super().relabel(action)
 
     async def action_reject(self) -> None:

@@ -8,7 +8,7 @@ from dagmux_tui.framework import task_actions
 from dagmux_tui.framework.decision import LATER, NEXT, YES
 from dagmux_tui.framework.decision_layouts import TextDecisionPage
 from dagmux_tui.keys import actions
-from dagmux_tui.keys.actions import ActionSet
+from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.text import wording
 from dagmux_tui.text.clipping import fit
 from dagmux_tui.text.spans import Line, Para, joined, line, paragraphs, section
@@ -33,13 +33,21 @@ class HaltedPage(TextDecisionPage):
     def named(self) -> Line:
         return line((self.run.name, "bold text"))
 
+    def relabel(self, action: Action) -> Action:
+        if action.name == YES.name and isinstance(self.decision.why, causes.LowDisk):
+            return action.reworded("start tasks anyway")
+        return super().relabel(action)
+
     def present(self, status: Status) -> None:
         spent = sorted(status.run.progress.items(), key=lambda item: -item[1].spent.tokens)
         names = max((cell_len(id) for id, p in spent if p.usage), default=0)
         costs = [
             Para(joined(wording.spending(p.spent)), line(fit(id, names + 2))) for id, p in spent if p.usage
         ]
-        said = [*paragraphs(self.decision.summary, "bold text"), *paragraphs(self.decision.detail), Para()]
+        summary = self.decision.summary
+        if isinstance(self.decision.why, causes.LowDisk):
+            summary = f"{summary[:1].upper()}{summary[1:]}."
+        said = [*paragraphs(summary, "bold text"), *paragraphs(self.decision.detail), Para()]
         if isinstance(self.decision.why, causes.Budget):
             said += section("Spent by each task", costs)
         self.text_view.show(said)

@@ -26,7 +26,7 @@ class HelpPage(Dialog):
 
     def body(self) -> ComposeResult:
         with self.box(f"Keys: {self._page.ACTIONS.title}") as box:
-            box.border_subtitle = "A dim key is unavailable now; pressing it says why"
+            box.border_subtitle = "Only the bold keys work now; the others say why not"
             yield TextView()
 
     def on_resize(self) -> None:

@@ -8,6 +8,7 @@ from textual import events
 from dagmux.base.text import plain
 from dagmux.client.keyboard import Input, Key, Pasted, Typed
 from dagmux.errors import DagmuxError
+from dagmux_tui.framework.page import Page
 from dagmux_tui.framework.run_page import RunPage
 from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.live.run import LiveRun
@@ -50,16 +51,22 @@ class TypeInPanePage(RunPage):
         assert worker is not None
         self._subject, self._view = task, view
         self._frame = next(node for node in view.ancestors_with_self if node.has_class("panel"))
+        self._beneath = next(node for node in view.ancestors if isinstance(node, Page))
         self._keyboard = self.handle.keyboard(self.run, worker)
         self._executor = ThreadPoolExecutor(1, "typing")
         self._gathered: deque[Input] = deque()
 
     def on_mount(self) -> None:
         self._frame.add_class("-typing")
+        self._beneath.has_keyboard = False
+        self._beneath.redraw()
 
     def on_unmount(self) -> None:
         self._frame.remove_class("-typing")
         self._executor.shutdown(wait=False)
+        self._beneath.has_keyboard = True
+        if self._beneath.is_attached:
+            self._beneath.redraw()
 
     def relabel(self, action: Action) -> Action:
         return action.reworded(f"stop typing · every other key goes to {self._subject}")

@@ -102,7 +102,8 @@ class Diff:
         if line.startswith(("rename to ", "copy to ")):
             file.path = _unquoted(line.split(" ", 2)[2])
         elif line.startswith("Binary files"):
-            self.rows.append(("!", "binary file" if line.endswith(" differ") else line, 0, 0))
+            size = line.partition(": ")[2]
+            self.rows.append(("!", "binary file" if line.endswith(" differ") else f"not shown: {size}", 0, 0))
         elif line.startswith(("rename from ", "copy from ", "old mode", "new mode")):
             self.rows.append(("!", line, 0, 0))
 

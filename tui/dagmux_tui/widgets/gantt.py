@@ -126,13 +126,17 @@ class Gantt(Canvas):
         label = wording.label(self._status.run.tasks[task], names, "text")
         parts += [(text, style(meaning, bold=here)) for text, meaning in label]
         parts.append((" " * (names + 1 - spans_width(label)), style()))
+        cursor = style(on="selection") if here else self.base
+        left = strip_of(parts, min(width, names + 4), cursor)
         kinds = enumerate(bar(spans, self._start + offset, step, cells))
         marks = (
             KINDS[kind][0] if kind else Mark("│" if at in ticks else " ", "faint 60%") for at, kind in kinds
         )
-        parts += [(glyph * len([*run]), style(meaning)) for (glyph, meaning), run in groupby(marks)]
+        parts = [(glyph * len([*run]), style(meaning)) for (glyph, meaning), run in groupby(marks)]
         parts.append((duration(sum(span.seconds for span in spans)).rjust(TOTAL_CELLS - 1), style("muted")))
-        return strip_of(parts, width, style(on="selection") if here else self.base)
+        # Without tints the cursor is reverse video, which would turn a bar into a gap.
+        behind = cursor if self.theme_styles.has_tints else self.base
+        return left + strip_of(parts, width - left.cell_length, behind)
 
     def _task_at(self, row: int) -> str | None:
         """The first row is the axis. Where there is room, a blank one stands before each bar."""

@@ -25,7 +25,7 @@ _GAP = (" ", "text")
 _COLLISIONS_SHOWN = 2
 
 
-def headline(view: RunView, needs: int, key: str, under_way: list[str], cells: int) -> Row:
+def headline(view: RunView, needs: int, hint: str, under_way: list[str], cells: int) -> Row:
     """The run in one row. Where that is too long, its last facts give way."""
     run = view.status.run
     stuck = counts(run).stuck
@@ -42,11 +42,11 @@ def headline(view: RunView, needs: int, key: str, under_way: list[str], cells: i
         *spending(spent(run)),
         line((f"{stuck} stuck" if stuck else "", "failed")),
     ]
-    right = _call(needs, key)
+    right = _call(needs, hint)
     return Row(fitted(facts, cells - width(right) - 1, least=3), right)
 
 
-def totals(runs: Sequence[LiveRun], needs: int, key: str, next_key: str) -> Row:
+def totals(runs: Sequence[LiveRun], needs: int, hint: str, next_hint: str) -> Row:
     """All repositories in one row."""
     repositories = len({live.client.repo.common for live in runs})
     agents = sum(progress.state in UNDER_WAY for live in runs for progress in live.run.progress.values())
@@ -59,12 +59,12 @@ def totals(runs: Sequence[LiveRun], needs: int, key: str, next_key: str) -> Row:
         live.run.is_session and not live.run.decisions and sessions.turn(live.run) == "your turn"
         for live in runs
     )
-    waiting = line((f"your turn in {turns} ({next_key})  " if turns else "", "bold attention"))
-    return Row(joined(facts), waiting + _call(needs, key))
+    waiting = line((f"your turn in {turns}{next_hint}  " if turns else "", "bold attention"))
+    return Row(joined(facts), waiting + _call(needs, hint))
 
 
-def _call(needs: int, key: str) -> Line:
-    return line((f" {needs_you(needs)} ({key}) " if needs else "", "bold background on attention"))
+def _call(needs: int, hint: str) -> Line:
+    return line((f" {needs_you(needs)}{hint} " if needs else "", "bold background on attention"))
 
 
 def occupancy(status: Status, slots: int, cells: int) -> list[Row]:

@@ -325,8 +325,8 @@ class MainPage(SessionActionsPage):
         )
 
     def _show_header(self) -> None:
-        needs, key = len(self.queue), self.key(actions.DECIDE)
-        rows, alarms = [header.totals(self.cockpit.runs, needs, key, self.key(NEXT_WAITING))], []
+        needs, hint = len(self.queue), self.key_hint(actions.DECIDE)
+        rows, alarms = [header.totals(self.cockpit.runs, needs, hint, self.key_hint(NEXT_WAITING))], []
         if self.has_run:
             view, sender = self.live.view, self.sender
             alarms = header.alarms(view, self.key(actions.QUIT))
@@ -337,11 +337,11 @@ class MainPage(SessionActionsPage):
                 close_key=self.key(CLOSE_SESSION),
             )
             if self.cockpit.shows_all:
-                facts = header.headline(view, 0, key, sender.under_way, self.heading_width).left
+                facts = header.headline(view, 0, hint, sender.under_way, self.heading_width).left
                 rows.append(Row(self.place() + facts))
             else:
                 self.show_place(self.place())
-                rows = [header.headline(view, needs, key, sender.under_way, self.heading_width)]
+                rows = [header.headline(view, needs, hint, sender.under_way, self.heading_width)]
                 if self.run.is_session:
                     rows.append(header.session_row(self.status, self.app.size.width - 2))
                 elif self.run.state not in FINISHED:

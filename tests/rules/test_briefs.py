@@ -4,6 +4,7 @@ import msgspec
 import pytest
 
 from dagmux.engine.briefs import text
+from dagmux.plan.model import BaseConflict
 from dagmux.run import reports, requests
 from dagmux.worker.hooks import relay
 from tests.support.story import Story
@@ -47,6 +48,20 @@ def test_a_brief_begins_with_the_task_and_says_what_judges_and_surrounds_it():
 def test_a_task_without_files_is_not_told_that_it_may_change_only_the_shared_ones():
     words = brief(Story({"id": "any", "prompt": "p"}, merge={"shared": ["NEWS"]}), "any")
     assert "may change\n\nAny that the task needs, within these limits.\n\nAll tasks share NEWS" in words
+
+
+def test_a_task_is_not_told_to_leave_its_own_files_alone():
+    wide = {"id": "wide", "prompt": "p", "files": ["api/**", "ui/form.ts", "lib/**"]}
+    story = Story(API, UI, wide, overlap="optimistic")
+    assert "leave them alone:\n\n- `ui`: ui/**\n- `wide`: ui/form.ts, lib/**\n" in brief(story, "api")
+    assert "leave them alone, apart from your own:" in brief(story, "ui")
+
+
+def test_a_resolver_is_not_told_to_leave_its_conflict_alone():
+    story = Story(API, UI | {"files": ["NEWS", "ui/**"]}, {"id": "sync", "prompt": "p"})
+    conflict = BaseConflict("onto", "start", "commit", ("NEWS", "api/routes.py"))
+    story.run.tasks["sync"] = msgspec.structs.replace(story.run.tasks["sync"], resolves=conflict)
+    assert "apart from what you must resolve:\n\n- `api`: api/**\n- `ui`: ui/**\n" in brief(story, "sync")
 
 
 def test_an_isolated_task_learns_of_no_other():

@@ -3,6 +3,7 @@
 from dagmux.base.text import listing
 from dagmux.host.model import PORTS
 from dagmux.plan.model import HOLDS_TERRITORY, Task
+from dagmux.plan.territory import overlap
 from dagmux.run.query import judges
 from dagmux.run.state import Run
 
@@ -79,22 +80,25 @@ def neighbours(run: Run, task: Task) -> str:
     """The files that belong to other tasks now. A task that must not know of others is told nothing."""
     if task.isolated or task.result or task.candidate:
         return ""
-    others = [
-        f"- `{other.id}`: {listing(other.files, 10)}"
+    own = task.resolves.paths if task.resolves else task.files
+    theirs = {
+        other.id: [pattern for pattern in other.files if pattern not in own]
         for other in run.tasks.values()
-        if other.files
-        and other.id != task.id
+        if other.id != task.id
         and judges.merges(other)
         and run.progress[other.id].state in HOLDS_TERRITORY
         and other.id not in task.needs
-    ]
+    }
+    others = [f"- `{id}`: {listing(files, 10)}" for id, files in theirs.items() if files]
     parts = []
     if others:
         more = (
             [f"- and those of {len(others) - MOST_NEIGHBOURS} more tasks"] if others[MOST_NEIGHBOURS:] else []
         )
-        heading = "These belong to other tasks that are under way, so leave them alone:"
-        parts.append("\n".join([heading, "", *others[:MOST_NEIGHBOURS], *more]))
+        heading = "These belong to other tasks that are under way, so leave them alone"
+        if overlap(own, [one for files in theirs.values() for one in files], (), run.config.ignore_case):
+            heading += ", apart from what you must resolve" if task.resolves else ", apart from your own"
+        parts.append("\n".join([f"{heading}:", "", *others[:MOST_NEIGHBOURS], *more]))
     if shared := run.config.merge.shared:
         parts.append(
             f"All tasks share {listing(shared, 20)}. You may add lines there, but do not reorder or reformat."

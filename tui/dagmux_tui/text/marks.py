@@ -121,6 +121,13 @@ def held_up(status: Status, task: str) -> str:
     return cause_name(decision.why) if on_its_way and decision and decision.why else ""
 
 
+def state_note(status: Status, task: str) -> str:
+    """The state of a task, or else what keeps it in that state."""
+    state, worker = status.run.progress[task].state, status.run.worker_of(task)
+    lacks_host = state == "checking" and worker and worker.place in status.run.head.absent
+    return held_up(status, task) or (status.activity(task) if lacks_host else "") or state.replace("_", " ")
+
+
 def cause_name(why: causes.Cause) -> str:
     """A decision's cause in a plain word or two."""
     return "cannot merge" if isinstance(why, causes.Parked) else causes.name(why)
@@ -138,7 +145,7 @@ def task_note(status: Status, task: str) -> str:
     if status.run.is_session and progress.state in ("skipped", "approved"):
         return "closed" if progress.state == "skipped" else "landing"
     if progress.state != "running":
-        return held_up(status, task) or progress.state.replace("_", " ")
+        return state_note(status, task)
     if lock := status.lock_wait(task):
         return f"lock {lock.name}"
     if progress.questions or proposed_by(status, task):

@@ -16,7 +16,7 @@ from dagmux.setup import drift
 from dagmux_tui.live.follower import RunView
 from dagmux_tui.live.run import LiveRun
 from dagmux_tui.text.clipping import clip_name
-from dagmux_tui.text.marks import LOCK, RUNS, held_up, proposed_by, task_mark, task_note
+from dagmux_tui.text.marks import LOCK, RUNS, proposed_by, state_note, task_mark, task_note
 from dagmux_tui.text.spans import Line, Para, fitted, joined, line, width
 from dagmux_tui.text.wording import merged, needs_you, spending
 from dagmux_tui.widgets.text_views import Row
@@ -159,7 +159,7 @@ def _outcome(run: Run, quit_key: str) -> str:
 
 def _chip(status: Status, worker: Worker, detailed: bool) -> Line:
     progress, (glyph, meaning) = status.run.progress[worker.task], task_mark(status, worker.task)
-    detail = held_up(status, worker.task) or progress.state.replace("_", " ")
+    detail = state_note(status, worker.task)
     if worker.reserved:
         detail = "reserved"
     elif lock := status.lock_wait(worker.task):

@@ -233,4 +233,5 @@ def _task_summary(status: Status, id: str) -> str:
         if progress.attempt > 1:
             parts.append(f"attempt {progress.attempt}")
     summary = " · ".join(filter(None, parts))
-    return styled(summary) or styled(one_line(task.title or progress.summary, 70), dim=True)
+    subject = progress.summary.strip().partition("\n")[0]
+    return styled(summary) or styled(one_line(task.title or subject, 70), dim=True)

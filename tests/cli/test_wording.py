@@ -3,12 +3,14 @@
 import pytest
 from msgspec.structs import replace
 
+from dagmux.base.text import plain
 from dagmux.client.logs import transcript
 from dagmux.plan.model import Pick, Task
 from dagmux.run.causes import Permission
 from dagmux.run.query.counts import counts
+from dagmux.run.query.status import Status
 from dagmux.run.state import Decision, Progress, Worker
-from dagmux_cli.overview import headline, next_commands
+from dagmux_cli.overview import _task_summary, headline, next_commands
 from tests.support.runs import run_of
 
 
@@ -34,6 +36,11 @@ def test_no_command_is_offered_that_the_engine_would_refuse(hook_waits, verbs):
 def test_a_run_that_was_set_aside_can_be_tried_again_or_aborted():
     commands = offered(run_of([Task("a")]), Decision("start", "start", None, "", cause="fault"))
     assert commands == ["dagmux approve start", "dagmux abort"]
+
+
+def test_a_merged_task_without_a_title_shows_the_subject_of_its_summary():
+    run = replace(run_of([Task("a")]), progress={"a": Progress("merged", summary="Add it\n\nWe need it.")})
+    assert plain(_task_summary(Status(run), "a")) == "Add it"
 
 
 def test_the_headline_counts_as_every_header_does():

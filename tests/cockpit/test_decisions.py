@@ -103,6 +103,14 @@ async def test_gate_2_brings_in_a_base_that_has_moved(desk):
         assert (desk.sent, seat.screen) == ([Sync()], "LandingPage")
 
 
+async def test_gate_2_keeps_a_subject_apart_from_its_body(desk):
+    desk.complete()
+    desk.change("progress", next(iter(desk.run.tasks)), commit_message="Add it\n\nWe need it.")
+    async with seated(desk, size=(160, 48)) as seat:
+        await seat.press("space")
+        assert "Add it  " in seat.text and "  We need it." in seat.text
+
+
 async def test_gate_2_names_the_task_that_resolves_a_conflict_with_the_base(desk):
     desk.complete()
     async with seated(desk, size=(160, 48)) as seat:

@@ -136,9 +136,9 @@ class LandingPage(ChangesPage):
             summaries.append(
                 Para(line(*wording.label(run.tasks[id], 60), "  ", *wording.size_of(progress.changes)))
             )
-            summaries += paragraphs(
-                one_line(progress.commit_message or progress.summary, 600), "muted", line("  ")
-            )
+            subject, _, body = (progress.commit_message or progress.summary).strip().partition("\n")
+            for part in filter(None, (one_line(subject, 600), one_line(body, 500))):
+                summaries += paragraphs(part, "muted", line("  "))
         landing = section("What lands", summaries)
         self.show_changes(landing, landing)
 

@@ -34,7 +34,7 @@ def _disks(repo: Repo, config: Config) -> Iterator[Check]:
 def _worktrees(repo: Repo, config: Config) -> Iterator[Check]:
     worktree = config.worktree
     if worktree.setup and not worktree.setup_inputs:
-        message = "each task waits for its set-up, and a merge that adds a dependency does not repeat it"
+        message = "each task waits for its set-up, which could run ahead of it"
         hint = "Name your manifests and lock files in `setup_inputs` under `[worktree]`."
         yield Check("worktrees", "setup_inputs", "ok", message, hint)
     copies_folder = any((repo.root / path).is_dir() for path in worktree.copy)

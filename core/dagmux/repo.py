@@ -107,14 +107,11 @@ class Repo(NamedTuple):
     @classmethod
     def at(cls, root: Path, common: Path) -> Self:
         # The first choice is recorded, so that a caller with another XDG_STATE_HOME finds the same runs.
-        try:
-            return cls(root, common, Path(os.fsdecode((common / "dagmux" / "home").read_bytes())))
-        except FileNotFoundError:
-            import zlib
-
-            name = common.parent.name if common.name.startswith(".") else common.stem
-            folder = f"{slug(name.lower())[:24]}-{zlib.crc32(bytes(common)):08x}"
-            return cls(root, common, (state_root() / folder).resolve())
+        if home := _recorded_home(common):
+            return cls(root, common, home)
+        unowned = _unowned_home(common)
+        # Another command may have recorded its choice, and come to own that folder, in the meantime.
+        return cls(root, common, _recorded_home(common) or unowned)
 
     def create(self) -> Self:
         """Make the folders, private to the user."""
@@ -133,7 +130,7 @@ class Repo(NamedTuple):
         owner = Path(os.fsdecode(note.read_bytes())) if note.exists() else None
         if owner == self.common:
             return
-        if owner and (owner / "dagmux" / "home").exists():
+        if owner and _recorded_home(owner) == self.home:
             hint = f"Delete {self.data} to start afresh here."
             raise Refused(f"This is a copy of {owner}, whose runs it would steer.", hint)
         atomic.write(str(note), bytes(self.common))
@@ -177,6 +174,26 @@ class Repo(NamedTuple):
 
     def run(self, name: str) -> RunPaths:
         return _run_paths(self.home, name)
+
+
+def _recorded_home(common: Path) -> Path | None:
+    try:
+        return Path(os.fsdecode((common / "dagmux" / "home").read_bytes()))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _unowned_home(common: Path) -> Path:
+    """A repository that was at this path before, and was moved or deleted, keeps its own state folder."""
+    import zlib
+
+    name = common.parent.name if common.name.startswith(".") else common.stem
+    first = f"{slug(name.lower())[:24]}-{zlib.crc32(bytes(common)):08x}"
+    home, number = state_root() / first, 1
+    while (home / "owner").exists():
+        number += 1
+        home = home.with_name(f"{first}-{number}")
+    return home.resolve()
 
 
 @lru_cache(maxsize=256)

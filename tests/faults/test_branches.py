@@ -176,6 +176,26 @@ def test_a_run_goes_on_in_a_repository_that_was_moved(rig):
     assert files(rig) == ["README.md", "a", "b"]
 
 
+@pytest.mark.parametrize("first", ["moved", "clone"])
+def test_a_clone_in_the_place_of_a_moved_repository_leaves_it_its_runs(rig, first):
+    rig.start({"id": "a", "run": "touch a"})
+    rig.wait_task("a", "review")
+    rig.kill_all()
+    clone, moved = rig.repo, rig.repo.rename(rig.folder / "renamed")
+    rig.repo = moved
+    rig.git("worktree", "repair")
+    rig.git("clone", "-q", str(moved), str(clone))
+    for rig.repo in (moved, clone) if first == "moved" else (clone, moved):
+        if rig.repo == clone:
+            rig.run({"id": "b", "run": "touch b"}, file="other.toml")
+        else:
+            rig.dagmux("resume")
+            rig.dagmux("approve", "a")
+            rig.wait_run("complete")
+        rig.dagmux("land", "--yes")
+        assert files(rig) == ["README.md", "b" if rig.repo == clone else "a"]
+
+
 def test_a_rewrite_that_conflicts_changes_nothing_and_its_remedy_works(rig):
     rig.commit({"f": "old\n", "leak": "x"})
     rig.run({"id": "a", "run": "echo task > f; touch a"}, merge={"history": "merge"})

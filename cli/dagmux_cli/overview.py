@@ -113,7 +113,7 @@ def print_status(handle: RunHandle) -> None:
     if status.chore() == "tidying up":
         say("Every task is finished. The run removes its worktrees, and is then complete.")
     if status.has_drifted:
-        say(f"{drift.NOTICE} `{command_prefix(handle)} resume` reads it.", "yellow")
+        say(drift.notice(run, command_prefix(handle)), "yellow")
     click.echo()
     table(_task_row(status, id) for id in run.progress)
     print_sessions(handle)

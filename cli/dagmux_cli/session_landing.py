@@ -11,6 +11,7 @@ from dagmux.errors import Invalid, Refused
 from dagmux.run.query import commit_messages, sessions
 from dagmux.run.requests import Approve, Land, Reject
 from dagmux.run.state import Run
+from dagmux.setup import drift
 from dagmux_cli.terminal import heading, indented, interactive, print_diff, say
 
 INTERRUPTED_SECONDS = 60
@@ -28,7 +29,11 @@ def land_session(handle: RunHandle, run: Run, how: Land, *, yes: bool) -> None:
             raise Refused("Nothing was committed.", "Commit or stash them yourself, or pass --yes to agree.")
     if run.config.gates:
         say(f"Checking `{name}` and running the gates.", dim=True)
-    handle.request(how)
+    outdated = drift.notice(run) if drift.has_drifted(run) else ""
+    try:
+        handle.request(how)
+    except Refused as refusal:
+        raise Refused(refusal.message, f"{refusal.hint}\n{outdated}".strip()) from None
     run = handle.load()
     if (decision := run.decisions.get(name)) is None or decision.kind != "review":
         raise Refused(f"`{name}` has gone back to work, so nothing has landed.", "Land it after its turn.")
@@ -36,6 +41,7 @@ def land_session(handle: RunHandle, run: Run, how: Land, *, yes: bool) -> None:
     say(decision.detail)
     for flag in run.progress[name].flags:
         say(flag, "yellow")
+    say(outdated, "yellow")
     if yes:
         say(handle.request(Approve(name, rev=decision.rev)))
     else:

@@ -179,3 +179,37 @@ def test_a_file_that_the_agent_writes_while_set_up_runs_again_still_lands(rig, s
         (rig.out / "go").touch()
     sessions.land("job")
     assert rig.git("ls-files").split() == ["README.md", "draft.txt", "package.json"]
+
+
+def test_a_session_says_that_it_keeps_gates_which_the_file_no_longer_has(rig, sessions):
+    advice = "`dagmux resume job` reads it"
+    rig.commit({"dagmux.toml": '[gates]\ntests = "false"\n'})
+    tree = sessions.new("job", "--yes")
+    (tree / "job.txt").write_text("j\n")
+    assert advice not in sessions.land("job", code=3).stderr
+
+    rig.commit({"dagmux.toml": '[gates]\ntests = "true"\n'})
+    assert advice in rig.dagmux("status").stdout
+    assert advice in sessions.land("job", code=3).stderr
+    rig.dagmux("resume", "job", "--yes")
+    assert advice not in sessions.land("job").stdout
+    assert len(sessions.starts("job")) == 1
+
+    rig.commit({"dagmux.toml": '[gates]\ntests = "true"\nlint = "false"\n'})
+    (tree / "more.txt").write_text("m\n")
+    assert advice in rig.dagmux("land", "job", code=3).stdout
+    rig.dagmux("close", "job")
+    assert advice not in rig.dagmux("status", "--run", "job").stdout
+
+
+def test_a_retry_says_that_it_repeats_a_set_up_which_the_file_has_corrected(rig, sessions):
+    advice = "`dagmux resume job` reads it"
+    rig.commit({"dagmux.toml": '[worktree]\nsetup = ["false"]\n'})
+    rig.dagmux("new", "Do it", "--name", "job", "--yes")
+    until(lambda: sessions.task("job")["state"] == "failed")
+
+    rig.commit({"dagmux.toml": '[worktree]\nsetup = ["true"]\n'})
+    assert advice in rig.dagmux("retry", "job").stdout
+    until(lambda: sessions.task("job")["state"] == "failed")
+    rig.dagmux("resume", "job", "--yes")
+    assert sessions.starts("job") == ["1:Do it"]

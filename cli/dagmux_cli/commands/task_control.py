@@ -3,8 +3,9 @@
 import click
 
 from dagmux.run.requests import Retry, Revert, Skip, Stop
-from dagmux_cli.lookup import send_request
+from dagmux_cli.lookup import find_run, send_request
 from dagmux_cli.options import ChangingCommand, run_option, task_argument
+from dagmux_cli.terminal import say
 
 
 @click.command("retry", cls=ChangingCommand)
@@ -17,7 +18,13 @@ def retry_command(task: str, fresh: bool, message: str, name: str | None) -> Non
 
     It keeps its worktree, unless --fresh is given.
     """
-    send_request(name, Retry(task, fresh, message), task)
+    from dagmux.setup import drift
+    from dagmux_cli.overview import command_prefix
+
+    handle = find_run(name, "steer", task)
+    say(handle.request(Retry(task, fresh, message)))
+    if drift.has_drifted(run := handle.load()):
+        say(drift.notice(run, command_prefix(handle)), "yellow")
 
 
 @click.command("skip", cls=ChangingCommand)

@@ -7,14 +7,23 @@ from dagmux.config.model import REPOSITORY_FILE
 from dagmux.errors import DagmuxError
 from dagmux.run.state import Run, Setup
 
-NOTICE = f"{REPOSITORY_FILE} has other gates or set-up than the run, which keeps those that it started with."
-
 _known: dict[tuple[str, str], tuple[Setup, int, bool]] = {}
+
+
+def notice(run: Run, prefix: str = "dagmux") -> str:
+    """Say that the run has drifted, and how to end that. `prefix` begins a command for a plan's run."""
+    what = "session" if run.is_session else "run"
+    command = f"dagmux resume {run.name}" if run.is_session else f"{prefix} resume"
+    return (
+        f"{REPOSITORY_FILE} has other gates or set-up than the {what}, "
+        f"which keeps those that it started with. `{command}` reads it."
+    )
 
 
 def has_drifted(run: Run) -> bool:
     """Whether `resume` would give the run other gates, or worktrees that are prepared otherwise."""
-    if run.is_session or run.head.started is None or run.state in ("landed", "aborted"):
+    is_closed = run.head.session and run.head.session.closed
+    if is_closed or run.head.started is None or run.state in ("landed", "aborted"):
         return False
     try:
         changed = os.stat(Path(run.setup.root, REPOSITORY_FILE)).st_mtime_ns

@@ -43,7 +43,7 @@ def sync(job: RunJob, work: jobs.Sync) -> jobs.Built | jobs.Unsynced:
         note = f"With {name}, the gates are red, so nothing was changed. {failure}"
         if built.new == base or gates.failure(base):
             if drift.has_drifted(run):
-                raise Refused(note, f"{drift.NOTICE} `dagmux resume` reads it; then try again.")
+                raise Refused(note, f"{drift.notice(run)} Then try again.")
             raise Refused(note, f"They fail on {name} alone too. Mend the cause, then try again.")
         if dropped:
             raise Refused(note, "Accept the commit, and add a task that undoes it.")

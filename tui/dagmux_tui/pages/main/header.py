@@ -124,7 +124,7 @@ def alarms(view: RunView, quit_key: str) -> list[Para]:
     elif run.state in FINISHED and (outcome := _outcome(run, quit_key)):
         found.append(_alarm(RUNS[run.state][0], outcome, RUNS[run.state][1]))
     if view.status.has_drifted:
-        found.append(_alarm("!", f"{drift.NOTICE} `dagmux resume` reads it.", "attention"))
+        found.append(_alarm("!", drift.notice(run), "attention"))
     collisions = run.head.collisions
     for collision in collisions[:_COLLISIONS_SHOWN]:
         first, second = collision.tasks

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from dagmux.agents.adapter import Start
 from dagmux.agents.registry import adapter
 from dagmux.base.atomic import is_held
-from dagmux.config.model import AgentConfig, Config
+from dagmux.config.model import AgentConfig, Config, WorktreeConfig
 from dagmux.plan.territory import covers, overlap
+from dagmux.setup.doctor.repository import missing_installers
 from tests.support.programs import doctor, gate_1, program, shell
 from tests.support.rig import until
 
@@ -78,6 +79,13 @@ def test_ignored_files_that_agents_read_are_named_proposed_and_then_reach_them(r
 
     rig.write({"dagmux.toml": "", ".worktreeinclude": "*.local.*\n.mcp.json\n"})
     assert "agent_files" not in doctor(rig)
+
+
+def test_doctor_names_a_set_up_program_that_is_not_installed(tmp_path):
+    setup = ("cd web && bun install", "uv sync", "echo go on", "uv pip list")
+    (tmp_path / "bun").touch(mode=0o755)
+    checks = missing_installers(Config(worktree=WorktreeConfig(setup=setup)), {"PATH": str(tmp_path)})
+    assert [check.message for check in checks] == ["Set-up runs `uv`, which is not on PATH."]
 
 
 def test_init_proposes_the_tools_that_only_their_settings_name(rig):

@@ -102,7 +102,7 @@ def caught_up(draft: Draft, work: jobs.CatchUp, outcome: jobs.CaughtUp) -> Reply
     name, why = draft.run.name, work.feedback
     conflicts = verification.merge_begun(draft, name, outcome, was_approved=False)
     if not (why or conflicts):
-        return Reply(f"The worktree of `{name}` is up to date.")
+        return Reply(f"The worktree of `{name}` now has every commit of its base.")
     lines = [f"The operator tried to land your work. {why}" if why else ""]
     lines += ["The newer commits have been merged into your worktree.", conflicts]
     lines.append("Resolve that so that both intents hold." if conflicts else "Mend that.")

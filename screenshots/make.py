@@ -1,4 +1,4 @@
-"""Make every picture in this folder anew: `python -m screenshots.make [FOLDER]`.
+"""Make every picture in this folder anew: `python -m screenshots.make [FOLDER [SCENE...]]`.
 
 They are of the real program in a private tmux server, driven by keys: `dagmux demo` from Gate 1 to the
 landing, a larger plan of shell commands, and sessions. The workers are scripts; nothing on screen is staged.
@@ -22,6 +22,7 @@ SMALL = (80, 24)
 LOW = (130, 24)
 STILL_SECONDS = 0.5
 """Long enough for the last key to be painted, and for a pane's next capture."""
+TOAST_EDGE = "▌"
 SESSION_AGENT = r"""
 state() { echo "{\"hook_event_name\": \"$1\"}" | dagmux worker hook script >/dev/null; }
 printf '\033[33m> %s\033[0m\n\nReading the code.\n\n' "$1"
@@ -45,7 +46,8 @@ class Camera:
         self._rig, self._folder, self._repository = rig, folder, repository
         self._client: Client | None = None
         shell = f"env -u TMUX COLORTERM=truecolor {shlex.join(command)}; exec cat"
-        rig.tmux("new-session", "-d", "-s", "camera", "-c", rig.repo, shell)
+        start = repository if repository.exists() else rig.repo
+        rig.tmux("new-session", "-d", "-s", "camera", "-c", start, shell)
         self.resize(SIZE)
 
     @property
@@ -71,7 +73,9 @@ class Camera:
 
     def select(self, task: str) -> None:
         self.press("/", see="Filter")
-        self.press(task, "Enter", "Escape")
+        self.press(task, "Enter", see="Esc clear")
+        self.press("Escape")
+        until(lambda: "Esc clear" not in self.screen(), self.screen)
 
     def decide(self, decision: str, task: str, see: str) -> None:
         """Open one decision, once it is there."""
@@ -89,7 +93,7 @@ class Camera:
     def take(self, name: str, see: str = "") -> None:
         self.press(see=see)
         time.sleep(STILL_SECONDS)
-        until(lambda: "Approved `" not in self.screen(), self.screen)
+        until(lambda: TOAST_EDGE not in self.screen().splitlines()[-2], self.screen)
         screenshot(self._rig.socket, "=camera:", self._folder / f"{name}.png")
         print(f"{name}.png", flush=True)
 
@@ -124,6 +128,7 @@ def demo(rig: Rig, folder: Path) -> None:
     camera.press("Escape")
     camera.select("palette")
     camera.resize(SMALL)
+    until(lambda: "held …" not in camera.screen(), camera.screen)  # The pane is refitted after a moment.
     camera.take("small", see="? help  q quit")
     camera.resize(SIZE)
 
@@ -139,7 +144,7 @@ def demo(rig: Rig, folder: Path) -> None:
     camera.press("t")
     camera.take("timeline", see="Events")
     camera.press("Escape", "Space")
-    camera.take("landing", see="Land this work?")
+    camera.take("landing", see="import argparse")
     camera.press("Escape", "T", *"kkkkk")
     daylight = "48;2;251;251;253"
     camera.wait(lambda _: daylight in rig.tmux("capture-pane", "-p", "-e", "-t", "=camera:").split("\n")[0])
@@ -178,7 +183,7 @@ def large(rig: Rig, folder: Path) -> None:
     camera.press(see="Plan")
     camera.select("load")
     camera.press("f")
-    camera.take("graph")
+    camera.take("graph", see="▸ ○ Load test")
 
 
 def everything(rig: Rig, folder: Path) -> None:
@@ -227,7 +232,8 @@ def sessions(rig: Rig, folder: Path) -> None:
 
 def main() -> None:
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
-    for scene in (demo, large, everything, sessions):
+    scenes = {scene.__name__: scene for scene in (demo, large, everything, sessions)}
+    for scene in [scenes[name] for name in sys.argv[2:] or scenes]:
         with tempfile.TemporaryDirectory() as scratch, closing(Rig(scratch)) as rig:
             scene(rig, folder)
 

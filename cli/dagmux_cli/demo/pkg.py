@@ -6,14 +6,15 @@ from pathlib import Path
 
 from dagmux_cli.demo.effects import CYAN, GREEN, paint, pause
 
-STEPS = 24
+STEPS = 14
+"""With its words, the bar fits a pane of 40 columns."""
 COLD_CACHE_SECONDS = 5
 
 
 def main() -> None:
     for step in range(STEPS + 1):
         bar = paint("━" * step, CYAN) + paint("━" * (STEPS - step), "90")
-        print(f"\r  pretending to install {bar} {step / STEPS:4.0%}", end="", flush=True)
+        print(f"\r  pretending {bar} {step / STEPS:4.0%}", end="", flush=True)
         pause(3.5 / STEPS)
     _let_a_queue_form()
     print(paint("  done", GREEN))

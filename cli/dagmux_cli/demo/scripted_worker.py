@@ -4,13 +4,14 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
 import tomllib
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from dagmux.base.text import one_line, plain, slug
-from dagmux_cli.demo.effects import GREEN, GREY, RED, YELLOW, highlighted, paint, pause, speak
+from dagmux_cli.demo.effects import GREEN, GREY, PROSE_WIDTH, RED, YELLOW, highlighted, paint, pause, speak
 
 Step = dict[str, Any]
 SCRIPT: dict[str, Any] = tomllib.loads(files(__package__).joinpath("script.toml").read_text("utf-8"))
@@ -130,7 +131,8 @@ def report(command: str, *arguments: str) -> subprocess.CompletedProcess[str]:
     waits = paint(" (waiting for you)", YELLOW) if "--wait" in arguments else ""
     print(paint(f"$ dagmux worker {command}", "1") + waits, flush=True)
     done = subprocess.run(["dagmux", "worker", command, *arguments], stdout=subprocess.PIPE, text=True)
-    print(paint(f"  {plain(done.stdout).strip()}", RED if done.returncode else GREEN))
+    for line in textwrap.wrap(plain(done.stdout), PROSE_WIDTH):
+        print(paint(f"  {line}", RED if done.returncode else GREEN))
     return done
 
 

@@ -162,7 +162,8 @@ class PlanOperator(Operator):
     def review(self, run, decision):
         id = decision.id
         is_first_look = id in project.REWORKED_BENEATH and not run.progress[id].rulings
-        if is_first_look and run.progress[project.REWORKED_BENEATH[id]].state != "review":
+        # Where the rejection was killed, the task above may have been approved since.
+        if is_first_look and run.progress[project.REWORKED_BENEATH[id]].state not in ("review", "approved"):
             return
         if id == "outdated" and not (self.rig.repo / "banned").read_text():
             self.commit_on_base(

@@ -55,12 +55,15 @@ class Audit:
         assert not (dropped := set(self.tips) - set(self.landed)), f"not linear: the base dropped {dropped}"
 
     def nothing_landed_twice(self):
-        """No two lines that are written in a round are alike, and each task has a folder of its own."""
+        """No two lines that are written in a round are alike, and each task writes in a folder of its own.
+
+        A task that mends a sync may delete a file of another's that the gates now refuse.
+        """
         added, commits = Counter(), Counter()
         for commit, change in self.landed.items():
             assert change, f"landed twice: {commit} is empty"
             added.update({(path, line): count for path, line, count in change if count > 0})
-            commits.update({path.partition("/")[0] for path, _, _ in change})
+            commits.update({path.partition("/")[0] for path, _, count in change if count > 0})
         assert not (again := [one for one, count in added.items() if count > 1]), f"landed twice: {again}"
         assert not (again := [task for task in self.tasks if commits[task] > 1]), f"landed twice: {again}"
 

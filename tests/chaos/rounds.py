@@ -115,7 +115,7 @@ class Round:
         owners = Counter(
             owner
             for change in audit.landed.values()
-            for owner in {path.split("/")[0] for path, _, _ in change}
+            for owner in {path.split("/")[0] for path, _, count in change if count > 0}
         )
         return self.desk.counts + Counter(
             {

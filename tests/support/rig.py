@@ -194,9 +194,9 @@ class Rig:
     def processes(self):
         """Every process that was started from this rig."""
         found = []
-        for process in psutil.process_iter():
+        for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
-                if process.environ().get("TMUX_TMPDIR") == str(self._sockets):
+                if (process := psutil.Process(pid)).environ().get("TMUX_TMPDIR") == str(self._sockets):
                     found.append(process)
         return found
 

@@ -42,9 +42,9 @@ def remove(common: Path, locks: Iterable[Path]) -> None:
 
 def _oldest_git(common: Path) -> float:
     starts = [float("inf")]
-    for process in psutil.process_iter(["name"]):
-        if (process.info["name"] or "").startswith("git"):
-            with suppress(psutil.Error):
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            if (process := psutil.Process(pid)).name().startswith("git"):
                 can_lock = process.status() != psutil.STATUS_ZOMBIE and NEVER_LOCK.isdisjoint(
                     process.cmdline()
                 )

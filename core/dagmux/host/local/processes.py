@@ -114,9 +114,11 @@ def _with_descendants(pids: list[int]) -> list[psutil.Process]:
     if not pids:
         return []
     children: dict[int, list[int]] = {}
-    processes = {process.pid: process for process in psutil.process_iter(["ppid"])}
-    for pid, process in processes.items():
-        children.setdefault(process.info["ppid"], []).append(pid)
+    processes: dict[int, psutil.Process] = {}
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            processes[pid] = psutil.Process(pid)
+            children.setdefault(processes[pid].ppid(), []).append(pid)
     found = list(pids)
     for pid in found:
         found += [child for child in children.get(pid, ()) if child not in found]

@@ -17,6 +17,8 @@ from dagmux_cli.terminal import COLOURS, say, styled
 
 POLL_SECONDS = 1.0
 """The run is also read at this interval, since a wake-up can be lost, and a dead engine sends none."""
+GATHER_SECONDS = 0.04
+"""The run is read at most this often, so that a burst of changes leaves the processor to the engine."""
 REVIVALS = 3
 """One command starts an engine that has died this often at most."""
 
@@ -34,6 +36,7 @@ def updates(
     try:
         while True:
             changed.clear()
+            read_at = time.monotonic()
             # In this order, no entry that led to the run's state is missing.
             run, entries = handle.load(), handle.events(after)
             after = entries[-1].seq if entries else after
@@ -45,6 +48,7 @@ def updates(
             if left <= 0:
                 raise DagmuxError(f"Timed out after {timeout:g} s; the run `{run.name}` is {run.state}.")
             quiet = not changed.wait(min(left, POLL_SECONDS))
+            time.sleep(max(0, read_at + GATHER_SECONDS - time.monotonic()))
     finally:
         stop()
 

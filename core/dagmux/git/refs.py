@@ -1,5 +1,7 @@
 """The refs under which a run keeps its workers' work."""
 
+from pathlib import Path
+
 from dagmux.base.text import slug
 from dagmux.git.command import Git
 
@@ -80,3 +82,11 @@ def last_rescue(git: Git, run: str, name: str, base: str) -> str | None:
     # A branch and the uncommitted work on top of it may be of the same second.
     tips = git.out("merge-base", "--independent", *commits).split() if commits else []
     return next((commit for commit in commits if commit in tips), None)
+
+
+def is_loose_at(common: Path, ref: str, commit: str) -> bool:
+    """Whether the ref's own file names `commit`, which spares asking git. A packed ref has no such file."""
+    try:
+        return (common / ref).read_bytes() == f"{commit}\n".encode()
+    except OSError:
+        return False

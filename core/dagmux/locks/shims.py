@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 
 from dagmux.locks.rules import BUILT_IN
@@ -23,22 +24,32 @@ def install(folder: Path, rules: Mapping[str, Sequence[str]], path: str | None =
     Given the workers' `path`, a built-in program that is not on it gets no shim, so that
     `command -v pnpm` still tells the truth.
     """
-    programs = _by_program(rules)
+    scripts = dict(_scripts(tuple((name, tuple(commands)) for name, commands in rules.items())))
     if path is not None:
         folders = [each for each in path.split(os.pathsep) if not os.path.exists(os.path.join(each, MARKER))]
-        for program in programs.keys() & _by_program(BUILT_IN).keys():
+        for program in scripts.keys() & _built_in_programs():
             if not shutil.which(program, path=os.pathsep.join(folders)):
-                del programs[program]
-    shared = Path(__file__).with_name("shim.sh").read_text(encoding="utf-8")
-    scripts = {program: f"{shared}\n{_shim(program, locks)}" for program, locks in programs.items()}
-    scripts["dagmux"] = _dagmux()
+                del scripts[program]
     folder.mkdir(0o700, parents=True, exist_ok=True)
     (folder / MARKER).touch()
     for name, script in scripts.items():
-        _replace(folder / name, f"#!/bin/sh\n{script}".encode(errors="surrogateescape"))
+        _replace(folder / name, script)
     for file in folder.iterdir():
         if file.name not in scripts and not file.name.startswith("."):
             file.unlink(missing_ok=True)
+
+
+@lru_cache(maxsize=8)
+def _scripts(rules: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, bytes]:
+    shared = Path(__file__).with_name("shim.sh").read_text(encoding="utf-8")
+    texts = {name: f"{shared}\n{_shim(name, locks)}" for name, locks in _by_program(dict(rules)).items()}
+    texts["dagmux"] = _dagmux()
+    return {name: f"#!/bin/sh\n{text}".encode(errors="surrogateescape") for name, text in texts.items()}
+
+
+@cache
+def _built_in_programs() -> frozenset[str]:
+    return frozenset(_by_program(BUILT_IN))
 
 
 def _by_program(rules: Mapping[str, Sequence[str]]) -> dict[str, dict[str, list[list[str]]]]:

@@ -4,7 +4,7 @@ from dagmux.base.text import listing
 from dagmux.engine.integrate import pushing, run_commits
 from dagmux.engine.job import RunJob
 from dagmux.errors import DagmuxError, Refused
-from dagmux.git import foreign, worktrees
+from dagmux.git import foreign, refs, worktrees
 from dagmux.git.base_history import SyncPoint
 from dagmux.git.trees import commit_tree
 from dagmux.run import jobs
@@ -35,7 +35,9 @@ def _only_records_a_squash(job: RunJob, tip: str, base: str) -> bool:
 def tip(job: RunJob) -> str:
     """The branch's commit. A deleted branch is put back, and commits that the operator added are kept."""
     run = job.run
-    known, found = run.head.tip or "", job.git.resolve(_ref(job))
+    if (known := run.head.tip or "") and refs.is_loose_at(job.repo.common, _ref(job), known):
+        return known
+    found = job.git.resolve(_ref(job))
     if found is None:
         move(job, "", known)
     elif not job.git.contains(found, known):

@@ -13,6 +13,12 @@ from dagmux.worker.hooks import conversation, relay
 MAX_RESULT_MB = 100
 
 
+def make_mailbox(tree: WorkerTree) -> None:
+    for name in (*mail.FOLDERS, "result", "inputs", "scratch"):
+        (tree.mailbox / name).mkdir(mode=0o700, parents=True, exist_ok=True)
+    atomic.write(str(tree.mailbox / "task"), tree.spec.task.encode())
+
+
 def put_input(tree: WorkerTree, name: str, content: bytes) -> None:
     (tree.inputs / name).parent.mkdir(parents=True, exist_ok=True)
     atomic.write(str(tree.inputs / name), content)

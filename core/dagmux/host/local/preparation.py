@@ -2,13 +2,15 @@
 
 import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
 
-from dagmux.base import atomic, folders
+from dagmux.base import folders
 from dagmux.git import checkout, settings, worktrees
 from dagmux.host.local import (
     copying,
+    exchange,
     git_hooks,
     hook_guard,
     ports,
@@ -25,15 +27,15 @@ from dagmux.host.local.commands import run_command
 from dagmux.host.local.records import Record
 from dagmux.host.local.worktree import WorkerTree, Worktree
 from dagmux.host.model import Prepared, SetupFailed
-from dagmux.worker import mail
 
 
 def prepare(tree: WorkerTree) -> Prepared:
     """Bring the worktree to the task's branch. A record of each stage makes this safe to repeat."""
-    for folder in (tree.private, *(tree.mailbox / name for name in (*mail.FOLDERS, "result"))):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    atomic.write(str(tree.mailbox / "task"), tree.spec.task.encode())
-    record = session_trees.check_out(tree) if tree.spec.is_session else _check_out(tree)
+    tree.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with ThreadPoolExecutor(1) as beside_git:
+        mailbox = beside_git.submit(exchange.make_mailbox, tree)
+        record = session_trees.check_out(tree) if tree.spec.is_session else _check_out(tree)
+    mailbox.result()
     if "brought" not in record:
         ports.assign(tree)
         if setup_runs.holds(tree):

@@ -123,6 +123,8 @@ def _save_work(tree: WorkerTree, state: worktrees.State, *, force: bool) -> str:
 
 def _save_ignored_files(tree: WorkerTree, state: worktrees.State) -> str:
     """Move out the ignored files that the worker made, which no commit holds, and say where."""
+    if not state.ignored:
+        return ""
     given = [*records.brought(tree), *records.supplied(tree)]
     gemini = tree.start_folder.relative_to(tree.path) / ".gemini"
     if f"{gemini}/settings.json" in state.ignored and not has_own_settings(tree.path / gemini):

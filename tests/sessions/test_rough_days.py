@@ -51,6 +51,27 @@ def test_from_and_onto_choose_the_start_and_the_base_and_sync_follows_the_base(r
     assert "two  closed  Add two" in rig.dagmux("status", "--run", "two").stdout
 
 
+def test_a_merge_that_a_reboot_cut_short_is_not_taken_for_the_agents_work(rig, sessions):
+    rig.commit({".gitattributes": "z filter=slow\n", "a": "top\n", "b": "1\n2\n3\n", "z": "old\n"})
+    rig.git("config", "filter.slow.smudge", "sh -c 'rm \"$OUT/armed\" 2> /dev/null && sleep 600; cat'")
+    tree = sessions.new("job")
+    (tree / "a").write_text("top\nmine\n")
+    rig.commit({"a": "top\ntheirs\n", "b": "one\n2\n3\n", "c": "new\n", "z": "new\n"})
+    (rig.out / "armed").touch()
+    with subprocess.Popen(["dagmux", "sync"], cwd=rig.repo, env=rig.env):
+        until(lambda: not (rig.out / "armed").exists(), "git to reach the last file")
+        rig.kill_all()
+    assert "<<<<<<<" in (tree / "a").read_text()
+    (tree / "b").write_text("one\n2\nlater\n")
+
+    rig.dagmux("resume", "job")
+    until(lambda: rig.git("rev-parse", "MERGE_HEAD", cwd=tree, check=False) != "MERGE_HEAD", "the merge")
+    assert rig.git("diff", "--name-only", "main...job").split() == ["a", "b"]
+    assert rig.git("show", "job:a") == "top\nmine"
+    assert (tree / "a").read_text().count("theirs") == 1
+    assert [(tree / name).read_text() for name in "bcz"] == ["one\n2\nlater\n", "new\n", "new\n"]
+
+
 def test_a_landing_that_a_reboot_cut_short_is_no_bar_to_the_next(rig, sessions):
     rig.configure(gates={"tests": "test -e $OUT/gating || { touch $OUT/gating; sleep 600; }"})
     (sessions.new("job") / "job.txt").write_text("j\n")

@@ -55,6 +55,16 @@ def scratch_index(copy_of: Path | None = None) -> Iterator[dict[str, str]]:
         yield {"GIT_INDEX_FILE": index, **LITERAL}
 
 
+def write_files(git: Git, commit: str, paths: Sequence[str]) -> None:
+    """Make these files as the commit has them, and leave the index alone."""
+    with scratch_index() as env:
+        git.out("read-tree", commit, env=env)
+        for path in paths:
+            is_absent = git.run("checkout-index", "--force", "--", path, env=env).code
+            if is_absent and ((file := git.cwd / path).is_file() or file.is_symlink()):
+                file.unlink()
+
+
 def unstage(git: Git, paths: Sequence[str], env: Mapping[str, str] = LITERAL) -> None:
     """Take paths out of the index, a command line's worth at a time. Their files stay."""
     for start in range(0, len(paths), 500):

@@ -5,8 +5,8 @@ from functools import partial
 
 from dagmux.git import hooks, refs, staging, worktrees
 from dagmux.git.command import Git, GitError
-from dagmux.git.trees import commit_tree, scratch_index, unstage, with_paths_from
-from dagmux.host.local import records, setup_changes, snapshots, submodules, unresolved
+from dagmux.git.trees import commit_tree, unstage, with_paths_from, write_files
+from dagmux.host.local import half_merged, records, setup_changes, snapshots, submodules, unresolved
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import CaughtUp, Committed, Hooks
 from dagmux.merge.commits import merge_commits
@@ -18,6 +18,7 @@ DETACHED = "detached"
 def commit(tree: WorkerTree, message: str, conflicted: Sequence[str], when: Hooks) -> Committed:
     git, spec = tree.git, tree.spec
     return_to_branch(tree)
+    half_merged.undo(tree)
     state = worktrees.state(git, refresh=True)
     if state.branch != spec.branch:
         where = f"on the branch {state.branch}" if state.branch else "on no branch"
@@ -77,6 +78,7 @@ def return_to_branch(tree: WorkerTree) -> None:
 def catch_up(tree: WorkerTree, message: str, conflicted: Sequence[str]) -> CaughtUp:
     """Start the merge that the worker has to finish. The next check commits it."""
     if worktrees.is_merging(tree.path):
+        half_merged.forget(tree)
         base = tree.git.out("rev-parse", "MERGE_HEAD")
     else:
         is_linear = tree.config.merge.history == "linear"
@@ -99,11 +101,7 @@ def catch_up(tree: WorkerTree, message: str, conflicted: Sequence[str]) -> Caugh
 
 def restore_files(tree: WorkerTree, paths: Sequence[str]) -> None:
     """The index is left alone, so a job that is repeated finds the same files in conflict."""
-    with scratch_index() as env:
-        tree.git.out("read-tree", tree.spec.base or "", env=env)
-        for path in paths:
-            if tree.git.run("checkout-index", "--force", "--", path, env=env).code:
-                (tree.path / path).unlink(missing_ok=True)  # The base has deleted it.
+    write_files(tree.git, tree.spec.base or "", paths)
 
 
 def _stage(tree: WorkerTree, not_work: Sequence[str], *, has_modified: bool = True) -> None:
@@ -149,7 +147,10 @@ def _start_merge(tree: WorkerTree, head: str, tip: str) -> None:
     options = ["--no-edit", "--no-ff", "--no-autostash", "-m", f"Merge newer commits into {tree.spec.branch}"]
     if tree.config.merge.history == "linear":
         options += ["--no-verify", "--no-gpg-sign", "--no-verify-signatures"]
+    half_merged.note(tree, head, merged.tree)
     done = tree.git.run(*worktrees.QUIET, *merged.git_options, "merge", *options, tip)
+    if done.code >= 0:  # No signal has ended it.
+        half_merged.forget(tree)
     if done.code and not worktrees.is_merging(tree.path):
         raise GitError(f"The integration branch could not be merged into its worktree: {done.stderr}")
     submodules.populate(tree.repo_git, tree.site.checkout, tree.path)

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 from dagmux.client.connection import Client
+from dagmux.run.query import sessions
 from dagmux.run.state import FINISHED
 from tests.chaos import project
 from tests.chaos.changes import FILE, changes
@@ -200,7 +201,7 @@ class SessionOperator(Operator):
         """Have the agent take a turn. One that is killed during its turn is asked again."""
         words, asked = [], 0
         for run in self.attend(until=lambda _: any(one in self.desk.read_by_workers() for one in words)):
-            if run.head.session.stopped and not run.jobs:
+            if sessions.turn(run) == "stopped" and not run.jobs:
                 self.command("resume")
             if not run.messages and time.monotonic() > asked + 3:
                 words.extend(filter(None, [self.tell("send", self.name)]))

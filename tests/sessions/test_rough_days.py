@@ -9,6 +9,7 @@ import pytest
 from dagmux.client.new_session import name_for
 from tests.support.console import Console
 from tests.support.rig import until
+from tests.support.sessions import AGENT
 
 
 @pytest.mark.parametrize(
@@ -70,6 +71,19 @@ def test_a_merge_that_a_reboot_cut_short_is_not_taken_for_the_agents_work(rig, s
     assert rig.git("show", "job:a") == "top\nmine"
     assert (tree / "a").read_text().count("theirs") == 1
     assert [(tree / name).read_text() for name in "bcz"] == ["one\n2\nlater\n", "new\n", "new\n"]
+
+
+def test_a_message_whose_reader_is_killed_before_it_confirms_comes_again(rig, sessions):
+    claim = 'until mv "$DAGMUX_MAILBOX"/inbox/* "$DAGMUX_MAILBOX/taken"; do sleep 0.02; done'
+    once = f'if ! test -e "$OUT/once"; then touch "$OUT/once"; {claim}; kill -9 $$; fi'
+    rig.agent(once + AGENT, interactive=True, args=["{prompt}"])
+    rig.dagmux("new", "Do it", "--name", "job")
+    until((rig.out / "once").exists)
+    rig.dagmux("send", "job", "One more thing")
+    until(lambda: sessions.status("job")["state"] == "stopped")
+    rig.dagmux("resume", "job")
+    sessions.heard("job", "One more thing")
+    until(lambda: sessions.task("job")["undelivered"] == 0)
 
 
 def test_a_landing_that_a_reboot_cut_short_is_no_bar_to_the_next(rig, sessions):

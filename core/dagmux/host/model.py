@@ -122,6 +122,8 @@ class Program(Struct, frozen=True):
     model: str | None
     prompt: str | None = None
     """A session's first words as they were typed. None points the agent at its brief."""
+    undelivered: tuple[str, ...] = ()
+    """The ids of the messages whose arrival the worker has not confirmed."""
 
 
 class Launched(Struct, frozen=True):

@@ -54,8 +54,12 @@ def take(mailbox: str, message_id: str) -> bool:
         os.rename(os.path.join(mailbox, "inbox", message_id), os.path.join(mailbox, "taken", message_id))
     except FileNotFoundError:
         return False
-    post(mailbox, {"type": "received", "message": message_id})
+    post(mailbox, receipt(message_id))
     return True
+
+
+def receipt(message_id: str) -> "dict[str, Any]":
+    return {"type": "received", "message": message_id}
 
 
 def take_reply(mailbox: str, request_id: str) -> "dict[str, Any] | None":

@@ -1,5 +1,7 @@
 """The files that pass through a worker's mailbox: its brief, inputs and messages, and its result."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from dagmux.base import atomic
@@ -51,6 +53,15 @@ def deliver(tree: WorkerTree, message: Message, brief: Brief | None) -> None:
         if brief:
             write_brief(tree, brief)
         put_in_inbox(tree, message)
+
+
+def put_back(tree: WorkerTree, undelivered: Sequence[str]) -> None:
+    """Return to the inbox each message that a program took and was killed before it could confirm."""
+    taken = [id for id in undelivered if (tree.mailbox / "taken" / id).exists()]
+    unread_reports = list(mail.messages(str(tree.mailbox), "requests")) if taken else []
+    for id in taken:
+        if mail.receipt(id) not in unread_reports:
+            (tree.mailbox / "taken" / id).rename(tree.mailbox / "inbox" / id)
 
 
 def put_in_inbox(tree: WorkerTree, message: Message) -> None:

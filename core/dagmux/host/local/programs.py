@@ -42,6 +42,7 @@ def launch(tree: WorkerTree, program: Program) -> Launched:
         return Launched(known.id if known else "", has_hooks)
     if is_repeat:
         _end_program(tree)
+        exchange.put_back(tree, program.undelivered)
     if not tree.path.exists():
         preparation.prepare(tree)
     locking.hold_again(tree)

@@ -102,6 +102,53 @@ def test_a_lost_task_moves_from_its_snapshot_and_its_old_worker_is_fenced(rig, b
     assert "stale" not in rig.dagmux("events").stdout
 
 
+def lose_the_host_of(rig, box, task):
+    box.cut()
+    rig.wait_decision(task, "attention", cause="unreachable")
+    rig.dagmux("approve", task)
+
+
+def start_a_stack(rig, box):
+    """`b` waits on the box, ahead of `a`, for as long as it is there. No periodic snapshot is ever due."""
+    box.define(lost_minutes=0.01, slots=1)
+    rig.configure(worktree={"snapshot_seconds": 3600})
+    waits = f'if test "$OUT" != {rig.out}; then echo x >> "$OUT/starts"; sleep 600; fi'
+    rig.commit(
+        {"agent.sh": f'test "$DAGMUX_TASK" = a && echo "$DAGMUX_ATTEMPT" > a && exit; {waits}; cp a b'}
+    )
+    rig.configure(agents={"script": {"command": ["sh", "agent.sh"]}})
+    tasks = [{"id": "a", "prompt": "p", "host": "local"}, {"id": "b", "prompt": "p", "deps": ["a"]}]
+    rig.start(*tasks, flags=(*ON_BOX, "--host", "local", "--ahead", "2"))
+    until((box.out / "starts").exists, rig.status)
+
+
+def test_a_task_that_moves_before_its_first_snapshot_keeps_the_work_beneath_it(rig, box):
+    start_a_stack(rig, box)
+    lose_the_host_of(rig, box, "b")
+    rig.wait_decision("b", "review")
+    for task in "ab":
+        rig.dagmux("approve", task)
+    rig.wait_run("complete")
+    assert (rig.merged("a"), rig.merged("b")) == ("1", "1")
+
+
+def test_a_task_that_moves_just_after_a_restack_keeps_its_new_base(rig, box):
+    start_a_stack(rig, box)
+    first = rig.wait_decision("a", "review")
+    rig.dagmux("stop", "b")
+    rig.dagmux("reject", "a", "-m", "Again.")
+    rig.until(lambda status: any(d["id"] == "a" and d["rev"] > first["rev"] for d in status["decisions"]))
+    rig.dagmux("retry", "b")
+    until(lambda: (box.out / "starts").read_text() == "x\nx\n", rig.status)
+    assert rig.git("show", "refs/dagmux/snapshots/plan/b:a") == "2"
+    lose_the_host_of(rig, box, "b")
+    rig.wait_decision("b", "review")
+    for task in "ab":
+        rig.dagmux("approve", task)
+    rig.wait_run("complete")
+    assert (rig.merged("a"), rig.merged("b")) == ("2", "2")
+
+
 def test_a_worker_starts_again_in_its_worktree_after_its_host_has_crashed(rig, box):
     rig.start({"id": "a", "run": WAITS.replace("> f;", ">> f;")}, review="auto", flags=ON_BOX)
     until(

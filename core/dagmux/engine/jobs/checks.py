@@ -1,6 +1,7 @@
 """Checking a task that is said to be done: commit what it left, then look for evidence."""
 
 import shlex
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from dagmux.errors import DagmuxError, Invalid, Refused
 from dagmux.git.command import GitError
 from dagmux.git.hooks import CommitRefused
 from dagmux.host.model import Committed
-from dagmux.run import jobs
+from dagmux.run import jobs, places
 from dagmux.run.evidence import Change, CheckResult
 from dagmux.run.query import commit_messages, judges, sessions
 
@@ -38,6 +39,10 @@ def start_merge(job: WorkerJob, base: str | None, onto: str | None = None) -> jo
     if job.progress.started_ahead:  # Its history never lands, so git must merge from its base.
         spec = replace(spec, config=replace(spec.config, merge=replace(spec.config.merge, history="linear")))
     begun = job.host.catch_up(spec, _own_message(job), job.progress.conflicted)
+    if job.worker.place != places.LOCAL:
+        # Should the host be lost, the task moves with its last snapshot, which must hold its new base.
+        with suppress(DagmuxError):
+            job.host.snapshot(spec, None)
     failure = job.host.set_up_again(replace(job.spec, base=begun.base), after_merge=True)
     then = ", and runs again before the checks" if job.run.config.worktree.setup_inputs else ""
     note = failure and f"Set-up failed after the merge{then}: {gist(failure)}"

@@ -14,15 +14,17 @@ CHANGES_THE_BRIEF = ("rework", "assignment", "plan")
 
 
 def prepare(job: WorkerJob, _: jobs.Prepare) -> jobs.Prepared:
-    if (conflict := job.task.resolves) and not (job.progress.base or job.worker.checker):
+    progress, earlier = job.progress, None if job.worker.checker else job.progress.moved_from
+    last_work = _last_work(job, earlier) if earlier else None
+    has_lost_all = bool(earlier) and not last_work  # Its host was lost before the first snapshot.
+    if (conflict := job.task.resolves) and not job.worker.checker and (has_lost_all or not progress.base):
         # The worker begins as if it had made the change itself, and had then been sent the conflict.
         job.host.prepare(replace(job.spec, tip=conflict.commit))
         return jobs.Prepared(base=conflict.start, caught_up=checks.start_merge(job, conflict.start))
-    if job.progress.started_ahead and job.progress.base and not job.progress.moved_from:
-        prepared = job.host.prepare(replace(job.spec, tip=job.progress.base))
+    if progress.started_ahead and progress.base and not last_work:
+        prepared = job.host.prepare(replace(job.spec, tip=progress.base))
         return jobs.Prepared(note=prepared.note, base=prepared.base, is_large=prepared.is_large)
-    earlier = None if job.worker.checker else job.progress.moved_from
-    spec = replace(job.spec, moved_from=_last_work(job, earlier)) if earlier else job.spec
+    spec = replace(job.spec, moved_from=last_work)
     if session := job.run.head.session:
         known = job.git.resolve(f"refs/heads/{spec.branch}") or job.progress.commit
         is_behind = known and spec.base is None and job.git.contains(session.start, known)

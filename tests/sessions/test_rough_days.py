@@ -73,6 +73,25 @@ def test_a_merge_that_a_reboot_cut_short_is_not_taken_for_the_agents_work(rig, s
     assert [(tree / name).read_text() for name in "bcz"] == ["one\n2\nlater\n", "new\n", "new\n"]
 
 
+def test_a_worktree_that_is_lost_in_a_merge_comes_back_in_that_merge(rig, sessions):
+    rig.configure(worktree={"snapshot_seconds": 1})
+    tree = sessions.new("job")
+    (tree / "README.md").write_text("mine\n")
+    rig.commit({"README.md": "theirs\n", "other": "x\n"})
+    rig.dagmux("sync", code=3)
+    (tree / "README.md").write_text("both\n")
+    until(lambda: rig.git("show", "refs/dagmux/snapshots/job/job:README.md", check=False) == "both")
+    rig.dagmux("stop", "job")
+    shutil.rmtree(tree)
+
+    rig.dagmux("resume", "job")
+    sessions.starts("job", 2)
+    assert rig.git("rev-parse", "MERGE_HEAD", cwd=tree) == rig.git("rev-parse", "main")
+    assert "other" not in sessions.land("job").stdout
+    assert rig.git("show", "--format=", "--name-only", "main") == "README.md"
+    assert (rig.repo / "README.md").read_text() == "both\n"
+
+
 def test_a_message_whose_reader_is_killed_before_it_confirms_comes_again(rig, sessions):
     claim = 'until mv "$DAGMUX_MAILBOX"/inbox/* "$DAGMUX_MAILBOX/taken"; do sleep 0.02; done'
     once = f'if ! test -e "$OUT/once"; then touch "$OUT/once"; {claim}; kill -9 $$; fi'

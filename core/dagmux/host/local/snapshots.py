@@ -94,6 +94,8 @@ def restore(tree: WorkerTree, record: records.Record) -> None:
     worktrees.add(git, tree.path, start or record["base"], record["branch"])
     if last and is_uncommitted and tree.git.resolve("HEAD") == head:
         tree.git.out("restore", "--source", last, "--worktree", "--", ".")
+        if other_side := git.resolve(f"{last}^2"):
+            (trees.git_dir(tree.path) / "MERGE_HEAD").write_text(f"{other_side}\n", encoding="ascii")
     elif last and tree.git.resolve("HEAD^{tree}") != git.resolve(f"{last}^{{tree}}"):
         rescue(tree, last)
 
@@ -109,7 +111,10 @@ def _as_it_stands(tree: WorkerTree, state: worktrees.State) -> str | None:
 
 
 def _commit(tree: WorkerTree, files: str, head: str | None) -> str:
+    """In the middle of a merge, its other side is the second parent, so that `restore` can go on with it."""
     parents = [head] if head else []
+    if head and worktrees.is_merging(tree.path):
+        parents += filter(None, [tree.git.resolve("MERGE_HEAD")])
     return trees.commit_tree(
         tree.repo_git, files, refs.uncommitted_subject(tree.spec.id), *parents, sign=False
     )

@@ -140,6 +140,8 @@ class Folder:
         for folder in (self.paths.mail, self.paths.folder):
             shutil.rmtree(folder)
         if everything and not any(self.paths.folder.parent.iterdir()):
+            # Half a repository, as a crash would leave it, could be neither used nor removed.
+            self.repo.common.rename(self.path / f"repository.{self._token.decode()}.removed")
             shutil.rmtree(self.path)
             if not any(self.path.parent.glob("[!.]*")):
                 shutil.rmtree(self.path.parent, ignore_errors=True)  # It held only the record of ports.
@@ -147,6 +149,7 @@ class Folder:
 
     def _make_repository(self) -> None:
         draft = self.path / "repository.new"
+        shutil.rmtree(draft, ignore_errors=True)  # A crash may have left one.
         format = f"--object-format={self._opening.object_format}"
         Git(self.path).out("init", "--quiet", "--bare", "--template=", format, str(draft))
         Git(draft).out("config", "gc.auto", "0")  # The engine counts on every object that it has sent.

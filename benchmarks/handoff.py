@@ -55,10 +55,13 @@ def with_script(rig: Rig) -> float:
     return gaps(rig, "s", LINKS)
 
 
-def main() -> None:
+def against_script() -> None:
     with repository() as rig:
         name = size_of(rig) if CLONE else "200 files"
         row(name, with_dagmux(rig, LINKS, 0.5), with_script(rig), "ms", "a bare script", "1.6x")
+
+
+def against_checkout() -> None:
     with repository(20_000) as rig:
         subprocess.run("sync", check=True)
         adds = [seconds(lambda n=n: rig.git("worktree", "add", rig.out / f"plain{n}")) for n in range(3)]
@@ -68,4 +71,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    against_script()
+    against_checkout()

@@ -207,3 +207,17 @@ def test_two_runs_on_one_host_leave_each_others_reports_alone(rig, box):
     notes = "for n in 1 2 3 4 5 6 7 8 9; do dagmux worker note $n || exit; done; touch b"
     rig.run({"id": "b", "run": notes}, flags=ON_BOX, file="two.toml")
     assert rig.dagmux("events", "--json", "--run", "two").stdout.count('"kind": "note"') == 9
+
+
+def test_two_runs_on_one_host_can_be_in_set_up_at_once(rig, box):
+    wait = 'touch "$OUT/in-$DAGMUX_RUN"; until test -e "$OUT/go-$DAGMUX_RUN"; do sleep 0.05; done'
+    rig.configure(worktree={"setup": [wait]})
+    for name in ("one", "two"):
+        rig.dagmux(
+            "run", rig.plan({"id": name, "run": "touch f"}, file=f"{name}.toml"), "--yes", "--detach", *ON_BOX
+        )
+        until((box.out / f"in-{name}").exists, "its set-up")
+    for name in ("one", "two"):
+        (box.out / f"go-{name}").touch()
+        decisions = until(lambda name=name: rig.status("--run", name)["decisions"])
+        assert [decision["kind"] for decision in decisions] == ["review"]

@@ -5,13 +5,12 @@ programs there. So whatever set-up installs is moved to the run's folder, and ea
 gets a copy for itself, through a settings file that only it reads.
 """
 
+import fcntl
 import os
 import re
 import shutil
-import threading
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -25,9 +24,11 @@ from dagmux.git.shared import HOOKS_PATH, Hook
 from dagmux.git.trees import git_dir
 from dagmux.host.local.worktree import Worktree
 
-_lock = threading.Lock()
-_running: Counter[Path] = Counter()
-"""This counts the set-ups that are under way in each repository."""
+TURN, UNDER_WAY = "setup-turn.lock", "setup-under-way.lock"
+"""The first file is locked to change the record, and each set-up holds a shared lock on the second.
+
+They are files because on a host each run has a process of its own, and all share one repository.
+"""
 
 
 class _Before(msgspec.Struct):
@@ -42,24 +43,26 @@ def guard(tree: Worktree) -> Iterator[None]:
     common = tree.site.repo.common
     record = shared.setup_record(common)
     git = Git(common, tree.caller_env)  # It has no limit, since a job that is called off must undo too.
-    with _lock:
-        if not _running[common]:
-            if record.exists():
-                _undo(tree, git, msgspec.json.decode(record.read_bytes(), type=_Before), after_crash=True)
-            folder = hooks_folder(git)
-            folder = folder if folder.is_absolute() else common / "hooks"
-            before = _Before(bytes(folder), shared.read_hooks(folder), (common / "config").read_bytes())
-            atomic.write(str(record), msgspec.json.encode(before))
-        before = msgspec.json.decode(record.read_bytes(), type=_Before)
-        _running[common] += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _running[common] -= 1
-            _undo(tree, git, before, after_crash=False)
-            if not _running[common]:
-                record.unlink()
+    turn, under_way = record.with_name(TURN), record.with_name(UNDER_WAY)
+    with ExitStack() as this_set_up:
+        with _locked(turn, fcntl.LOCK_EX):
+            if _is_free(under_way):
+                if record.exists():
+                    _undo(tree, git, _read(record), after_crash=True)
+                folder = hooks_folder(git)
+                folder = folder if folder.is_absolute() else common / "hooks"
+                before = _Before(bytes(folder), shared.read_hooks(folder), (common / "config").read_bytes())
+                atomic.write(str(record), msgspec.json.encode(before))
+            before = _read(record)
+            this_set_up.enter_context(_locked(under_way, fcntl.LOCK_SH))
+        try:
+            yield
+        finally:
+            with _locked(turn, fcntl.LOCK_EX):
+                this_set_up.close()
+                _undo(tree, git, before, after_crash=False)
+                if _is_free(under_way):
+                    record.unlink()
 
 
 @contextmanager
@@ -69,8 +72,30 @@ def for_this_worktree(tree: Worktree) -> Iterator[None]:
     (git_dir(tree.path) / worktrees.OWN_SETTINGS).unlink(missing_ok=True)
     with guard(tree):
         yield
-    with _lock:
+    with _locked(shared.setup_record(tree.site.repo.common).with_name(TURN), fcntl.LOCK_EX):
         _give_copy(tree, tree.repo_git)
+
+
+@contextmanager
+def _locked(path: Path, how: int) -> Iterator[None]:
+    with path.open("ab") as file:
+        fcntl.flock(file, how)
+        try:
+            yield
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # A child that another thread is starting may share the file.
+
+
+def _is_free(path: Path) -> bool:
+    try:
+        with _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            return True
+    except BlockingIOError:
+        return False
+
+
+def _read(record: Path) -> _Before:
+    return msgspec.json.decode(record.read_bytes(), type=_Before)
 
 
 def _undo(tree: Worktree, git: Git, before: _Before, *, after_crash: bool) -> None:

@@ -1,9 +1,8 @@
 """A host's folder after a crash while its repository was made or removed."""
 
-import shutil
-
 import pytest
 
+from dagmux.base import folders
 from dagmux.host.remote import wire
 from dagmux.host.remote.folder import SENT, Folder
 
@@ -24,18 +23,18 @@ def claim(rig, monkeypatch):
 
 
 def test_a_repository_that_was_half_removed_is_made_anew(rig, claim, monkeypatch):
-    folder, remove = claim(), shutil.rmtree
+    folder, remove = claim(), folders.remove
     folder.git.out("fetch", "--quiet", str(rig.repo), f"main:{SENT}")
 
-    def crash_after_the_objects(path, **options):
+    def crash_after_the_objects(path):
         if path != folder.path:
-            return remove(path, **options)
+            return remove(path)
         for objects in path.glob("*/objects/??"):
             remove(objects)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(shutil, "rmtree", crash_after_the_objects)
+        patched.setattr(folders, "remove", crash_after_the_objects)
         folder.discard(everything=True)
     again = claim()
     assert again.tips() == ()
@@ -47,3 +46,10 @@ def test_a_repository_that_was_half_made_is_made_anew(rig, claim):
     (draft / "dagmux").mkdir(parents=True)
     (draft / "config.lock").touch()
     assert claim().tips() == ()
+
+
+def test_a_folder_can_be_discarded_twice(claim):
+    folder = claim()
+    assert folder.discard(everything=False) and folder.repo.common.exists()
+    assert folder.discard(everything=True) and folder.discard(everything=True)
+    assert not folder.path.exists()

@@ -109,3 +109,13 @@ def test_what_would_wait_for_a_silent_host_is_refused_and_the_review_stays_open(
     assert story.decisions() == {"a": "review"}
     story.happen(events.PlaceChanged("box", None))
     story.ask(requests.Shell("a"))
+
+
+def test_a_postponed_clean_up_that_fails_is_not_repeated_unasked():
+    story = story_on()
+    story.script(jobs.Tidy, jobs.Tidied(unclosed=("box",)), jobs.Failed("The disk is read-only."))
+    story.ask(requests.Abort())
+    for _ in range(3):
+        story.happen(events.PlaceChanged("box", None))
+    assert len(story.jobs(jobs.Tidy)) == 2
+    assert story.run.head.unclosed == ()

@@ -10,8 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from dagmux.base import atomic
+from dagmux.base import atomic, folders
 from dagmux.base.text import slug
+from dagmux.errors import DagmuxError
 from dagmux.git import refs
 from dagmux.git.command import Git
 from dagmux.host.load import Wanted
@@ -135,14 +136,16 @@ class Folder:
             return False
         run = self._opening.run
         own = (f"refs/heads/dagmux/{slug(run)}/", refs.needed(run), *refs.of_workers(run))
-        deletions = self.git.out("for-each-ref", "--format=delete %(refname)", *own)
-        self.git.out("update-ref", "--stdin", stdin=f"{deletions}\n".lstrip().encode())
-        for folder in (self.paths.mail, self.paths.folder):
-            shutil.rmtree(folder)
-        if everything and not any(self.paths.folder.parent.iterdir()):
+        # The server of a broken link may be removing the same, so any part of this may be gone already.
+        if self.repo.common.exists():
+            deletions = self.git.out("for-each-ref", "--format=delete %(refname)", *own)
+            self.git.out("update-ref", "--stdin", stdin=f"{deletions}\n".lstrip().encode())
+        _remove(self.paths.mail, self.paths.folder)
+        if everything and not any(self.paths.folder.parent.glob("*")):
             # Half a repository, as a crash would leave it, could be neither used nor removed.
-            self.repo.common.rename(self.path / f"repository.{self._token.decode()}.removed")
-            shutil.rmtree(self.path)
+            with suppress(FileNotFoundError):
+                self.repo.common.rename(self.path / f"repository.{self._token.decode()}.removed")
+            _remove(self.path)
             if not any(self.path.parent.glob("[!.]*")):
                 shutil.rmtree(self.path.parent, ignore_errors=True)  # It held only the record of ports.
         return True
@@ -155,3 +158,9 @@ class Folder:
         Git(draft).out("config", "gc.auto", "0")  # The engine counts on every object that it has sent.
         (draft / self.repo.data.name).mkdir()
         draft.rename(self.repo.common)
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        if problem := folders.remove(path):
+            raise DagmuxError(f"Could not remove {path}: {problem}")

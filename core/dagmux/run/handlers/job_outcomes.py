@@ -164,6 +164,9 @@ def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
             draft.log(log.Trouble(), text=f"The run is paused. {reason}")
         case jobs.ReadLines(task) if _is_pending(draft, task):
             draft.move(task, "fail", reason)
+        case jobs.Tidy() if draft.run.head.unclosed:
+            draft.set_head(unclosed=())  # Otherwise each answer of those places would repeat the job.
+            draft.log(log.Trouble(), text=f"{one_line(reason, 400)} `dagmux clean` tries again.")
         case (
             jobs.Prepare()
             | jobs.HoldLocks()

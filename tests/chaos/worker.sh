@@ -33,7 +33,8 @@ work() {
         here) write here/log; write shared.txt ;;
         there) write there/log ;;
         outdated) [ -s banned ] || touch outdated/old ;;
-        poison) grep -q 'gate .tests.' "$DAGMUX_BRIEF" && rm -f poison/bad || touch poison/bad ;;
+        poison) grep -q 'poison/bad is there' "$DAGMUX_BRIEF" && touch "$OUT/cured"
+            [ -e "$OUT/cured" ] && rm -f poison/bad || touch poison/bad ;;
         asker) dagmux worker ask "May I?" --wait >> "$OUT/read" ;;
         split-*) mode=${task#split-}
             [ "$mode" = sequential ] && files="$task/more" || files="piece-$mode"

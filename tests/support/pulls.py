@@ -7,12 +7,15 @@ head without its owner, no commits between the two, a second open pull request, 
 
 import re
 import subprocess
+import threading
 from itertools import count
 
 from tests.support.github import HOST, REMOTE, REPO, Raw
 
 OWNER, NAME = REPO.split("/")
 CONNECTIONS = ("pullRequests", "reviewThreads", "comments", "commits", "contexts", "latestOpinionatedReviews")
+
+_moving_head = threading.Lock()
 
 
 class Refusal(Exception):
@@ -216,7 +219,8 @@ class Pulls(list):
         owner = _head_owner(pull)
         tip = pull["state"] == "OPEN" and self._tip(owner, pull["headRefName"])
         if tip and tip != pull["headRefOid"]:
-            self._git("fetch", "-q", self._folder(owner), f"+{tip}:refs/pull/{pull['number']}/head")
+            with _moving_head:  # The engine and a command may ask at once, each on a thread of its own.
+                self._git("fetch", "-q", self._folder(owner), f"+{tip}:refs/pull/{pull['number']}/head")
             pull["headRefOid"] = tip
         return pull["headRefOid"]
 

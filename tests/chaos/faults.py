@@ -40,9 +40,12 @@ class Faults:
         """Deal a fault where a moment has been reached, and end an outage that is over."""
         for moment in MOMENTS:
             if (reached := self.rig.out / f"reached-{moment}").exists():
-                self.aimed[moment] += self._deal(self.random.choice(AT_A_MOMENT))
-                self._owed.discard(moment)
+                if self._deal(self.random.choice(AT_A_MOMENT)):
+                    self.aimed[moment] += 1
+                    self._owed.discard(moment)
                 reached.unlink()
+                if moment in self._owed:  # A random fault had just killed the target.
+                    (self.rig.out / f"aimed-{moment}").touch()
         if self._heal_at and self._heal_at < time.monotonic():
             self.host.heal()
             self._heal_at = None

@@ -173,7 +173,7 @@ class Repo(NamedTuple):
         return self.mail / "operator"
 
     def run(self, name: str) -> RunPaths:
-        return _run_paths(self.home, name)
+        return _run_paths(self, name)
 
 
 def _recorded_home(common: Path) -> Path | None:
@@ -197,6 +197,6 @@ def _unowned_home(common: Path) -> Path:
 
 
 @lru_cache(maxsize=256)
-def _run_paths(home: Path, name: str) -> RunPaths:
+def _run_paths(repo: Repo, name: str) -> RunPaths:
     """Each job asks for these many times over."""
-    return RunPaths(home / "runs" / slug(name), home / "mail" / "runs" / slug(name))
+    return RunPaths(repo.home / "runs" / slug(name), repo.mail / "runs" / slug(name))

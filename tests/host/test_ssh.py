@@ -102,10 +102,14 @@ def test_a_lost_task_moves_from_its_snapshot_and_its_old_worker_is_fenced(rig, b
     assert "stale" not in rig.dagmux("events").stdout
 
 
-def lose_the_host_of(rig, box, task):
+def lose_the_box_and_finish(rig, box):
     box.cut()
-    rig.wait_decision(task, "attention", cause="unreachable")
-    rig.dagmux("approve", task)
+    rig.wait_decision("b", "attention", cause="unreachable")
+    rig.dagmux("approve", "b")
+    rig.wait_decision("b", "review")
+    for task in "ab":
+        rig.dagmux("approve", task)
+    rig.wait_run("complete")
 
 
 def start_a_stack(rig, box):
@@ -124,11 +128,7 @@ def start_a_stack(rig, box):
 
 def test_a_task_that_moves_before_its_first_snapshot_keeps_the_work_beneath_it(rig, box):
     start_a_stack(rig, box)
-    lose_the_host_of(rig, box, "b")
-    rig.wait_decision("b", "review")
-    for task in "ab":
-        rig.dagmux("approve", task)
-    rig.wait_run("complete")
+    lose_the_box_and_finish(rig, box)
     assert (rig.merged("a"), rig.merged("b")) == ("1", "1")
 
 
@@ -141,11 +141,7 @@ def test_a_task_that_moves_just_after_a_restack_keeps_its_new_base(rig, box):
     rig.dagmux("retry", "b")
     until(lambda: (box.out / "starts").read_text() == "x\nx\n", rig.status)
     assert rig.git("show", "refs/dagmux/snapshots/plan/b:a") == "2"
-    lose_the_host_of(rig, box, "b")
-    rig.wait_decision("b", "review")
-    for task in "ab":
-        rig.dagmux("approve", task)
-    rig.wait_run("complete")
+    lose_the_box_and_finish(rig, box)
     assert (rig.merged("a"), rig.merged("b")) == ("2", "2")
 
 

@@ -58,11 +58,14 @@ def launch(job: WorkerJob, work: jobs.Launch) -> jobs.Launched:
     worker, task = job.worker, job.task
     # A task's model is for the task's own agent, and so neither for its checker nor for a fallback.
     is_own_agent = not worker.checker and worker.agent == (task.agent or job.run.config.agent)
-    program = Program(work.launch, gather.brief(job), task.run, task.model if is_own_agent else None)
-    undelivered = tuple(id for id, message in job.run.messages.items() if message.worker == worker.id)
-    program = replace(program, undelivered=undelivered)
-    if job.run.is_session:
-        program = replace(program, prompt=task.prompt)
+    program = Program(
+        work.launch,
+        gather.brief(job),
+        task.run,
+        model=task.model if is_own_agent else None,
+        prompt=task.prompt if job.run.is_session else None,
+        undelivered=tuple(id for id, message in job.run.messages.items() if message.worker == worker.id),
+    )
     launched = job.host.launch(job.spec, program)
     return jobs.Launched(pane=launched.pane, reports_start=launched.reports_start)
 

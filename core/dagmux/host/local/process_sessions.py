@@ -79,11 +79,8 @@ def _read(path: str, _version: object) -> dict[str, Any] | None:
 def _by_session() -> dict[int, list[int]]:
     sessions: dict[int, list[int]] = {}
     for pid in psutil.pids():
-        try:
-            session = os.getsid(pid)
-        except OSError:
-            continue
-        sessions.setdefault(session, []).append(pid)
+        with suppress(OSError):
+            sessions.setdefault(os.getsid(pid), []).append(pid)
     return sessions
 
 

@@ -84,7 +84,10 @@ class Audit:
         removed = {path for _, path in self.notes("removed")}
         for machine, task, path, line in self.notes("wrote"):
             places = (on_base, branches.get(task, ()), () if machine == "local" else rescued)
-            assert path in removed or any((path, line) in place for place in places), f"lost: {path}: {line}"
+            verdict = "lost, but for a rescue ref" if (path, line) in rescued else "lost"
+            assert path in removed or any((path, line) in place for place in places), (
+                f"{verdict}: {path}: {line}, written on {machine}"
+            )
 
     def each_tip_is_green_in_a_fresh_clone(self):
         for tip in self.tips:

@@ -92,7 +92,7 @@ DAMAGES = {
     repeated_line: "landed twice",
     second_commit_of_a_task: "landed twice",
     one_line_more_than_was_reviewed: "never approved",
-    line_that_is_only_rescued: "lost: a/2",
+    line_that_is_only_rescued: "lost, but for a rescue ref: a/2",
     red_tip_that_was_mended: "red in a fresh clone",
     green_only_with_an_ignored_file: "red in a fresh clone",
     start_after_the_report: "started after it had finished",

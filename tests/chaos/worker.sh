@@ -66,7 +66,8 @@ attempt=$DAGMUX_ATTEMPT
 while :; do
     dagmux worker done > /dev/null && [ -n "$attempt" ] && note finished "$worker" "$task" "$attempt"
     attempt=
-    while message=$(dagmux worker next); do
+    while :; do
+        message=$(dagmux worker next) || kill -9 $$
         printf '%s\n' "$message" >> "$OUT/read"
         case $message in *'"rework"'* | *'"assignment"'*) break ;; esac
     done

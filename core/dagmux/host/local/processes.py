@@ -111,6 +111,7 @@ def _marks_of(process: psutil.Process) -> dict[str, str]:
 
 
 def _with_descendants(pids: list[int]) -> list[psutil.Process]:
+    """Each parent comes before its children: a script that saw its command end would run the next one."""
     if not pids:
         return []
     children: dict[int, list[int]] = {}
@@ -122,7 +123,11 @@ def _with_descendants(pids: list[int]) -> list[psutil.Process]:
     found = list(pids)
     for pid in found:
         found += [child for child in children.get(pid, ()) if child not in found]
-    return [processes[pid] for pid in found if pid in processes and _lives(processes[pid])]
+    beneath = {child for pid in found for child in children.get(pid, ())}
+    ordered = [pid for pid in found if pid not in beneath]
+    for pid in ordered:
+        ordered += children.get(pid, ())
+    return [processes[pid] for pid in ordered if pid in processes and _lives(processes[pid])]
 
 
 def _lives(process: psutil.Process) -> bool:

@@ -150,3 +150,19 @@ def test_gate_1_and_simulate_say_what_working_ahead_gains(rig):
     ]
     assert reviews["with_ahead"]["minutes"] < reviews["without"]["minutes"] - 400
     assert "If you look in hourly" in rig.dagmux("simulate", plan, "--ahead", "2").stdout
+
+
+def test_an_agent_without_hooks_that_was_spoken_to_in_review_holds_up_no_restack_for_long(rig):
+    listen = 'touch b; dagmux worker done; while dagmux worker next >> "$OUT/heard"; do :; done'
+    rig.agent(listen, name="stays", interactive=True)
+    rig.agent("echo x >> a")
+    tasks = [{"id": "a", "prompt": "p"}, {"id": "b", "prompt": "p", "deps": ["a"], "agent": "stays"}]
+    rig.start(*tasks, flags=("--ahead", "4"))
+    rig.wait_decision("b", "review")
+    rig.dagmux("send", "b", "Why so?")
+    rig.wait_file("heard")
+    rig.dagmux("approve", "b")
+    rig.dagmux("reject", "a", "-m", "Once more.")
+    wait_restacked(rig, "b", "approved")
+    rig.dagmux("approve", "a")
+    rig.wait_run("complete")

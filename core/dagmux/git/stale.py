@@ -1,7 +1,7 @@
-"""Lock files that a killed git command left behind, which would refuse every later one."""
+"""What a kill leaves behind: lock files that would refuse every later command, and a git with no engine."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,16 +40,38 @@ def remove(common: Path, locks: Iterable[Path]) -> None:
         time.sleep(0.05)
 
 
-def _oldest_git(common: Path) -> float:
-    starts = [float("inf")]
+def end_orphan(common: Path, arguments: tuple[str, ...]) -> None:
+    """End each git in this repository whose command line ends so, and that this process has not started."""
+    for process in _gits():
+        with suppress(psutil.Error):
+            is_that_command = tuple(process.cmdline()[-len(arguments) :]) == arguments
+            if (
+                not is_that_command
+                or psutil.Process() in process.parents()
+                or _works_elsewhere(process, common)
+            ):
+                continue
+            process.terminate()  # On this signal git removes its lock files.
+            deadline = time.monotonic() + WAIT_SECONDS
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.01)
+            process.kill()
+
+
+def _gits() -> Iterator[psutil.Process]:
     for pid in psutil.pids():
         with suppress(psutil.Error):
-            if (process := psutil.Process(pid)).name().startswith("git"):
-                can_lock = process.status() != psutil.STATUS_ZOMBIE and NEVER_LOCK.isdisjoint(
-                    process.cmdline()
-                )
-                if can_lock and not _works_elsewhere(process, common):
-                    starts.append(process.create_time())
+            process = psutil.Process(pid)
+            if process.name().startswith("git") and process.status() != psutil.STATUS_ZOMBIE:
+                yield process
+
+
+def _oldest_git(common: Path) -> float:
+    starts = [float("inf")]
+    for process in _gits():
+        with suppress(psutil.Error):
+            if NEVER_LOCK.isdisjoint(process.cmdline()) and not _works_elsewhere(process, common):
+                starts.append(process.create_time())
     return min(starts)
 
 

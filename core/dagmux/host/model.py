@@ -195,6 +195,8 @@ class Watched(Struct, frozen=True, kw_only=True):
     is_session: bool = False
     has_prompt: bool = True
     """Whether the agent starts with something to do."""
+    holds_up_restack: bool = False
+    """Its finished task is restacked as soon as the agent pauses."""
 
 
 class Incoming(Struct, frozen=True):

@@ -87,6 +87,8 @@ class Observed(Report, frozen=True):
     """The agent's last words in a turn, which may hold one of GSD's markers."""
     substate: Substate | None = None
     """The finer state of the activity. It takes the place of `detail`."""
+    paused: bool = False
+    """An agent without hooks, whose pause a restack waits for, has stopped printing."""
 
 
 class Lock(Report, frozen=True):

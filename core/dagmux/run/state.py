@@ -165,7 +165,7 @@ class Progress(Record, frozen=True):
     approval: Approval | None = None
     """This holds again if the next check passes and finds the same change."""
     reported: float | None = None
-    """When the worker last reported done, unless the operator has written to it since."""
+    """When the worker last reported done or paused, unless the operator has written to it since."""
     stopped: bool = False
     """The task is failed because the operator stopped it."""
     kept_lines: tuple[str, ...] = ()

@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from dagmux.base import atomic
@@ -16,9 +18,20 @@ from dagmux.git.trees import LITERAL, differences
 NOTE = "landing"
 """git has no way to go on with a fast-forward that was cut short, so this file of the run says that one was.
 It holds the base's name and the two commits."""
+MERGE = ("merge", "--ff-only", "--no-squash", "--no-overwrite-ignore", "--no-autostash", "--quiet")
 
 # git changes the files before it moves the branch, so two runs that landed at once would mix theirs.
 _turn = threading.Lock()
+
+
+def end_orphans(job: RunJob) -> None:
+    """End any git that a dead engine has left about to move a base. A landing does this before it reads one.
+
+    A git that has moved its base is only running the `post-merge` hook, and is left to finish.
+    """
+    for _, (name, _, new) in _notes(job):
+        if job.git.resolve(f"refs/heads/{name}") != new:
+            stale.end_orphan(job.repo.common, (*MERGE, new))
 
 
 def move_base(job: RunJob, old: str, new: str) -> None:
@@ -38,21 +51,22 @@ def move_base(job: RunJob, old: str, new: str) -> None:
 
 def _move_checkout(job: RunJob, checkout: Git, old: str, new: str) -> None:
     name, begun = job.run.setup.base, job.paths.folder / NOTE
-    for note in job.paths.folder.parent.glob(f"*/{NOTE}"):
-        base, start, end = note.read_text("utf-8").split() or (name, old, new)  # Release 0.1's is empty.
+    for note, (base, start, end) in _notes(job):
         if base == name:
             _remove_locks(job, checkout)
-            _undo(checkout, start, end)
+            _undo(checkout, start or old, end or new)
             note.unlink()
     begun.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     atomic.write(str(begun), f"{name} {old} {new}".encode())
-    options = ("--ff-only", "--no-squash", "--no-overwrite-ignore", "--no-autostash", "--quiet")
     try:
-        done = checkout.run("merge", *options, new)
+        done = checkout.run(*MERGE, new)
     except (GitTimeout, Cancelled):
         # A `post-merge` hook runs after the base has moved, so one that hangs does not undo the landing.
         if Git(job.repo.common).resolve(f"refs/heads/{name}") != new:
             raise
+        begun.unlink()
+        return
+    if done.code and job.git.base_commit(name) == new:  # git was killed in that hook.
         begun.unlink()
         return
     if done.code < 0:
@@ -68,6 +82,13 @@ def _move_checkout(job: RunJob, checkout: Git, old: str, new: str) -> None:
             f"git says:\n{tail(done.stderr, 3000)}",
             "Commit those changes or move them aside, then land again.",
         )
+
+
+def _notes(job: RunJob) -> Iterator[tuple[Path, list[str]]]:
+    """Each run's `NOTE`, with its words. Release 0.1 left it empty, so the commits are unknown."""
+    for note in job.paths.folder.parent.glob(f"*/{NOTE}"):
+        with suppress(FileNotFoundError):
+            yield note, note.read_text("utf-8").split() or [job.run.setup.base, "", ""]
 
 
 def _remove_locks(job: RunJob, checkout: Git) -> None:

@@ -44,6 +44,7 @@ def _revert_message(job: RunJob, task: str, commit: str) -> str:
 
 def land(job: RunJob, work: jobs.Land) -> jobs.Landed | jobs.Built | jobs.Unsynced:
     git, head, name = job.git, job.run.head, job.run.setup.base
+    fast_forward.end_orphans(job)
     tip, base = branch.tip(job), job.git.base_commit(job.run.setup.base)
     # Whatever has been put on the published tip by hand lands too, once each commit has its yes.
     commit = tip if work.commit in ("", head.tip) else work.commit

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from dagmux.base.text import one_line
 from dagmux.engine.integrate import blame, messages, session_pushing, task_commit
 from dagmux.engine.integrate.conflicts import combine, without_commands
-from dagmux.engine.integrate.fast_forward import move_base
+from dagmux.engine.integrate.fast_forward import end_orphans, move_base
 from dagmux.engine.integrate.gates import Gates
 from dagmux.engine.job import RunJob
 from dagmux.git import refs
@@ -22,6 +22,7 @@ def find_target(job: RunJob, work: jobs.FindTarget) -> jobs.TargetFound:
     """Find the commit on which the session's work would go now."""
     run, session = job.run, sessions.of(job.run)
     is_pr = session.landing.pr if session.landing else session.pull_request is not None
+    end_orphans(job)
     if is_pr:
         target = session_pushing.target(job)
         found = jobs.TargetFound(commit=target, earlier=_proposed_too(job, target))
@@ -32,6 +33,8 @@ def find_target(job: RunJob, work: jobs.FindTarget) -> jobs.TargetFound:
         found = jobs.TargetFound(commit=base, base=_fork_point(job, base, own) if is_apart else None)
     else:
         found = _on_base(job, job.git.base_commit(run.setup.base))
+    if not (is_pr or found.base) and _has_landed_unseen(job, found.commit):
+        found = replace(found, base=run.progress[run.name].commit)
     # The target may be a merge that nothing else holds.
     job.git.out("update-ref", refs.session_target(run.name), found.commit)
     return found
@@ -41,6 +44,7 @@ def land(job: RunJob, work: jobs.LandSession) -> jobs.SessionLanded:
     """Build and gate the landing, and with `publish` make it. What has passed the gates is not run again."""
     run, name, landing = job.run, job.run.name, sessions.of(job.run).landing
     is_pr, gates = bool(landing and landing.pr), Gates(job)
+    end_orphans(job)
     base = job.git.base_commit(run.setup.base)
     target = (run.head.tip or base) if is_pr else _on_base(job, base).commit
 
@@ -61,6 +65,19 @@ def land(job: RunJob, work: jobs.LandSession) -> jobs.SessionLanded:
         move_base(job, base, result.commit)
     note = f"Landed `{name}` on {run.setup.base} as {(result.commit or base)[:8]}. The session goes on."
     return replace(outcome, note=note)
+
+
+def _has_landed_unseen(job: RunJob, target: str) -> bool:
+    """Whether the target holds the work that was checked last, though no landing of it is on record.
+
+    The operator may have committed it there by hand.
+    """
+    progress = job.run.progress[job.run.name]
+    base, commit = progress.base, progress.commit
+    if not (base and commit and progress.changes and job.git.contains(commit, base)):
+        return False
+    merged = without_commands(job, target, commit, base)
+    return not merged.conflicts and merged.tree == job.git.resolve(f"{target}^{{tree}}")
 
 
 def _nothing_new(job: RunJob, outcome: jobs.SessionLanded, *, is_pr: bool) -> jobs.SessionLanded:

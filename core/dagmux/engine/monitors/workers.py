@@ -5,6 +5,7 @@ from dagmux.host.model import Watched
 from dagmux.host.protocol import Host
 from dagmux.run import events, jobs, reports
 from dagmux.run.places import LOCAL
+from dagmux.run.query import ahead
 from dagmux.run.state import Run
 
 
@@ -44,6 +45,7 @@ def watched(run: Run, place: str = LOCAL) -> tuple[Watched, ...]:
             has_mail=worker.id in addressed,
             is_session=run.is_session,
             has_prompt=not run.is_session or bool(run.tasks[worker.task].prompt and not worker.conversation),
+            holds_up_restack=not worker.checker and ahead.awaits_pause(run, worker.task),
         )
         for worker in run.workers.values()
         if worker.alive

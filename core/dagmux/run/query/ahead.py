@@ -70,6 +70,11 @@ def is_agent_busy(run: Run, task: str) -> bool:
     )
 
 
+def awaits_pause(run: Run, task: str) -> bool:
+    """Whether a finished task's restack has to wait for its agent."""
+    return run.progress[task].state in AWAITS_MERGE and is_outdated(run, task) and is_agent_busy(run, task)
+
+
 def stack_for(run: Run, task: str) -> Stack | None:
     """What the task should start from, or be moved onto; None while some of that cannot be built on.
 

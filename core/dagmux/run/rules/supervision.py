@@ -41,6 +41,9 @@ def observed(draft: Draft, worker: Worker, request: str, report: reports.Observe
         _spend(draft, worker, report.usage)
     if report.activity and report.activity != "dead":
         _change(draft, worker, report.activity, report, request if report.relay else "")
+    if report.paused:
+        draft.set_progress(worker.task, reported=draft.now)
+        draft.needs_dispatch = True
     if said := one_line(report.final, log.LONGEST_TURN):
         draft.log(log.Said(), worker.task, said)
     if draft.run.is_session:

@@ -31,7 +31,7 @@ SETTLE_SECONDS = 2
 START_SECONDS = 30
 """An agent can show an empty input box for this long before it sends its first prompt."""
 TURN_SECONDS = 8
-"""A session's agent that has no hooks has ended its turn once it has printed nothing for this long."""
+"""An agent that has no hooks has ended its turn once it has printed nothing for this long."""
 STUCK_SECONDS = 10
 """A working agent waits for a key if it has shown the same last lines and no input box for this long."""
 BUSY_SECONDS = 4
@@ -68,6 +68,8 @@ class PaneWatch:
         """By this time one of the agent's hooks should have run."""
         self._is_heard = worker.launch == 1 and bool(worker.conversation)
         self._probe: VersionProbe | None = None
+        self._pause_awaited: float | None = None
+        """Since when a restack has waited for the agent, with no message on its way."""
 
     def update(self, config: Config, worker: Watched, pane: Pane) -> None:
         self.config, self.worker, self.pane = config, worker, pane
@@ -109,6 +111,7 @@ class PaneWatch:
         self._count_tokens(now)
         if self.adapter is None:
             self._find_marker()
+            self._find_pause(now)
         elif self.worker.permission and self.adapter.hides_dialog and relay.is_asking(str(self.mailbox)):
             self._yield_to_visitor()
             return
@@ -260,6 +263,16 @@ class PaneWatch:
         if upto != self._final and self.pane.active_at >= int(self.worker.task_since):
             self._final = upto
             self._tell(Observed(self.worker.launch, final=final))
+
+    def _find_pause(self, now: float) -> None:
+        """A configured program has no hook to say that it has dealt with a message, so its silence has to."""
+        if not self.worker.holds_up_restack or self.has_mail or self.worker.conversation:
+            self._pause_awaited = None
+        elif self._pause_awaited is None:
+            self._pause_awaited = now
+        elif now - max(self._pause_awaited, self.pane.active_at) > TURN_SECONDS and not self._is_occupied():
+            self._pause_awaited = None
+            self._tell(Observed(self.worker.launch, paused=True))
 
     def _yield_to_visitor(self) -> None:
         """Let the agent show its own dialog to an operator who has attached."""

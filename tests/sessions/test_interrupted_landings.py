@@ -1,6 +1,7 @@
 """A landing that is cut short just as it moves the base lands once, and the session knows that it has."""
 
 import subprocess
+from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -17,9 +18,18 @@ def hook(rig, name, script):
     return path
 
 
+def at_the_base(stage):
+    return f"test $1 = {stage} && grep -q refs/heads/main || exit 0\n{WAIT}"
+
+
+@contextmanager
 def land_in_background(rig):
     command = ["dagmux", "land", "--yes"]
-    return subprocess.Popen(command, cwd=rig.repo, env=rig.env)
+    with subprocess.Popen(command, cwd=rig.repo, env=rig.env, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def assert_next_edit_lands_alone(rig, sessions, tree):
@@ -37,8 +47,7 @@ def tree(sessions):
 
 
 def test_the_git_of_a_killed_engine_does_not_race_the_next_engine(rig, sessions, tree):
-    at_the_base = "test $1 = prepared && grep -q refs/heads/main || exit 0"
-    waiting = hook(rig, "reference-transaction", f"{at_the_base}\n{WAIT}")
+    waiting = hook(rig, "reference-transaction", at_the_base("prepared"))
     with land_in_background(rig) as command:
         git = psutil.Process(int(rig.wait_file("git")))
         command.kill()
@@ -71,6 +80,25 @@ def test_a_git_that_is_killed_after_it_has_moved_the_base_has_landed(rig, sessio
     killing = hook(rig, "post-merge", "kill -9 $PPID")
     assert "Landed `job`" in sessions.land("job").stdout
     killing.unlink()
+    assert_next_edit_lands_alone(rig, sessions, tree)
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_abort_gets_through_a_hook_that_hangs_and_the_work_lands_once(rig, sessions, tree, has_moved):
+    stage = "committed" if has_moved else "prepared"
+    waiting = hook(rig, "reference-transaction", at_the_base(stage))
+    with land_in_background(rig) as command:
+        rig.wait_file("git")
+        assert "`dagmux abort --run job`" in rig.dagmux("close", "job", code=3).stderr
+        waiting.unlink()
+        rig.dagmux("abort", "--run", "job")
+        assert "may have gone through" in command.stderr.read()
+    until(lambda: not rig.handle().load().jobs)
+    assert len(sessions.subjects()) == 1 + has_moved
+    rig.dagmux("resume", "job")
+    sessions.starts("job", 2)
+    if not has_moved:
+        sessions.land("job")
     assert_next_edit_lands_alone(rig, sessions, tree)
 
 

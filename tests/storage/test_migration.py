@@ -61,6 +61,14 @@ def test_a_reader_changes_nothing_and_sees_what_the_migration_stores(database):
     assert records(database) == before
 
 
+def test_one_read_gives_each_run_its_set_up_and_head_before_and_after_the_migration(database):
+    for _ in range(2):
+        with closing(Store(database)) as store:
+            assert store.records() == [(store.setups()[name], head) for name, head in store.heads().items()]
+            assert [setup.name for setup, _ in store.records()] == list(store.heads()) != []
+        migrate(database)
+
+
 def test_every_stored_value_is_kept(database):
     old = query(database, ROWS)
     others = [query(database, f"SELECT * FROM {table}") for table in ("events", "requests")]

@@ -44,20 +44,19 @@ def status_command(everywhere: bool, short: bool, as_json: bool, name: str | Non
 @json_option
 def runs_command(as_json: bool) -> None:
     """List this repository's runs, oldest first."""
-    client = Client.open()
-    heads, setups = client.heads(), client.setups()
+    records = Client.open().records()
     rows = [
-        {"run": name, "state": head.state, "plan": setups[name].source, "created": head.created}
-        for name, head in heads.items()
+        {"run": setup.name, "state": head.state, "plan": setup.source, "created": head.created}
+        for setup, head in records
     ]
     if as_json:
         print_json(rows)
-    elif not heads:
+    elif not records:
         say(str(no_run_yet()))
     else:
         table(
-            (styled(name), styled(head.state, COLOURS.get(head.state)), styled(setups[name].source, dim=True))
-            for name, head in heads.items()
+            (styled(setup.name), styled(head.state, COLOURS.get(head.state)), styled(setup.source, dim=True))
+            for setup, head in records
         )
 
 

@@ -37,6 +37,10 @@ class Client:
     def setups(self) -> dict[str, Setup]:
         return self._reader.setups()
 
+    def records(self) -> list[tuple[Setup, Head]]:
+        """Every run's set-up and head, oldest first. Between two separate reads a run may come or go."""
+        return self._reader.records()
+
     def pick(self, name: str | None = None, *, to_change: bool = False) -> str:
         """The named run, else the newest. With `to_change` a live run comes first; several are refused."""
         return self.find(name, "steer" if to_change else "read").name

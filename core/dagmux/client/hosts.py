@@ -55,8 +55,7 @@ def unused(client: Client, setup: Setup) -> list[str]:
     """The run's hosts that no run of this repository has used under that name and address."""
     if not others(setup):
         return []
-    heads = client.heads()
-    earlier = [other for name, other in client.setups().items() if heads[name].started]
+    earlier = [other for other, head in client.records() if head.started]
     used = {_address(other, host) for other in earlier for host in others(other)}
     return [host for host in others(setup) if _address(setup, host) not in used]
 

@@ -34,11 +34,10 @@ def load_for_run(
 
 def continued_run(client: Client, source: str, name: str | None = None) -> Setup | None:
     """The run that running the plan at the resolved `source` would continue, if there is one."""
-    heads = client.heads()
     own = [
-        setup
-        for run, setup in client.setups().items()
-        if setup.source == source and run in heads and not heads[run].aborted and name in (None, run)
+        (setup, head)
+        for setup, head in client.records()
+        if setup.source == source and not head.aborted and name in (None, setup.name)
     ]
-    live = [setup for setup in own if heads[setup.name].state not in FINISHED]
-    return (live or own)[-1] if own else None
+    live = [(setup, head) for setup, head in own if head.state not in FINISHED]
+    return (live or own)[-1][0] if own else None

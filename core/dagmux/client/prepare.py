@@ -201,9 +201,9 @@ def _with_agents(config: Config, tasks: Sequence[Task], chosen: Sequence[str] = 
 
 def _run_name(client: Client, plan: Plan, wanted: str | None) -> str:
     """The name of the run that `plan` continues, or else of its new run. A plan has one live run at most."""
-    heads = client.heads()
-    own = [name for name, setup in client.setups().items() if setup.source == plan.source]
-    own = [name for name in own if name in heads and not heads[name].aborted]
+    records = client.records()
+    heads = {setup.name: head for setup, head in records}
+    own = [setup.name for setup, head in records if setup.source == plan.source and not head.aborted]
     live = live_runs(heads)
     own_live = [name for name in own if name in live]
     if wanted is None:
@@ -229,9 +229,7 @@ def has_consent(client: Client, setup: Setup) -> bool:
 def has_agreed_to_commands(client: Client, setup: Setup) -> bool:
     if not setup.consent:
         return True
-    heads = client.heads()
-    given = (other.consent for name, other in client.setups().items() if heads[name].started)
-    return setup.consent in given
+    return any(head.started and other.consent == setup.consent for other, head in client.records())
 
 
 def describe_commands(setup: Setup) -> str:

@@ -32,6 +32,11 @@ class RunReader:
             store = self._open()
             return store.setups() if store else {}
 
+    def records(self) -> list[tuple[Setup, Head]]:
+        with self._lock:
+            store = self._open()
+            return store.records() if store else []
+
     def load(self, name: str) -> Run:
         with self._lock:
             return self._require().load(name)

@@ -14,10 +14,9 @@ from dagmux.plan.load import load_plan
 def propose(client: Client, path: Path, base: str) -> str:
     """An agent wrote this plan, so it never changes a run that is past Gate 1."""
     plan = load_plan(str(path), client.repo.root)
-    heads = client.heads()
-    for name, setup in client.setups().items():
-        if setup.source == plan.source and heads[name].started and not heads[name].aborted:
-            raise Refused(f"Its earlier plan has started, as `{name}`.", "Give the file another name.")
+    for setup, head in client.records():
+        if setup.source == plan.source and head.started and not head.aborted:
+            raise Refused(f"Its earlier plan has started, as `{setup.name}`.", "Give the file another name.")
     start = prepare(client, replace(plan, base=plan.base or base), Options())
     client.request(start.setup.name, start)
     return f"The plan waits for the operator at Gate 1, as the run `{start.setup.name}`."

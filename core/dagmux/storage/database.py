@@ -72,6 +72,15 @@ class Store:
         """Return every run's set-up by name, oldest first."""
         return self._of_every_run("setup")
 
+    def records(self) -> list[tuple[Setup, Head]]:
+        """Return every run's set-up and head as of one moment, oldest first."""
+        query = (
+            "SELECT setups.body, heads.body FROM items heads JOIN items setups USING (run) "
+            "WHERE heads.kind = 'head' AND setups.kind = 'setup' ORDER BY heads.rowid"
+        )
+        with self._reading() as decode:
+            return [(decode("setup", setup), decode("head", head)) for setup, head in self._db.execute(query)]
+
     def load(self, name: str) -> Run:
         """Return the run as it stands. Whatever has not changed since the last call is the same object."""
         seen, run = self._seen.get(name, (0, None))

@@ -106,9 +106,10 @@ def save(content: bytes, output: Path) -> None:
 def _source(client: Client, task: Task) -> str:
     """What identifies the planner's run: that of the same request, unless its draft has been collected."""
     request = f"planner:{zlib.crc32(task.prompt.encode(errors='replace')):08x}"
-    heads = client.heads()
-    earlier = [setup for setup in client.setups().values() if setup.source.rpartition(":")[0] == request]
-    for setup in earlier[-1:]:
-        if heads[setup.name].state not in FINISHED or client.run(setup.name).result_path(PLANNER).exists():
+    earlier = [
+        (setup, head) for setup, head in client.records() if setup.source.rpartition(":")[0] == request
+    ]
+    for setup, head in earlier[-1:]:
+        if head.state not in FINISHED or client.run(setup.name).result_path(PLANNER).exists():
             return setup.source
     return f"{request}:{len(earlier)}"

@@ -70,7 +70,7 @@ def land(job: RunJob, work: jobs.LandSession) -> jobs.SessionLanded:
 def _has_landed_unseen(job: RunJob, target: str) -> bool:
     """Whether the target holds the work that was checked last, though no landing of it is on record.
 
-    The operator may have committed it there by hand.
+    A landing may have been aborted just as it moved the base, or the operator has committed the work there.
     """
     progress = job.run.progress[job.run.name]
     base, commit = progress.base, progress.commit

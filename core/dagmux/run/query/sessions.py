@@ -81,10 +81,9 @@ def require(run: Run, request: requests.AnyRequest) -> bool:
             raise Usage("There is nothing to rename.", "Give --title or --branch.")
         case requests.Rename(title=str(text)) if not 0 < len(text.strip()) <= MOST_TITLE_CHARACTERS:
             raise Usage(f"A title has 1 to {MOST_TITLE_CHARACTERS} characters.")
-        case requests.Close() | requests.Abort() | requests.Stop() | requests.Rename(branch=str()) if (
-            state == "approved"
-        ):
-            raise Refused(f"`{name}` is landing at this moment.", "Try again when that is done.")
+        case requests.Close() | requests.Stop() | requests.Rename(branch=str()) if state == "approved":
+            hint = f"Try again when that is done. If it hangs, `dagmux abort --run {name}` cuts it short."
+            raise Refused(f"`{name}` is landing at this moment.", hint)
         case requests.Land() | requests.Sync() | requests.Rename(branch=str()) if not session.closed:
             _require_rest(run)
             if isinstance(request, requests.Land):

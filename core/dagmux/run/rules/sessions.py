@@ -153,7 +153,11 @@ def stop(draft: Draft, request: str) -> str | None:
 
 def close(draft: Draft, request: str) -> str | None:
     name = draft.run.name
-    call_off_landing(draft, Reply(f"`{name}` was closed, so nothing has landed.", 3))
+    reply = Reply(f"`{name}` was closed, so nothing has landed.", 3)
+    if draft.run.progress[name].state == "approved":
+        text = f"`{name}` was closed in the last step of its landing, which may have gone through."
+        reply = Reply(text, 3, f"After `dagmux resume --run {name}`, `land` leaves out what has landed.")
+    call_off_landing(draft, reply)
     if draft.run.progress[name].state != "skipped":
         draft.move(name, "skip", "closed", questions=())
     update(draft, closed=True)

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from dagmux.git import process
+from dagmux.base.atomic import is_held
+from dagmux.git import process, worktrees
 from dagmux.git.command import Git, Limit
 from tests.support.rig import until
 
@@ -30,3 +31,12 @@ def test_a_command_that_succeeds_as_its_job_is_cancelled_keeps_its_output(rig, m
     monkeypatch.setattr(process, "collect", collect_late)
     git = Git(rig.repo, rig.env, Limit(1, cancelled))
     assert git.out("rev-parse", "HEAD") == rig.git("rev-parse", "HEAD")
+
+
+def test_a_worktree_is_added_only_in_the_turn_that_other_processes_wait_for(rig):
+    common, held = rig.repo / ".git", []
+    turn = str(common / "dagmux/worktrees.turn")
+    worktrees.add(
+        Git(common, rig.env), rig.folder / "tree", "main", on_turn=lambda: held.append(is_held(turn))
+    )
+    assert (held, is_held(turn)) == ([True], False)

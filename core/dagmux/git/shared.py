@@ -1,11 +1,13 @@
 """What all of a repository's worktrees share with the operator's checkout: git's settings and hooks."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
+from dagmux.base.file_lock import locked
 from dagmux.git.command import Git
 
 HOOKS_PATH = "core.hookspath"
@@ -24,6 +26,14 @@ class Hook(Struct, frozen=True):
 def setup_record(common: Path) -> Path:
     """Return the file that holds the hooks and settings from before set-up, for as long as set-up runs."""
     return common / "dagmux" / "before-setup.json"
+
+
+@contextmanager
+def turn(common: Path, subject: str) -> Iterator[None]:
+    """Wait until nobody else changes `subject`. On a host, each run's server is a process of its own."""
+    (common / "dagmux").mkdir(mode=0o700, exist_ok=True)
+    with locked(common / "dagmux" / f"{subject}.turn"):
+        yield
 
 
 def read_hooks(folder: Path) -> dict[str, Hook]:

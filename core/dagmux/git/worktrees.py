@@ -4,19 +4,20 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from string import digits
 from typing import NamedTuple
 
 from dagmux.base import folders
 from dagmux.base.atomic import names
-from dagmux.git import checkout, staging
+from dagmux.git import checkout, shared, staging
 from dagmux.git.command import Git, GitError
 from dagmux.git.trees import git_dir, unstage
 
-# git reads its siblings' records while it adds or removes one, and no lock of its own covers that.
-_registry = threading.Lock()
+# Threads queue up here for the registry's file lock, which would serve them in no order.
+_queue = threading.Lock()
 
 QUIET = ("-c", "maintenance.auto=false", "-c", "gc.auto=0", "-c", "rerere.enabled=false")
 """Keeps a commit or merge from starting work of its own, or from replaying an old resolution."""
@@ -46,7 +47,7 @@ def add(
     """
     command = ("worktree", "add", "--no-checkout", str(path))
     start = ("--no-track", "-b", branch, commit) if branch else ("--detach", commit)
-    with _registry:
+    with _registry(git.cwd):
         on_turn()
         if path.exists() or git.run(*command, *start).code:
             discard(git.cwd, path)
@@ -55,7 +56,7 @@ def add(
         checkout.give_keys(git.cwd, path)
         checkout.check_out(git.at(path))
     except GitError:
-        with _registry:
+        with _registry(git.cwd):
             discard(git.cwd, path)
         raise
 
@@ -90,7 +91,7 @@ def _start_branch(git: Git, branch: str, commit: str) -> None:
 def move(git: Git, old: Path, new: Path) -> None:
     """Whatever is at `new` is taken for the remains of an interrupted attempt."""
     new.parent.mkdir(exist_ok=True)
-    with _registry:
+    with _registry(git.cwd):
         discard(git.cwd, new)
         git.out("worktree", "move", str(old), str(new))
 
@@ -104,7 +105,7 @@ def remove(git: Git, path: Path) -> str:
     trash = path.with_name(f".{path.name}.removed")
     if folders.remove(trash):
         trash = path.with_name(f".{path.name}-{os.urandom(3).hex()}.removed")
-    with _registry:
+    with _registry(git.cwd):
         record = git_dir(path) if path.exists() else None
         if record is None:
             discard(git.cwd, path)
@@ -194,7 +195,7 @@ def checkout_of(common: Path, branch: str) -> Path | None:
     if not any(_read(f"{folder}/HEAD") in heads for folder in folders):
         return None
     path = None
-    with _registry:
+    with _registry(common):
         lines = Git(common).fields("worktree", "list", "--porcelain", "-z")
     for line in lines:
         if line.startswith("worktree "):
@@ -202,6 +203,13 @@ def checkout_of(common: Path, branch: str) -> Path | None:
         elif line == f"branch refs/heads/{branch}" and path and path.is_dir():
             return path
     return None
+
+
+@contextmanager
+def _registry(common: Path) -> Iterator[None]:
+    """git reads its siblings' records while it adds or removes one, and no lock of its own covers that."""
+    with _queue, shared.turn(common, "worktrees"):
+        yield
 
 
 def _records(common: Path, path: Path) -> list[Path]:

@@ -16,6 +16,7 @@ from pathlib import Path
 import msgspec
 
 from dagmux.base import atomic
+from dagmux.base.file_lock import locked
 from dagmux.base.text import listing
 from dagmux.git import shared, worktrees
 from dagmux.git.checkout import hooks_folder
@@ -45,7 +46,7 @@ def guard(tree: Worktree) -> Iterator[None]:
     git = Git(common, tree.caller_env)  # It has no limit, since a job that is called off must undo too.
     turn, under_way = record.with_name(TURN), record.with_name(UNDER_WAY)
     with ExitStack() as this_set_up:
-        with _locked(turn, fcntl.LOCK_EX):
+        with locked(turn):
             if _is_free(under_way):
                 if record.exists():
                     _undo(tree, git, _read(record), after_crash=True)
@@ -54,11 +55,11 @@ def guard(tree: Worktree) -> Iterator[None]:
                 before = _Before(bytes(folder), shared.read_hooks(folder), (common / "config").read_bytes())
                 atomic.write(str(record), msgspec.json.encode(before))
             before = _read(record)
-            this_set_up.enter_context(_locked(under_way, fcntl.LOCK_SH))
+            this_set_up.enter_context(locked(under_way, fcntl.LOCK_SH))
         try:
             yield
         finally:
-            with _locked(turn, fcntl.LOCK_EX):
+            with locked(turn):
                 this_set_up.close()
                 _undo(tree, git, before, after_crash=False)
                 if _is_free(under_way):
@@ -72,23 +73,13 @@ def for_this_worktree(tree: Worktree) -> Iterator[None]:
     (git_dir(tree.path) / worktrees.OWN_SETTINGS).unlink(missing_ok=True)
     with guard(tree):
         yield
-    with _locked(shared.setup_record(tree.site.repo.common).with_name(TURN), fcntl.LOCK_EX):
+    with locked(shared.setup_record(tree.site.repo.common).with_name(TURN)):
         _give_copy(tree, tree.repo_git)
-
-
-@contextmanager
-def _locked(path: Path, how: int) -> Iterator[None]:
-    with path.open("ab") as file:
-        fcntl.flock(file, how)
-        try:
-            yield
-        finally:
-            fcntl.flock(file, fcntl.LOCK_UN)  # A child that another thread is starting may share the file.
 
 
 def _is_free(path: Path) -> bool:
     try:
-        with _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        with locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
             return True
     except BlockingIOError:
         return False

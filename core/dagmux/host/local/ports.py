@@ -5,12 +5,12 @@ folder that all the user's repositories share. A claim counts while the worktree
 """
 
 import errno
-import fcntl
 import os
 import socket
 from pathlib import Path
 
 from dagmux.base import atomic
+from dagmux.base.file_lock import locked
 from dagmux.errors import DagmuxError
 from dagmux.host.local.worktree import Worktree
 from dagmux.run.rules.workers import FIRST_PORT, PORT_BLOCKS
@@ -22,8 +22,7 @@ def assign(tree: Worktree, *, renew: bool = False) -> None:
     """Give the worktree a free block. With `renew`, the block that it has must be free too."""
     claims = tree.site.repo.home.parent / ".ports"
     claims.mkdir(mode=0o700, exist_ok=True)
-    with open(claims / "lock", "ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(claims / "lock"):
         if _claimant(claims / str(tree.port)) == tree.path:
             if not renew or is_free(tree.port):
                 return

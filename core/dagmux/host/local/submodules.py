@@ -1,17 +1,15 @@
 """Fills a worktree's submodules and LFS files, from the operator's checkout wherever that has them."""
 
-import threading
 from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.errors import DagmuxError
+from dagmux.git import shared
 from dagmux.git.command import Git, GitError
 
 GIVEN = "refs/dagmux/given"
 """In a worktree's submodule, the commit that is safe to move away from. Any other HEAD is new work."""
 KEPT = "refs/dagmux/kept"
-
-_shared_config = threading.Lock()
 
 
 class _Submodule(NamedTuple):
@@ -93,7 +91,7 @@ def _update(git: Git, local: Path, submodule: _Submodule) -> None:
             else:
                 own.out("remote", "remove", "origin")
     else:
-        with _shared_config:
+        with shared.turn(git.cwd / git.out("rev-parse", "--git-common-dir"), "config"):
             git.out("submodule", "--quiet", "init", *target)
     git.out(*update)
     if _is_checkout(own.cwd):  # `update = none` leaves it empty

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from dagmux.base import atomic, folders
+from dagmux.base.file_lock import locked
 from dagmux.base.text import slug
 from dagmux.errors import DagmuxError
 from dagmux.git import refs
@@ -49,8 +50,7 @@ class Folder:
         atomic.write(str(self.paths.folder / "server"), self._token)
         # The lock also tells workers that their reports are being read.
         fcntl.flock(os.open(self.site.reader_lock, os.O_WRONLY | os.O_CREAT, 0o600), fcntl.LOCK_EX)
-        with open(self.path / "repository.lock", "w") as turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
+        with locked(self.path / "repository.lock"):
             if not self.repo.common.exists():
                 self._make_repository()
         atomic.write(

@@ -76,10 +76,10 @@ def test_a_merge_that_changes_an_input_sets_the_worktree_up_again(rig, inputs):
         echo $DAGMUX_TASK > README.md
     """)
     rig.start({"id": "a", "prompt": "p"}, {"id": "b", "prompt": "p", "verify": [WORKS]}, slots=2)
-    for id in "ab":
-        rig.wait_task(id, "review")
+    rig.wait_task("a", "review")
+    first = rig.wait_decision("b", "review")
     rig.dagmux("approve", "a")
-    rig.dagmux("approve", "b", code=None)  # The queue may have sent it back already.
+    rig.dagmux("approve", "b", "--rev", str(first["rev"]), code=None)  # It may have been sent back already.
     rig.wait_task("b", "review", attempt=2)
     assert (rig.wait_file("seen-b-2"), set_ups(rig)) == ("2\n", ["a", "b", "b"])
 

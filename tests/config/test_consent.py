@@ -22,7 +22,7 @@ def test_every_setting_says_whether_it_needs_consent():
 
 def test_a_setting_that_has_not_said_so_needs_consent(monkeypatch):
     monkeypatch.setattr(consent, "HARMLESS", frozenset())
-    assert consent.lowered(Config(), Config(max_rework=9)) == ["max_rework = 9"]
+    assert consent.lowered(Config(), Config(max_rework=9)) == [consent.Setting("max_rework", "9")]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_what_lowers_supervision_is_part_of_the_consent(tmp_path, user, reposito
     user_config_path(env).parent.mkdir(parents=True)
     user_config_path(env).write_text(user)
     (tmp_path / "dagmux.toml").write_text(repository)
-    assert lowered_settings(tmp_path, env) == ([repository] if lowers else [])
+    assert [*map(str, lowered_settings(tmp_path, env))] == ([repository] if lowers else [])
     assert bool(consent_digest(tmp_path, env)) == lowers
 
 

@@ -96,9 +96,9 @@ def _is_about_to_work_ahead(run: Run, decision: Decision) -> bool:
 def _unattended_action(run: Run, decision: Decision) -> tuple[str, AnyRequest] | None:
     """What the demo does in the operator's place. Trouble is never waved through."""
     id = decision.id
-    is_checkpoint = id in run.tasks and run.tasks[id].checkpoint
+    checkpoint = "the checkpoint " if id in run.tasks and run.tasks[id].checkpoint else ""
     actions: dict[str, tuple[str, AnyRequest]] = {
-        "review": (f"approves {'the checkpoint ' * is_checkpoint}`{id}`", Approve(id, rev=decision.rev)),
+        "review": (f"approves {checkpoint}`{id}`", Approve(id, rev=decision.rev)),
         "split": (f"accepts the {decision.mode} split `{id}`", Approve(id)),
         "question": (f"answers `{id}` with: fire", Answer(id, "fire")),
         "land": (f"lands the result on {run.setup.base}", Land(run.head.tip)),

@@ -5,7 +5,7 @@ repository that changes it needs consent.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, json
 from msgspec.structs import asdict
@@ -96,12 +96,21 @@ HARMLESS = frozenset({
 """These settings run nothing, and leave every decision with the operator."""
 
 
-def lowered(own: Config, combined: Config) -> list[str]:
-    """Return, as TOML, each setting by which `combined` supervises less than the user's `own` settings."""
-    found = [f'gates.{one_line(name, 60)} = ""' for name in own.gates if name not in combined.gates]
+class Setting(NamedTuple):
+    name: str
+    value: str
+    """The value as TOML."""
+
+    def __str__(self) -> str:
+        return f"{self.name} = {self.value}"
+
+
+def lowered(own: Config, combined: Config) -> list[Setting]:
+    """Return each setting by which `combined` supervises less than the user's `own` settings."""
+    found = [Setting(f"gates.{one_line(name, 60)}", '""') for name in own.gates if name not in combined.gates]
     for name, key, before, after in _changes(own, combined):
         if key not in COMMANDS | USER_ONLY | HARMLESS and SUPERVISION.get(key, _always)(before, after):
-            found.append(f"{name} = {json.encode(after).decode()}")
+            found.append(Setting(name, json.encode(after).decode()))
     return found
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dagmux.base.text import one_line
 from dagmux.base.toml_schema import Document
-from dagmux.config.consent import lowered
+from dagmux.config.consent import Setting, lowered
 from dagmux.config.layer import check_layer, user_only
 from dagmux.config.model import REPOSITORY_FILE, Config
 from dagmux.errors import Invalid
@@ -83,7 +83,7 @@ def consent_digest(root: Path, env: Mapping[str, str] = os.environ) -> str:
     # A contract file can name commands too, so pointing at another one needs consent again.
     config = repository_config(root)
     found = commands(config) + [("contracts", pattern) for pattern in config.contracts]
-    found += [("lowers", setting) for setting in lowered_settings(root, env)]
+    found += [("lowers", str(setting)) for setting in lowered_settings(root, env)]
     return hashlib.sha256(msgspec.json.encode(found)).hexdigest() if found else ""
 
 
@@ -93,14 +93,14 @@ def repository_config(root: Path) -> Config:
     return layer.convert(layer.tables, Config)
 
 
-def lowered_settings(root: Path, env: Mapping[str, str] = os.environ) -> list[str]:
-    """Return, as TOML, each setting by which the repository supervises less than the user would."""
+def lowered_settings(root: Path, env: Mapping[str, str] = os.environ) -> list[Setting]:
+    """Return each setting by which the repository supervises less than the user would."""
     user = _read(user_config_path(env))
     return lowered(_combined([user]), _combined([user, _repository_layer(root)]))
 
 
-def lowered_by_plan(root: Path, plan: Plan, env: Mapping[str, str] = os.environ) -> list[str]:
-    """Return, as TOML, each setting by which the plan supervises less than the files below it would."""
+def lowered_by_plan(root: Path, plan: Plan, env: Mapping[str, str] = os.environ) -> list[Setting]:
+    """Return each setting by which the plan supervises less than the files below it would."""
     below = [_read(user_config_path(env)), _repository_layer(root)]
     # Gate 1 shows the review of each task already.
     own = {key: value for key, value in plan.config.items() if key != "review"}

@@ -32,7 +32,7 @@ def parse(pattern: str, ignore_case: bool = False) -> Glob:
         glob = parse(pattern)  # Case tells a file such as Makefile from a folder, so it is folded last.
         return Glob(fold(glob.text), tuple(map(fold, glob.parts)))
     names = [name for name in pattern.split("/") if name not in ("", ".")]
-    text = "/" * pattern.startswith("/") + "/".join(names) if names else ANY
+    text = ("/" if pattern.startswith("/") else "") + "/".join(names) if names else ANY
     parts: list[str] = []
     for name in text.split("/"):
         # People write `src/**.py` for `src/**/*.py`.

@@ -45,7 +45,7 @@ def _of_settings(root: Path, config: Config, env: Mapping[str, str]) -> Iterator
     """A yes at Gate 1 covers the whole of the repository's file, so nothing in that may go unshown."""
     for setting in lowered_settings(root, env):
         message = f"{REPOSITORY_FILE} lowers supervision with `{setting}`."
-        if setting.startswith("worktree.caches "):  # `init` proposes this one, so people meet it first.
+        if setting.name == "worktree.caches":  # `init` proposes this one, so people meet it first.
             message += " Those files outlast a run of the gates, which is right for a tool's cache."
         yield Condition("lowered_supervision", message, "Starting a run agrees to that.")
     in_force = {command for _, command in commands(config)}

@@ -19,9 +19,8 @@ def numbers(tasks: Sequence[Task], max_rework: int) -> list[tuple[str, str]]:
     for task in tasks:
         said = found.setdefault(task.group or task.id, {})
         if task.group:
-            said[f"{'at most ' * (task.group in open_ended)}{counted(sizes[task.group], 'task')} in all"] = (
-                None
-            )
+            size = f"{counted(sizes[task.group], 'task')} in all"
+            said[f"at most {size}" if task.group in open_ended else size] = None
         said |= dict.fromkeys(_numbers(task, by_id, max_rework))
     return [("" if row else id, words) for id, said in found.items() for row, words in enumerate(said)]
 

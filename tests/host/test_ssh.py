@@ -145,6 +145,26 @@ def test_a_task_that_moves_just_after_a_restack_keeps_its_new_base(rig, box):
     assert (rig.merged("a"), rig.merged("b")) == ("2", "2")
 
 
+def test_a_resolver_that_moves_before_its_first_snapshot_meets_its_conflict_again(rig, box):
+    box.define(lost_minutes=0.01, slots=1)
+    rig.configure(worktree={"snapshot_seconds": 3600})
+    waits = f'if test "$OUT" != {rig.out}; then echo x >> "$OUT/starts"; sleep 600; fi'
+    resolves = 'cp f "$OUT/conflict"; echo both > f'
+    rig.commit({"agent.sh": f'test "$DAGMUX_TASK" = a && echo task > f && exit; {waits}; {resolves}'})
+    rig.configure(agents={"script": {"command": ["sh", "agent.sh"]}})
+    rig.start({"id": "a", "prompt": "p"}, review="auto", flags=(*ON_BOX, "--host", "local"))
+    rig.wait_run("complete")
+    rig.commit({"f": "base\n"})
+    rig.dagmux("sync", code=3)
+    until((box.out / "starts").exists, rig.status)
+    box.cut()
+    rig.wait_decision("a-sync", "attention", cause="unreachable")
+    rig.dagmux("approve", "a-sync")
+    assert {"task", "base", "======="} <= set(rig.wait_file("conflict").split())
+    rig.wait_task("a-sync", "merged")
+    assert rig.merged("f") == "both"
+
+
 def test_a_worker_starts_again_in_its_worktree_after_its_host_has_crashed(rig, box):
     rig.start({"id": "a", "run": WAITS.replace("> f;", ">> f;")}, review="auto", flags=ON_BOX)
     until(

@@ -119,3 +119,18 @@ def test_a_postponed_clean_up_that_fails_is_not_repeated_unasked():
         story.happen(events.PlaceChanged("box", None))
     assert len(story.jobs(jobs.Tidy)) == 2
     assert story.run.head.unclosed == ()
+
+
+def test_gates_that_could_not_run_for_a_review_run_once_their_host_is_back():
+    hosts = {name: {"kind": "ssh", "target": name} for name in ("box", "spare")}
+    story = Story(
+        {"id": "a", "prompt": "p"}, hosts=hosts, on=("spare",), gates_host="box", gates={"t": "true"}
+    )
+    for place in hosts:
+        story.happen(events.PlaceChanged(place, SILENT))
+    story.script(jobs.Premerge, jobs.Failed("The gates' host box has not answered."))
+    story.finish("a")
+    story.happen(events.PlaceChanged("spare", None))
+    assert story.task("a")["gates"] == "unknown"
+    story.happen(events.PlaceChanged("box", None))
+    assert story.task("a")["gates"] == "passed"

@@ -13,7 +13,7 @@ from dagmux.run.draft import Draft
 from dagmux.run.places import Absence
 from dagmux.run.query import placement
 from dagmux.run.query.placement import NEEDS_ITS_PLACE
-from dagmux.run.rules import verification, workers
+from dagmux.run.rules import premerge, verification, workers
 from dagmux.run.state import FINISHED, Worker
 
 MOVED = (
@@ -28,6 +28,8 @@ def changed(draft: Draft, place: str, why: places.Queued | places.Unreachable | 
         _set_absence(draft, place, None)
         if before and isinstance(before.why, places.Unreachable):
             draft.log(log.Notice(), text=f"{place} answers again")
+        if before and place == placement.gates_place(draft.run):
+            premerge.retry_unfinished(draft)
         _take_up_postponed(draft, place)
     elif isinstance(why, places.Ended):
         _set_absence(draft, place, None)

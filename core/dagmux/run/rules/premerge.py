@@ -62,6 +62,13 @@ def forget_results(draft: Draft) -> None:
             draft.set_progress(worker.task, premerge=None)
 
 
+def retry_unfinished(draft: Draft) -> None:
+    """The gates' place answers again, so each premerge that could not run is due once more."""
+    for worker in list(draft.run.workers.values()):
+        if gating.standing(draft.run, worker.task) == "unknown":
+            draft.set_progress(worker.task, premerge=None)
+
+
 def _call_off(draft: Draft, job: str, work: jobs.Premerge) -> None:
     draft.put("jobs", job, None)
     if work.task in draft.run.progress:

@@ -136,6 +136,7 @@ def test_abort_gets_through_a_teardown_that_hangs_and_clean_runs_it_again(rig):
     rig.wait_file("hanging")
     said = " ".join(rig.dagmux("abort").stdout.split())
     assert "was ended after 15 s" in said and "`dagmux clean` runs its teardown again" in said
+    assert not rig.handle().load().jobs
     wait_for_end(rig)
     (rig.out / "mended").touch()
     rig.dagmux("clean", "--force")

@@ -192,5 +192,5 @@ def abort(draft: Draft, request: str) -> None:
         decision.id: None for decision in draft.run.decisions.values() if decision.id in draft.run.tasks
     }
     early_worktrees.remove_all(draft)
-    draft.set_head(aborted=True)
+    draft.set_head(aborted=True, untidy=False)
     draft.add_job(lanes.INTEGRATION, jobs.Tidy(), request, after=tuple(draft.run.jobs))

@@ -1,12 +1,14 @@
 """git processes race with each other, and with the end of their job."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import psutil
 
 from dagmux.base.atomic import is_held
-from dagmux.git import process, worktrees
+from dagmux.git import command, process, worktrees
 from dagmux.git.command import Git, Limit
 from tests.support.rig import until
 
@@ -40,3 +42,13 @@ def test_a_worktree_is_added_only_in_the_turn_that_other_processes_wait_for(rig)
         Git(common, rig.env), rig.folder / "tree", "main", on_turn=lambda: held.append(is_held(turn))
     )
     assert (held, is_held(turn)) == ([True], False)
+
+
+def test_a_setting_is_written_once_another_git_has_let_go_of_the_file(rig, monkeypatch):
+    lock = rig.repo / ".git/config.lock"
+    lock.touch()
+    monkeypatch.setattr(
+        command, "time", SimpleNamespace(sleep=lambda _: lock.unlink(), monotonic=time.monotonic)
+    )
+    Git(rig.repo, rig.env).out("config", "tool.ready", "yes")
+    assert rig.git("config", "tool.ready") == "yes"

@@ -70,6 +70,19 @@ def test_a_hook_that_setup_installs_holds_in_its_own_worktree_alone(rig, install
     assert len([text for text in logged(rig, "notice") if "Set-up changed git's" in text]) == 1
 
 
+@pytest.mark.parametrize("refusals", [2, 3])
+def test_a_setup_that_meets_anothers_lock_on_the_settings_has_three_tries(rig, refusals):
+    lock = rig.repo / ".git/config.lock"
+    other = f'echo x >> "$OUT/tries"; test $(wc -l < "$OUT/tries") -gt {refusals} || touch {lock}'
+    setup = f"{other}; git config tool.ready yes; code=$?; rm -f {lock}; exit $code"
+    rig.run(A, worktree={"setup": [setup]}, code=0 if refusals == 2 else 3)
+    assert rig.wait_file("tries") == "x\n" * 3
+    if refusals == 2:
+        assert "it took 3 tries to set up" in " ".join(logged(rig, "notice"))
+    else:
+        assert "failed 3 times" in rig.dagmux("show", "a").stdout
+
+
 def test_the_real_pre_commit_installed_by_setup(rig, real):
     config = "repos:\n- repo: local\n  hooks:\n  - {id: x, name: x, language: fail, entry: x, files: bad}\n"
     rig.commit({".pre-commit-config.yaml": config, ".gitignore": ".venv\n"})

@@ -20,6 +20,8 @@ LOCK_TRIES = 8
 """How often a command is tried while another git process holds a lock file or removes a folder of refs."""
 LOCK_FILE = re.compile(r"/(?:index|\w*HEAD|config|packed-refs|shallow|tables\.list|refs/\S+)\.lock\b")
 """git names the lock file that is in its way, in whatever language it speaks."""
+CONFIG_LOCKED = "could not lock config file"
+"""`git config` does not name its lock file, so that refusal is known only in English."""
 REF_FOLDER_GONE = "unable to create directory for"
 """git says this, untranslated, when another git process removes an empty folder of refs as it makes one."""
 HOOK_COMMANDS = frozenset({"checkout", "commit", "hook", "merge", "push", "rebase", "submodule", "switch"})
@@ -86,7 +88,7 @@ class Git:
         variables |= {"GIT_TERMINAL_PROMPT": "0", **(env or {})}
         for attempt in range(1, LOCK_TRIES + 1):
             output = self._run_once(args, variables, stdin)
-            if output.code == 0 or not (LOCK_FILE.search(output.stderr) or REF_FOLDER_GONE in output.stderr):
+            if output.code == 0 or not _met_another_git(output.stderr):
                 break
             time.sleep(0.03 * attempt)
         return output
@@ -183,3 +185,7 @@ def _as_file(content: Input) -> Iterator[IO[bytes] | None]:
         file.write(content)
         file.seek(0)
         yield file
+
+
+def _met_another_git(said: str) -> bool:
+    return bool(LOCK_FILE.search(said)) or CONFIG_LOCKED in said or REF_FOLDER_GONE in said

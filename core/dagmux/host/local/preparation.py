@@ -1,6 +1,7 @@
 """Giving a worker a worktree that works."""
 
 import math
+import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from dagmux.base import folders
 from dagmux.git import checkout, settings, worktrees
+from dagmux.git.command import CONFIG_LOCKED
 from dagmux.host.local import (
     copying,
     exchange,
@@ -27,6 +29,8 @@ from dagmux.host.local.commands import run_command
 from dagmux.host.local.records import Record
 from dagmux.host.local.worktree import WorkerTree, Worktree
 from dagmux.host.model import Prepared, SetupFailed
+
+SETUP_TRIES = 3
 
 
 def prepare(tree: WorkerTree) -> Prepared:
@@ -168,6 +172,20 @@ def set_up(tree: Worktree, *, run_commands: bool = True) -> list[str]:
     commands = config.setup if run_commands else ()
     with git_hooks.around_setup(tree, hooks, has_commands=bool(commands)):
         for command in commands:
-            if not (result := run_command(tree, command)).passed:
-                raise SetupFailed(f"The set-up command `{command}` failed:\n{result.output}")
+            _run_set_up_command(tree, command)
     return brought
+
+
+def _run_set_up_command(tree: Worktree, command: str) -> None:
+    """Set-ups run side by side, and git refuses one that writes a setting just as another does."""
+    result, tries = run_command(tree, command), 1
+    while not result.passed and CONFIG_LOCKED in result.output and tries < SETUP_TRIES:
+        time.sleep(random.uniform(0, 0.3))  # Two that were both refused must not meet again.
+        result, tries = run_command(tree, command), tries + 1
+    if not result.passed:
+        times = f" {tries} times" if tries > 1 else ""
+        raise SetupFailed(f"The set-up command `{command}` failed{times}:\n{result.output}")
+    if tries > 1:
+        tree.notices.append(
+            f"git's settings were locked, so it took {tries} tries to set up with `{command}`."
+        )

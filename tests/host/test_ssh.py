@@ -145,6 +145,58 @@ def test_a_task_that_moves_just_after_a_restack_keeps_its_new_base(rig, box):
     assert (rig.merged("a"), rig.merged("b")) == ("2", "2")
 
 
+def test_a_task_that_moves_in_the_middle_of_a_restack_takes_no_work_beneath_it_for_its_own(rig, box):
+    box.define(lost_minutes=0.01, slots=1)
+    hangs = f'test "$OUT" = {rig.out} || ! grep -q 2 a || {{ touch "$OUT/merged"; sleep 600; }}'
+    rig.configure(worktree={"snapshot_seconds": 1, "setup": [hangs], "setup_inputs": ["a"]})
+    last = 'test "$DAGMUX_ATTEMPT" != 3 || until test -e "$OUT/go"; do sleep 0.05; done'
+    rig.commit({"agent.sh": f'{last}; echo "$DAGMUX_ATTEMPT" > "$DAGMUX_TASK"'})
+    rig.configure(agents={"script": {"command": ["sh", "agent.sh"]}})
+    tasks = [{"id": "a", "prompt": "p", "host": "local"}, {"id": "b", "prompt": "p", "deps": ["a"]}]
+    rig.start(*tasks, flags=(*ON_BOX, "--host", "local", "--ahead", "2"))
+    rig.wait_decision("b", "review")
+    rig.dagmux("reject", "a", "-m", "Again.")
+    until((box.out / "merged").exists, rig.status)
+    until(lambda: rig.git("show", "refs/dagmux/snapshots/plan/b:a", check=False) == "2", rig.status)
+    rig.dagmux("reject", "a", "-m", "And again.")
+    box.cut()
+    rig.wait_decision("b", "attention", cause="unreachable")
+    rig.dagmux("approve", "b")
+    rig.wait_decision("b", "review")
+    assert [change.path for change in rig.handle().load().progress["b"].changes] == ["b"]
+
+    (rig.out / "go").touch()
+    rig.wait_decision("a", "review")
+    rig.dagmux("approve", "a")
+    rig.until(lambda _: not rig.task("b")["built_on"] and rig.task("b")["state"] == "review")
+    assert [change.path for change in rig.handle().load().progress["b"].changes] == ["b"]
+
+
+def test_a_task_that_moves_as_its_conflict_is_merged_in_cannot_hand_in_the_markers(rig, box):
+    box.define(lost_minutes=0.01, slots=1)
+    hangs = f'test "$OUT" = {rig.out} || ! test -e a || {{ touch "$OUT/merged"; sleep 600; }}'
+    rig.configure(worktree={"snapshot_seconds": 1, "setup": [hangs], "setup_inputs": ["a"]})
+    attempts = (
+        '1) echo "$DAGMUX_TASK" | tee f > "$DAGMUX_TASK";; 3) echo both > f; cp "$DAGMUX_BRIEF" "$OUT";;'
+    )
+    rig.commit({"agent.sh": f'case "$DAGMUX_ATTEMPT" in {attempts} esac'})
+    rig.configure(agents={"script": {"command": ["sh", "agent.sh"]}})
+    tasks = [{"id": "a", "prompt": "p", "host": "local"}, {"id": "b", "prompt": "p"}]
+    rig.start(*tasks, flags=(*ON_BOX, "--host", "local"))
+    for task in "ab":
+        rig.wait_decision(task, "review")
+    rig.dagmux("approve", "a")
+    until((box.out / "merged").exists, rig.status)
+    box.cut()
+    rig.wait_decision("b", "attention", cause="unreachable")
+    rig.dagmux("approve", "b")
+    rig.wait_task("b", "review", attempt=3)
+    assert "Conflict markers are left in f" in rig.wait_file("brief.md")
+    rig.dagmux("approve", "b")
+    rig.wait_run("complete")
+    assert rig.merged("f") == "both"
+
+
 def test_a_resolver_that_moves_before_its_first_snapshot_meets_its_conflict_again(rig, box):
     box.define(lost_minutes=0.01, slots=1)
     rig.configure(worktree={"snapshot_seconds": 3600})

@@ -12,7 +12,7 @@ from dagmux.plan.model import Finding, Task
 from dagmux.run.causes import LowDisk
 from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
 from dagmux.run.followed import Followed
-from dagmux.run.jobs import Halt, Retire
+from dagmux.run.jobs import CatchUp, Halt, Restack, Retire
 from dagmux.run.kinds import RunState
 from dagmux.run.places import Absence
 from dagmux.run.session import Session
@@ -132,6 +132,7 @@ class ProgressChanges(TypedDict, total=False):
     overruled: tuple[str, ...]
     usage: dict[str, Usage]
     moved_from: str | None
+    interrupted_merge: CatchUp | Restack | None
     moves: int
     gave_up_slot: bool
     counts_as_ahead: bool

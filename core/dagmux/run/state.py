@@ -22,7 +22,7 @@ from dagmux.plan.model import (
 from dagmux.run import causes, log, places
 from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
 from dagmux.run.followed import Followed
-from dagmux.run.jobs import Halt, Job, MergeStatus, Retire
+from dagmux.run.jobs import CatchUp, Halt, Job, MergeStatus, Restack, Retire
 from dagmux.run.kinds import DecisionKind as DecisionKind
 from dagmux.run.kinds import MessageKind
 from dagmux.run.kinds import RunState as RunState
@@ -144,6 +144,8 @@ class Progress(Record, frozen=True):
     premerge: Premerge | None = None
     moved_from: str | None = None
     """The fenced worker from whose last snapshot the task's next worktree is made."""
+    interrupted_merge: CatchUp | Restack | None = None
+    """The move has cut this job short. The snapshot may hold its merge, so the next worker repeats it."""
     moves: int = 0
     """How often the task has been moved from a place that was lost."""
     gave_up_slot: bool = False

@@ -9,7 +9,7 @@ from dagmux.git.trees import commit_tree, unstage, with_paths_from, write_files
 from dagmux.host.local import half_merged, records, setup_changes, snapshots, submodules, unresolved
 from dagmux.host.local.worktree import WorkerTree
 from dagmux.host.model import CaughtUp, Committed, Hooks
-from dagmux.merge.commits import merge_commits
+from dagmux.merge.commits import MergedCommits, merge_commits
 
 DETACHED = "detached"
 """This file is in a worker's private folder while `commit_as_one` has taken the worktree off its branch."""
@@ -80,12 +80,13 @@ def catch_up(tree: WorkerTree, message: str, conflicted: Sequence[str]) -> Caugh
     if worktrees.is_merging(tree.path):
         half_merged.forget(tree)
         base = tree.git.out("rev-parse", "MERGE_HEAD")
+        unmerged = worktrees.state(tree.git).unmerged or _still_marked(tree, base)
     else:
         is_linear = tree.config.merge.history == "linear"
         head = commit(tree, message, conflicted, "never" if is_linear else "always").commit
         head, base = _meeting_at_base(tree, head) if is_linear else (head, tree.spec.tip)
         _start_merge(tree, head, base)
-    unmerged = worktrees.state(tree.git).unmerged
+        unmerged = worktrees.state(tree.git).unmerged
     if not unmerged:
         return CaughtUp(base)
     unresolved.note(tree, unmerged)
@@ -138,9 +139,19 @@ def _meeting_at_base(tree: WorkerTree, head: str) -> tuple[str, str]:
     return head, tip
 
 
-def _start_merge(tree: WorkerTree, head: str, tip: str) -> None:
+def _merged(tree: WorkerTree, head: str, tip: str) -> MergedCommits:
     scratch = tree.paths.folder / "drivers" / tree.spec.id
-    merged = merge_commits(tree.repo_git, tree.config.merge, scratch, head, tip)
+    return merge_commits(tree.repo_git, tree.config.merge, scratch, head, tip)
+
+
+def _still_marked(tree: WorkerTree, other_side: str) -> tuple[str, ...]:
+    """A merge that has come back from a snapshot has its conflict markers, but the index knows of none."""
+    conflicts = _merged(tree, tree.git.out("rev-parse", "HEAD"), other_side).conflicts
+    return tuple(unresolved.with_markers(tree, conflicts))
+
+
+def _start_merge(tree: WorkerTree, head: str, tip: str) -> None:
+    merged = _merged(tree, head, tip)
     for path in records.generated(tree):
         (tree.path / path).unlink()
     setup_changes.give_way(tree, merged.tree)

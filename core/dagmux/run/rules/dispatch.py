@@ -118,13 +118,17 @@ def _start(draft: Draft, id: str, host: str | None) -> None:
     remembering = () if task.run else tuple(job.id for job in draft.jobs_in(lanes.MEMORY))
     draft.add_job(lanes.WorkerLane(worker.id), jobs.Prepare(), after=remembering if task.needs else ())
     workers.hold_locks(draft, worker.id)
-    if kept and not (before.carry_on or (rework and rework.catch_up)):
+    if isinstance(before.interrupted_merge, jobs.Restack):
+        draft.add_job(lanes.WorkerLane(worker.id), before.interrupted_merge)
+    elif kept and not (before.carry_on or (rework and rework.catch_up)):
         restack.move_before_work(draft, id, worker.id)
 
     if rework:
         slots.hand_over(draft, worker.id, rework)
     elif before.carry_on or judges.is_settled(run, id):
         verification.check(draft, id)
+    elif isinstance(before.interrupted_merge, jobs.CatchUp):
+        draft.add_job(lanes.WorkerLane(worker.id), before.interrupted_merge)  # Its end starts the program.
     elif inherits and worker.alive:
         text = f"Your task has merged. Your next task is `{id}`, on a new branch in the same worktree."
         prompt = task.prompt if len(task.prompt) <= 2000 else task.title

@@ -78,6 +78,10 @@ def move(draft: Draft, worker: Worker, why: str) -> None:
         draft.cancel(worker.id)
         verification.verdict(draft, task, None, f"The checker gave no verdict, since {why}.")
         return
+    for job in draft.jobs_in(lanes.WorkerLane(worker.id)):
+        if isinstance(job.work, jobs.CatchUp | jobs.Restack) and not draft.run.is_session:
+            draft.set_progress(task, interrupted_merge=job.work)
+            break
     verification.suspend_work(draft, task)
     _fence(draft, worker)
     if progress.state != "pending":

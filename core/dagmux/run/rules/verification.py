@@ -55,6 +55,7 @@ def merge_begun(draft: Draft, task: str, begun: jobs.CaughtUp, *, was_approved: 
         base=begun.base,
         earlier_base=(progress.earlier_base or progress.base) if begun.conflicted else None,
         conflicted=begun.conflicted,
+        interrupted_merge=None,
         unresolved=begun.tree if was_approved else None,
         feedback=(*progress.feedback, "\n".join(lines)) if lines else progress.feedback,
     )
@@ -97,6 +98,7 @@ def record_checks(draft: Draft, id: str, outcome: jobs.Checked) -> list[CheckRes
         flags=(*outcome.flags, *warnings),
         winners=outcome.winners,
         carry_on=False,
+        interrupted_merge=None,
         approval=None,
     )
     draft.set_worker(before.worker or "", restarts=0, limit_tries=0)

@@ -12,6 +12,29 @@ from tests.merge.joins import assert_joined
 # The file's name, its text with a hole, and what fills the hole in the base, ours, theirs and the result.
 # Without a result, the two sides' additions follow one another.
 JOINED = {
+    "go: fields beside a new literal with keys": (
+        "a.go",
+        "type T struct {\nA int\n@@\n",
+        "}",
+        "B int\n}\n\nvar b = []T{{B: 1}, T{}, T{\nB: 2,\n}}",
+        "C int\n}",
+        "B int\nC int\n}\n\nvar b = []T{{B: 1}, T{}, T{\nB: 2,\n}}",
+    ),
+    "java: fields that Lombok's constructor does not take": (
+        "A.java",
+        "@Data\nclass A {\nint z;\nint y;\n@@}\n",
+        "",
+        "static final int B = 1;\n",
+        "int c;\n",
+    ),
+    "toml: two packages under two kinds of dependency": (
+        "Cargo.toml",
+        "[dependencies]\na = '1'\n@@",
+        "",
+        "m = '1'\n",
+        "\n[dev-dependencies]\nn = '2'\n",
+        "m = '1'\n\n[dev-dependencies]\nn = '2'\n",
+    ),
     "changelog: releases underlined as in reStructuredText": (
         "CHANGES.rst",
         "@@1.0.0\n+++++\n\n- First.\n",

@@ -148,11 +148,23 @@ POSITIONAL = [
     ("a.ts", "const [a@@] = f();\n", "", ", b", ", c"),
     ("a.ts", "class A { constructor(\nprivate a: A,\n@@) {} }\n", "", "private b: B,\n", "private c: C,\n"),
     ("a.go", "var a = T{1@@}\n", "", ", 2", ", 3"),
+    *(
+        ("a.go", "type T struct {\nA int\n@@\n", "}", f"B int\n}}\n\nvar b = {literal}", "C int\n}")
+        for literal in ("T{1, 2}", "&T{\n1,\n2,\n}", "[]T{{1, 2}}", 'map[string]*T{\n"a": {1, 2},\n}')
+    ),
     ("a.go", "func f() (int@@) {}\n", "", ", error", ", bool"),
     ("a.rs", "struct S(u8@@);\n", "", ", u16", ", u32"),
     ("a.rs", "enum E { A(u8@@) }\n", "", ", u16", ", u32"),
     ("A.java", "record R(int a@@) {}\n", "", ", int b", ", int c"),
-    ("A.java", "@AllArgsConstructor\nclass A {\nint a;\n@@}\n", "", "int b;\n", "int c;\n"),
+    *(
+        ("A.java", f"{annotation}\nclass A {{\nint a;\n@@}}\n", "", f"{field} b;\n", f"{field} c;\n")
+        for annotation, field in (
+            ("@AllArgsConstructor", "int"),
+            ("@lombok.Value", "int"),
+            ("@RequiredArgsConstructor", "private final int"),
+            ("@Data", "@NonNull String"),
+        )
+    ),
     ("A.cs", "record R(int A@@);\n", "", ", int B", ", int C"),
     ("a.rb", "S = Struct.new(:a@@)\n", "", ", :b", ", :c"),
 ]
@@ -183,6 +195,17 @@ NUMBERED = [
     ("a.rb", "class A\n  enum state: { a: 0@@ }\nend\n", "", ", b: 1", ", c: 1"),
 ]
 TWO_MEANINGS = [
+    (
+        "package.json",
+        "{\n@@\n}\n",
+        '"dependencies": {"a": "1"},\n"x": 1,\n"devDependencies": {"z": "1"}',
+        '"dependencies": {"a": "1", "m": "1"},\n"x": 1,\n"devDependencies": {"z": "1"}',
+        '"dependencies": {"a": "1"},\n"x": 1,\n"devDependencies": {"m": "2", "z": "1"}',
+    ),
+    ("package.json", '{"a": 1@@}', "", ', "dependencies": {"m": "1"}', ', "devDependencies": {"m": "2"}'),
+    ("composer.json", '{"a": 1@@}', "", ', "require": {"m/m": "1"}', ', "require-dev": {"m/m": "2"}'),
+    ("Cargo.toml", "[dependencies]\na = '1'\n@@", "", "m = '1'\n", "\n[dev-dependencies]\nm = '2'\n"),
+    ("pubspec.yaml", "dependencies:\n  a: 1\n@@", "", "  m: 1\n", "dev_dependencies:\n  m: 2\n"),
     ("m.py", "class A:\n@@", "    m = 1\n", "    def f(s): ...\n    m = 1\n", "    m = 1\n    f = 2\n"),
     ("m.py", "D = {'a': 1@@}\n", "", ", 'b': 1", ', "b": 2'),
     ("m.py", "D = {0: 1@@}\n", "", ", 16: 1", ", 0x10: 2"),

@@ -73,7 +73,7 @@ PYTHON = Language(
             _PYTHON_CLASS._replace(
                 after=r"@[\w.]*(?:dataclass|define|frozen|attrs?\.s)\b|class \w+\([^:]*\bStruct\b",
                 members=_PYTHON_DATACLASS,
-                positional=True,
+                positional=r"(?<!class )\bNAME\((?!\s*(?:\w+\s*=[^=]|\)|\*\*)).*",
             ),
             _PYTHON_CLASS,
         ),
@@ -200,6 +200,8 @@ _GO_TOP = {
     ),
 }
 _GO_GROUP = Listing(_GO_SPECS, opens=("import", "var", "type", "const"))
+_GO_UNKEYED = r"\bNAME\{(?:\s*(?:[^{}\n]*:\s*)?\{)?+(?!\s*(?:\w+\s*:|\}|//))\s*.*"
+"""A literal without keys, such as `T{1, 2}` or the first item of `[]T{{1, 2}}`."""
 GO = Language(
     "go",
     "go",
@@ -210,7 +212,9 @@ GO = Language(
             _GO_GROUP._replace(inline=("import_spec_list", "var_spec_list"), having=r"\A\w+\s*\("),
         ),
         "const_declaration": (_GO_GROUP._replace(numbered=True, having=r"\Aconst\s*\("),),
-        "field_declaration_list": (Listing({"field_declaration": (Member("key", "name type"),)}),),
+        "field_declaration_list": (
+            Listing({"field_declaration": (Member("key", "name type"),)}, positional=_GO_UNKEYED),
+        ),
         "interface_type": (Listing({"method_elem": (Member("key"),), "type_elem": (_ITEM,)}),),
         "literal_value": (_commas({"keyed_element": (_KEY,)}),),
     },
@@ -278,13 +282,26 @@ _JAVA_MEMBERS = {
     ),
     **_each("field_declaration constant_declaration", Member("variable", "declarator/name")),
 }
+_REQUIRED_FIELD = Member("statement", "declarator/name", when=r"(?s)(?!.*\bstatic\b).*\b(?:final|NonNull)\b")
 JAVA = Language(
     "java",
     "java",
     {
         **_lists(
             "program class_body interface_body annotation_type_body",
-            Listing({**_JAVA_MEMBERS, "field_declaration": (_STATEMENT,)}, after=r"@AllArgsConstructor\b"),
+            # Lombok makes a constructor of all fields, or of the required ones, in their order.
+            Listing(
+                {**_JAVA_MEMBERS, "field_declaration": (_STATEMENT,)},
+                after=r"@(?:lombok\.)?(?:AllArgsConstructor|Value)\b",
+            ),
+            Listing(
+                {
+                    **_JAVA_MEMBERS,
+                    "field_declaration": (_REQUIRED_FIELD, *_JAVA_MEMBERS["field_declaration"]),
+                },
+                after=r"@(?:lombok\.)?(?:RequiredArgsConstructor|Data)\b",
+                declarations=True,
+            ),
             Listing(_JAVA_MEMBERS, declarations=True),
         ),
         "enum_body_declarations": (Listing(_JAVA_MEMBERS, opens=(";",), declarations=True),),

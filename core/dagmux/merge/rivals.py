@@ -6,8 +6,10 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from itertools import pairwise, product
 
-from dagmux.merge import releases
-from dagmux.merge.entries import SEQUENCE, Entries, Entry
+from tree_sitter import Node
+
+from dagmux.merge import releases, syntax
+from dagmux.merge.entries import SEQUENCE, Entries, Entry, Part
 from dagmux.merge.languages import CHANGELOG_HEADINGS
 from dagmux.merge.matching import Key, Keyed, Versions
 from dagmux.merge.table import Conflict, Contradiction, Language, Listing
@@ -21,6 +23,9 @@ _ROUTE = re.compile(
     r"""\(\s*(?:\w+ *= *)?["']([^"']*)"""
 )
 """A decorator that gives a function a path or a command's name. A mock's `@patch("a.b")` is none."""
+_PACKAGE_TABLE = re.compile(r"(?i).*(?:dependencies|packages)|require(?:-dev)?")
+_PACKAGE_KEYS = ("object/pair/key", "pair/bare_key", "pair/quoted_key", "value/block_mapping/*/key")
+"""The paths from such a table to its packages, in JSON, TOML and YAML."""
 _PARAMETER = re.compile(r"[{<:*]")
 _SENTENCE = re.compile(rb"(?:[A-Za-z]+ ){3}[A-Za-z]+")
 _BULLET = re.compile(r"(?m)^[ \t]*[-*+] +(.+(?:\n[ \t]+(?![-*+] )\S.*)*)")
@@ -61,6 +66,8 @@ def refuse_rival_entries(versions: Versions, language: Language) -> None:
     if language.content == "code":
         _refuse_hidden_methods(base, ours, theirs)
         _refuse_hidden_methods(base, theirs, ours)
+    elif language.content == "data":
+        _refuse_rival_packages(versions)
     if not (mine and other):
         return
     if language.content == "code":
@@ -93,14 +100,19 @@ def refuse_unfit_lists(language: Language, listing: Listing, versions: Versions,
 
     if listing.numbered and both_add("statement"):
         raise Contradiction  # The upper addition would renumber the lower, however far apart they are.
-    if listing.positional and both_add("field", "variable"):
-        name = read[0].part.node.child_by_field_name("name")
-        call = re.compile(
-            rb"(?<!class )\b%s\((?!\s*(?:\w+\s*=[^=]|\)|\*\*)).*" % (name.text if name else b"")
-        )
+    if listing.positional and both_add("field", "variable", "key") and (name := _type_name(read[0].part)):
+        call = re.compile(listing.positional.replace("NAME", re.escape(name)).encode())
         old, mine, other = (set(call.findall(version.part.source)) for version in read)
         if (mine | other) - old:
-            raise Contradiction  # A new call passes a new field by its place, which may change.
+            raise Contradiction  # New code passes a new field by its place, which may change.
+
+
+def _type_name(fields: Part) -> str:
+    """The name of the innermost definition that holds a list of fields."""
+    node: Node | None = fields.node
+    while node and not node.child_by_field_name("name"):
+        node = node.parent
+    return syntax.text(node and node.child_by_field_name("name"))
 
 
 def _new_names(base: Keyed, side: Keyed, other: Keyed, language: Language) -> dict[str, Key]:
@@ -138,6 +150,22 @@ def _spelling(name: str, entry: Entry, language: Language) -> str:
     plain = plain[:1] + plain[1:].lower()
     is_member = entry.role in ("field", "key", "variable") and len(entry.body) > len(name) + 2
     return _PLURAL.sub("", plain) if is_member else plain
+
+
+def _refuse_rival_packages(versions: Versions) -> None:
+    """Both sides add one package, but to different tables, such as `dependencies` and `devDependencies`."""
+    old, mine, other = (
+        {
+            (table, syntax.text(package).strip("\"'"))
+            for entry in version.values()
+            for table in filter(_PACKAGE_TABLE.fullmatch, entry.meaning.names)
+            for path in _PACKAGE_KEYS
+            for package in syntax.select(entry.part.node, path)
+        }
+        for version in versions
+    )
+    if {package for _, package in mine - other - old} & {package for _, package in other - mine - old}:
+        raise Contradiction
 
 
 def _refuse_captured_calls(definers: list[Entry], callers: list[Entry]) -> None:

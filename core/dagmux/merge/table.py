@@ -66,8 +66,8 @@ class Listing(NamedTuple):
     """Whether one side's declarations may go above the other side's new statements."""
     numbered: bool = False
     """Whether an entry without a value counts on from the one above, so that all must have one."""
-    positional: bool = False
-    """Whether the entries are also the positional arguments of their class."""
+    positional: str = ""
+    """A pattern for code that gives the entries values by their place. `NAME` stands for their type."""
 
 
 class Language(NamedTuple):

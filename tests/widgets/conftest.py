@@ -123,7 +123,9 @@ class StoredRun:
 
 @pytest.fixture
 def client(home):
-    return StoredRun(home)
+    # The screens show the repository's name, and that of pytest's folder depends on the order of the tests.
+    (folder := home / "shop").mkdir()
+    return StoredRun(folder)
 
 
 @pytest.fixture

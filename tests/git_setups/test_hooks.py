@@ -1,8 +1,11 @@
 """The checkout's hooks run for tasks, and neither set-up nor a worker changes them unnoticed."""
 
+import sys
+
 import pytest
 
 from dagmux.git.shared import read_hooks
+from dagmux.host.local import hook_guard
 from tests.support.programs import doctor, gate_1, hide_agents, hook, logged, program, shell
 
 A = {"id": "a", "run": "touch a"}
@@ -68,6 +71,53 @@ def test_a_hook_that_setup_installs_holds_in_its_own_worktree_alone(rig, install
     assert "a:b" not in ran(rig) and "b:a" not in ran(rig)
     assert logged(rig, "warning") == []
     assert len([text for text in logged(rig, "notice") if "Set-up changed git's" in text]) == 1
+
+
+def run_with_setups(rig, a, b):
+    """Run two tasks whose set-ups overlap: `b` runs while the set-up of `a` is under way."""
+    script = f"""
+        hooks=$(git rev-parse --git-common-dir)/hooks lint='{NOTE_FOLDER}'
+        after() {{ until "$@"; do sleep 0.02; done; }}
+        case $(basename "$PWD") in
+            a) touch "$OUT/a-waits"; {a};;
+            b) after test -e "$OUT/a-waits"; {b};;
+        esac
+    """
+    rig.run({"id": "a", "run": 'touch a "$OUT/a-started"'}, B, worktree={"setup": [script]})
+
+
+@pytest.mark.parametrize("has_own", [True, False])
+def test_a_hook_that_another_setup_is_still_writing_is_waited_for(rig, has_own):
+    if has_own:
+        hook(rig, "pre-commit", 'echo own >> "$OUT/ran"')
+    before = own_git_setup(rig)
+    turn = rig.repo / ".git/dagmux" / hook_guard.TURN
+    is_free = (
+        f"{sys.executable} -c \"import fcntl; fcntl.flock(open('{turn}'), fcntl.LOCK_EX | fcntl.LOCK_NB)\""
+    )
+    a_ends = program(rig.folder / "a-ends", f'test -e "$OUT/a-started" || ! {is_free}')
+    write = f'{{ touch "$OUT/opened"; after {a_ends}; echo "$lint"; }} > "$hooks/pre-commit"'
+    run_with_setups(rig, a='after test -e "$OUT/opened"', b=f'{write}; chmod +x "$hooks/pre-commit"')
+    assert (ran(rig), own_git_setup(rig)) == ({"a", "b"}, before)
+
+
+def test_a_setup_keeps_its_first_hook_where_another_setup_ends_before_its_second(rig):
+    hook(rig, "pre-commit", 'echo own >> "$OUT/ran"')
+    hook(rig, "commit-msg", "exit 0")
+    before = own_git_setup(rig)
+    first = 'echo "$lint" > "$hooks/pre-commit"; touch "$OUT/first"'
+    second = 'after test -e "$OUT/a-started"; echo true > "$hooks/commit-msg"'
+    run_with_setups(rig, a='after test -e "$OUT/first"', b=f"{first}; {second}")
+    assert (ran(rig), own_git_setup(rig)) == ({"a", "b"}, before)
+
+
+def test_the_hooks_that_setup_leaves_alone_still_run(rig):
+    hook(rig, "commit-msg", 'echo own >> "$OUT/ran"')
+    install = (
+        f"cp {program(rig.folder / 'lint', NOTE_FOLDER)} $(git rev-parse --git-common-dir)/hooks/pre-commit"
+    )
+    rig.run(A, worktree={"setup": [install]})
+    assert ran(rig) == {"a", "own"}
 
 
 @pytest.mark.parametrize("refusals", [2, 3])

@@ -9,6 +9,7 @@ import fcntl
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -30,6 +31,8 @@ TURN, UNDER_WAY = "setup-turn.lock", "setup-under-way.lock"
 
 They are files because on a host each run has a process of its own, and all share one repository.
 """
+_WRITING_SECONDS = 5
+"""A set-up that ends waits at most this long for a hook that another set-up is writing."""
 
 
 class _Before(msgspec.Struct):
@@ -37,10 +40,14 @@ class _Before(msgspec.Struct):
     hooks: dict[str, Hook]
     config: bytes
 
+    @property
+    def path(self) -> Path:
+        return Path(os.fsdecode(self.folder))
+
 
 @contextmanager
-def guard(tree: Worktree) -> Iterator[None]:
-    """Undo what the block does to the shared hooks and settings."""
+def guard(tree: Worktree) -> Iterator[_Before]:
+    """Undo what the block does to the shared hooks and settings, and yield what they were."""
     common = tree.site.repo.common
     record = shared.setup_record(common)
     git = Git(common, tree.caller_env)  # It has no limit, since a job that is called off must undo too.
@@ -49,7 +56,8 @@ def guard(tree: Worktree) -> Iterator[None]:
         with locked(turn):
             if _is_free(under_way):
                 if record.exists():
-                    _undo(tree, git, _read(record), after_crash=True)
+                    left = _read(record)
+                    _undo(tree, git, left, shared.read_hooks(left.path), after_crash=True)
                 folder = hooks_folder(git)
                 folder = folder if folder.is_absolute() else common / "hooks"
                 before = _Before(bytes(folder), shared.read_hooks(folder), (common / "config").read_bytes())
@@ -57,11 +65,11 @@ def guard(tree: Worktree) -> Iterator[None]:
             before = _read(record)
             this_set_up.enter_context(locked(under_way, fcntl.LOCK_SH))
         try:
-            yield
+            yield before
         finally:
             with locked(turn):
                 this_set_up.close()
-                _undo(tree, git, before, after_crash=False)
+                _undo(tree, git, before, _whole_hooks(before, under_way), after_crash=False)
                 if _is_free(under_way):
                     record.unlink()
 
@@ -71,10 +79,10 @@ def for_this_worktree(tree: Worktree) -> Iterator[None]:
     """Do as `guard` does, and let what the block has installed hold in this worktree."""
     # pre-commit refuses to install while `core.hooksPath` is set.
     (git_dir(tree.path) / worktrees.OWN_SETTINGS).unlink(missing_ok=True)
-    with guard(tree):
+    with guard(tree) as before:
         yield
     with locked(shared.setup_record(tree.site.repo.common).with_name(TURN)):
-        _give_copy(tree, tree.repo_git)
+        _give_copy(tree, tree.repo_git, before)
 
 
 def _is_free(path: Path) -> bool:
@@ -89,21 +97,42 @@ def _read(record: Path) -> _Before:
     return msgspec.json.decode(record.read_bytes(), type=_Before)
 
 
-def _undo(tree: Worktree, git: Git, before: _Before, *, after_crash: bool) -> None:
+def _whole_hooks(before: _Before, under_way: Path) -> dict[str, Hook]:
+    """Read the shared hooks, once no other set-up is halfway through installing one."""
+    deadline = time.monotonic() + _WRITING_SECONDS
+    while True:
+        is_alone = _is_free(under_way)
+        hooks = shared.read_hooks(before.path)
+        # git runs no file with a dot in its name, so those need not be executable.
+        changed = [hooks.get(name) for name in _changed(before, hooks) if "." not in name]
+        if is_alone or all(map(_is_whole, changed)) or time.monotonic() > deadline:
+            return hooks
+        time.sleep(0.02)
+
+
+def _is_whole(hook: Hook | None) -> bool:
+    return hook is not None and (hook.is_link or bool(hook.content and hook.mode & 0o100))
+
+
+def _changed(before: _Before, hooks: dict[str, Hook]) -> list[str]:
+    return sorted(name for name in hooks | before.hooks if hooks.get(name) != before.hooks.get(name))
+
+
+def _undo(tree: Worktree, git: Git, before: _Before, hooks: dict[str, Hook], *, after_crash: bool) -> None:
     """After a crash the record may be old, so only what names a worktree is undone then."""
-    kept, folder = _kept(tree), Path(os.fsdecode(before.folder))
+    kept, folder = _kept(tree), before.path
     is_news, names_worktree = not kept.exists(), _worktree_paths(tree).search
-    hooks = shared.read_hooks(folder)
     undone = [
         name
-        for name in sorted(hooks.keys() | before.hooks.keys())
-        if hooks.get(name) != before.hooks.get(name)
-        and (name in before.hooks or not shared.is_of_lfs(hooks[name]))
+        for name in _changed(before, hooks)
+        if (name in before.hooks or not shared.is_of_lfs(hooks[name]))
         and (not after_crash or (name in hooks and names_worktree(hooks[name].content)))
     ]
     if undone:
-        for name, hook in hooks.items():
-            shared.write_hook(kept / "hooks" / name, _with_absolute_link(hook, folder))
+        (kept / "hooks").mkdir(parents=True, exist_ok=True)
+        # An unchanged hook may be the operator's, put back by another set-up over one that is kept already.
+        for name in hooks.keys() & _changed(before, hooks):
+            shared.write_hook(kept / "hooks" / name, _with_absolute_link(hooks[name], folder))
         for name in undone:
             shared.write_hook(folder / name, before.hooks.get(name))
         undone = [f"{name} hook" for name in undone]
@@ -127,7 +156,7 @@ def _undo(tree: Worktree, git: Git, before: _Before, *, after_crash: bool) -> No
         )
 
 
-def _give_copy(tree: Worktree, git: Git) -> None:
+def _give_copy(tree: Worktree, git: Git, before: _Before) -> None:
     """Give the worktree what set-up installed, with its own path in place of any other worktree's."""
     kept = _kept(tree)
     if not kept.exists():
@@ -140,7 +169,8 @@ def _give_copy(tree: Worktree, git: Git) -> None:
     settings: shared.Settings = {}
     if (kept / "hooks").exists():
         shutil.rmtree(own / "dagmux-hooks", ignore_errors=True)
-        for name, hook in shared.read_hooks(kept / "hooks").items():
+        operators = {name: _with_absolute_link(hook, before.path) for name, hook in before.hooks.items()}
+        for name, hook in (operators | shared.read_hooks(kept / "hooks")).items():
             shared.write_hook(own / "dagmux-hooks" / name, Hook(moved(hook.content), hook.mode, hook.is_link))
         if hooks_folder(tree.git).is_absolute():
             settings[HOOKS_PATH] = [str(own / "dagmux-hooks")]

@@ -64,6 +64,68 @@ def test_only_a_sign_from_the_author_lets_steps_run_at_once(tmp_path, third, las
 
 
 @pytest.mark.parametrize(
+    ("sentence", "changed"),
+    [
+        ("After Step 1, Steps 2 and 3 can run in parallel.", {"3": "1"}),
+        ("Step 4 can start after Step 1 in parallel with Steps 2-3.", {}),
+        ("Step 4 can run in parallel with Steps 2-3.", {"4": "1 2"}),
+        ("Steps 3-4 can run in parallel with Steps 1-2.", {"3": "1"}),
+    ],
+)
+def test_a_sentence_frees_only_the_steps_that_it_sets_side_by_side(tmp_path, sentence, changed):
+    plan = steps(tmp_path, parts("## Step {n}: Part") + f"## Step 4: Part\n\n## Notes\n\n{sentence}\n")
+    assert waits(plan) == CHAIN | {"4": "1 2 3"} | changed
+
+
+@pytest.mark.parametrize(
+    ("second", "is_stated"),
+    [
+        ("B\n\nExpected: it passes (after Step 3 wires it up).", False),
+        ("B\n\nThe full view requires Step 3.", False),
+        ("B (after Step 3)", True),
+        ("B\n\n- Depends on Step 3", True),
+    ],
+)
+def test_a_remark_in_passing_does_not_reverse_the_order(tmp_path, second, is_stated):
+    plan = steps(tmp_path, f"## Step 1: A\n\n## Step 2: {second}\n\n## Step 3: C\n")
+    assert waits(plan)["2"] == ("1 3" if is_stated else "1")
+    assert (("doubtful_order", "2") in kinds(plan)) is not is_stated
+
+
+@pytest.mark.parametrize("last", ["Out of scope for this release", "Implementation order"])
+def test_a_numbered_heading_that_asks_for_no_work_is_no_step(tmp_path, last):
+    plan = steps(tmp_path, "# Shop plan\n\n" + parts("## {n}. Part") + f"## 4. {last}\n\nWords.\n")
+    assert waits(plan) == CHAIN and last in said(plan, "left_out")
+
+
+def test_one_count_through_several_groups_is_read_whole(tmp_path):
+    text = (
+        "# Shop\n\n## The crash\n\n### 1.1 Guard\n\n## Implement the menu\n\n### 2.1 Soups\n\n### 2.2 Cakes\n"
+    )
+    assert list(waits(steps(tmp_path, text, format="steps"))) == ["1.1", "2.1", "2.2"]
+
+
+@pytest.mark.parametrize(("file", "is_warned"), [("ui/form.tsx", True), ("api/2.py", False)])
+def test_changes_that_no_step_makes_are_warned_of(tmp_path, file, is_warned):
+    text = f"# Shop\n\n## UI changes\n\nEdit `{file}`.\n\n## Backend changes\n\n" + parts(
+        "### {n}. `api/{n}.py`"
+    )
+    warning = said(steps(tmp_path, text), "unassigned_work")
+    assert ('PLAN.md:3: No task does what "UI changes" describes' in warning) is is_warned
+
+
+def test_a_ticked_box_finishes_the_boxes_beneath_it(tmp_path):
+    text = "## Phase 1: A\n\n- [x] Menu\n  - [ ] Soups\n\n## Phase 2: B\n\n- [ ] Bill\n  - [x] Sum\n"
+    assert by_id(steps(tmp_path, text), "done") == {"1": True, "2": False}
+
+
+def test_a_superpowers_plan_in_another_language_keeps_its_tasks_whole(tmp_path):
+    text = parts("## 任务 {n}: Part\n\n- [ ] {n}.1 Write\n- [ ] {n}.2 Test")
+    plan = load(tmp_path, {"docs/superpowers/plans/shop.md": text})
+    assert (plan.format, waits(plan)) == ("superpowers", CHAIN)
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "# Chores\n\n## Backend\n\n- [ ] Cache\n- [ ] Log\n\n## Tests\n\n- [ ] Cover\n",

@@ -63,6 +63,15 @@ def test_backlog_s_parents_statuses_and_finished_files(tmp_path):
     assert "#1 Fast" in task.prompt
 
 
+def test_backlog_s_own_statuses_are_skipped_or_warned_of(tmp_path):
+    files = {"backlog/config.yml": 'statuses: ["To Do", "Someday", "Live", "Wontfix"]\n'}
+    for number, status in enumerate(("To Do", "Someday", "Live", "Wontfix"), 1):
+        files |= backlog(number, status=status)
+    plan = load(tmp_path, files, "backlog")
+    assert [(task.done, task.skip) for task in plan.tasks[2:]] == [(True, ""), (False, "cancelled")]
+    assert kinds(plan) == {("unknown_status", "task-2"), ("set_aside", "task-4")}
+
+
 STORY = "# Story 1.1: Menu\n\nStatus: ready-for-dev\n\n## Tasks / Subtasks\n\n- [ ] Soups\n- [ ] Cakes\n"
 
 
@@ -78,6 +87,12 @@ def test_bmad_joins_the_sprint_status_the_epics_and_the_story_files(tmp_path, so
 def test_one_bmad_story_is_one_task(tmp_path, status, done):
     plan = load(tmp_path, {"docs/stories/1.1.story.md": STORY.replace("ready-for-dev", status)})
     assert by_id(plan, "done") == {"1.1": done}
+
+
+def test_a_story_that_only_its_own_file_calls_done_is_warned_of(tmp_path):
+    story = {f"{STORIES}/1-1-menu.md": STORY.replace("ready-for-dev", "done")}
+    plan = load(tmp_path, SAMPLES["bmad"][1] | story, STORIES)
+    assert not plan.tasks[0].done and ("disputed_status", "1.1") in kinds(plan)
 
 
 def test_a_sprint_entry_may_be_empty_or_a_mapping(tmp_path):

@@ -27,6 +27,10 @@ from dagmux.formats.shared.tasks import distinct, within_limit
 from dagmux.plan.model import Origin, Plan, Task
 
 _HOMES = ("_bmad-output", "docs/sprint-artifacts", "docs", "docs/stories")
+_DISPUTED = (
+    "Done by the story's own file, but not by the sprint status, which decides: {}. "
+    "Correct the sprint status, or the story runs again."
+)
 
 
 @dataclass
@@ -83,7 +87,7 @@ def read(path: Path, root: Path | None) -> Plan:
         text = read_text(story.file) if story.file else ""
         prose = [line for _, line in outline(text, story.file).prose()] if story.file else []
         planned = story.in_epic.text.split("\n") if story.in_epic else []
-        named, complete = dependencies([*planned, *prose], numbers, story.epic)
+        named, complete, _ = dependencies([*planned, *prose], numbers, id, story.epic)
         # A story may not wait for a later one, so such a mention is about something else.
         earlier = [one for one in named if numbers.places.get(one, len(stories)) < numbers.places[id]]
         status = _status(story)
@@ -106,6 +110,7 @@ def read(path: Path, root: Path | None) -> Plan:
     tasks, findings = in_sequence(steps, path)
     bare = [t.id for t in tasks if not (t.done or t.skip or stories[t.id].file or stories[t.id].in_epic)]
     message = "Only a name says what to do in {}. Write its story file, or add it to the epics."
+    disputed = [t.id for t in tasks if not (t.done or t.skip) and _own_status(stories[t.id]) == "done"]
     retrospectives = sum("retro" in entry.key for entry in entries if not files.is_story(entry))
     return Plan(
         name=f"story-{tasks[0].id}" if len(tasks) == 1 else "stories",
@@ -116,6 +121,7 @@ def read(path: Path, root: Path | None) -> Plan:
         findings=(
             *left_out(counted(retrospectives, "retrospective") if retrospectives and path == sprint else ""),
             *note("no_prompt", bare, message, warn=True),
+            *note("disputed_status", disputed, _DISPUTED, warn=True),
             *findings,
         ),
     )
@@ -213,8 +219,10 @@ def _in_order(id: str) -> list[tuple[int, str]]:
 
 def _status(story: _Story) -> Status:
     """The sprint status decides; without one, the story's own file."""
-    if story.entry:
-        return status_of(story.entry.status)
+    return status_of(story.entry.status) if story.entry else _own_status(story)
+
+
+def _own_status(story: _Story) -> Status:
     stated = files.story_status(read_text(story.file)) if story.file else None
     return status_of(stated[1]) if stated else "open"
 

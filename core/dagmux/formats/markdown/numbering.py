@@ -5,10 +5,8 @@ from typing import Literal, NamedTuple
 
 Rank = Literal["step", "phase", "bare"]
 
-STEP_WORDS = (
-    "task|step|[ée]tape|t[âa]che|paso|passo|tarea|tarefa|schritt|aufgabe"
-    "|шаг|задача|步骤|步驟|任务|ステップ|タスク"
-)
+TASK_WORDS = "task|t[âa]che|tarea|tarefa|aufgabe|задача|任务|タスク"
+STEP_WORDS = f"{TASK_WORDS}|step|[ée]tape|paso|passo|schritt|шаг|步骤|步驟|ステップ"
 PHASE_WORDS = (
     "phase|stage|part|milestone|chunk|wave|batch|sprint|pr|commit|slice"
     "|fase|etapa|этап|фаза|阶段|階段|フェーズ"

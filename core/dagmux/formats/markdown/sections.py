@@ -18,10 +18,10 @@ from dagmux.formats.markdown.stated_order import Numbers
 from dagmux.formats.shared import paths
 from dagmux.formats.shared.documents import Documents, shortened
 from dagmux.formats.shared.line_edit import Lines
-from dagmux.formats.shared.notes import left_out
+from dagmux.formats.shared.notes import left_out, note
 from dagmux.formats.shared.prompts import REST_OF_PLAN, only_this, prompt, red_test_advice, section
 from dagmux.formats.shared.sequence import Step, in_sequence
-from dagmux.formats.shared.status import Status, reason_to_skip, status_of
+from dagmux.formats.shared.status import Status, known_status, reason_to_skip, status_of
 from dagmux.formats.shared.tasks import distinct, may_change_nothing, within_limit
 from dagmux.plan.model import Finding, Origin, Plan, Task
 
@@ -30,6 +30,10 @@ _TICK = re.compile(r"[✅✓✔☑]|\[[xX]\]")
 _STATUS_SUFFIX = re.compile(r"(?:[(\[]([^()\[\]]{1,40})[)\]]|(?:\s[–—-]+|:)\s\W*([A-Z][A-Z ]{3,12}))[\s*]*$")
 _WHOLE_PLAN_ORDERS = re.compile(r"^.*REQUIRED.*superpowers:.*\n?", re.MULTILINE)
 """A line that tells an agent to carry out the whole plan, which no worker should obey."""
+_DOUBT = (
+    "A remark in {} speaks of waiting for a later task, but the file's order is kept. "
+    "To wait for that task, add a line such as `Depends on: Step 3`."
+)
 
 
 @dataclass
@@ -99,11 +103,11 @@ def plan_of(
     numbers = Numbers([(id, one.number, one.phase_number) for id, one in sections.items()])
     rules = stated_order.rules((line for _, line in document.prose()), numbers)
     joined = _joined_to_previous(document, sections, numbers)
-    steps = []
+    steps, doubts = [], []
     for id, one in sections.items():
         lines = [line for _, line in document.prose(one.start, one.end)]
-        named, complete = stated_order.dependencies(lines, numbers, one.phase_number)
-        named = [other for other in dict.fromkeys([*named, *rules.get(id, ())]) if other != id]
+        needs = stated_order.dependencies(lines, numbers, id, one.phase_number)
+        named = [other for other in dict.fromkeys([*needs.ids, *rules.get(id, ())]) if other != id]
         status = _status(document, one)
         text = textwrap.dedent("\n".join(document.lines[one.start : one.end])).strip().removesuffix("---")
         task = Task(
@@ -123,7 +127,9 @@ def plan_of(
             cited = documents.named_in(f"{text}\n{shown}", task.files)
             parts = (text, phase, red_test_advice(one.title), shown, cited, only_this(path))
             task = replace(task, prompt=prompt(*parts))
-        steps.append(Step(task, status == "started", one.phase, complete, id in joined))
+            if not set(named).issuperset(needs.doubtful):
+                doubts.append(id)
+        steps.append(Step(task, status == "started", one.phase, needs.is_complete, id in joined))
     tasks, findings = in_sequence(steps, path)
     taken = {box for one in sections.values() for box in one.boxes}
     loose = (item for item in document.items if item not in taken)
@@ -139,6 +145,7 @@ def plan_of(
             *left_out_boxes(
                 loose, "Workers see them as background; `--format checklist` makes tasks of boxes."
             ),
+            *note("doubtful_order", doubts, _DOUBT, warn=True),
             *findings,
         ),
     )
@@ -188,7 +195,7 @@ def _status(document: Outline, one: Section) -> Status:
     boxes = [box for box in one.boxes if box.mark != "-"]
     if said == "done" or _TICK.search(re.sub(r"`[^`]*`", "", opening)):
         return "done"
-    if boxes and not own_box and all(box.done for box in boxes):
+    if boxes and not own_box and all(any(item.done for item in (box, *box.parents)) for box in boxes):
         return "done"
     if one.phase and _TICK.search(one.phase.text) and not boxes:
         return "done"
@@ -204,8 +211,7 @@ def _status_line(document: Outline, one: Section) -> tuple[int, str] | None:
         if line.startswith("#"):
             break
         if match := _STATUS_LINE.match(line):
-            is_open = re.match(r"(?i)\W*(?:pending|to.?do|not started|open|planned)", match[1])
-            return (number, match[1]) if is_open or status_of(match[1]) != "open" else None
+            return (number, match[1]) if known_status(match[1]) else None
     return None
 
 
@@ -226,16 +232,22 @@ def _text_around(document: Outline, sections: Iterable[Section]) -> str:
     return re.sub(r"\n{3,}", "\n\n", _WHOLE_PLAN_ORDERS.sub("", text)).strip()
 
 
-def _left_out_headings(document: Outline, sections: Sequence[Section]) -> list[Finding]:
-    """Names the outermost parts of the document that neither hold a task nor lie in one."""
+def headings_apart(document: Outline, sections: Sequence[Section]) -> dict[Heading, int]:
+    """The headings that neither hold a section nor lie in one, each with the line after its text."""
     starts, ends = [one.start for one in sections], heading_ends(document)
 
     def is_apart(heading: Heading) -> bool:
         before = bisect_left(starts, ends[heading])
         return heading.level > 0 and (before == 0 or sections[before - 1].end <= heading.line)
 
-    apart = [one for one in document.headings if one.parent and is_apart(one) and not is_apart(one.parent)]
-    names = list(dict.fromkeys(f'"{one_line(one.text, 40)}"' for one in apart if one.text))
+    return {heading: end for heading, end in ends.items() if is_apart(heading)}
+
+
+def _left_out_headings(document: Outline, sections: Sequence[Section]) -> list[Finding]:
+    """Names the outermost parts of the document that became no task."""
+    apart = headings_apart(document, sections)
+    outermost = (one for one in apart if one.parent not in apart)
+    names = list(dict.fromkeys(f'"{one_line(one.text, 40)}"' for one in outermost if one.text))
     return left_out(f"the text under {listing(names, 8)}" if names else "", "Workers see it as background.")
 
 
@@ -245,7 +257,7 @@ def _joined_to_previous(document: Outline, sections: dict[str, Section], numbers
     tagged: dict[Heading | None, list[str]] = {}
     for id, one in sections.items():
         lines = [line for _, line in document.prose(one.start, one.end)]
-        sets.append([id, *stated_order.beside(lines, numbers, one.phase_number)])
+        sets += numbers.neighbours([id], stated_order.beside(lines, numbers, one.phase_number))
         in_parallel_phase = one.phase and stated_order.is_tagged_parallel(one.phase.text)
         if in_parallel_phase or stated_order.is_tagged_parallel(lines[0] if lines else "", lines):
             tagged.setdefault(one.phase, []).append(id)

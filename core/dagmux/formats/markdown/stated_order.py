@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from dagmux.formats.markdown.numbering import NUMBER, PHASE_WORDS, STEP_WORDS, WEAK_WORDS
 
@@ -39,6 +40,9 @@ _TOGETHER = _compiled(
 )
 _BESIDE = _compiled(rf"(?:^[\W_]*+|[(\[,;] ?|\. )(?:this \w+ )?{_CAN}{_PARALLEL} (?:with|to):? ({_LIST})")
 _TAG = _compiled(rf"(?-i:\[P\]|\(P\))|[(\[] ?{_CAN}{_PARALLEL} ?[)\]]|^[\W_]*+{_PARALLEL}: ?(?:yes|true)\b")
+_CONDITION = _compiled(r"\b(?:after|before|once|until|following|on) $")
+"""In "After Step 1, Steps 2 and 3 can run in parallel", the first step is no part of the subject."""
+_NEXT_IN_LIST = _compiled(rf", ?(?={_LABEL})")
 _DENIAL = _compiled(r"\b(?:not|cannot|never|no)\b|n't")
 _MAX_LINE = 600
 
@@ -72,14 +76,29 @@ class Numbers:
             found += ids
         return list(dict.fromkeys(found))
 
+    def neighbours(self, ones: Iterable[str], others: Iterable[str]) -> list[list[str]]:
+        """The pairs of one task from each group that follow each other in the file."""
+        wanted = {self.places[id]: id for id in others if id in self.places}
+        beside = ((id, self.places[id] + step) for id in ones if id in self.places for step in (-1, 1))
+        return [[id, wanted[place]] for id, place in beside if place in wanted]
 
-def dependencies(lines: Iterable[str], numbers: Numbers, phase: str) -> tuple[list[str], bool]:
-    """What a task's own lines say that it waits for, and whether a field such as `Depends on:` says so.
 
-    Only such a field is taken for the whole list. A remark in passing adds to the file's order.
-    """
+class Needs(NamedTuple):
+    """What a task's own lines say that it waits for."""
+
+    ids: list[str]
+    is_complete: bool
+    """Whether a field such as `Depends on:` gives the whole list. Anything else adds to the file's order."""
+    doubtful: list[str]
+    """The later tasks that only a remark in mid-sentence names. These are not among `ids`."""
+
+
+def dependencies(lines: Sequence[str], numbers: Numbers, own_id: str, phase: str) -> Needs:
+    """Read the lines of the task `own_id`, of which the first is its title."""
     found: list[str] = []
+    doubtful: list[str] = []
     complete = False
+    title = list(_plain(lines[:1], ""))
     for line in _plain(lines, "depend|deps|prereq|requires|blocked|after"):
         if field := _FIELD.search(line):
             listed = field["list"] or ""
@@ -91,9 +110,13 @@ def dependencies(lines: Iterable[str], numbers: Numbers, phase: str) -> tuple[li
                 found += ids
                 complete |= is_whole and all(id in numbers.places for id in ids)
         elif not _RULE.match(line):
-            named = (id for phrase in _PHRASE.finditer(line) for id in numbers.meant(phrase[1], phase))
-            found += [id for id in named if id in numbers.places]
-    return list(dict.fromkeys(found)), complete
+            for phrase in _PHRASE.finditer(line):
+                is_remark = line not in title and re.search(r"\w", line[: phrase.start()])
+                named = [id for id in numbers.meant(phrase[1], phase) if id in numbers.places]
+                later = {id for id in named if is_remark and numbers.places[id] > numbers.places[own_id]}
+                doubtful += later
+                found += [id for id in named if id not in later]
+    return Needs(list(dict.fromkeys(found)), complete, [id for id in doubtful if id not in found])
 
 
 def rules(lines: Iterable[str], numbers: Numbers) -> dict[str, list[str]]:
@@ -113,8 +136,16 @@ def side_by_side(lines: Iterable[str], numbers: Numbers) -> Iterator[list[str]]:
     """The sets of tasks in sentences such as "Steps 2 and 3 can run in parallel"."""
     for line in _plain(lines, "parallel|concurrent|simultan|independent"):
         for match in _TOGETHER.finditer(line):
-            if not _DENIAL.search(line[: match.start()].rpartition(". ")[2]):
-                yield numbers.meant(f"{match[1]}, {match[2] or ''}")
+            opening, subject = line[: match.start()].rpartition(". ")[2], match[1]
+            if _DENIAL.search(opening):
+                continue
+            if _CONDITION.search(opening):
+                subject = "".join(_NEXT_IN_LIST.split(subject)[1:][-1:])
+            if match[2]:
+                # "Step 4 can run in parallel with Steps 2-3" leaves those two in their order.
+                yield from numbers.neighbours(numbers.meant(subject), numbers.meant(match[2]))
+            else:
+                yield numbers.meant(subject)
 
 
 def beside(lines: Iterable[str], numbers: Numbers, phase: str) -> list[str]:

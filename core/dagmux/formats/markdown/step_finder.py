@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dagmux.formats.markdown.numbering import Numbered, numbered
 from dagmux.formats.markdown.outline import Heading, Outline
-from dagmux.formats.markdown.sections import Section, heading_ends, item_section
+from dagmux.formats.markdown.sections import Section, heading_ends, headings_apart, item_section
 from dagmux.formats.shared.source import BOX
 
 _OPENING = r"(?i)[\W\d_]*+"
@@ -25,10 +25,17 @@ _BACKGROUND = re.compile(
     r"|appendix|glossary|table of contents|usage|背景|目标|概述)(?:\W*$|\s*[(:&/—–]| and )"
 )
 """A heading above text that explains, and asks for no work."""
+_ABOUT_THE_STEPS = re.compile(
+    rf"{_OPENING}(?:(?:out of|not in) scope\b|non-goals\b|what .{{0,30}}\bnot (?:do|chang|includ)"
+    r"|(?:implementation|execution|rollout|suggested|recommended) (?:order|sequence)\W*$)"
+)
+"""A heading that an author numbers along with the steps, though it only limits them or gives their order."""
 _WORK = re.compile(
     r"(?i)\b(?:steps?|implement\w*|changes|tasks?|plan|approach|phases|stages|to-?dos?|work|fix(?:es)?"
     r"|execution|roadmap|solution|actions?)\b|步骤|实施|实现|改动|方案"
 )
+_CHANGES = re.compile(r"(?i)(?!.*\b(?:files?|summary|no|breaking)\b).*\b(?:changes|fixes|updates|work)[:*]*")
+_FILE_NAME = re.compile(r"(?<=[`/])[\w.-]{1,200}\.[a-z]{1,8}(?=`)")
 _LIST_ITEM = re.compile(r" {0,3}(\d{1,4})[.)]\s++(\S.*)")
 _BULLET = re.compile(r" {0,1}(?:[-*+]\s++|(?=\*\*))")
 
@@ -125,6 +132,19 @@ def _main_series(
     ]
 
 
+def unassigned_work(document: Outline, sections: Sequence[Section]) -> list[Heading]:
+    """The headings such as "UI changes" that hold no step, but name a file which no step names."""
+    steps = "\n".join(line for one in sections for line in document.lines[one.start : one.end])
+    in_steps = set(_FILE_NAME.findall(steps))
+    found: list[Heading] = []
+    for heading, end in headings_apart(document, sections).items():
+        if _CHANGES.fullmatch(heading.text[:200]) and not _is_aside(heading):
+            text = "\n".join(line for _, line in document.prose(heading.line, end))
+            if not in_steps.issuperset(_FILE_NAME.findall(text)):
+                found.append(heading)
+    return found
+
+
 def is_criterion(heading: Heading) -> bool:
     """Whether what stands under `heading` checks the work, rather than being work."""
     return any(CRITERIA.match(one.text[:200]) for one in heading.trail if one.level > 1)
@@ -188,9 +208,12 @@ def _bare_headings(document: Outline, bare: dict[Heading, Numbered], ends: dict[
     # A document that numbers its background too has numbered chapters, of which one may hold the steps.
     chapters = Counter(heading.parent for heading in bare if _BACKGROUND.match(heading.text))
     kept = [heading for heading in kept if not chapters[heading.parent]]
+    kept = [heading for heading in kept if not any(_ABOUT_THE_STEPS.match(h.text) for h in heading.trail[1:])]
     among = set(kept)
     outer = [heading for heading in kept if among.isdisjoint(heading.trail[:-1])]
     work = [heading for heading in outer if heading.parent and is_work(heading.parent, title)]
+    if len(work) > 1 and not chapters and len({bare[heading].number for heading in outer}) == len(outer):
+        work = outer  # One count runs through all of them, so the others are steps too.
     chosen = work if len(work) > 1 else [] if chapters else outer
     sections = [Section(bare[h].number, bare[h].title, h.line, ends[h]) for h in chosen]
     is_plan = title is not None and bool(re.search(r"(?i)\bplan\b", title.text))

@@ -3,12 +3,15 @@
 import re
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dagmux.base.files import read_text
+from dagmux.base.text import one_line
 from dagmux.formats.markdown.outline import Item, Outline, outline
 from dagmux.formats.markdown.sections import Section, by_id, mark_section, plan_of, run_name
-from dagmux.formats.markdown.step_finder import find_steps, is_criterion, is_work
+from dagmux.formats.markdown.step_finder import find_steps, is_criterion, is_work, unassigned_work
 from dagmux.formats.shared.source import Fit, Source
-from dagmux.plan.model import Plan
+from dagmux.plan.model import Finding, Plan
 
 _WHOLE = "plan"
 """The id of the one task that a document without numbered steps becomes."""
@@ -45,7 +48,19 @@ def read(path: Path, root: Path | None) -> Plan:
     beside = (path.with_name("spec.md"), path.with_name("proposal.md"))
     companions = beside if path.name in ("plan.md", "tasks.md") else ()
     name = run_name(path.stem)
-    return plan_of(document, _sections(document), "steps", path, root, name=name, companions=companions)
+    sections = _sections(document)
+    plan = plan_of(document, sections, "steps", path, root, name=name, companions=companions)
+    unassigned = [
+        Finding(
+            "warning",
+            "unassigned_work",
+            (),
+            f'{path}:{heading.line + 1}: No task does what "{one_line(heading.text, 40)}" describes. '
+            "If that is work, number it like the steps.",
+        )
+        for heading in unassigned_work(document, list(sections.values()))
+    ]
+    return replace(plan, findings=(*plan.findings, *unassigned))
 
 
 def mark(text: str, key: str, path: Path) -> str:

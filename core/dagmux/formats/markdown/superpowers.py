@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from dagmux.base.files import read_text
-from dagmux.formats.markdown.numbering import numbered
+from dagmux.formats.markdown.numbering import TASK_WORDS, numbered
 from dagmux.formats.markdown.outline import Outline, outline
 from dagmux.formats.markdown.sections import Section, by_id, mark_section, plan_of, run_name
 from dagmux.formats.markdown.step_finder import labelled_headings
@@ -23,7 +23,7 @@ def recognise(source: Source) -> Fit:
         return Fit.NO
     document = outline(text, source.path, as_meant=True)
     openings = (numbered(document.lines[one.start]) for one in _sections(document).values())
-    return certain_if(any(opening and opening.label == "task" for opening in openings))
+    return certain_if(any(opening and re.fullmatch(TASK_WORDS, opening.label) for opening in openings))
 
 
 def read(path: Path, root: Path | None) -> Plan:

@@ -15,7 +15,11 @@ from dagmux_cli.options import ChangingCommand, run_argument
 @click.option("--pr", is_flag=True, help="Push, and open a pull request through gh; the base stays as it is.")
 @click.option("--per-task", is_flag=True, help="With --pr: one branch and one pull request for each task.")
 @click.option(
-    "--message", metavar="TEXT", default="", help="With --squash, or for a session: the commit's message."
+    "-m",
+    "--message",
+    metavar="TEXT",
+    default="",
+    help="With --squash, or for a session: the commit's message.",
 )
 @click.option("--branch", metavar="NAME", default="", help="With --pr: the name of the pushed branch.")
 @click.option(

@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Event
 
 from dagmux.errors import Refused
-from dagmux.git import foreign, large_files, refs
+from dagmux.git import foreign, large_files, refs, worktrees
 from dagmux.git.base_history import BaseHistory
 from dagmux.git.command import LARGE_BYTES, Git, Limit
 from dagmux.git.trees import diff_text, snapshot
@@ -35,6 +35,7 @@ def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: 
         start, end, unread = _as_it_stands(repo, run, worker, git)
     elif at_work and run.is_session and git.resolve(f"refs/heads/{progress.branch}"):
         end = f"refs/heads/{progress.branch}"
+        start = _base_now(run, task, git, git.resolve(end), is_merging=False)
     elif at_work and start and not (progress.branch and git.resolve(f"refs/heads/{progress.branch}")):
         end = refs.last_rescue(git, run.name, worker.id, start) or end or start
     if end and not git.resolve(f"{end}^{{tree}}"):
@@ -52,17 +53,11 @@ def task_diff(repo: Repo, run: Run, task: str, worker: Worker, *, since_review: 
 def _as_it_stands(repo: Repo, run: Run, worker: Worker, git: Git) -> tuple[str | None, str, str]:
     """Return the base and the tree that the checks would find now, and the diff of the files left unread."""
     from dagmux.host.local import records, setup_changes
-    from dagmux.merge import task_base
 
     git = git.with_env(THROWAWAY_IDENTITY)
-    progress, in_worktree = run.progress[worker.task], git.at(Path(worker.worktree))
-    base, head = progress.base, in_worktree.resolve("HEAD")
-    if base and head not in (None, base) and not progress.earlier_base:
-        resolves = run.tasks[worker.task].resolves
-        tip = resolves.onto if resolves else run.head.tip or base
-        with tempfile.TemporaryDirectory(prefix="dagmux-") as scratch:
-            search = task_base.Search(git, run.config.merge, Path(scratch), run.setup.base, tip)
-            base = task_base.find(search, head or base, base)
+    in_worktree = git.at(Path(worker.worktree))
+    is_merging = worktrees.is_merging(in_worktree.cwd)
+    base = _base_now(run, worker.task, git, in_worktree.resolve("HEAD"), is_merging=is_merging)
     private = repo.run(run.name).private(worker.id)
     not_work = records.not_work_in(in_worktree, private)
     # The cockpit asks again and again, and each look would store another copy of a large file.
@@ -70,6 +65,23 @@ def _as_it_stands(repo: Repo, run: Run, worker: Worker, git: Git) -> tuple[str |
     content = setup_changes.taken_out(git, private, base, snapshot(in_worktree, not_work, large))
     unread = (large_files.as_new_file(in_worktree, path) for path in large if path not in not_work)
     return base, content, "".join(unread)
+
+
+def _base_now(run: Run, task: str, git: Git, head: str | None, *, is_merging: bool) -> str | None:
+    """Return the base that the checks would find, after the worker's own merges and the operator's resets."""
+    from dagmux.merge import task_base, undone_landings
+
+    progress, resolves = run.progress[task], run.tasks[task].resolves
+    base, landed = progress.base, run.head.session.landed if run.head.session else ()
+    if not (base and head) or (progress.earlier_base and is_merging):
+        return base
+    git, tip = git.with_env(THROWAWAY_IDENTITY), resolves.onto if resolves else run.head.tip or base
+    with tempfile.TemporaryDirectory(prefix="dagmux-") as scratch:
+        search = task_base.Search(git, run.config.merge, Path(scratch), run.setup.base, tip)
+        if undone := undone_landings.count(search, [one.commit for one in landed]):
+            base = landed[-undone].diff_base
+            search = search._replace(tip=git.base_commit(run.setup.base))
+        return base if head == base else task_base.find(search, head, base, progress.earlier_base)
 
 
 def landing_diff(repo: Repo, run: Run) -> str:

@@ -237,9 +237,8 @@ def _onto(root: Path, wanted: str | None, session: Session, known: dict[str, boo
             f"{root} is not on a branch, so the session has none to land on.", "Give --onto BRANCH."
         )
     if onto not in known:
-        raise Invalid(
-            f"--onto: there is no local branch `{onto}`.", nearest(onto, known) or "Create it first."
-        )
+        hint = _only_on_a_remote(root, onto) or nearest(onto, known) or "Create it first."
+        raise Invalid(f"--onto: there is no local branch `{onto}`.", hint)
     if onto == session.branch:
         raise Invalid(f"The session cannot land on {onto}, its own branch.", "Give --onto another branch.")
     return onto
@@ -266,5 +265,14 @@ def _in_the_way(branch: str, known: dict[str, bool]) -> str | None:
 def _commit(root: Path, ref: str, known: dict[str, bool] | None = None) -> str:
     if commit := locate.commit_of(root, ref):
         return commit
-    hint = nearest(ref, known or ()) or "Give a branch, a tag or a commit; `git fetch` brings new ones."
+    hint = _only_on_a_remote(root, ref) or nearest(ref, known or ())
+    hint = hint or "Give a branch, a tag or a commit; `git fetch` brings new ones."
     raise Invalid(f"--from: `{one_line(ref, 80)}` names no commit.", hint)
+
+
+def _only_on_a_remote(root: Path, given: str) -> str:
+    """Return the remedy for a branch such as `stable` or `origin/stable` that was fetched and has no copy."""
+    name = locate.without_remote(root, given) or given
+    if name in locate.branches(root) or not locate.commits_of(root, f"refs/remotes/*/{name}"):
+        return ""
+    return f"Only a remote has {name}. `git switch {name}` makes a local branch of it; then give `{name}`."

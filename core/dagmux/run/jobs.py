@@ -467,6 +467,8 @@ class TargetFound(Outcome, frozen=True):
     base: str | None = None
     """A new base for the session's diff, where the commits beneath it conflict with `commit`."""
     earlier: tuple[str, ...] = ()
+    undone: int = 0
+    """How many of the session's last landings the operator has undone. `base` is then from before them."""
 
 
 class SessionLanded(Outcome, frozen=True):

@@ -31,6 +31,14 @@ class Landing(Struct, frozen=True, omit_defaults=True):
     """One line for each commit from before the session's work that lands with it."""
 
 
+class Landed(Struct, frozen=True):
+    """A landing on the base, with what it takes to land the same work again if the operator undoes it."""
+
+    commit: str
+    diff_base: str
+    """The base of the session's diff until then."""
+
+
 class Session(Struct, frozen=True, omit_defaults=True):
     start: str
     """The commit that the session began at."""
@@ -50,6 +58,8 @@ class Session(Struct, frozen=True, omit_defaults=True):
     stopped: bool = False
     """The agent's program was ended or lost, as opposed to having exited at the end of its turn."""
     closed: bool = False
+    landed: tuple[Landed, ...] = ()
+    """The last landings on the base, oldest first."""
 
     @property
     def history(self) -> str:

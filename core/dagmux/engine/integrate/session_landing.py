@@ -3,13 +3,14 @@
 from msgspec.structs import replace
 
 from dagmux.base.text import one_line
-from dagmux.engine.integrate import blame, messages, session_pushing, task_commit
+from dagmux.engine.integrate import blame, messages, session_pushing, task_base, task_commit
 from dagmux.engine.integrate.conflicts import combine, without_commands
 from dagmux.engine.integrate.fast_forward import end_orphans, move_base
 from dagmux.engine.integrate.gates import Gates
 from dagmux.engine.job import RunJob
 from dagmux.git import refs
 from dagmux.git.trees import commit_tree
+from dagmux.merge import undone_landings
 from dagmux.run import jobs
 from dagmux.run.jobs import MergeResult
 from dagmux.run.query import commit_messages, sessions
@@ -33,6 +34,11 @@ def find_target(job: RunJob, work: jobs.FindTarget) -> jobs.TargetFound:
         found = jobs.TargetFound(commit=base, base=_fork_point(job, base, own) if is_apart else None)
     else:
         found = _on_base(job, job.git.base_commit(run.setup.base))
+    landed, search = session.landed, task_base.search_in(job, found.commit)
+    if not (is_pr or found.base) and (
+        undone := undone_landings.count(search, [one.commit for one in landed])
+    ):
+        found = replace(found, base=landed[-undone].diff_base, undone=undone)
     if not (is_pr or found.base) and _has_landed_unseen(job, found.commit):
         found = replace(found, base=run.progress[run.name].commit)
     # The target may be a merge that nothing else holds.

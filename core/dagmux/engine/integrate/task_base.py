@@ -5,11 +5,16 @@ from dagmux.git import refs
 from dagmux.merge import task_base
 
 
+def search_in(job: RunJob, tip: str) -> task_base.Search:
+    return task_base.Search(
+        job.git, job.run.config.merge, job.paths.folder / "drivers", job.run.setup.base, tip
+    )
+
+
 def find(job: WorkerJob, head: str) -> str:
     """Return the base of the worker's commit `head`. This changes no branch and no file."""
-    run, progress, drivers = job.run, job.progress, job.paths.folder / "drivers"
-    search = task_base.Search(job.git, run.config.merge, drivers, run.setup.base, job.spec.tip)
-    base = task_base.find(search, head, progress.base, progress.earlier_base)
+    run, progress = job.run, job.progress
+    base = task_base.find(search_in(job, job.spec.tip), head, progress.base, progress.earlier_base)
     if base not in (progress.base, job.spec.tip):
         refs.keep(job.git, run.name, base)
     return base

@@ -45,7 +45,8 @@ def examine(job: WorkerJob, base: str, commit: str) -> Evidence:
     deleted = [change.path for change in changes if change.status == "D" and change.outside]
     is_empty = not changes and not (task.run or task.checkpoint or task.allow_empty or task.until)
     size = sum(change.added + change.removed for change in changes)
-    flags = ["changes nothing"] if is_empty else []
+    # A session that changes nothing comes to a review only with earlier commits, which do change something.
+    flags = ["changes nothing"] if is_empty and not run.is_session else []
     if deleted:
         flags.append(f"deletes outside its territory: {listing(deleted)}")
     if len(outside) > len(deleted):

@@ -48,6 +48,8 @@ def _asked(draft: Draft, event: events.Asked) -> bool:
             reply = sessions.resume(draft)
             if worker and request.text:
                 workers.send_message(draft, worker.id, "message", request.text)
+        case requests.Withdraw(earlier) if session_landing.withdraw(draft, earlier):
+            reply = "The landing is called off, and nothing has landed."
         case requests.Stop():
             reply = sessions.stop(draft, event.id)
         case requests.Close() | requests.Abort():

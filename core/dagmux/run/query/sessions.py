@@ -54,7 +54,9 @@ def describe_earlier(run: Run) -> str:
     if not (landing and landing.earlier):
         return ""
     fate = "go into the pull request" if landing.pr else "land"
-    return "\n  ".join([f"These earlier commits {fate} too, as they are:", *landing.earlier])
+    return "\n  ".join(
+        [f"These earlier commits {fate} too, as they are, and are not in the diff:", *landing.earlier]
+    )
 
 
 def require(run: Run, request: requests.AnyRequest) -> bool:

@@ -14,7 +14,10 @@ from dagmux.run.query import sessions
 from dagmux.run.requests import Reply
 from dagmux.run.rules import merge_queue, verification
 from dagmux.run.rules.sessions import call_off_landing, tell, update
-from dagmux.run.session import Landing
+from dagmux.run.session import Landed, Landing
+
+MOST_UNDONE = 20
+"""A session can land the work of this many landings again, if the base is reset to before them."""
 
 
 def begin(draft: Draft, request: str, wanted: requests.Land) -> None:
@@ -39,6 +42,10 @@ def target_found(draft: Draft, job: jobs.Job, work: jobs.FindTarget, found: jobs
     draft.set_head(tip=found.commit)
     if found.base:
         draft.set_progress(name, base=found.base)
+    if found.undone:
+        update(draft, landed=sessions.of(draft.run).landed[: -found.undone])
+        text = f"{draft.run.setup.base} was reset to before a landing, whose work now counts as not landed."
+        draft.log(log.Notice(), name, text)
     if work.then_merge:
         draft.add_job(worker, jobs.CatchUp("", was_approved=False), job.request)
     else:
@@ -63,6 +70,15 @@ def approve(draft: Draft, request: str) -> None:
     draft.move(name, "approve")
     update(draft, landing=replace(_landing(draft), request=request))
     draft.add_job(lanes.INTEGRATION, jobs.LandSession(publish=True), request)
+
+
+def withdraw(draft: Draft, request: str) -> bool:
+    """Call off the landing that `request` has asked for, unless it is in its last step."""
+    name = draft.run.name
+    if _landing(draft).request != request or draft.run.progress[name].state == "approved":
+        return False
+    call_off_landing(draft, Reply())
+    return True
 
 
 def reject(draft: Draft, text: str) -> str:
@@ -126,6 +142,8 @@ def _landed(draft: Draft, result: jobs.MergeResult, outcome: jobs.SessionLanded)
         update(draft, pushed=commit)
     else:
         draft.set_head(landed=commit, landed_at=draft.now)
+        landed = Landed(commit, draft.run.progress[name].base or session.start)
+        update(draft, landed=(*session.landed, landed)[-MOST_UNDONE:])
     draft.set_head(tip=commit, green=commit)
     draft.log(log.Merged(commit, result.rung or "git", result.paths), name)
     draft.log(log.Notice(), name, one_line(outcome.note, 400))

@@ -17,7 +17,7 @@ from dagmux.run.query import sessions
 from dagmux.run.query.scheduling import agent_for
 from dagmux.run.requests import Reply
 from dagmux.run.rules import hosts, workers
-from dagmux.run.session import Landing, Session
+from dagmux.run.session import Landed, Landing, Session
 from dagmux.run.state import RunState, Worker
 
 
@@ -26,6 +26,7 @@ class SessionChanges(TypedDict, total=False):
     pushed: str
     turns: int
     landings: int
+    landed: tuple[Landed, ...]
     landing: Landing | None
     stopped: bool
     closed: bool
@@ -42,7 +43,9 @@ def begin(draft: Draft, session: Session) -> str:
     draft.set_progress(draft.run.name, branch=session.branch)
     if session.pull_request:
         draft.set_head(pull_requests=(session.pull_request.url,))
-    return f"Started `{draft.run.name}` on the branch {session.branch}."
+    return (
+        f"Started `{draft.run.name}` on the branch {session.branch}, with {draft.run.setup.base} as its base."
+    )
 
 
 def settle(draft: Draft) -> None:

@@ -1,0 +1,104 @@
+"""A landing that the operator undoes or interrupts, and a merge that the agent abandons."""
+
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.rig import until
+
+
+def changed(rig, name):
+    lines = rig.dagmux("diff", name).stdout.splitlines()
+    return [line.rpartition(" b/")[2] for line in lines if line.startswith("diff --git")]
+
+
+def on_main(rig):
+    return set(rig.git("ls-tree", "--name-only", "main").split())
+
+
+@pytest.mark.parametrize("sync", ["never", "before the reset", "after the reset"])
+def test_a_landing_that_was_undone_lands_again(rig, sessions, sync):
+    tree, before = sessions.new("fix"), on_main(rig)
+    (tree / "one.txt").write_text("1\n")
+    sessions.land("fix")
+    if sync == "before the reset":
+        rig.dagmux("sync", "fix")
+    rig.git("reset", "--hard", "HEAD^")
+    rig.commit({"mine.txt": "m\n"}, "Mine")
+    assert changed(rig, "fix") == ["one.txt"]
+    if sync == "after the reset":
+        rig.dagmux("sync", "fix")
+        assert (tree / "one.txt").exists() and changed(rig, "fix") == ["one.txt"]
+    (tree / "two.txt").write_text("2\n")
+    sessions.land("fix")
+    assert on_main(rig) - before == {"mine.txt", "one.txt", "two.txt"}
+    assert len(sessions.subjects()) == 3 and changed(rig, "fix") == []
+
+
+@pytest.mark.parametrize("undone", [1, 2])
+def test_only_the_landings_that_were_undone_land_again(rig, sessions, undone):
+    tree = sessions.new("fix")
+    for number in ("1", "2", "3"):
+        (tree / "count.txt").write_text(number)
+        (tree / number).write_text(number)
+        sessions.land("fix")
+    landed = rig.git("rev-parse", "main^{tree}")
+    rig.git("reset", "--hard", f"HEAD~{undone}")
+    assert changed(rig, "fix") == ["2", "3", "count.txt"][-undone - 1 :]
+    sessions.land("fix")
+    assert rig.git("rev-parse", "main^{tree}") == landed
+
+
+@pytest.mark.parametrize("edit", [("rm", "-q", "two.txt"), ("mv", "two.txt", "three.txt"), ("status",)])
+def test_a_landing_that_was_amended_stays_as_the_operator_left_it(rig, sessions, edit):
+    tree = sessions.new("fix")
+    for name in ("one.txt", "two.txt"):
+        (tree / name).write_text(name)
+    sessions.land("fix")
+    rig.git(*edit)
+    rig.git("commit", "--amend", "-qm", "Better")
+    assert changed(rig, "fix") == []
+    assert "nothing new" in sessions.land("fix", code=3).stderr
+
+
+@pytest.mark.parametrize("how", ["abort", "close", "close and resume"])
+def test_the_diff_after_an_abandoned_merge_holds_only_the_sessions_work(rig, sessions, how):
+    rig.commit({"title.txt": "old\n"})
+    tree = sessions.new("fix")
+    (tree / "title.txt").write_text("theirs\n")
+    rig.commit({"title.txt": "mine\n", "precious.txt": "p\n"})
+    rig.dagmux("sync", "fix", code=3)
+    assert changed(rig, "fix") == ["title.txt"]
+    if how == "abort":
+        rig.git("-C", str(tree), "merge", "--abort")
+    else:
+        rig.dagmux("close", "fix")
+    if how == "close and resume":
+        until(lambda: sessions.status("fix")["state"] == "closed")
+        rig.dagmux("resume", "fix")
+        sessions.starts("fix", 2)
+    assert changed(rig, "fix") == ["title.txt"]
+    assert "-old\n+theirs\n" in rig.dagmux("diff", "fix").stdout
+
+
+def test_ctrl_c_during_the_gates_calls_the_landing_off(rig, sessions):
+    gate = 'echo x > "$OUT/gating"; until test -e "$OUT/go"; do sleep 0.05; done'
+    rig.configure(gates={"slow": gate})
+    (sessions.new("fix") / "one.txt").write_text("1\n")
+    landing = subprocess.Popen(
+        ["dagmux", "land", "fix", "--yes"], cwd=rig.repo, env=rig.env, stderr=subprocess.PIPE
+    )
+    rig.wait_file("gating")
+    landing.send_signal(signal.SIGINT)
+    assert b"nothing has landed" in landing.communicate()[1] and landing.returncode == 130
+    assert sessions.task("fix")["state"] == "running" and "one.txt" not in on_main(rig)
+    (rig.out / "go").touch()
+    sessions.land("fix", "-m", "Add one")
+    assert "one.txt" in on_main(rig)
+
+
+@pytest.mark.parametrize("option", ["--from=stable", "--onto=stable", "--onto=origin/stable"])
+def test_a_branch_that_only_a_remote_has_gets_its_remedy(rig, sessions, option):
+    rig.git("update-ref", "refs/remotes/origin/stable", "HEAD")
+    assert "`git switch stable` makes a local branch" in rig.dagmux("new", option, code=4).stderr

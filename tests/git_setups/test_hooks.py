@@ -1,9 +1,12 @@
 """The checkout's hooks run for tasks, and neither set-up nor a worker changes them unnoticed."""
 
+import fcntl
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from dagmux.base.file_lock import locked
 from dagmux.git.shared import read_hooks
 from dagmux.host.local import hook_guard
 from tests.support.programs import doctor, gate_1, hide_agents, hook, logged, program, shell
@@ -99,6 +102,18 @@ def test_a_hook_that_another_setup_is_still_writing_is_waited_for(rig, has_own):
     write = f'{{ touch "$OUT/opened"; after {a_ends}; echo "$lint"; }} > "$hooks/pre-commit"'
     run_with_setups(rig, a='after test -e "$OUT/opened"', b=f'{write}; chmod +x "$hooks/pre-commit"')
     assert (ran(rig), own_git_setup(rig)) == ({"a", "b"}, before)
+
+
+def test_a_whole_hook_is_left_in_place_while_another_setup_still_touches_it(tmp_path, monkeypatch):
+    path, under_way = program(tmp_path / "hooks/pre-commit", "lint"), tmp_path / "under-way"
+    steps = [lambda: path.chmod(0o700), lambda: program(path, "lint; test"), lambda: None]
+    monkeypatch.setattr(
+        hook_guard, "time", SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: steps.pop(0)())
+    )
+    monkeypatch.setattr(hook_guard, "_change_times", read_hooks)  # A file system's clock may tick slowly.
+    with locked(under_way, fcntl.LOCK_SH):
+        hooks = hook_guard._whole_hooks(hook_guard._Before(bytes(path.parent), {}, b""), under_way)
+    assert not steps and b"lint; test" in hooks["pre-commit"].content
 
 
 def test_a_setup_keeps_its_first_hook_where_another_setup_ends_before_its_second(rig):

@@ -11,7 +11,7 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -33,6 +33,8 @@ They are files because on a host each run has a process of its own, and all shar
 """
 _WRITING_SECONDS = 5
 """A set-up that ends waits at most this long for a hook that another set-up is writing."""
+_QUIET_SECONDS = 0.5
+"""A hook that looks whole may still have its `chmod` to come, so it must also stay untouched for this long."""
 
 
 class _Before(msgspec.Struct):
@@ -100,14 +102,22 @@ def _read(record: Path) -> _Before:
 def _whole_hooks(before: _Before, under_way: Path) -> dict[str, Hook]:
     """Read the shared hooks, once no other set-up is halfway through installing one."""
     deadline = time.monotonic() + _WRITING_SECONDS
-    while True:
-        is_alone = _is_free(under_way)
-        hooks = shared.read_hooks(before.path)
+    while not _is_free(under_way) and time.monotonic() < deadline:
+        stamps, hooks = _change_times(before.path), shared.read_hooks(before.path)
         # git runs no file with a dot in its name, so those need not be executable.
         changed = [hooks.get(name) for name in _changed(before, hooks) if "." not in name]
-        if is_alone or all(map(_is_whole, changed)) or time.monotonic() > deadline:
+        if all(map(shared.is_of_lfs, changed)):
             return hooks
-        time.sleep(0.02)
+        time.sleep(_QUIET_SECONDS)
+        if all(map(_is_whole, changed)) and stamps == _change_times(before.path):
+            return hooks
+    return shared.read_hooks(before.path)
+
+
+def _change_times(folder: Path) -> dict[str, int]:
+    with suppress(OSError):
+        return {path.name: path.lstat().st_ctime_ns for path in folder.iterdir()}
+    return {}
 
 
 def _is_whole(hook: Hook | None) -> bool:

@@ -36,6 +36,15 @@ def said(plan, kind):
         "## Outline\n\n" + parts("### M{n}: Part {n}\n\nDetail {n}"),
         "## Ideas\n\n### Step A: One\n\n### Step B: Two\n\n## Work\n\n"
         + parts("### Task {n}: Part {n}\nDetail {n}"),
+        parts("## Directive {n} — Part {n}\n\nDetail {n}"),
+        "## Tasks\n\n"
+        + parts("### {n}. Part {n}\nDetail {n}")
+        + "## Agent workflow\n\n### Step 1: Write\n\n### Step 2: Test\n\n",
+        "## Plan review\n\n### 1. Fine\n\n### 2. Safe\n\n## Steps\n\n"
+        + parts("### {n}. Part {n}\nDetail {n}"),
+        "## Steps\n\n"
+        + parts("{n}. Part {n}\n   - Detail {n}")
+        + "**Open Questions**\n1. Why?\n2. When?\n\n",
         parts("## Step {n}: Part {n}\n\n```md\n## Step 9: Quoted\n```\n\nDetail {n}"),
     ],
 )
@@ -82,6 +91,7 @@ def test_a_sentence_frees_only_the_steps_that_it_sets_side_by_side(tmp_path, sen
     [
         ("B\n\nExpected: it passes (after Step 3 wires it up).", False),
         ("B\n\nThe full view requires Step 3.", False),
+        ("B\n\n(After Step 3 this test goes.)", False),
         ("B (after Step 3)", True),
         ("B\n\n- Depends on Step 3", True),
     ],
@@ -92,7 +102,7 @@ def test_a_remark_in_passing_does_not_reverse_the_order(tmp_path, second, is_sta
     assert (("doubtful_order", "2") in kinds(plan)) is not is_stated
 
 
-@pytest.mark.parametrize("last", ["Out of scope for this release", "Implementation order"])
+@pytest.mark.parametrize("last", ["Out of scope for this release", "Implementation order", "No API changes"])
 def test_a_numbered_heading_that_asks_for_no_work_is_no_step(tmp_path, last):
     plan = steps(tmp_path, "# Shop plan\n\n" + parts("## {n}. Part") + f"## 4. {last}\n\nWords.\n")
     assert waits(plan) == CHAIN and last in said(plan, "left_out")
@@ -112,6 +122,44 @@ def test_changes_that_no_step_makes_are_warned_of(tmp_path, file, is_warned):
     )
     warning = said(steps(tmp_path, text), "unassigned_work")
     assert ('PLAN.md:3: No task does what "UI changes" describes' in warning) is is_warned
+
+
+def test_a_phase_beside_the_steps_that_were_taken_is_warned_of(tmp_path):
+    text = (
+        "# Shop\n\n## Changes\n\n" + parts("### {n}. Part") + "## Release steps\n\n1. Edit `ci/build.yml`\n"
+    )
+    assert '"Release steps"' in said(steps(tmp_path, text), "unassigned_work")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1. One button\n2. Another\n\n## Backend\n\nWords.\n\n## Frontend\n\nWords.\n",
+        "## Backend\n\nWords.\n\n## Implementation details\n\n1. It turns red\n2. It resets\n",
+        "## Backend\n\nWords.\n\n## Approach\n\n- Deleting:\n  1. It turns red\n  2. It resets\n",
+        "## Backend\n\nWords.\n\n## Fixes already applied\n\n1. Lookup\n2. Size\n",
+        "## Backend\n\nWords.\n\n## Audit\n\n### R1 — Slow\n\nWords.\n\n### R2 — Old\n\nWords.\n",
+    ],
+)
+def test_an_incidental_list_does_not_take_the_place_of_the_plan(tmp_path, text):
+    assert list(waits(steps(tmp_path, f"# Shop\n\n{text}"))) == ["plan"]
+
+
+@pytest.mark.parametrize("number", ["D{n} —", "2b.{n}"])
+def test_steps_with_a_letter_in_their_number(tmp_path, number):
+    plan = steps(tmp_path, "# Shop\n\n## Work\n\n" + parts(f"### {number} Part\n\n1. Load\n2. Save"))
+    assert [task.title for task in plan.tasks] == ["Part"] * 3
+
+
+def test_a_superpowers_plan_whose_tasks_are_boxes(tmp_path):
+    text = "# Shop\n\n> Use superpowers:executing-plans\n\n" + parts("- [ ] **Task {n}: Part**\n  - Detail")
+    plan = steps(tmp_path, text)
+    assert (plan.format, waits(plan)) == ("superpowers", CHAIN)
+
+
+def test_a_remark_with_a_call_hides_no_file(tmp_path):
+    text = parts("## Step {n}: Part\n\n**Files:**\n- Modify: `a/b.py` (`.strip()` it), `a/c.py` (log)")
+    assert steps(tmp_path, text).tasks[0].files == ("a/b.py", "a/c.py")
 
 
 def test_a_ticked_box_finishes_the_boxes_beneath_it(tmp_path):

@@ -95,6 +95,11 @@ def test_a_story_that_only_its_own_file_calls_done_is_warned_of(tmp_path):
     assert not plan.tasks[0].done and ("disputed_status", "1.1") in kinds(plan)
 
 
+def test_an_epic_with_a_prefix_is_no_story(tmp_path):
+    sprint = "development_status:\n  extra-epic-1: in-progress\n  1-1-menu: backlog\n"
+    assert list(waits(load(tmp_path, {"sprint-status.yaml": sprint}))) == ["1.1"]
+
+
 def test_a_sprint_entry_may_be_empty_or_a_mapping(tmp_path):
     text = "development_status:\n  1-1-menu:\n    title: Menu\n    status: done\n  1-2-bill:\n"
     text += "  1-3-tip: backlog\n"

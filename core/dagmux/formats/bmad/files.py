@@ -21,7 +21,7 @@ _STORY_KEY = re.compile(
     r"(?:story-)?(\d{1,4}[a-z]?)[.-](\d{1,4}[a-z]?)(?:\.(\d{1,3}))?(?![a-z\d])", re.IGNORECASE
 )
 _ENTRY = re.compile(r"""\s++["']?([^\s#:"'][^:"']*+)["']?\s*+:\s*+["']?([^#"']*+)""")
-_NO_STORY = re.compile(r"epic-[\w.]+|.*retrospective.*", re.IGNORECASE)
+_NO_STORY = re.compile(r"(?:[a-z]+-)?epic-[\w.]+|.*retrospective.*", re.IGNORECASE)
 _STATUS = re.compile(r"[#*\s-]*+status[*\s]*+(?:[:：][*\s]*+(.*)|$)", re.IGNORECASE)
 
 

@@ -57,7 +57,7 @@ def _paths(entry: str, root: Path | None) -> tuple[str, ...]:
     if _UNCHANGED.match(entry):
         return ()
     entry = _LINE_NUMBERS.sub("", entry[:2000].strip())
-    entry = re.sub(r"(?<=\s)\([^()]*\)", "", entry)
+    entry = re.sub(r"(?<=\s)\((?:[^()]|\([^()]*\))*+\)", "", entry)
     head = _REMARK.split(entry, maxsplit=1)[0]
     return paths.mentioned(head, root, prose=True) or _bare_name(head) or paths.mentioned(entry, root)[:1]
 

@@ -11,7 +11,7 @@ PHASE_WORDS = (
     "phase|stage|part|milestone|chunk|wave|batch|sprint|pr|commit|slice"
     "|fase|etapa|этап|фаза|阶段|階段|フェーズ"
 )
-WEAK_WORDS = "story|item|fix|change|session|iteration|increment|m"
+WEAK_WORDS = "story|item|fix|change|session|iteration|increment|directive|workstream|m"
 """Labels that count only in a heading such as `Fix 2: ...`, since `Fix 404 pages` is a sentence."""
 NUMBER = r"\d{1,4}+[a-zA-Z]?+(?:\.\d{1,4}+[a-z]?+){0,4}+|(?-i:[A-Z]\.?\d{1,3}+|[IVX]{1,4}+|[A-Z])"
 
@@ -29,8 +29,10 @@ _COUNTED = re.compile(
 )
 _BARE = re.compile(
     rf"{_LEAD}(?:Section )?(?P<number>\d{{1,3}}[a-z]?(?:\.\d{{1,3}}[a-z]?){{0,4}}+)"
-    r"(?:\\?[.):、](?!\d)|(?<=\d\.\d)(?=\s)|(?<=\.\d\d)(?=\s)|(?=\s+[–—-]\s))[\s*_–—-]*+"
+    r"(?:\\?[.):、](?!\d)|(?<=[\da-z]\.\d)(?=\s)|(?<=\.\d\d)(?=\s)|(?=\s+[–—-]\s))[\s*_–—-]*+"
 )
+_LETTERED = re.compile(rf"{_LEAD}(?P<number>[A-OQ-Z]\d{{1,2}})(?:[.):]|\s+[–—-])\s[\s*_]*+")
+"""A heading's number such as `D1 —`. `P1` is left out, since that is a priority."""
 
 
 class Numbered(NamedTuple):
@@ -49,7 +51,7 @@ def numbered(text: str, *, weak: bool = False) -> Numbered | None:
         return Numbered("step" if match["step"] else "phase", label, match["number"], text[match.end() :])
     if match := _COUNTED.match(head):
         return Numbered("phase" if "阶段" in match[0] else "step", "", match["number"], text[match.end() :])
-    if match := _BARE.match(head):
+    if match := _BARE.match(head) or (_LETTERED.match(head) if weak else None):
         return Numbered("bare", "", match["number"], text[match.end() :])
     return None
 

@@ -111,7 +111,8 @@ def dependencies(lines: Sequence[str], numbers: Numbers, own_id: str, phase: str
                 complete |= is_whole and all(id in numbers.places for id in ids)
         elif not _RULE.match(line):
             for phrase in _PHRASE.finditer(line):
-                is_remark = line not in title and re.search(r"\w", line[: phrase.start()])
+                opens_line = not re.search(r"[\w(]", line[: phrase.start()])
+                is_remark = line not in title and not opens_line
                 named = [id for id in numbers.meant(phrase[1], phase) if id in numbers.places]
                 later = {id for id in named if is_remark and numbers.places[id] > numbers.places[own_id]}
                 doubtful += later

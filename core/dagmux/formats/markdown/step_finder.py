@@ -22,11 +22,13 @@ _BACKGROUND = re.compile(
     r"(?:overview|summary|goals?|context|background|objectives?|introduction|problems?|motivation|purpose"
     r"|architecture|requirements|risks?|scope|out of scope|non-goals|decisions|references|questions|notes"
     r"|state|findings|analysis|root causes?|assumptions|alternatives|options|rollback|future \w+|concepts"
-    r"|appendix|glossary|table of contents|usage|背景|目标|概述)(?:\W*$|\s*[(:&/—–]| and )"
+    r"|plan review|diagnosis|agent workflow|appendix|glossary|table of contents|usage"
+    r"|背景|目标|概述)(?:\W*$|\s*[(:&/—–]| and )"
 )
 """A heading above text that explains, and asks for no work."""
 _ABOUT_THE_STEPS = re.compile(
-    rf"{_OPENING}(?:(?:out of|not in) scope\b|non-goals\b|what .{{0,30}}\bnot (?:do|chang|includ)"
+    rf"{_OPENING}(?:(?:out of|not in) scope\b|non-goals\b|do not do\b|no \w+ changes\W*$"
+    r"|what .{0,30}\bnot (?:do|chang|includ)"
     r"|(?:implementation|execution|rollout|suggested|recommended) (?:order|sequence)\W*$)"
 )
 """A heading that an author numbers along with the steps, though it only limits them or gives their order."""
@@ -36,6 +38,10 @@ _WORK = re.compile(
 )
 _CHANGES = re.compile(r"(?i)(?!.*\b(?:files?|summary|no|breaking)\b).*\b(?:changes|fixes|updates|work)[:*]*")
 _FILE_NAME = re.compile(r"(?<=[`/])[\w.-]{1,200}\.[a-z]{1,8}(?=`)")
+_NOT_STEPS = re.compile(r"(?i)\b(?:details|rules|notes|already|considerations|questions|decisions)\b")
+"""A heading or a label above a numbered list of something else, as in "Key implementation details"."""
+_PLAINLY_STEPS = re.compile(r"(?i)\b(?:steps|tasks|to-?dos?|phases)\b|^\W*phase\b|步骤")
+_BOLD_LABEL = re.compile(r"\*\*([^*]{1,80})\*\*:?\s*$")
 _LIST_ITEM = re.compile(r" {0,3}(\d{1,4})[.)]\s++(\S.*)")
 _BULLET = re.compile(r" {0,1}(?:[-*+]\s++|(?=\*\*))")
 
@@ -50,12 +56,15 @@ def find_steps(document: Outline) -> Found:
     """The steps by the best evidence there is: labelled headings, labelled lines, then mere numbers."""
     openings = {h: opening for h in document.headings if (opening := numbered(h.text, weak=True))}
     ends = heading_ends(document)
-    if len(sections := labelled_headings(document)) > 1:
-        return Found(sections, True)
-    if len(sections := _labelled_lines(document)) > 1:
-        return Found(sections, True)
     bare = {heading: opening for heading, opening in openings.items() if opening.rank == "bare"}
-    by_heading, by_list = _bare_headings(document, bare, ends), _numbered_list(document)
+    by_heading = _bare_headings(document, bare, ends)
+    if len(sections := labelled_headings(document)) > 1:
+        aside = {heading.line for heading in openings if _is_aside(heading.parent)}
+        is_routine = aside.issuperset(one.start for one in sections)
+        return by_heading if is_routine and by_heading.explicit else Found(sections, True)
+    if len(sections := labelled_lines(document)) > 1:
+        return Found(sections, True)
+    by_list = _numbered_list(document)
     if by_list.sections and any(
         one.start < by_list.sections[0].start < one.end and not _WORK.search(one.title)
         for one in by_heading.sections[1:]
@@ -133,15 +142,23 @@ def _main_series(
 
 
 def unassigned_work(document: Outline, sections: Sequence[Section]) -> list[Heading]:
-    """The headings such as "UI changes" that hold no step, but name a file which no step names."""
+    """The headings that hold no step though they look like work.
+
+    That is one such as "UI changes" that names a file which no step names, or one such as "Tasks" that has
+    numbered parts of its own.
+    """
     steps = "\n".join(line for one in sections for line in document.lines[one.start : one.end])
     in_steps = set(_FILE_NAME.findall(steps))
     found: list[Heading] = []
     for heading, end in headings_apart(document, sections).items():
-        if _CHANGES.fullmatch(heading.text[:200]) and not _is_aside(heading):
-            text = "\n".join(line for _, line in document.prose(heading.line, end))
-            if not in_steps.issuperset(_FILE_NAME.findall(text)):
-                found.append(heading)
+        title = heading.text[:200]
+        if _is_aside(heading) or _ABOUT_THE_STEPS.match(title) or heading.parent in found:
+            continue
+        lines = [line for _, line in document.prose(heading.line + 1, end)]
+        names_more = not in_steps.issuperset(_FILE_NAME.findall("\n".join(lines)))
+        has_steps = _PLAINLY_STEPS.search(title) and any(numbered(line, weak=True) for line in lines)
+        if names_more and (has_steps or _CHANGES.fullmatch(title)):
+            found.append(heading)
     return found
 
 
@@ -179,7 +196,7 @@ def _own_lines(document: Outline) -> Iterator[tuple[Heading, int, int]]:
             yield heading, heading.line + 1, end
 
 
-def _labelled_lines(document: Outline) -> list[Section]:
+def labelled_lines(document: Outline, *, task_boxes: bool = False) -> list[Section]:
     """Steps that are bold lines or list items, such as `**Step 1: ...**` and `- [ ] Step 1: ...`."""
     sections: list[Section] = []
     for _, start, end in _own_lines(document):
@@ -189,7 +206,7 @@ def _labelled_lines(document: Outline) -> list[Section]:
             lead = box or _BULLET.match(line)
             opening = numbered(line[lead.end() :]) if lead else None
             # A checklist may well call its items "Task 1" and "Task 2" without meaning an order.
-            if opening and opening.rank != "bare" and not (box and opening.label == "task"):
+            if opening and opening.rank != "bare" and (task_boxes or not (box and opening.label == "task")):
                 if len(sections) > first:
                     sections[-1].end = min(sections[-1].end, number)
                 sections.append(item_section(document, number, opening.number, opening.title))
@@ -214,7 +231,9 @@ def _bare_headings(document: Outline, bare: dict[Heading, Numbered], ends: dict[
     work = [heading for heading in outer if heading.parent and is_work(heading.parent, title)]
     if len(work) > 1 and not chapters and len({bare[heading].number for heading in outer}) == len(outer):
         work = outer  # One count runs through all of them, so the others are steps too.
-    chosen = work if len(work) > 1 else [] if chapters else outer
+    # Outside a heading for work, `R1` and `R2` are as likely to be risks or remarks.
+    counted = [heading for heading in outer if bare[heading].number[0].isdigit()]
+    chosen = work if len(work) > 1 else [] if chapters else counted
     sections = [Section(bare[h].number, bare[h].title, h.line, ends[h]) for h in chosen]
     is_plan = title is not None and bool(re.search(r"(?i)\bplan\b", title.text))
     return Found(sections, chosen is work or (is_plan and all(h.parent is title for h in chosen)))
@@ -225,10 +244,16 @@ def _numbered_list(document: Outline) -> Found:
     title = _title(document)
     lists: dict[Heading, list[Section]] = {}
     for heading, start, end in _own_lines(document):
+        is_other_list = bool(_NOT_STEPS.search(heading.text)) and heading is not title
+        in_bullet = False
         for number, line in document.prose(start, end):
             item = _LIST_ITEM.match(line)
             earlier = lists.get(heading)
-            if item and not (earlier and number < earlier[-1].end):
+            if label := _BOLD_LABEL.match(line):
+                is_other_list = bool(_NOT_STEPS.search(label[1]))
+            if line[:1].strip():
+                in_bullet = line.startswith(("- ", "* ", "+ "))
+            if item and not (is_other_list or in_bullet or (earlier and number < earlier[-1].end)):
                 words = line[box.end() :] if (box := BOX.match(line)) else item[2]
                 lists.setdefault(heading, []).append(item_section(document, number, item[1], words.strip()))
                 lists[heading][-1].end = min(lists[heading][-1].end, end)
@@ -239,7 +264,8 @@ def _numbered_list(document: Outline) -> Found:
         sections = [one for heading in work if owner in heading.trail for one in lists[heading]]
         return Found(_counted(sections), True)
     only = next(iter(lists)) if len(lists) == 1 else None
-    is_whole = only is not None and (only is title or only.level == 0)
+    has_chapters = sum(h is not title and not _is_aside(h) for h in document.headings[1:]) > 1
+    is_whole = only is not None and (only is title or only.level == 0) and not has_chapters
     is_plan = bool(title and _WORK.search(title.text))
     return Found(_counted(lists[only]) if only and is_whole else [], is_plan)
 

@@ -71,7 +71,7 @@ def mark(text: str, key: str, path: Path) -> str:
 def _sections(document: Outline) -> dict[str, Section]:
     sections = find_steps(document).sections
     if not sections and any(map(str.strip, document.lines)):
-        sections = [Section(_WHOLE, document.title, 0, len(document.lines))]
+        sections = [Section(_WHOLE, document.title or "The whole plan", 0, len(document.lines))]
     return by_id(document, sections)
 
 

@@ -7,7 +7,7 @@ from dagmux.base.files import read_text
 from dagmux.formats.markdown.numbering import TASK_WORDS, numbered
 from dagmux.formats.markdown.outline import Outline, outline
 from dagmux.formats.markdown.sections import Section, by_id, mark_section, plan_of, run_name
-from dagmux.formats.markdown.step_finder import labelled_headings
+from dagmux.formats.markdown.step_finder import labelled_headings, labelled_lines
 from dagmux.formats.shared.source import Fit, Source, certain_if
 from dagmux.plan.model import Plan
 
@@ -41,4 +41,4 @@ def mark(text: str, key: str, path: Path) -> str:
 
 
 def _sections(document: Outline) -> dict[str, Section]:
-    return by_id(document, labelled_headings(document))
+    return by_id(document, labelled_headings(document) or labelled_lines(document, task_boxes=True))

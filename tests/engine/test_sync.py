@@ -80,6 +80,8 @@ def test_each_commit_that_fails_on_the_new_base_gets_a_worker_of_its_own(rig):
     rig.wait_task("y-sync", "merged")
     assert all(text in brief(rig, "x-sync") for text in ("cp lib use-x", "Rename", "use-x lib differ"))
     assert (rig.task("x-sync")["attempt"], rig.task("y-sync")["attempt"]) == (2, 1)
+    assert "mends work that fails the gates on main" in rig.dagmux("events").stdout
+    assert "of which 0 red" not in rig.dagmux("report").stdout
     rig.dagmux("land", "--yes")
     assert subjects(rig) == ["Start", "Rename", "a", "x", "y", "b"]
     assert rig.git("show", "main~2:use-x") == rig.git("show", "main~1:use-y") == "new"

@@ -42,6 +42,14 @@ def test_silence_restarts_nothing_and_asks_only_after_lost_minutes_awake():
     )
 
 
+def test_a_pinned_task_is_promised_no_other_host():
+    story = story_on({"id": "a", "prompt": "p", "host": "box"})
+    story.happen(events.PlaceChanged("box", SILENT))
+    story.wait(601)
+    detail = story.run.decisions["a"].detail
+    assert "take `host` out of the plan" in detail and "wherever there is room" not in detail
+
+
 def test_a_task_moves_unasked_and_its_old_worker_is_refused_and_removed_on_its_return():
     story = story_on(on_lost="move")
     story.script(jobs.Retire, jobs.Postponed())

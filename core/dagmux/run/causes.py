@@ -73,6 +73,8 @@ class Unreachable(_Cause, frozen=True):
     host: str
     minutes: float
     reason: str
+    is_pinned: bool = False
+    """Whether the plan lets the task run on that host alone."""
 
 
 class Queued(_Cause, frozen=True):
@@ -159,6 +161,12 @@ def describe(cause: Cause) -> tuple[str, str]:
             return f"its checker is {late}" if checker else late, ""
         case Parked(reason):
             return one_line(reason), reason
+        case Unreachable(host, minutes, reason, is_pinned=True):
+            return f"{host} has been unreachable for {minutes:g} min", (
+                f"{reason}\n\nThe worker may still be running there, and the plan pins the task to {host}. "
+                "Reject to go on waiting. To move the task, approve, take `host` out of the plan, and run "
+                "the plan again. It then starts from its last snapshot, and later work goes to a rescue ref."
+            )
         case Unreachable(host, minutes, reason):
             return f"{host} has been unreachable for {minutes:g} min", (
                 f"{reason}\n\nThe worker may still be running there. Approve to start the task again from "

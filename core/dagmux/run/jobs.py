@@ -437,6 +437,7 @@ class Unsynced(Outcome, frozen=True):
     """The commit message of the change."""
     rivals: tuple[str, ...] = ()
     """The subjects of the base's commits that touch the files in conflict."""
+    gate_runs: tuple[GateRun, ...] = ()
 
 
 class Premerged(Outcome, frozen=True):

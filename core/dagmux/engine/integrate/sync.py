@@ -52,7 +52,9 @@ def sync(job: RunJob, work: jobs.Sync) -> jobs.Built | jobs.Unsynced:
             raise Refused(note, f"{hint} Take them out with `dagmux sync --drop-commit SHA`.")
         _require_agent(job, note, before)
         change, failure = _first_to_fail(job, work, built, base, before, gates, failure)
-        return replace(_for_worker(job, note, change, tip, base), failure=failure)
+        return replace(
+            _for_worker(job, note, change, tip, base), failure=failure, gate_runs=tuple(gates.runs)
+        )
     job.base_history.note(SyncPoint(base, built.new))
     notes = [built.note]
     if before:

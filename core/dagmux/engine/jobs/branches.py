@@ -36,7 +36,10 @@ def delete_finished(
         if folder := worktrees.checkout_of(job.repo.common, branch):
             lines.append(f"Kept the branch {branch}, which is checked out in {folder}.")
         elif not (is_held or was_squashed or force):
-            lines.append(f"Kept the branch {branch}, which holds unmerged commits.")
+            lines.append(
+                f"Kept the branch {branch}, which holds unmerged commits, such as an earlier attempt. "
+                "`clean --force` saves them under a rescue ref, and deletes it."
+            )
         else:
             if not is_held:
                 ref = refs.rescue(job.git, run.name, branch.rpartition("/")[2], commit)

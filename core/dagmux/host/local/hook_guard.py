@@ -34,7 +34,7 @@ They are files because on a host each run has a process of its own, and all shar
 _WRITING_SECONDS = 5
 """A set-up that ends waits at most this long for a hook that another set-up is writing."""
 _QUIET_SECONDS = 0.5
-"""A hook that looks whole may still have its `chmod` to come, so it must also stay untouched for this long."""
+"""A hook that looks whole may still have its `chmod` to come, so it must stay untouched this long."""
 
 
 class _Before(msgspec.Struct):

@@ -158,7 +158,8 @@ def _rule_on_attention(draft: Draft, decision: Decision, yes: bool, text: str) -
     match decision.why, yes:
         case causes.Unreachable() | causes.Queued(), True:
             hosts.move(draft, worker, decision.summary)
-            return f"`{id}` starts again from its last snapshot, as soon as a host has room."
+            host = draft.run.tasks[id].host or "a host"
+            return f"`{id}` starts again from its last snapshot, as soon as {host} has room."
         case causes.Unreachable() | causes.Queued(), False:
             hosts.keep_waiting(draft, worker.place)
             return f"`{id}` goes on waiting for {worker.host}."

@@ -29,6 +29,7 @@ def unsynced(draft: Draft, resolver: str, outcome: jobs.Unsynced) -> str:
     """Find a worker for what has stopped a sync, and return what the operator should do next."""
     conflict, base = outcome.conflict, draft.run.setup.base
     assert conflict
+    merge_queue.log_gates(draft, outcome.gate_runs)
     if resolver:
         task = draft.run.tasks[resolver]
         if task.resolves and task.resolves.commit == conflict.commit:
@@ -47,7 +48,12 @@ def unsynced(draft: Draft, resolver: str, outcome: jobs.Unsynced) -> str:
     draft.set_graph([*run.tasks.values(), task])
     if run.head.selection is not None:
         draft.set_head(selection=(*run.head.selection, task.id))
-    draft.log(log.GraphChanged((task.id,)), task.id, f"resolves a conflict with {base}")
+    job = (
+        f"mends work that fails the gates on {base}"
+        if outcome.failure
+        else f"resolves a conflict with {base}"
+    )
+    draft.log(log.GraphChanged((task.id,)), task.id, job)
     if outcome.conflicted:
         draft.log(log.Conflicted(outcome.conflicted), task.id)
     return f"The new task `{task.id}` resolves it. Once that is approved, the sync goes on by itself."
@@ -92,6 +98,7 @@ def _resolver(run: Run, outcome: jobs.Unsynced) -> Task:
         review="human" if any(task.review == "human" for task in authors) else None,
         checkpoint=any(task.checkpoint for task in authors),
         agent=next((task.agent for task in authors if task.agent), None),
+        host=next((task.host for task in authors if task.host), None),
         allow_empty=True,
         commit_message=outcome.message,
         resolves=conflict,

@@ -146,8 +146,10 @@ def _lost_place(run: Run, id: str) -> causes.Cause | None:
     absence = placement.absence(run, worker) if worker else None
     if not (worker and absence and absence.overdue):
         return None
-    cause = causes.Queued if isinstance(absence.why, places.Queued) else causes.Unreachable
-    return cause(worker.host, placement.settings(run, worker.host).lost_minutes, absence.why.reason)
+    minutes = placement.settings(run, worker.host).lost_minutes
+    if isinstance(absence.why, places.Queued):
+        return causes.Queued(worker.host, minutes, absence.why.reason)
+    return causes.Unreachable(worker.host, minutes, absence.why.reason, is_pinned=bool(run.tasks[id].host))
 
 
 def _kept_place(run: Run, id: str) -> Decision | None:

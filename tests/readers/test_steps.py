@@ -162,6 +162,40 @@ def test_a_remark_with_a_call_hides_no_file(tmp_path):
     assert steps(tmp_path, text).tasks[0].files == ("a/b.py", "a/c.py")
 
 
+def test_a_sentence_about_phases_does_not_free_waves(tmp_path):
+    text = parts("## Wave {n}: Part") + "## Notes\n\nRun {} 2 in parallel with {} 1.\n"
+    assert waits(steps(tmp_path, text.format("Phase", "Phase"))) == CHAIN
+    assert waits(steps(tmp_path, text.format("Wave", "Wave")))["2"] == ""
+
+
+def test_tasks_in_phases_win_over_a_summary_of_waves(tmp_path):
+    text = "# Shop\n\n## Phase 1: All\n\n" + parts("### Task {n}: Part") + "## Execution summary\n\n"
+    plan = steps(tmp_path, text + parts("### Wave {n} (mixed)"))
+    assert [task.title for task in plan.tasks] == ["Part"] * 3
+
+
+def test_lettered_decisions_beside_numbered_steps_are_no_tasks(tmp_path):
+    text = "# Shop\n\n## Agreed\n\n" + parts("### D{n} — Choice") + "## Changes\n\n" + parts("### {n}. Part")
+    assert waits(steps(tmp_path, text)) == CHAIN
+
+
+def test_phases_that_are_listed_twice_are_warned_of(tmp_path):
+    text = "# Shop\n\n" + "".join(
+        f"## {part}\n\n" + parts("### Phase {n}: Part") for part in ("Screens", "Plan")
+    )
+    assert ("repeated_id", "1-2", "2-2", "3-2") in kinds(steps(tmp_path, text))
+
+
+def test_a_step_0_beside_a_list_of_steps_is_warned_of(tmp_path):
+    text = "# Shop\n\n## Steps\n\n" + parts("{n}. Part") + "## Step 0: Before any code\n\nInstall it.\n"
+    assert '"Step 0: Before any code"' in said(steps(tmp_path, text), "unassigned_work")
+
+
+def test_a_step_that_announces_no_change_may_make_none(tmp_path):
+    plan = steps(tmp_path, "## Step 1: `a/b.py` — no changes\n\n## Step 2: Show that no change was saved\n")
+    assert [task.allow_empty for task in plan.tasks] == [True, False]
+
+
 def test_a_ticked_box_finishes_the_boxes_beneath_it(tmp_path):
     text = "## Phase 1: A\n\n- [x] Menu\n  - [ ] Soups\n\n## Phase 2: B\n\n- [ ] Bill\n  - [x] Sum\n"
     assert by_id(steps(tmp_path, text), "done") == {"1": True, "2": False}

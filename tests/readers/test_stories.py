@@ -47,6 +47,17 @@ def backlog(id, *keys, status="To Do"):
     return {f"backlog/tasks/task-{id} - Work.md": text}
 
 
+def test_cursor_s_todos_that_are_struck_out_or_have_an_unknown_status(tmp_path):
+    boxes = "# Shop\n\n## To-dos\n\n- [ ] ~~Soups~~ <!-- dropped -->\n- [ ] Cakes\n"
+    for format in ("cursor", "checklist"):
+        plan = load(tmp_path, {"shop.plan.md": boxes}, format=format)
+        assert [bool(task.skip) for task in plan.tasks] == [True, False]
+    todos = (
+        "---\ntodos:\n  - {id: a, content: A, status: dnf}\n  - {id: b, content: B, status: pending}\n---\n"
+    )
+    assert kinds(load(tmp_path, {"shop.plan.md": todos})) == {("unknown_status", "a")}
+
+
 def test_backlog_s_parents_statuses_and_finished_files(tmp_path):
     files = {
         "backlog/config.yml": 'statuses: ["To Do", "In Progress", "Live"]\n',

@@ -70,7 +70,7 @@ def _by_id(document: Outline) -> dict[str, Item]:
 
 def _task(id: str, item: Item, path: Path, root: Path | None) -> Task:
     larger = [parent.full_text for parent in item.parents]
-    struck = item.mark in ("-", "~") or bool(re.fullmatch(r"~~[^~]+~~", item.text))
+    struck = item.is_struck or item.mark == "~"
     return Task(
         id=id,
         title=one_line(item.text, 80),

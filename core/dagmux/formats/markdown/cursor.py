@@ -12,6 +12,7 @@ from dagmux.formats.markdown.sections import run_name
 from dagmux.formats.shared.documents import Documents, shortened
 from dagmux.formats.shared.frontmatter import frontmatter, texts
 from dagmux.formats.shared.line_edit import Lines, with_value
+from dagmux.formats.shared.notes import unknown_status_notes
 from dagmux.formats.shared.paths import declared, ledger
 from dagmux.formats.shared.prompts import REST_OF_PLAN, only_this, prompt, red_test_advice, section
 from dagmux.formats.shared.sequence import Step, in_sequence
@@ -32,6 +33,7 @@ class _Todo(NamedTuple):
     deps: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     box: Item | None = None
+    written_status: str = ""
 
 
 def recognise(source: Source) -> Fit:
@@ -86,7 +88,11 @@ def read(path: Path, root: Path | None) -> Plan:
         tasks=tasks,
         goal=overview or "".join(texts(keys.get("name"))[:1]),
         protected=ledger(path, root),
-        findings=(*left_out_boxes(loose, "Workers see them as background."), *findings),
+        findings=(
+            *left_out_boxes(loose, "Workers see them as background."),
+            *unknown_status_notes({id: todo.written_status for id, todo in todos.items()}),
+            *findings,
+        ),
     )
 
 
@@ -160,13 +166,14 @@ def _from_entries(entries: list[Any], phase: str) -> Iterator[_Todo]:
         content = "".join(texts(keys.get("content") or keys.get("title") or keys.get("description"))[:1])
         deps = texts(keys.get("dependencies") or keys.get("depends_on") or keys.get("dependsOn"))
         if content or id:
+            files = tuple(texts(keys.get("files")))
             yield _Todo(
-                id, content or id, status_of(status), phase, tuple(deps), tuple(texts(keys.get("files")))
+                id, content or id, status_of(status), phase, tuple(deps), files, written_status=status
             )
 
 
 def _from_boxes(text: str, path: Path) -> Iterator[_Todo]:
     for item in outline(text, path, as_meant=True).items:
         if item.text and re.fullmatch(r"(?i)to-?dos", item.heading.text):
-            status: Status = "done" if item.done else "cancelled" if item.mark == "-" else "open"
+            status: Status = "done" if item.done else "cancelled" if item.is_struck else "open"
             yield _Todo("", item.full_text, status, box=item)

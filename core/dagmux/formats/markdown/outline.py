@@ -54,6 +54,10 @@ class Item:
         return self.mark in ("x", "X", "✓", "✔", "✅")
 
     @property
+    def is_struck(self) -> bool:
+        return self.mark == "-" or bool(re.fullmatch(r"~~[^~]+~~(?:\s*<!--.*-->)?", self.text))
+
+    @property
     def full_text(self) -> str:
         return f"{self.text}\n{textwrap.dedent(chr(10).join(self.body))}".strip()
 

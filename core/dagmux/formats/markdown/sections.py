@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dagmux.base.text import listing, one_line
 from dagmux.formats.markdown import stated_order
 from dagmux.formats.markdown.file_lists import listed_files
-from dagmux.formats.markdown.numbering import numbered
+from dagmux.formats.markdown.numbering import PHASE_WORDS, numbered
 from dagmux.formats.markdown.outline import Heading, Item, Outline, left_out_boxes, tick
 from dagmux.formats.markdown.stated_order import Numbers
 from dagmux.formats.shared import paths
@@ -33,6 +33,9 @@ _WHOLE_PLAN_ORDERS = re.compile(r"^.*REQUIRED.*superpowers:.*\n?", re.MULTILINE)
 _DOUBT = (
     "A remark in {} speaks of waiting for a later task, but the file's order is kept. "
     "To wait for that task, add a line such as `Depends on: Step 3`."
+)
+_REPEAT = (
+    "A phase's number is used again, by {}. If that is the same work twice, `dagmux skip` leaves one out."
 )
 
 
@@ -145,6 +148,7 @@ def plan_of(
             *left_out_boxes(
                 loose, "Workers see them as background; `--format checklist` makes tasks of boxes."
             ),
+            *note("repeated_id", _repeated_phases(document, sections, tasks), _REPEAT, warn=True),
             *note("doubtful_order", doubts, _DOUBT, warn=True),
             *findings,
         ),
@@ -177,6 +181,16 @@ def title_of(text: str) -> str:
     """A heading or an item as a task's title, without emphasis, marks and comments."""
     words = re.sub(r"<!--.*?-->|^#+ |(?<![/*])\*\*(?!/)|~~|\[P\]|\(P\)", "", text[:1000])
     return one_line(_TICK.sub("", words), 80).strip(" :")
+
+
+def _repeated_phases(document: Outline, sections: dict[str, Section], tasks: Sequence[Task]) -> list[str]:
+    """The phases that have the number of an earlier one, as when a design and its plan both list them."""
+    by_number: dict[str, list[Task]] = {}
+    for task in tasks:
+        opening = numbered(document.lines[sections[task.id].start])
+        if opening and opening.rank == "phase":
+            by_number.setdefault(opening.number, []).append(task)
+    return [task.id for same in by_number.values() if not all(one.done for one in same) for task in same[1:]]
 
 
 def _indent(line: str) -> int:
@@ -253,7 +267,7 @@ def _left_out_headings(document: Outline, sections: Sequence[Section]) -> list[F
 
 def _joined_to_previous(document: Outline, sections: dict[str, Section], numbers: Numbers) -> set[str]:
     """The tasks that their author lets run beside the task before them."""
-    sets = list(stated_order.side_by_side((line for _, line in document.prose()), numbers))
+    sets = list(stated_order.side_by_side(_lines_about(document, sections.values()), numbers))
     tagged: dict[Heading | None, list[str]] = {}
     for id, one in sections.items():
         lines = [line for _, line in document.prose(one.start, one.end)]
@@ -268,3 +282,13 @@ def _joined_to_previous(document: Outline, sections: dict[str, Section], numbers
         if len({sections[id].phase for id in ids if id in sections}) == 1:
             joined |= {numbers.ids[place] for place in places if place - 1 in places}
     return joined
+
+
+def _lines_about(document: Outline, sections: Iterable[Section]) -> list[str]:
+    """The lines that may speak of the sections. In a plan of waves, "Phase 2" is not "Wave 2"."""
+    titles = (text for one in sections for text in (document.lines[one.start], one.phase and one.phase.text))
+    labels = {opening.label for title in titles if title and (opening := numbered(title))}
+    lines = [line for _, line in document.prose()]
+    if labels and all(re.fullmatch(PHASE_WORDS, label) for label in labels):
+        return [line for line in lines if any(label in line.lower() for label in labels)]
+    return lines

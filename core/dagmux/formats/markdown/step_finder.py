@@ -36,7 +36,9 @@ _WORK = re.compile(
     r"(?i)\b(?:steps?|implement\w*|changes|tasks?|plan|approach|phases|stages|to-?dos?|work|fix(?:es)?"
     r"|execution|roadmap|solution|actions?)\b|步骤|实施|实现|改动|方案"
 )
-_CHANGES = re.compile(r"(?i)(?!.*\b(?:files?|summary|no|breaking)\b).*\b(?:changes|fixes|updates|work)[:*]*")
+_CHANGES = re.compile(
+    r"(?i)(?!.*\b(?:files?|summary|no|breaking)\b).*\b(?:changes|fixes|updates|work)[:*]*|frontend|backend|docs"
+)
 _FILE_NAME = re.compile(r"(?<=[`/])[\w.-]{1,200}\.[a-z]{1,8}(?=`)")
 _NOT_STEPS = re.compile(r"(?i)\b(?:details|rules|notes|already|considerations|questions|decisions)\b")
 """A heading or a label above a numbered list of something else, as in "Key implementation details"."""
@@ -123,11 +125,16 @@ def _main_series(
     sizes = Counter(openings[root].label for root in roots.values())
     if len(sizes) < 2:
         return ordered
+    tasks = Counter(
+        openings[root].label
+        for leaf, root in roots.items()
+        if "task" in (openings[leaf].label, openings[root].label)
+    )
 
     def weight(root: Heading) -> tuple[bool, bool, int]:
         label = openings[root].label
         under_work = root.parent is not None and is_work(root.parent, title)
-        return label == "task" and sizes[label] > 1, under_work, sizes[label]
+        return tasks[label] > 1, under_work, sizes[label]
 
     label = openings[max(roots.values(), key=weight)].label
     homes = {root.parent for root in roots.values() if openings[root].label == label}
@@ -144,22 +151,24 @@ def _main_series(
 def unassigned_work(document: Outline, sections: Sequence[Section]) -> list[Heading]:
     """The headings that hold no step though they look like work.
 
-    That is one such as "UI changes" that names a file which no step names, or one such as "Tasks" that has
-    numbered parts of its own.
+    That is a lone "Step 0", or a heading such as "UI changes" or "Tasks" above a file that no step names.
     """
     steps = "\n".join(line for one in sections for line in document.lines[one.start : one.end])
     in_steps = set(_FILE_NAME.findall(steps))
-    found: list[Heading] = []
+    found: set[Heading] = set()
     for heading, end in headings_apart(document, sections).items():
         title = heading.text[:200]
         if _is_aside(heading) or _ABOUT_THE_STEPS.match(title) or heading.parent in found:
             continue
+        if heading.parent and "files" in heading.parent.text.lower():
+            continue  # "Backend" under "Files to modify" only sorts a list.
         lines = [line for _, line in document.prose(heading.line + 1, end)]
         names_more = not in_steps.issuperset(_FILE_NAME.findall("\n".join(lines)))
         has_steps = _PLAINLY_STEPS.search(title) and any(numbered(line, weak=True) for line in lines)
-        if names_more and (has_steps or _CHANGES.fullmatch(title)):
-            found.append(heading)
-    return found
+        is_step = (opening := numbered(title)) and (opening.rank, opening.number) == ("step", "0")
+        if is_step or (names_more and (has_steps or _CHANGES.fullmatch(title))):
+            found.add(heading)
+    return sorted(found, key=lambda heading: heading.line)
 
 
 def is_criterion(heading: Heading) -> bool:
@@ -229,10 +238,11 @@ def _bare_headings(document: Outline, bare: dict[Heading, Numbered], ends: dict[
     among = set(kept)
     outer = [heading for heading in kept if among.isdisjoint(heading.trail[:-1])]
     work = [heading for heading in outer if heading.parent and is_work(heading.parent, title)]
-    if len(work) > 1 and not chapters and len({bare[heading].number for heading in outer}) == len(outer):
-        work = outer  # One count runs through all of them, so the others are steps too.
     # Outside a heading for work, `R1` and `R2` are as likely to be risks or remarks.
     counted = [heading for heading in outer if bare[heading].number[0].isdigit()]
+    is_one_count = len({bare[heading].number for heading in counted}) == len(counted)
+    if len(work) > 1 and not chapters and is_one_count and set(counted).issuperset(work):
+        work = counted  # The count runs through other headings too, so those are steps as well.
     chosen = work if len(work) > 1 else [] if chapters else counted
     sections = [Section(bare[h].number, bare[h].title, h.line, ends[h]) for h in chosen]
     is_plan = title is not None and bool(re.search(r"(?i)\bplan\b", title.text))

@@ -50,6 +50,8 @@ def read(path: Path, root: Path | None) -> Plan:
     name = run_name(path.stem)
     sections = _sections(document)
     plan = plan_of(document, sections, "steps", path, root, name=name, companions=companions)
+    if all(task.done for task in plan.tasks):
+        return plan
     unassigned = [
         Finding(
             "warning",

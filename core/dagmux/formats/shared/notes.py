@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from dagmux.base.text import listing, one_line
+from dagmux.formats.shared.status import known_status
 from dagmux.plan.model import Finding, Task
 
 
@@ -51,3 +52,11 @@ def started_notes(ids: Sequence[str]) -> list[Finding]:
         "Begun elsewhere: {}. A worker starts from the base branch, and sees only what is committed there."
     )
     return note("already_started", ids, message, warn=True)
+
+
+def unknown_status_notes(written: dict[str, str]) -> list[Finding]:
+    """Says which tasks have a status of the project's own, which may mean that they are not to be done."""
+    unknown = {id: status for id, status in written.items() if status and not known_status(status)}
+    words = listing([f'"{one_line(status, 40)}"' for status in dict.fromkeys(unknown.values())])
+    message = f"Taken for open work: {{}}, with the status {words}. `dagmux skip` leaves a task out."
+    return note("unknown_status", list(unknown), message, warn=True)

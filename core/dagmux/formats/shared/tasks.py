@@ -18,7 +18,8 @@ _LOOKS_ONLY = re.compile(
     r"\W*(?:(?:final|full|manual(?:ly)?|end-to-end|e2e|integration|smoke|build|run and) (?:and |& )?)*"
     r"(?:run|re-?run|verif\w+|validat\w+|confirm|check|checkpoint|test(?:ing)?|qa|ensure|commit|read|review"
     r"|inspect|audit|locate|identify|investigate|research|analy[sz]e|explore|reproduce)\b"
-    r"|\W*(?:(?:\w+ )?(?:criteria|acceptance)|definition of done|\w{0,4}(?:验收|验证)(?:标准)?)\W*$",
+    r"|\W*(?:(?:\w+ )?(?:criteria|acceptance)|definition of done|\w{0,4}(?:验收|验证)(?:标准)?)\W*$"
+    r"|.{0,200}\W no changes?(?: needed| required)?\W*$",
     re.IGNORECASE,
 )
 

@@ -16,11 +16,17 @@ from dagmux.formats.shared.documents import Documents
 from dagmux.formats.shared.frontmatter import frontmatter, texts
 from dagmux.formats.shared.hierarchy import with_hierarchy
 from dagmux.formats.shared.line_edit import Lines, with_value
-from dagmux.formats.shared.notes import aside_notes, left_out, note, outside_notes, started_notes
+from dagmux.formats.shared.notes import (
+    aside_notes,
+    left_out,
+    outside_notes,
+    started_notes,
+    unknown_status_notes,
+)
 from dagmux.formats.shared.places import glob, holds
 from dagmux.formats.shared.prompts import hands_off, prompt, section
 from dagmux.formats.shared.source import Fit, Source, certain_if
-from dagmux.formats.shared.status import Status, known_status, reason_to_skip, status_of
+from dagmux.formats.shared.status import Status, reason_to_skip, status_of
 from dagmux.formats.shared.tasks import distinct, postpone, within_limit
 from dagmux.plan.model import Finding, Origin, Plan, Task
 
@@ -91,7 +97,7 @@ def read(path: Path, root: Path | None) -> Plan:
         tasks=tuple(tasks),
         findings=(
             *(_left_out(folder, others) if path.is_dir() else ()),
-            *_unknown_status_notes({id: by_id[id].text("status") for id in by_id if statuses[id] == "open"}),
+            *unknown_status_notes({id: by_id[id].text("status") for id in by_id if statuses[id] == "open"}),
             *aside_notes(tasks),
             *started_notes([id for id, status in statuses.items() if status == "started"]),
             *outside_notes(tasks),
@@ -157,14 +163,6 @@ def _done_word(folder: Path) -> str:
 
 def _status(written: str, done_word: str) -> Status:
     return "done" if written.lower() == done_word.lower() else status_of(written)
-
-
-def _unknown_status_notes(written: dict[str, str]) -> list[Finding]:
-    """A project names its own statuses, and one of those may mean that a task is not to be done."""
-    unknown = {id: status for id, status in written.items() if status and not known_status(status)}
-    words = listing([f'"{one_line(status, 40)}"' for status in dict.fromkeys(unknown.values())])
-    message = f"Taken for open work: {{}}, with the status {words}. `dagmux skip` leaves a task out."
-    return note("unknown_status", list(unknown), message, warn=True)
 
 
 def _finished_siblings(file: _File, done_word: str) -> set[str]:

@@ -1,7 +1,5 @@
 """Landing a session at a prompt: check and gate its work, show that, ask, and land it."""
 
-import time
-
 import click
 from msgspec.structs import replace
 
@@ -53,11 +51,7 @@ def _after_interruption(handle: RunHandle, run: Run) -> Run:
     if not (run.jobs and handle.revive()):
         return run
     say(f"`{run.name}` was interrupted. Finishing what was under way.", dim=True)
-    deadline = time.monotonic() + INTERRUPTED_SECONDS
-    while run.jobs and time.monotonic() < deadline:
-        time.sleep(0.1)
-        run = handle.load()
-    return run
+    return handle.load_when_idle(INTERRUPTED_SECONDS)
 
 
 def _ask(handle: RunHandle, run: Run, rev: int) -> None:

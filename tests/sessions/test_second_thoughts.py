@@ -5,8 +5,6 @@ import subprocess
 
 import pytest
 
-from tests.support.rig import until
-
 
 def changed(rig, name):
     lines = rig.dagmux("diff", name).stdout.splitlines()
@@ -75,7 +73,6 @@ def test_the_diff_after_an_abandoned_merge_holds_only_the_sessions_work(rig, ses
     else:
         rig.dagmux("close", "fix")
     if how == "close and resume":
-        until(lambda: sessions.status("fix")["state"] == "closed")
         rig.dagmux("resume", "fix")
         sessions.starts("fix", 2)
     assert changed(rig, "fix") == ["title.txt"]
@@ -102,3 +99,50 @@ def test_ctrl_c_during_the_gates_calls_the_landing_off(rig, sessions):
 def test_a_branch_that_only_a_remote_has_gets_its_remedy(rig, sessions, option):
     rig.git("update-ref", "refs/remotes/origin/stable", "HEAD")
     assert "`git switch stable` makes a local branch" in rig.dagmux("new", option, code=4).stderr
+
+
+def rebase_on_a_colleagues_commit(rig, since):
+    """Do as `git pull --rebase` does with the commits after `since`."""
+    rig.git("switch", "-qc", "theirs", since)
+    rig.commit({"theirs.txt": "t\n"}, "Theirs")
+    rig.git("rebase", "-q", "theirs", "main")
+
+
+def test_a_landing_that_was_rebased_and_then_undone_lands_again(rig, sessions):
+    tree, pushed = sessions.new("fix"), rig.git("rev-parse", "HEAD")
+    for name in ("one.txt", "two.txt"):
+        (tree / name).write_text(name)
+        sessions.land("fix")
+    rebase_on_a_colleagues_commit(rig, pushed)
+    assert changed(rig, "fix") == []
+    rig.git("reset", "--hard", "HEAD^")
+    assert changed(rig, "fix") == ["two.txt"]
+    rig.dagmux("sync", "fix")
+    sessions.land("fix")
+    assert rig.git("show", "--format=", "--name-only") == "two.txt"
+
+
+@pytest.mark.parametrize("sync", [False, True])
+@pytest.mark.parametrize("options", [(), ("--from", "main")])
+def test_a_commit_that_the_base_has_dropped_does_not_come_back(rig, sessions, options, sync):
+    rig.commit({"secret.env": "s\n"}, "Oops")
+    tree = sessions.new("fix", *options)
+    rig.git("reset", "--hard", "HEAD^")
+    (tree / "one.txt").write_text("1\n")
+    if sync:
+        rig.dagmux("sync", "fix")
+    assert changed(rig, "fix") == ["one.txt"]
+    sessions.land("fix")
+    assert sessions.subjects() == ["Do it", "A commit"] and "secret.env" not in on_main(rig)
+
+
+def test_a_rebased_commit_of_the_operator_gives_no_landing_its_message(rig, sessions):
+    pushed = rig.git("rev-parse", "HEAD")
+    rig.commit({"mine.txt": "m\n"}, "Mine")
+    tree = sessions.new("fix")
+    rebase_on_a_colleagues_commit(rig, pushed)
+    for name in ("one.txt", "two.txt"):
+        (tree / name).write_text(name)
+        sessions.land("fix")
+        rig.dagmux("sync", "fix")
+    assert sessions.subjects()[:3] == ["Follow up: Do it", "Do it", "Mine"]

@@ -16,6 +16,9 @@ from dagmux_cli.terminal import interactive, say
 if TYPE_CHECKING:
     from dagmux.client.new_session import Proposal
 
+TIDYING_SECONDS = 10
+"""`close` waits this long for the engine to tidy up, since `resume` is refused until then."""
+
 
 @click.command("new", cls=ChangingCommand)
 @click.argument("prompt", default="")
@@ -70,7 +73,10 @@ def close_command(name: str) -> None:
 
     What it has not landed stays on its branch. `dagmux resume --run NAME` brings it back.
     """
-    say(find_run(name, "steer").request(Close()))
+    handle = find_run(name, "steer")
+    reply = handle.request(Close())
+    handle.load_when_idle(TIDYING_SECONDS)
+    say(reply)
 
 
 @click.command("rename", cls=ChangingCommand)

@@ -5,6 +5,7 @@ operator is about to approve. Scripts poll `dagmux status`, so git, tmux and the
 the methods that need them.
 """
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,6 +46,13 @@ class RunHandle:
     def load(self) -> Run:
         """The run as it stands. Whatever has not changed since the last call is the same object."""
         return self._reader.load(self.name)
+
+    def load_when_idle(self, seconds: float) -> Run:
+        """The run once the engine has no job left for it, or else as it stands after `seconds`."""
+        deadline = time.monotonic() + seconds
+        while (run := self.load()).jobs and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return run
 
     def status(self, now: float | None = None) -> Status:
         """The run as it stands, with the locks and the reason for each wait."""

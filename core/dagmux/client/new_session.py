@@ -71,6 +71,9 @@ def propose(client: Client, wanted: Wanted) -> Proposal:
     name = _name(client, wanted, known)
     session, title, onto = _origin(client, wanted, name, known)
     onto = _onto(root, wanted.onto or onto, session, known)
+    is_plain = not (wanted.start or wanted.branch or wanted.worktree or wanted.pr or wanted.onto)
+    if is_plain or not locate.count_commits(client.repo.common, session.start, without=f"refs/heads/{onto}"):
+        session = replace(session, began_on_base=True)
     task = Task(name, title or ("" if wanted.prompt.strip() else name), wanted.prompt, model=wanted.model)
     plan = Plan(name, f"{FORMAT}:{name}", FORMAT, (task,), base=onto)
     options = prepare.Options(agent=wanted.agent, hosts=(wanted.host,) if wanted.host else ())

@@ -31,9 +31,8 @@ def suggested_message(repo: Repo, run: Run) -> str:
     progress, title = run.progress[run.name], sessions.title(run)
     if given := progress.given_message or commit_messages.cleaned(progress.summary):
         return given
-    since = (
-        f"^{commit}" for commit in (progress.base, run.head.tip, f"refs/heads/{run.setup.base}") if commit
-    )
+    not_own = (progress.base, run.head.tip, sessions.of(run).start, f"refs/heads/{run.setup.base}")
+    since = (f"^{commit}" for commit in not_own if commit)
     options = ("-z", "--no-merges", "--reverse", "--no-show-signature", "--format=%B")
     own = locate.output_of(repo.common, "log", *options, f"refs/heads/{progress.branch}", *since, "--")
     messages = [commit_messages.cleaned(text) for text in own if not _only_keeps_files(text, run)]

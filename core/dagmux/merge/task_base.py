@@ -77,7 +77,11 @@ def _copies(
     copy_of = {identity: commit for commit, identity in reversed(own.items())}
     alike = (Copy(commit, copy_of[identity]) for commit, identity in originals.items() if identity in copy_of)
     # Two workers can commit under one subject in one second, so a commit that is new to it must be held too.
-    return [copy for copy in alike if git.contains(had, copy.original) or _holds_original(search, copy)]
+    return [
+        copy
+        for copy in alike
+        if git.contains(had, copy.original) or holds(search, copy.commit, copy.original)
+    ]
 
 
 def _identities(search: Search, *revisions: str) -> dict[str, str]:
@@ -86,9 +90,10 @@ def _identities(search: Search, *revisions: str) -> dict[str, str]:
     return dict(row.split(" ", 1) for row in rows if row)
 
 
-def _holds_original(search: Search, copy: Copy) -> bool:
-    picked = search.merge(copy.commit, copy.original, f"{copy.original}^")
-    return not picked.conflicts and picked.tree == search.git.resolve(f"{copy.commit}^{{tree}}")
+def holds(search: Search, holder: str, commit: str) -> bool:
+    """Whether `holder` has the change of `commit` already, so that a cherry-pick would add nothing."""
+    picked = search.merge(holder, commit, f"{commit}^")
+    return not picked.conflicts and picked.tree == search.git.resolve(f"{holder}^{{tree}}")
 
 
 def _with_copy(search: Search, base: str, copy: Copy) -> str:

@@ -1,9 +1,10 @@
 """Finding the landings of a session that the operator has undone, by resetting the base to before them."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
-from dagmux.git.trees import differences
-from dagmux.merge.task_base import Search
+from dagmux.git.trees import commit_tree, differences
+from dagmux.merge.task_base import Search, holds
 
 
 def count(search: Search, landed: Sequence[str]) -> int:
@@ -13,13 +14,21 @@ def count(search: Search, landed: Sequence[str]) -> int:
     """
     git = search.git
     base = git.resolve(f"refs/heads/{search.base_branch}") if landed else None
-    if not base or git.contains(base, last := landed[-1]):
+    if not base:
         return 0
-    if not (fork := git.run("merge-base", base, last).text):
+    gone = list(takewhile(lambda one: not git.contains(base, one) and git.resolve(f"{one}^"), landed[::-1]))
+    if not gone or holds(search, base, gone[0]):
         return 0
-    again = search.merge(base, last, fork)
-    lost = {one.path for one in differences(git, base, again.tree)}
-    if again.conflicts or not lost.issuperset(one.path for one in differences(git, fork, last)):
-        return 0
-    dropped = set(git.out("rev-list", last, f"^{base}").split())
-    return len(dropped.intersection(landed))
+    return next((size for size in range(len(gone), 0, -1) if _lacks_all(search, base, landed[-size:])), 0)
+
+
+def _lacks_all(search: Search, base: str, commits: Sequence[str]) -> bool:
+    """Whether the commits apply to the base in turn, and each still changes all of its files there."""
+    git = search.git
+    for commit in commits:
+        picked = search.merge(base, commit, f"{commit}^")
+        changed = {one.path for one in differences(git, base, picked.tree)}
+        if picked.conflicts or any(one.path not in changed for one in differences(git, f"{commit}^", commit)):
+            return False
+        base = commit_tree(git, picked.tree, "An undone landing", base, sign=False)
+    return True

@@ -60,6 +60,8 @@ class Session(Struct, frozen=True, omit_defaults=True):
     closed: bool = False
     landed: tuple[Landed, ...] = ()
     """The last landings on the base, oldest first."""
+    began_on_base: bool = False
+    """Whether the base held `start` then. If it has dropped that commit since, no landing brings it back."""
 
     @property
     def history(self) -> str:

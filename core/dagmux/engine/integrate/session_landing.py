@@ -30,7 +30,7 @@ def find_target(job: RunJob, work: jobs.FindTarget) -> jobs.TargetFound:
     elif work.then_merge:
         base = job.git.base_commit(run.setup.base)
         own = run.progress[run.name].base or base
-        is_apart = not job.git.contains(base, session.history)
+        is_apart = not _is_of_base(job, base, session.history)
         found = jobs.TargetFound(commit=base, base=_fork_point(job, base, own) if is_apart else None)
     else:
         found = _on_base(job, job.git.base_commit(run.setup.base))
@@ -95,7 +95,7 @@ def _nothing_new(job: RunJob, outcome: jobs.SessionLanded, *, is_pr: bool) -> jo
 def _on_base(job: RunJob, base: str) -> jobs.TargetFound:
     """Return the base, with the commits that the session was built on and that the base lacks."""
     git, run, history = job.git, job.run, _history(job)
-    if git.contains(base, history):
+    if _is_of_base(job, base, history):
         return jobs.TargetFound(commit=base)
     earlier = _commit_lines(job, history, f"^{base}")
     if git.contains(history, base):
@@ -109,6 +109,12 @@ def _on_base(job: RunJob, base: str) -> jobs.TargetFound:
         return jobs.TargetFound(commit=base)
     subject = f"Merge branch '{run.progress[run.name].branch}' into {run.setup.base}"
     return jobs.TargetFound(commit=commit_tree(git, merged.tree, subject, base, history), earlier=earlier)
+
+
+def _is_of_base(job: RunJob, base: str, commit: str) -> bool:
+    """Whether the base holds `commit`, or held it until the operator rewrote the base."""
+    session = sessions.of(job.run)
+    return (session.began_on_base and commit == session.start) or job.git.contains(base, commit)
 
 
 def _proposed_too(job: RunJob, target: str) -> tuple[str, ...]:

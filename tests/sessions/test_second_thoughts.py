@@ -146,3 +146,67 @@ def test_a_rebased_commit_of_the_operator_gives_no_landing_its_message(rig, sess
         sessions.land("fix")
         rig.dagmux("sync", "fix")
     assert sessions.subjects()[:3] == ["Follow up: Do it", "Do it", "Mine"]
+
+
+@pytest.mark.parametrize("sync_again", [False, True])
+def test_a_reset_brings_back_the_landing_and_not_what_was_merged_in_after_it(rig, sessions, sync_again):
+    (sessions.new("fix") / "one.txt").write_text("1\n")
+    sessions.land("fix")
+    rig.commit({"oops.txt": "o\n"}, "Oops")
+    rig.dagmux("sync", "fix")
+    rig.git("reset", "--hard", "HEAD~2")
+    if sync_again:
+        rig.dagmux("sync", "fix")
+    assert changed(rig, "fix") == ["one.txt"]
+    sessions.land("fix")
+    assert rig.git("show", "--format=", "--name-only") == "one.txt" and "Oops" not in sessions.subjects()
+
+
+def test_an_undone_landing_that_now_conflicts_in_one_file_keeps_its_others(rig, sessions):
+    tree = sessions.new("fix")
+    for name in ("one.txt", "both.txt"):
+        (tree / name).write_text("theirs\n")
+    sessions.land("fix")
+    rig.git("reset", "--hard", "HEAD^")
+    rig.commit({"both.txt": "mine\n"})
+    assert "conflicts in both.txt" in rig.dagmux("sync", "fix", code=3).stderr
+    assert (tree / "one.txt").exists()
+
+
+def topic_with_a_key(rig, *options):
+    rig.git("switch", "-qc", "topic")
+    rig.commit({"first.txt": "1\n"}, "First")
+    rig.write({"second.txt": "2\n", "key.txt": "k\n"})
+    rig.git("add", ".")
+    rig.git("commit", "-qm", "Second", *options)
+    rig.git("switch", "-q", "main")
+
+
+@pytest.mark.parametrize("how", ["reset", "amend"])
+def test_a_commit_of_ones_own_that_the_branch_has_dropped_does_not_land(rig, sessions, how):
+    topic_with_a_key(rig)
+    tree = sessions.new("fix", "--branch", "topic")
+    if how == "reset":
+        rig.git("reset", "--hard", "HEAD^", cwd=tree)
+    else:
+        rig.git("rm", "key.txt", cwd=tree)
+        rig.git("commit", "--amend", "--no-edit", cwd=tree)
+    (tree / "third.txt").write_text("3\n")
+    sessions.land("fix")
+    assert rig.git("rev-parse", "main^{tree}") == rig.git("rev-parse", "topic^{tree}")
+    assert rig.git("log", "main", "--", "key.txt") == "" and "First" in sessions.subjects()
+    (tree / "fourth.txt").write_text("4\n")
+    sessions.land("fix")
+    assert rig.git("show", "--format=", "--name-only") == "fourth.txt"
+    assert rig.git("log", "main", "--", "key.txt") == ""
+
+
+def test_another_persons_commit_lands_as_it_was_although_the_session_amended_it(rig, sessions):
+    topic_with_a_key(rig, "--author=Colleague <colleague@example.invalid>")
+    original = rig.git("rev-parse", "topic")
+    tree = sessions.new("fix", "--branch", "topic")
+    (tree / "third.txt").write_text("3\n")
+    rig.git("add", "third.txt", cwd=tree)
+    rig.git("commit", "--amend", "--no-edit", cwd=tree)
+    sessions.land("fix")
+    assert rig.git("rev-parse", "main^") == original and "third.txt" in on_main(rig)

@@ -78,8 +78,8 @@ def _base_now(run: Run, task: str, git: Git, head: str | None, *, is_merging: bo
     git, tip = git.with_env(THROWAWAY_IDENTITY), resolves.onto if resolves else run.head.tip or base
     with tempfile.TemporaryDirectory(prefix="dagmux-") as scratch:
         search = task_base.Search(git, run.config.merge, Path(scratch), run.setup.base, tip)
-        if undone := undone_landings.count(search, [one.commit for one in landed]):
-            base = landed[-undone].diff_base
+        undone, base = undone_landings.find(search, landed, base)
+        if undone:
             search = search._replace(tip=git.base_commit(run.setup.base))
         return base if head == base else task_base.find(search, head, base, progress.earlier_base)
 

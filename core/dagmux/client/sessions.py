@@ -33,7 +33,7 @@ def suggested_message(repo: Repo, run: Run) -> str:
         return given
     not_own = (progress.base, run.head.tip, sessions.of(run).start, f"refs/heads/{run.setup.base}")
     since = (f"^{commit}" for commit in not_own if commit)
-    options = ("-z", "--no-merges", "--reverse", "--no-show-signature", "--format=%B")
+    options = ("-z", "--no-merges", "--first-parent", "--reverse", "--no-show-signature", "--format=%B")
     own = locate.output_of(repo.common, "log", *options, f"refs/heads/{progress.branch}", *since, "--")
     messages = [commit_messages.cleaned(text) for text in own if not _only_keeps_files(text, run)]
     if len(messages) == 1:

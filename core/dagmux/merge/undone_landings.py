@@ -3,11 +3,20 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from dagmux.base.landed import Landed
 from dagmux.git.trees import commit_tree, differences
 from dagmux.merge.task_base import Search, holds
 
 
-def count(search: Search, landed: Sequence[str]) -> int:
+def find(search: Search, landed: Sequence[Landed], diff_base: str) -> tuple[int, str]:
+    """Return how many of the last landings are undone, and the base that the session's diff then has."""
+    commits = [one.commit for one in landed]
+    if undone := _count(search, commits):
+        return undone, _base_without(search, commits[-undone:], diff_base, landed[-undone].diff_base)
+    return 0, diff_base
+
+
+def _count(search: Search, landed: Sequence[str]) -> int:
     """Return how many of the last commits in `landed` the base has lost, along with all that they changed.
 
     A commit that was rebased or amended is gone from the base too, but its change is still there.
@@ -22,13 +31,28 @@ def count(search: Search, landed: Sequence[str]) -> int:
     return next((size for size in range(len(gone), 0, -1) if _lacks_all(search, base, landed[-size:])), 0)
 
 
+def _base_without(search: Search, undone: Sequence[str], base_now: str, base_before: str) -> str:
+    """Return a base for the session's diff that lacks the `undone` commits' changes.
+
+    It keeps what the session has taken in since, which is not its work either if the reset dropped that too.
+    """
+    git, base = search.git, base_now
+    for commit in reversed(undone):
+        reverted = search.merge(base, f"{commit}^", commit)
+        if reverted.conflicts:
+            return base_before
+        base = commit_tree(git, reverted.tree, "What the task took in", base_before, sign=False)
+    return base if differences(git, base_before, base) else base_before
+
+
 def _lacks_all(search: Search, base: str, commits: Sequence[str]) -> bool:
-    """Whether the commits apply to the base in turn, and each still changes all of its files there."""
+    """Whether each commit in turn would change all of its files on the base, and one without a conflict."""
     git = search.git
     for commit in commits:
         picked = search.merge(base, commit, f"{commit}^")
+        own = {one.path for one in differences(git, f"{commit}^", commit)}
         changed = {one.path for one in differences(git, base, picked.tree)}
-        if picked.conflicts or any(one.path not in changed for one in differences(git, f"{commit}^", commit)):
+        if not own <= changed or own <= set(picked.conflicts):
             return False
         base = commit_tree(git, picked.tree, "An undone landing", base, sign=False)
     return True

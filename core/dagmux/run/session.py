@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from dagmux.base.landed import Landed
+
 FORMAT = "session"
 """A session has this as its `Setup.format`."""
 
@@ -29,14 +31,6 @@ class Landing(Struct, frozen=True, omit_defaults=True):
     """The operator has agreed without asking to see the diff."""
     earlier: tuple[str, ...] = ()
     """One line for each commit from before the session's work that lands with it."""
-
-
-class Landed(Struct, frozen=True):
-    """A landing on the base, with what it takes to land the same work again if the operator undoes it."""
-
-    commit: str
-    diff_base: str
-    """The base of the session's diff until then."""
 
 
 class Session(Struct, frozen=True, omit_defaults=True):

@@ -34,11 +34,8 @@ def find_target(job: RunJob, work: jobs.FindTarget) -> jobs.TargetFound:
         found = jobs.TargetFound(commit=base, base=_fork_point(job, base, own) if is_apart else None)
     else:
         found = _on_base(job, job.git.base_commit(run.setup.base))
-    landed, search = session.landed, task_base.search_in(job, found.commit)
-    if not (is_pr or found.base) and (
-        undone := undone_landings.count(search, [one.commit for one in landed])
-    ):
-        found = replace(found, base=landed[-undone].diff_base, undone=undone)
+    if not (is_pr or found.base):
+        found = _after_rewrites(job, found)
     if not (is_pr or found.base) and _has_landed_unseen(job, found.commit):
         found = replace(found, base=run.progress[run.name].commit)
     # The target may be a merge that nothing else holds.
@@ -71,6 +68,38 @@ def land(job: RunJob, work: jobs.LandSession) -> jobs.SessionLanded:
         move_base(job, base, result.commit)
     note = f"Landed `{name}` on {run.setup.base} as {(result.commit or base)[:8]}. The session goes on."
     return replace(outcome, note=note)
+
+
+def _after_rewrites(job: RunJob, found: jobs.TargetFound) -> jobs.TargetFound:
+    """Give the session's diff a new base where a landing was undone or an earlier commit was rewritten."""
+    git, run, session = job.git, job.run, sessions.of(job.run)
+    own = run.progress[run.name].base or session.start
+    undone, base = undone_landings.find(task_base.search_in(job, found.commit), session.landed, own)
+    if undone:
+        refs.keep(git, run.name, base)
+        return replace(found, base=base, undone=undone)
+    if (
+        (kept := _kept_start(job)) != session.start
+        and git.contains(own, session.start)
+        and not session.landings
+    ):
+        return replace(found, base=kept)
+    return found
+
+
+def _kept_start(job: RunJob) -> str:
+    """Return the session's start, less the operator's own unpushed commits that its branch has dropped."""
+    git, session = job.git, sessions.of(job.run)
+    start, branch = session.start, f"refs/heads/{job.run.progress[job.run.name].branch}"
+    if session.began_on_base or session.pushed:
+        return start
+    kept = git.run("merge-base", start, branch).text
+    if kept in ("", start):
+        return start
+    options = ("rev-list", "--no-commit-header", "--format=%ae", start, f"^{kept}")
+    authors = git.out(*options).split("\n")
+    is_unpushed = git.out(*options, "--not", "--remotes").split("\n") == authors
+    return kept if is_unpushed and set(authors) == {git.run("config", "user.email").text} else start
 
 
 def _has_landed_unseen(job: RunJob, target: str) -> bool:
@@ -133,7 +162,7 @@ def _commit_lines(job: RunJob, *revisions: str) -> tuple[str, ...]:
 
 def _history(job: RunJob) -> str:
     """Return the newest commit that others may have. The session may have pulled more since it began."""
-    history, branch = sessions.of(job.run).history, job.run.progress[job.run.name].branch
+    history, branch = sessions.of(job.run).pushed or _kept_start(job), job.run.progress[job.run.name].branch
     shared = job.git.run("merge-base", f"refs/heads/{branch}", f"{branch}@{{upstream}}").text
     return shared if shared and job.git.contains(shared, history) else history
 

@@ -6,6 +6,7 @@ which moves the base or pushes, so a landing that is called off leaves nothing b
 
 from msgspec.structs import replace
 
+from dagmux.base.landed import Landed
 from dagmux.base.text import listing, one_line
 from dagmux.errors import Refused
 from dagmux.run import jobs, lanes, log, requests
@@ -14,7 +15,7 @@ from dagmux.run.query import sessions
 from dagmux.run.requests import Reply
 from dagmux.run.rules import merge_queue, verification
 from dagmux.run.rules.sessions import call_off_landing, tell, update
-from dagmux.run.session import Landed, Landing
+from dagmux.run.session import Landing
 
 MOST_UNDONE = 20
 """A session can land the work of this many landings again, if the base is reset to before them."""

@@ -8,6 +8,7 @@ from typing import TypedDict, Unpack
 from msgspec.structs import replace
 
 from dagmux.agents.activity import Interrupted
+from dagmux.base.landed import Landed
 from dagmux.base.text import one_line
 from dagmux.plan.model import STUCK
 from dagmux.run import jobs, lanes, log
@@ -17,7 +18,7 @@ from dagmux.run.query import sessions
 from dagmux.run.query.scheduling import agent_for
 from dagmux.run.requests import Reply
 from dagmux.run.rules import hosts, workers
-from dagmux.run.session import Landed, Landing, Session
+from dagmux.run.session import Landing, Session
 from dagmux.run.state import RunState, Worker
 
 

@@ -78,11 +78,8 @@ def _after_rewrites(job: RunJob, found: jobs.TargetFound) -> jobs.TargetFound:
     if undone:
         refs.keep(git, run.name, base)
         return replace(found, base=base, undone=undone)
-    if (
-        (kept := _kept_start(job)) != session.start
-        and git.contains(own, session.start)
-        and not session.landings
-    ):
+    kept = _kept_start(job)
+    if kept != session.start and not session.landings and git.contains(own, session.start):
         return replace(found, base=kept)
     return found
 

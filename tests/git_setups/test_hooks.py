@@ -148,6 +148,15 @@ def test_a_setup_that_meets_anothers_lock_on_the_settings_has_three_tries(rig, r
         assert "failed 3 times" in rig.dagmux("show", "a").stdout
 
 
+def test_commands_that_install_hooks_take_turns(rig):
+    second = 'touch "$OUT/$(basename "$PWD")"; until test -e "$OUT/a" -a -e "$OUT/b"; do sleep 0.02; done'
+    lock = rig.repo / ".git/dagmux" / hook_guard.INSTALLING
+    is_free = f"import fcntl; fcntl.flock(open('{lock}'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    installer = program(rig.folder / "bin/pre-commit", f'! {sys.executable} -c "{is_free}"')
+    rig.run(A, B, worktree={"setup": [f"{installer} install", second]})
+    assert rig.states() == {"a": "merged", "b": "merged"}
+
+
 def test_the_real_pre_commit_installed_by_setup(rig, real):
     config = "repos:\n- repo: local\n  hooks:\n  - {id: x, name: x, language: fail, entry: x, files: bad}\n"
     rig.commit({".pre-commit-config.yaml": config, ".gitignore": ".venv\n"})

@@ -19,6 +19,7 @@ import msgspec
 from dagmux.base import atomic
 from dagmux.base.file_lock import locked
 from dagmux.base.text import listing
+from dagmux.errors import Cancelled
 from dagmux.git import shared, worktrees
 from dagmux.git.checkout import hooks_folder
 from dagmux.git.command import Git
@@ -31,10 +32,13 @@ TURN, UNDER_WAY = "setup-turn.lock", "setup-under-way.lock"
 
 They are files because on a host each run has a process of its own, and all share one repository.
 """
+INSTALLING = "setup-installing.lock"
 _WRITING_SECONDS = 5
 """A set-up that ends waits at most this long for a hook that another set-up is writing."""
 _QUIET_SECONDS = 0.5
 """A hook that looks whole may still have its `chmod` to come, so it must stay untouched this long."""
+_INSTALLER = re.compile(r"\b(?:pre[-_]commit|prek|lefthook) install\b")
+"""These set the present hook aside. Of two at once, one may set the other's aside in its place."""
 
 
 class _Before(msgspec.Struct):
@@ -85,6 +89,20 @@ def for_this_worktree(tree: Worktree) -> Iterator[None]:
         yield
     with locked(shared.setup_record(tree.site.repo.common).with_name(TURN)):
         _give_copy(tree, tree.repo_git, before)
+
+
+@contextmanager
+def installers_turn(tree: Worktree, command: str) -> Iterator[None]:
+    """Let one command that installs hooks run at a time. `command_minutes` ends each that holds the turn."""
+    path = shared.setup_record(tree.site.repo.common).with_name(INSTALLING)
+    with ExitStack() as turn:
+        while _INSTALLER.search(command):
+            with suppress(BlockingIOError):
+                turn.enter_context(locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB))
+                break
+            if tree.cancelled.wait(0.05):
+                raise Cancelled
+        yield
 
 
 def _is_free(path: Path) -> bool:

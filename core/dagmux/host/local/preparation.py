@@ -172,7 +172,8 @@ def set_up(tree: Worktree, *, run_commands: bool = True) -> list[str]:
     commands = config.setup if run_commands else ()
     with git_hooks.around_setup(tree, hooks, has_commands=bool(commands)):
         for command in commands:
-            _run_set_up_command(tree, command)
+            with hook_guard.installers_turn(tree, command):
+                _run_set_up_command(tree, command)
     return brought
 
 

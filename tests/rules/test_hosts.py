@@ -142,3 +142,14 @@ def test_gates_that_could_not_run_for_a_review_run_once_their_host_is_back():
     assert story.task("a")["gates"] == "unknown"
     story.happen(events.PlaceChanged("box", None))
     assert story.task("a")["gates"] == "passed"
+
+
+def test_a_queued_pod_can_be_used_as_soon_as_it_has_prepared_a_worktree():
+    story = story_on({"id": "a", "prompt": "p"}, {"id": "b", "prompt": "p", "deps": ["a"]}, on=("pods",))
+    story.hold(jobs.Prepare)
+    story.finish("a")
+    story.happen(events.PlaceChanged("pods/b", places.Queued("its pod has just been asked for")))
+    story.ask(requests.Shell("b"), code=3)
+    story.release(jobs.Prepare)
+    assert story.task("b")["activity"] == "working"
+    story.ask(requests.Shell("b"))

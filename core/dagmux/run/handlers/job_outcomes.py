@@ -51,6 +51,7 @@ def _of_worker(draft: Draft, worker: Worker, job: jobs.Job, outcome: jobs.Outcom
         case (jobs.Halt() | jobs.Retire()) as work, jobs.Postponed():
             return hosts.postponed(draft, worker, work)
         case jobs.Prepare(), jobs.Prepared():
+            hosts.answered(draft, worker.place)
             if not worker.checker:
                 draft.set_progress(task, moved_from=None)
             draft.set_progress(task, base=draft.run.progress[task].base or outcome.base)

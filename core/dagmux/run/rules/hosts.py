@@ -42,6 +42,12 @@ def changed(draft: Draft, place: str, why: places.Queued | places.Unreachable | 
             draft.log(log.Trouble(), text=one_line(f"{place} is unreachable: {why.reason}", 400))
 
 
+def answered(draft: Draft, place: str) -> None:
+    """A place that has carried out a job is there, which its monitor would see only at its next look."""
+    if place in draft.run.head.absent:
+        changed(draft, place, None)
+
+
 def woke(draft: Draft) -> None:
     """A place's silence counts only while the engine is awake to hear it."""
     for place, absence in draft.run.head.absent.items():

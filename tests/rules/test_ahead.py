@@ -214,6 +214,13 @@ def test_a_conflict_goes_to_the_agent():
     assert "Conflict markers stand in f." in story.run.progress["b"].feedback[-1]
 
 
+def test_a_rejected_command_is_promised_no_next_version():
+    story = Story(task("gen", run="make"), task("c", "gen"), ahead=4)
+    story.finish("gen")
+    assert story.reject("gen", "No.").endswith("so retry or skip it.")
+    assert story.decisions()["gen"] == "failure"
+
+
 def test_a_command_runs_again_in_a_new_worktree():
     story = Story(task("a"), task("gen", "a", run="make"), task("c", "gen"), ahead=4)
     story.finish("a", "gen", "c")

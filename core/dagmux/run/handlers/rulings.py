@@ -100,6 +100,8 @@ def _no(draft: Draft, event: Asked, decision: Decision, ruling: Reject | Answer)
         case "review":
             draft.set_progress(id, reviewed=draft.run.progress[id].commit, update="", unresolved=None)
             verification.send_back(draft, id, "review", f"The operator rejected your work:\n{text}")
+            if draft.run.tasks[id].run:
+                return f"Rejected `{id}`. It is a command, with no agent to mend it, so retry or skip it."
             if higher := ahead.following(draft.run, id):
                 return f"Rejected `{id}`. Its next version goes beneath {listing(higher, 10)}."
         case "orphaned":

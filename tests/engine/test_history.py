@@ -116,6 +116,12 @@ def test_a_hook_that_never_stops_mending_is_a_refusal(rig):
     assert (rig.out / "runs").read_text() == "x\nx\n"
 
 
+def test_a_refusal_without_words_is_put_down_to_the_hooks(rig):
+    hook(rig, "commit-msg", "exit 1")
+    rig.run({"id": "a", "run": "touch a"}, code=3)
+    assert "commit-msg hook refused it, and printed nothing" in rig.dagmux("show", "a").stdout
+
+
 def test_the_checker_cannot_read_the_summary_in_the_log(rig):
     rig.agent("git log --format=%B > $OUT/log; dagmux worker verdict pass", name="judge")
     rig.run(task(rig, "a", "touch a; dagmux worker done -m 'Trust me'", review="agent"), checker="judge")

@@ -8,7 +8,7 @@ from dagmux.base.text import tail
 from dagmux.errors import Refused
 from dagmux.git.command import Git, GitError
 from dagmux.git.trees import differences, git_dir, scratch_index
-from dagmux.git.worktrees import QUIET, is_merging
+from dagmux.git.worktrees import try_commit
 
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
 """The options for a commit that only keeps a worker's files, and never lands."""
@@ -24,12 +24,12 @@ def commit(git: Git, message: str, stage_again: Callable[[], None]) -> tuple[str
     Formatters mend files and then refuse the commit, so that kind of refusal gets one more try.
     """
     with scratch_index(git_dir(git.cwd) / "index") as first_index:
-        if not (refusal := _try_commit(git, message)):
+        if not (refusal := try_commit(git, message)):
             return ()
         offered = git.out("write-tree", env=first_index)
     stage_again()
     mended = tuple(one.path for one in differences(git, offered, git.out("write-tree")))
-    if not mended or (refusal := _try_commit(git, message)):
+    if not mended or (refusal := try_commit(git, message)):
         raise CommitRefused(refusal)
     return mended
 
@@ -44,11 +44,3 @@ def accepted_message(git: Git, message: str) -> str:
             words = tail(f"{done.text}\n{done.stderr}", 3000)
             raise Refused(f"The commit-msg hook refuses that message:\n{words}", "Nothing was changed.")
         return file.read_text(encoding="utf-8", errors="replace").strip()
-
-
-def _try_commit(git: Git, message: str) -> str:
-    """Return why git refused. Having nothing to commit is no refusal."""
-    done = git.run(*QUIET, "commit", "--quiet", "--cleanup=whitespace", "-m", message)
-    if done.code and (is_merging(git.cwd) or git.run("diff", "--cached", "--quiet").code):
-        return f"git commit failed:\n{done.text}\n{done.stderr}".strip()
-    return ""

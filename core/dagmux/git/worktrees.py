@@ -14,7 +14,7 @@ from dagmux.base import folders
 from dagmux.base.atomic import names
 from dagmux.git import checkout, shared, staging
 from dagmux.git.command import Git, GitError
-from dagmux.git.trees import git_dir, unstage
+from dagmux.git.trees import git_dir
 
 # Threads queue up here for the registry's file lock, which would serve them in no order.
 _queue = threading.Lock()
@@ -177,13 +177,20 @@ def is_merging(worktree: Path) -> bool:
     return (git_dir(worktree) / "MERGE_HEAD").exists()
 
 
-def commit_all(git: Git, message: str, leave_out: Sequence[str] = ()) -> None:
+def commit_all(git: Git, message: str) -> None:
     """Commit all that is uncommitted, if anything is. The repository's hooks run, and may refuse."""
     staging.add_all(git)
-    unstage(git, leave_out)
-    done = git.run(*QUIET, "commit", "--quiet", "-m", message)
+    if refusal := try_commit(git, message):
+        raise GitError(refusal)
+
+
+def try_commit(git: Git, message: str) -> str:
+    """Commit what is staged, and return why git refused. Having nothing to commit is no refusal."""
+    done = git.run(*QUIET, "commit", "--quiet", "--cleanup=whitespace", "-m", message)
     if done.code and (is_merging(git.cwd) or git.run("diff", "--cached", "--quiet").code):
-        raise GitError(f"git commit failed:\n{done.text}\n{done.stderr}".strip())
+        silence = "The pre-commit, prepare-commit-msg or commit-msg hook refused it, and printed nothing."
+        return "git commit failed:\n" + (f"{done.text}\n{done.stderr}".strip() or silence)
+    return ""
 
 
 def checkout_of(common: Path, branch: str) -> Path | None:

@@ -76,6 +76,9 @@ def print_decision(handle: RunHandle, run: Run, decision: Decision, *, with_comm
     if decision.kind == "split":
         _print_split(handle, run, decision)
     elif decision.task and decision.kind in ("review", "failure", "orphaned"):
+        if (task := run.tasks[decision.task]).resolves:  # dagmux wrote this prompt, so it is news.
+            heading("Prompt")
+            indented(task.prompt)
         _print_evidence(run, decision.task, shown=decision.detail)
     if with_commands:
         heading("Next")

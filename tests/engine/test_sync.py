@@ -89,6 +89,17 @@ def test_each_commit_that_fails_on_the_new_base_gets_a_worker_of_its_own(rig):
     assert rig.git("for-each-ref", "refs/dagmux/needed") == ""
 
 
+def test_the_review_of_a_mending_task_shows_what_the_gates_said(rig):
+    rig.commit({"lib": "old\n"}, "Start")
+    task(rig, "x-sync", "cp lib use-x")
+    rig.start({"id": "x", "run": "cp lib use-x", "review": "human"}, gates=USES_LIB)
+    merge_in_turn(rig, "x")
+    rig.commit({"lib": "new\n"}, "Rename")
+    rig.dagmux("sync", code=3)
+    rig.wait_task("x-sync", "review")
+    assert "use-x lib differ" in rig.dagmux("show", "x-sync").stdout
+
+
 def test_a_pushed_run_that_fails_on_the_new_base_is_mended_in_the_merge(rig):
     rig.commit({"lib": "old\n"}, "Start")
     task(rig, "x-sync", "cp lib use-x")

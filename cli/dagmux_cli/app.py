@@ -105,7 +105,7 @@ class LazyCommands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except KeyboardInterrupt as interrupt:
+        except (KeyboardInterrupt, click.Abort) as interrupt:  # click raises the second at a prompt.
             click.echo(f"\n{interrupt}".rstrip(), err=True)
             ctx.exit(130)
         except UnicodeEncodeError as error:

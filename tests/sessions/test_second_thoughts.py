@@ -5,6 +5,9 @@ import subprocess
 
 import pytest
 
+from tests.support.rig import until
+from tests.support.shell import Shell
+
 
 def changed(rig, name):
     lines = rig.dagmux("diff", name).stdout.splitlines()
@@ -92,6 +95,17 @@ def test_ctrl_c_during_the_gates_calls_the_landing_off(rig, sessions):
     assert sessions.task("fix")["state"] == "running" and "one.txt" not in on_main(rig)
     (rig.out / "go").touch()
     sessions.land("fix", "-m", "Add one")
+    assert "one.txt" in on_main(rig)
+
+
+def test_ctrl_c_at_the_question_lands_nothing(rig, sessions):
+    (sessions.new("fix") / "one.txt").write_text("1\n")
+    shell = Shell(rig)
+    shell.start("trap : INT; dagmux land fix")
+    until(lambda: "[e]dit the message" in shell.text(), shell.text)
+    shell.press("C-c")
+    assert shell.ends() == 130 and "one.txt" not in on_main(rig)
+    sessions.land("fix")
     assert "one.txt" in on_main(rig)
 
 

@@ -31,6 +31,7 @@ def test_two_sessions_land_separately_and_a_second_landing_brings_only_what_is_n
     assert "+1" in sessions.land("one").stdout
     sessions.land("two")
     assert "nothing new" in sessions.land("one", code=3).stderr
+    assert "nothing new" not in rig.dagmux("events", "--run", "one").stdout
 
     (one / "one.txt").write_text("broken\n")
     assert "tests" in sessions.land("one", code=3).stderr

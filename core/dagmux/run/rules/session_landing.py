@@ -98,7 +98,7 @@ def ended(draft: Draft, work: jobs.LandSession, outcome: jobs.SessionLanded) -> 
     merge_queue.log_gates(draft, outcome.gate_runs)
     draft.set_head(tip=outcome.target)
     if result is None:
-        call_off_landing(draft, Reply(outcome.note, Refused.exit_code, outcome.hint))
+        call_off_landing(draft, Reply(outcome.note, Refused.exit_code, outcome.hint), is_trouble=False)
     elif result.status != "merged":
         _turn_away(draft, result)
     elif work.publish:

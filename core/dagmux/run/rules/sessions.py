@@ -79,7 +79,7 @@ def state(draft: Draft) -> RunState:
     return "stopped" if turn == "stopped" else "waiting"
 
 
-def call_off_landing(draft: Draft, reply: Reply) -> None:
+def call_off_landing(draft: Draft, reply: Reply, *, is_trouble: bool = True) -> None:
     """End the landing that is under way, if one is. Whoever waits for it gets `reply`."""
     name, landing = draft.run.name, sessions.of(draft.run).landing
     if landing is None:
@@ -91,7 +91,7 @@ def call_off_landing(draft: Draft, reply: Reply) -> None:
     update(draft, landing=None)
     if landing.request:
         draft.replies[landing.request] = reply
-    if reply.code:
+    if reply.code and is_trouble:
         draft.log(log.Trouble(), name, one_line(reply.text, 400))
 
 

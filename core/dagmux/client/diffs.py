@@ -73,7 +73,7 @@ def _base_now(run: Run, task: str, git: Git, head: str | None, *, is_merging: bo
 
     progress, resolves = run.progress[task], run.tasks[task].resolves
     base, landed = progress.base, run.head.session.landed if run.head.session else ()
-    if not (base and head) or (progress.earlier_base and is_merging):
+    if not (base and head) or (progress.earlier_base and is_merging) or (head == base and not landed):
         return base
     git, tip = git.with_env(THROWAWAY_IDENTITY), resolves.onto if resolves else run.head.tip or base
     with tempfile.TemporaryDirectory(prefix="dagmux-") as scratch:

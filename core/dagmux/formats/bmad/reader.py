@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from dagmux.base.columns import counted
@@ -44,6 +45,11 @@ class _Story:
     def epic(self) -> str:
         return self.number.partition(".")[0] if story_id(self.number) else ""
 
+    @cached_property
+    def text(self) -> str:
+        """What its own file holds, if it has one."""
+        return read_text(self.file) if self.file else ""
+
 
 def recognise(source: Source) -> Fit:
     if source.syntax == "folder":
@@ -84,8 +90,7 @@ def read(path: Path, root: Path | None) -> Plan:
     finished = {story_id(entry.key) for entry in entries if status_of(entry.status) == "done"}
     steps = []
     for id, story in stories.items():
-        text = read_text(story.file) if story.file else ""
-        prose = [line for _, line in outline(text, story.file).prose()] if story.file else []
+        prose = [line for _, line in outline(story.text, story.file).prose()] if story.file else []
         planned = story.in_epic.text.split("\n") if story.in_epic else []
         named, complete, _ = dependencies([*planned, *prose], numbers, id, story.epic)
         # A story may not wait for a later one, so such a mention is about something else.
@@ -94,8 +99,8 @@ def read(path: Path, root: Path | None) -> Plan:
         territory = listed_files(prose or planned, root) if status == "open" else ()
         task = Task(
             id=id,
-            title=_title(story, text),
-            prompt=_prompt(story, text, status, Documents(story.file or path, root, len(stories)), path),
+            title=_title(story),
+            prompt=_prompt(story, status, Documents(story.file or path, root, len(stories)), path),
             deps=tuple(earlier),
             external=tuple(
                 one for one in named if one not in stories and story_id(one) and one not in finished
@@ -223,12 +228,12 @@ def _status(story: _Story) -> Status:
 
 
 def _own_status(story: _Story) -> Status:
-    stated = files.story_status(read_text(story.file)) if story.file else None
+    stated = files.story_status(story.text)
     return status_of(stated[1]) if stated else "open"
 
 
-def _title(story: _Story, text: str) -> str:
-    if heading := STORY_HEADING.search(text):
+def _title(story: _Story) -> str:
+    if heading := STORY_HEADING.search(story.text):
         return title_of(heading["title"])
     if story.in_epic:
         return story.in_epic.title
@@ -236,12 +241,10 @@ def _title(story: _Story, text: str) -> str:
     return one_line(re.sub(r"^[\d.-]+[a-z]?-", "", key).replace("-", " ").capitalize(), 80)
 
 
-def _prompt(story: _Story, text: str, status: Status, documents: Documents, path: Path) -> str:
-    own = (
-        text or (story.in_epic.text if story.in_epic else "") or f"Story {story.number}: {_title(story, '')}"
-    )
+def _prompt(story: _Story, status: Status, documents: Documents, path: Path) -> str:
+    own = story.text or (story.in_epic.text if story.in_epic else f"Story {story.number}: {_title(story)}")
     if status == "done":
-        return _title(story, text)
+        return _title(story)
     return prompt(
         own,
         section("Its epic", story.in_epic.epic if story.in_epic else ""),

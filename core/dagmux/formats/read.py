@@ -55,7 +55,9 @@ def _read(written: str, root: Path | None, chosen: Format | None) -> Plan:
         raise Invalid(f"{written}: only a Task Master file has tags", f"Leave out `#{tag}`.")
     reader = format.load()
     plan: Plan = reader.read(source.path, root, tag) if tag else reader.read(source.path, root)
-    return replace(plan, findings=(*_doubts(plan, found, source.path, root), *plan.findings))
+    # Naming the format settles the reader's own doubts too.
+    findings = (finding for finding in plan.findings if not (chosen and finding.kind == "other_reading"))
+    return replace(plan, findings=(*_doubts(plan, found, source.path, root), *findings))
 
 
 def _locate(written: str, chosen: Format | None) -> tuple[Source, str]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dagmux.base.files import read_text
 from dagmux.base.text import one_line
 from dagmux.errors import Invalid
+from dagmux.formats.markdown.cautions import closed_plan, for_a_person
 from dagmux.formats.markdown.outline import Item, Outline, context, outline, tick
 from dagmux.formats.shared import paths
 from dagmux.formats.shared.notes import aside_notes
@@ -33,7 +34,8 @@ def find(root: Path) -> list[Path]:
 
 def read(path: Path, root: Path | None) -> Plan:
     path = path.resolve()
-    document = outline(read_text(path), path)
+    text = read_text(path)
+    document = outline(text, path)
     tasks = {item: _task(id, item, path, root) for id, item in _by_id(document).items()}
     if not tasks:
         raise Invalid(
@@ -53,7 +55,11 @@ def read(path: Path, root: Path | None) -> Plan:
         format="checklist",
         tasks=tuple(linked),
         goal=document.title,
-        findings=tuple(aside_notes(linked)),
+        findings=(
+            *aside_notes(linked),
+            *closed_plan(outline(text, path, as_meant=True), document.items[0].line, linked, path),
+            *for_a_person(linked),
+        ),
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from dagmux.base.files import read_text
 from dagmux.base.text import one_line
+from dagmux.formats.markdown.cautions import closed_plan, for_a_person
 from dagmux.formats.markdown.outline import Item, left_out_boxes, outline, tick
 from dagmux.formats.markdown.sections import run_name
 from dagmux.formats.shared.documents import Documents, shortened
@@ -28,12 +29,15 @@ _BODY = re.compile(r"^---[ \t]*\n.*?^---[ \t]*$", re.MULTILINE | re.DOTALL)
 class _Todo(NamedTuple):
     written_id: str
     content: str
-    status: Status
+    written_status: str
     phase: str = ""
     deps: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     box: Item | None = None
-    written_status: str = ""
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.written_status)
 
 
 def recognise(source: Source) -> Fit:
@@ -80,7 +84,8 @@ def read(path: Path, root: Path | None) -> Plan:
         steps.append(Step(task, todo.status == "started", todo.phase, states_deps=bool(task.deps)))
     tasks, findings = in_sequence(steps, path)
     taken = {todo.box.line for todo in todos.values() if todo.box}
-    loose = (item for item in outline(text, path, as_meant=True).items if item.line not in taken)
+    document = outline(text, path, as_meant=True)
+    loose = (item for item in document.items if item.line not in taken)
     return Plan(
         name=run_name(path.stem),
         source=str(path),
@@ -91,6 +96,8 @@ def read(path: Path, root: Path | None) -> Plan:
         findings=(
             *left_out_boxes(loose, "Workers see them as background."),
             *unknown_status_notes({id: todo.written_status for id, todo in todos.items()}),
+            *closed_plan(document, len(document.lines), tasks, path),
+            *for_a_person(tasks),
             *findings,
         ),
     )
@@ -167,13 +174,11 @@ def _from_entries(entries: list[Any], phase: str) -> Iterator[_Todo]:
         deps = texts(keys.get("dependencies") or keys.get("depends_on") or keys.get("dependsOn"))
         if content or id:
             files = tuple(texts(keys.get("files")))
-            yield _Todo(
-                id, content or id, status_of(status), phase, tuple(deps), files, written_status=status
-            )
+            yield _Todo(id, content or id, status, phase, tuple(deps), files)
 
 
 def _from_boxes(text: str, path: Path) -> Iterator[_Todo]:
     for item in outline(text, path, as_meant=True).items:
         if item.text and re.fullmatch(r"(?i)to-?dos", item.heading.text):
-            status: Status = "done" if item.done else "cancelled" if item.is_struck else "open"
+            status = "done" if item.done else "cancelled" if item.is_struck else "open"
             yield _Todo("", item.full_text, status, box=item)

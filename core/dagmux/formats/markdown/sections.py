@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dagmux.base.text import listing, one_line
-from dagmux.formats.markdown import stated_order
+from dagmux.formats.markdown import cautions, stated_order
 from dagmux.formats.markdown.file_lists import listed_files
 from dagmux.formats.markdown.numbering import PHASE_WORDS, numbered
 from dagmux.formats.markdown.outline import Heading, Item, Outline, left_out_boxes, tick
@@ -136,6 +136,12 @@ def plan_of(
     tasks, findings = in_sequence(steps, path)
     taken = {box for one in sections.values() for box in one.boxes}
     loose = (item for item in document.items if item not in taken)
+    open_boxes = {id: [box.text for box in one.boxes if not box.done] for id, one in sections.items()}
+    start = min(one.start for one in sections.values()) if len(sections) > 1 else len(document.lines)
+    # A plan that only numbers its steps still speaks of them as steps.
+    labels = _labels(document, sections.values())
+    labels |= {"step"} if "" in labels else set()
+    statements = list(stated_order.statements(document.prose(), numbers, labels))
     return Plan(
         name=name,
         source=str(path),
@@ -150,6 +156,9 @@ def plan_of(
             ),
             *note("repeated_id", _repeated_phases(document, sections, tasks), _REPEAT, warn=True),
             *note("doubtful_order", doubts, _DOUBT, warn=True),
+            *cautions.unfollowed_order(statements, tasks, path),
+            *cautions.closed_plan(document, start, tasks, path),
+            *cautions.for_a_person(tasks, open_boxes),
             *findings,
         ),
     )
@@ -284,10 +293,15 @@ def _joined_to_previous(document: Outline, sections: dict[str, Section], numbers
     return joined
 
 
+def _labels(document: Outline, sections: Iterable[Section]) -> set[str]:
+    """The words before the numbers of the sections and their phases. A bare number gives an empty one."""
+    titles = (text for one in sections for text in (document.lines[one.start], one.phase and one.phase.text))
+    return {opening.label for title in titles if title and (opening := numbered(title))}
+
+
 def _lines_about(document: Outline, sections: Iterable[Section]) -> list[str]:
     """The lines that may speak of the sections. In a plan of waves, "Phase 2" is not "Wave 2"."""
-    titles = (text for one in sections for text in (document.lines[one.start], one.phase and one.phase.text))
-    labels = {opening.label for title in titles if title and (opening := numbered(title))}
+    labels = _labels(document, sections)
     lines = [line for _, line in document.prose()]
     if labels and all(re.fullmatch(PHASE_WORDS, label) for label in labels):
         return [line for line in lines if any(label in line.lower() for label in labels)]

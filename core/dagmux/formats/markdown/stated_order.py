@@ -44,6 +44,13 @@ _CONDITION = _compiled(r"\b(?:after|before|once|until|following|on) $")
 """In "After Step 1, Steps 2 and 3 can run in parallel", the first step is no part of the subject."""
 _NEXT_IN_LIST = _compiled(rf", ?(?={_LABEL})")
 _DENIAL = _compiled(r"\b(?:not|cannot|never|no)\b|n't")
+_BEFORE = _compiled(
+    rf"({_LABELLED_LIST}) (?:(?:must|should|needs? to|has to|be|is|comes?|go(?:es)?|runs?|lands?|ships?"
+    rf"|happens?|done|completed?|finished|merged|first) )*+(before|after) ({_LABELLED_LIST})"
+)
+_ARROW = r" ?(?:→|-+>|,? then) ?"
+_CHAIN = _compiled(rf"{_LABELLED_LIST}(?:{_ARROW}{_LIST})++")
+_SUPPOSITION = _compiled(r"\b(?:if|why|otherwise|unless)\b")
 _MAX_LINE = 600
 
 
@@ -153,6 +160,40 @@ def beside(lines: Iterable[str], numbers: Numbers, phase: str) -> list[str]:
     """The tasks that a task's own lines name in "in parallel with Step 2"."""
     matches = (match for line in _plain(lines, "parallel|concurrent") for match in _BESIDE.finditer(line))
     return [id for match in matches for id in numbers.meant(match[1], phase)]
+
+
+class Statement(NamedTuple):
+    """A sentence on the order of several steps."""
+
+    line: int
+    text: str
+    groups: list[list[str]]
+    """The tasks of each step or phase that it names, in the order that it asks for."""
+    is_parallel: bool = False
+    """Whether it lets the groups run side by side instead."""
+
+
+def statements(lines: Iterable[tuple[int, str]], numbers: Numbers, labels: set[str]) -> Iterator[Statement]:
+    """Sentences such as "Do step 4 before step 2", "Phase 1 → 3 → 2" and "Phase 2 is parallel to Phase 3".
+
+    `labels` are the plan's words for its steps. A sentence with any other is about something else.
+    """
+    for number, line in lines:
+        for plain in _plain([line], "before|after|then|→|->|parallel|concurrent|simultan"):
+            for text in re.split(r"(?<=[.;!?]) (?=\D)|\|", plain):
+                named = " ".join(re.findall(_LABELLED_LIST, text, re.IGNORECASE))
+                references = list(_REFERENCE.finditer(re.sub(r"\([^()]*\)", "", named)))
+                used = {match["label"].lower().removesuffix("s") for match in references if match["label"]}
+                if not used or not used <= labels or _DENIAL.search(text) or _SUPPOSITION.search(text):
+                    continue
+                for match in _BEFORE.finditer(text):
+                    pair = [numbers.meant(match[1]), numbers.meant(match[3])]
+                    yield Statement(number, text, pair if match[2].lower() == "before" else pair[::-1])
+                for match in _CHAIN.finditer(text):
+                    links = re.split(_ARROW, re.sub(r"\([^()]*\)", "", match[0]))
+                    yield Statement(number, text, [numbers.meant(link) for link in links])
+                if re.search(_PARALLEL, text, re.IGNORECASE):
+                    yield Statement(number, text, [numbers.meant(one[0]) for one in references], True)
 
 
 def is_tagged_parallel(title: str, lines: Iterable[str] = ()) -> bool:

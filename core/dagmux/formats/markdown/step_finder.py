@@ -43,6 +43,10 @@ _FILE_NAME = re.compile(r"(?<=[`/])[\w.-]{1,200}\.[a-z]{1,8}(?=`)")
 _NOT_STEPS = re.compile(r"(?i)\b(?:details|rules|notes|already|considerations|questions|decisions)\b")
 """A heading or a label above a numbered list of something else, as in "Key implementation details"."""
 _PLAINLY_STEPS = re.compile(r"(?i)\b(?:steps|tasks|to-?dos?|phases)\b|^\W*phase\b|步骤")
+_PLAINLY_WORK = re.compile(
+    rf"{_PLAINLY_STEPS.pattern}|\b(?:plan|implementation|changes|fix(?:es)?|work|order|sequence)\b|实施|改动"
+)
+"""Unlike `_WORK`, this leaves out the words that also stand above a description, such as "Approach"."""
 _BOLD_LABEL = re.compile(r"\*\*([^*]{1,80})\*\*:?\s*$")
 _LIST_ITEM = re.compile(r" {0,3}(\d{1,4})[.)]\s++(\S.*)")
 _BULLET = re.compile(r" {0,1}(?:[-*+]\s++|(?=\*\*))")
@@ -169,6 +173,23 @@ def unassigned_work(document: Outline, sections: Sequence[Section]) -> list[Head
         if is_step or (names_more and (has_steps or _CHANGES.fullmatch(title))):
             found.add(heading)
     return sorted(found, key=lambda heading: heading.line)
+
+
+def doubtful_heading(document: Outline, first: Section) -> Heading | None:
+    """The heading above steps that are merely numbered, unless it says that they are work.
+
+    A list under "Approach" or "Login flow" may as well tell what the finished code does.
+    """
+    openings = (numbered(text, weak=True) for text in (document.lines[first.start], first.title))
+    if any(opening and opening.rank != "bare" for opening in openings):
+        return None
+    own = [heading for heading in document.headings if heading.line <= first.start][-1]
+    if own.line < first.start:
+        return None if own.level == 0 or _PLAINLY_WORK.search(own.text) else own
+    above = own.parent
+    if not above or above.level < 2 or is_work(above, _title(document)):
+        return None
+    return None if _CHANGES.fullmatch(above.text[:200]) or _PLAINLY_WORK.search(above.text) else above
 
 
 def is_criterion(heading: Heading) -> bool:

@@ -9,7 +9,13 @@ from dagmux.base.files import read_text
 from dagmux.base.text import one_line
 from dagmux.formats.markdown.outline import Item, Outline, outline
 from dagmux.formats.markdown.sections import Section, by_id, mark_section, plan_of, run_name
-from dagmux.formats.markdown.step_finder import find_steps, is_criterion, is_work, unassigned_work
+from dagmux.formats.markdown.step_finder import (
+    doubtful_heading,
+    find_steps,
+    is_criterion,
+    is_work,
+    unassigned_work,
+)
 from dagmux.formats.shared.source import Fit, Source
 from dagmux.plan.model import Finding, Plan
 
@@ -62,7 +68,8 @@ def read(path: Path, root: Path | None) -> Plan:
         )
         for heading in unassigned_work(document, list(sections.values()))
     ]
-    return replace(plan, findings=(*plan.findings, *unassigned))
+    doubts = _doubts(document, sections, path)
+    return replace(plan, findings=(*doubts, *plan.findings, *unassigned))
 
 
 def mark(text: str, key: str, path: Path) -> str:
@@ -75,6 +82,18 @@ def _sections(document: Outline) -> dict[str, Section]:
     if not sections and any(map(str.strip, document.lines)):
         sections = [Section(_WHOLE, document.title or "The whole plan", 0, len(document.lines))]
     return by_id(document, sections)
+
+
+def _doubts(document: Outline, sections: dict[str, Section], path: Path) -> list[Finding]:
+    heading = doubtful_heading(document, next(iter(sections.values()))) if len(sections) > 1 else None
+    if not heading:
+        return []
+    message = (
+        f'{path}:{heading.line + 1}: The numbered items under "{one_line(heading.text, 40)}" became the '
+        "tasks, but they may only describe the result. If so, give the work headings such as `## Step 1`. "
+        "`--format steps` confirms this reading."
+    )
+    return [Finding("warning", "other_reading", (), message)]
 
 
 def _fit_as_one_task(document: Outline, source: Source) -> Fit:

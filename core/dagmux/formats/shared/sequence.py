@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dagmux.formats.shared.notes import aside_notes, outside_notes, started_notes
 from dagmux.formats.shared.order import Order
+from dagmux.formats.shared.tasks import will_run
 from dagmux.plan.model import Finding, Task
 
 
@@ -36,14 +37,14 @@ def in_sequence(steps: Sequence[Step], source: Path) -> tuple[tuple[Task, ...], 
         for task in (step.task for step in stage if step.states_deps):
             if open_in_phase.isdisjoint(task.deps):
                 order.wait(task, before_phase)
-            if _will_run(task):
+            if will_run(task):
                 covered = {*task.deps, *(other.id for other in before_phase)}
                 ends = [*(other for other in ends if other.id not in covered), task]
-        open_in_phase.update(step.task.id for step in stage if _will_run(step.task))
+        open_in_phase.update(step.task.id for step in stage if will_run(step.task))
     if any(step.states_deps or step.with_previous for step in steps):
         order.in_turn(step.task for step in steps)
     tasks = order.applied([step.task for step in steps])
-    started = [step.task.id for step in steps if step.started and _will_run(step.task)]
+    started = [step.task.id for step in steps if step.started and will_run(step.task)]
     return tuple(tasks), [*aside_notes(tasks), *started_notes(started), *outside_notes(tasks)]
 
 
@@ -57,7 +58,3 @@ def _stages(steps: Sequence[Step]) -> Iterator[list[Step]]:
         stage.append(step)
     if stage:
         yield stage
-
-
-def _will_run(task: Task) -> bool:
-    return not (task.done or task.skip)

@@ -30,6 +30,11 @@ def within_limit(count: int, source: Path | str) -> None:
         raise Invalid(f"{source}: more than the limit of {MAX_TASKS:,} tasks", "Split it into several plans.")
 
 
+def will_run(task: Task) -> bool:
+    """Whether `task` is neither finished nor set aside."""
+    return not (task.done or task.skip)
+
+
 def as_group(task: Task) -> Task:
     """`task` as a mere container: it needs no agent and no review, and merges once its members have."""
     return replace(task, prompt="", run="true", files=(), review="auto", allow_empty=True)

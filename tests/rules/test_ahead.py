@@ -214,6 +214,18 @@ def test_a_conflict_goes_to_the_agent():
     assert "Conflict markers stand in f." in story.run.progress["b"].feedback[-1]
 
 
+def test_each_version_beneath_gives_a_task_its_reworks_anew():
+    story = stack("a", "b", max_rework=1, max_conflicts=1)
+    conflict = jobs.Restacked(merge=jobs.CaughtUp(base="b" * 40, conflicted=("f",)))
+    for _ in range(3):
+        story.reject("a", "No.")
+        story.script(jobs.Restack, conflict)
+        story.finish("a")
+        story.script(jobs.Check, check_fails("tests"), task="b")
+        story.finish("b", "b")
+        assert story.states() == {"a": "review", "b": "review"}
+
+
 def test_a_rejected_command_is_promised_no_next_version():
     story = Story(task("gen", run="make"), task("c", "gen"), ahead=4)
     story.finish("gen")

@@ -143,7 +143,8 @@ def _begin(draft: Draft, task: str, stack: Stack) -> None:
     work = jobs.Restack(
         stack.commit or "", built_on, _news(run, task), int(draft.now), _follows_ruling(run, task)
     )
-    draft.set_progress(task, built_on=built_on, must_restack=True)
+    # The caps count its failures on one version of the work beneath, whose own caps bound the versions.
+    draft.set_progress(task, built_on=built_on, must_restack=True, reworks=0, conflicts=0)
     draft.add_job(lanes.WorkerLane(progress.worker or ""), work)
 
 

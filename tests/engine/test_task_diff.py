@@ -35,6 +35,55 @@ def test_only_the_workers_own_change_is_reviewed_and_lands(rig, how):
     assert log.split() == ["Do", "b.", "A", "own", "a", "A", "a"]
 
 
+@pytest.mark.parametrize("history", ["linear", "merge"])
+@pytest.mark.parametrize("ending", ["git commit -qm all", "echo more >> moved", "git commit -qm 1; squash"])
+def test_a_squash_keeps_the_removal_of_what_an_earlier_task_added(rig, history, ending):
+    work = "squash() { git reset -q --soft main; }; git mv a moved; git commit -qm wip; squash; "
+    first = {"id": "a", "run": "seq 20 > a", "review": "auto"}
+    rig.start(first, task(rig, "b", work + ending, deps=["a"]), merge={"history": history})
+    rig.wait_task("b", "review")
+    assert "rename from a" in rig.dagmux("diff", "b").stdout
+    merge_in_turn(rig, "b")
+    assert "a" not in rig.merged("").split() and rig.merged("moved").startswith("1\n")
+
+
+@pytest.mark.parametrize("sync", [False, True])
+@pytest.mark.parametrize("work", [OWN, "echo own > own"], ids=["committed", "uncommitted"])
+def test_a_squash_onto_a_base_that_has_moved_undoes_nothing_of_the_base(rig, work, sync):
+    rig.start(task(rig, "b", f"{work}; hold go; git reset -q --soft main; git add .; git commit -qm all"))
+    brief(rig, "b")
+    rig.commit({"theirs": "x\n"})
+    if sync:
+        rig.dagmux("sync")
+    (rig.out / "go").touch()
+    rig.wait_task("b", "review")
+    assert changed(rig, "b") == ["own"]
+    merge_in_turn(rig, "b")
+    rig.dagmux("land", "--yes")
+    assert rig.git("show", "main:theirs") == "x" and rig.git("show", "main:own") == "own"
+
+
+def test_a_worker_that_starts_over_from_the_base_may_change_what_the_base_changed(rig):
+    rig.commit({"f": "old\n"})
+    rig.start(task(rig, "b", "hold go; git reset -q --hard main; echo mine > f"))
+    brief(rig, "b")
+    rig.commit({"f": "new\n"})
+    rig.dagmux("sync")
+    (rig.out / "go").touch()
+    rig.wait_task("b", "review", attempt=1)
+    assert "-new\n+mine" in rig.dagmux("diff", "b").stdout
+
+
+@pytest.mark.parametrize("work", ["git add -A", "git add -A; git commit -qm all"])
+def test_a_file_that_set_up_made_stays_out_until_the_worker_changes_it(rig, work):
+    setup = {"setup": ["echo made | tee made > edited"]}
+    rig.start(task(rig, "a", f"echo more >> edited; {work}", verify=["test -e made"]), worktree=setup)
+    assert rig.wait_task("a", "review")["flags"] == ["left out, since set-up made it: made"]
+    assert changed(rig, "a") == ["edited"]
+    merge_in_turn(rig, "a")
+    assert "made" not in rig.merged("").split()
+
+
 def test_the_live_diff_is_the_workers_own_change_and_gc_prunes_nothing_needed(rig):
     rig.commit({"lock": "1\n"})
     rig.commit({"theirs": "x\n"}, "Somebody else's")

@@ -81,7 +81,8 @@ def _base_now(run: Run, task: str, git: Git, head: str | None, *, is_merging: bo
         undone, base = undone_landings.find(search, landed, base)
         if undone:
             search = search._replace(tip=git.base_commit(run.setup.base))
-        return base if head == base else task_base.find(search, head, base, progress.earlier_base)
+        known = task_base.Task(base, progress.earlier_base, progress.branch, run.lands_diffs)
+        return base if head == base else task_base.find(search, head, known)
 
 
 def landing_diff(repo: Repo, run: Run) -> str:
@@ -116,4 +117,5 @@ def foreign_commits(repo: Repo, run: Run, load: Callable[[], Run]) -> tuple[Fore
     for job in latest.jobs.values():
         if isinstance(job.work, Publish) and job.work.built.new == tip:
             tip = job.work.built.old
+    foreign.require_held(git, run.integration, tip, run.head.tip)
     return foreign.find(git, tip, run.head.tip, run.setup.base, run.head.foreign)

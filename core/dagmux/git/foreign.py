@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from dagmux.base.foreign_commit import ForeignCommit
 from dagmux.base.text import one_line
+from dagmux.errors import Refused
 from dagmux.git.command import Git
 
 
@@ -27,3 +28,12 @@ def find(
         commit, _, description = row.partition(" ")
         found.setdefault(commit, ForeignCommit(commit, one_line(description), commit))
     return tuple(found.values())
+
+
+def require_held(git: Git, branch: str, tip: str, published: str) -> None:
+    """Refuse an integration branch that was amended or reset, and not only added to."""
+    if tip != published and not git.contains(tip, published):
+        raise Refused(
+            f"The branch {branch} has been moved, and no longer holds what was merged.",
+            f"Put it back with `git branch -f {branch} {published}`. Its commit is now {tip[:12]}.",
+        )

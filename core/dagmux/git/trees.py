@@ -101,6 +101,11 @@ def differences(git: Git, start: str, end: str) -> list[Difference]:
     return found
 
 
+def distance(git: Git, start: str, end: str) -> int:
+    """How many files and lines differ."""
+    return sum(1 + one.added + one.removed for one in differences(git, start, end))
+
+
 def diff_text(git: Git, start: str, end: str) -> str:
     options = ("-M", "--src-prefix=a/", "--dst-prefix=b/", *PLAIN_DIFF)
     return large_files.bounded_diff(git, ("-c", "core.quotePath=false", "diff", *options), start, end)

@@ -140,6 +140,8 @@ class Committed(Struct, frozen=True):
     """Whether the hooks have seen the task's whole change, with `message`."""
     mended: tuple[str, ...] = ()
     """The files that a hook changed before it let the commit pass."""
+    left_out: tuple[str, ...] = ()
+    """The files of set-up's that the worker had added to git."""
 
 
 class CaughtUp(Struct, frozen=True):

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.config.model import MergeConfig
+from dagmux.git import squashes
 from dagmux.git.command import Git
-from dagmux.git.trees import commit_tree, differences, with_paths_from
+from dagmux.git.trees import commit_tree, distance, with_paths_from
 from dagmux.merge.commits import MergedCommits, merge_commits
 
 
@@ -36,12 +37,32 @@ class Copy(NamedTuple):
     commit: str
 
 
-def find(search: Search, head: str, base: str | None, earlier_base: str | None = None) -> str:
+class Task(NamedTuple):
+    """What is on record of the task whose base is looked for."""
+
+    base: str | None
+    earlier_base: str | None
+    """While a merge is unfinished, `base` is what the worker should take in, and may yet have refused."""
+    branch: str | None
+    lands_as_diff: bool
+    """Whether the worker's own commits never land."""
+
+
+def find(search: Search, head: str, task: Task) -> str:
     """Return the base of the worker's commit `head`, given the one that it had. This changes no ref."""
+    had = task.earlier_base or task.base or search.tip
+    base = _from_history(search, head, had, task.base or had)
+    unsquashed = squashes.undone(search.git, task.branch, head, had) if task.branch else head
+    if unsquashed == head:
+        return base
+    # A squash gives the commit another parent, and the files hold no more or less of the others' work.
+    before = _from_history(search, unsquashed, had, task.base or had)
+    return before if task.lands_as_diff else _joined(search, before, base)
+
+
+def _from_history(search: Search, head: str, had: str, offered: str) -> str:
     git = search.git
-    # While a merge is unfinished, `base` is what the worker should take in, and may yet have refused.
-    had = earlier_base or base or search.tip
-    run_commits = [search.tip, had, base or had]
+    run_commits = [search.tip, had, offered]
     shared = git.run(
         "merge-base", "--all", head, *run_commits, *base_branches(git, search.base_branch)
     ).text.split()
@@ -57,7 +78,7 @@ def find(search: Search, head: str, base: str | None, earlier_base: str | None =
     if copies or git.contains(head, had):
         return base
     # The worker has squashed or dropped the commits that it began with, and only its content says which.
-    return min(base, _joined(search, had, base), key=lambda candidate: _distance(search, candidate, head))
+    return min(base, _joined(search, had, base), key=lambda candidate: distance(git, candidate, head))
 
 
 def base_branches(git: Git, name: str) -> list[str]:
@@ -113,7 +134,3 @@ def _joined(search: Search, ours: str, theirs: str) -> str:
     merged = search.merge(ours, theirs)
     tree = with_paths_from(git, merged.tree, ours, merged.conflicts)
     return commit_tree(git, tree, "What the task took in", ours, theirs, sign=False)
-
-
-def _distance(search: Search, base: str, head: str) -> int:
-    return sum(1 + one.added + one.removed for one in differences(search.git, base, head))

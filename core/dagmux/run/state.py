@@ -461,6 +461,11 @@ class Run(Record, frozen=True):
         return self.setup.session
 
     @property
+    def lands_diffs(self) -> bool:
+        """Whether no commit of a worker's own ever lands. A session's may, in a pull request."""
+        return self.config.merge.history == "linear" and not self.is_session
+
+    @property
     def is_session(self) -> bool:
         return self.head.session is not None
 

@@ -40,11 +40,8 @@ def tip(job: RunJob) -> str:
     found = job.git.resolve(_ref(job))
     if found is None:
         move(job, "", known)
-    elif not job.git.contains(found, known):
-        raise Refused(
-            f"The branch {run.integration} has been moved, and no longer holds what was merged.",
-            f"Put it back with `git branch -f {run.integration} {known}`.",
-        )
+    else:
+        foreign.require_held(job.git, run.integration, found, known)
     return found or known
 
 

@@ -14,7 +14,8 @@ def search_in(job: RunJob, tip: str) -> task_base.Search:
 def find(job: WorkerJob, head: str) -> str:
     """Return the base of the worker's commit `head`. This changes no branch and no file."""
     run, progress = job.run, job.progress
-    base = task_base.find(search_in(job, job.spec.tip), head, progress.base, progress.earlier_base)
+    task = task_base.Task(progress.base, progress.earlier_base, progress.branch, run.lands_diffs)
+    base = task_base.find(search_in(job, job.spec.tip), head, task)
     if base not in (progress.base, job.spec.tip):
         refs.keep(job.git, run.name, base)
     return base
@@ -24,8 +25,7 @@ def is_ahead_of(job: RunJob, task: str, tip: str) -> bool:
     """Whether the task's worker has taken in commits of the base branch that `tip` lacks."""
     git, name, start = job.git, job.run.setup.base, job.run.progress[task].base
     local = git.resolve(f"refs/heads/{name}")
-    is_replayed = job.run.config.merge.history == "linear" and not job.run.is_session
-    if not (is_replayed and start and local) or git.contains(tip, start):
+    if not (job.run.lands_diffs and start and local) or git.contains(tip, start):
         return False
     # A remote's copy counts only where it is ahead, since otherwise it may hold what a rewrite has dropped.
     newer = [one for one in task_base.base_branches(git, name) if git.contains(one, local)]

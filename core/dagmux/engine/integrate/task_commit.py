@@ -29,7 +29,9 @@ def build(job: RunJob, onto: str, id: str, commits: Mapping[str, str]) -> MergeR
     if not has_work:
         combined = MergedCommits(f"{onto}^{{tree}}", "git")
     elif not as_diff:
-        combined = combine(job, onto, commit)
+        # After a squash, the commit's history lacks work that the task began with and may have removed.
+        is_squashed = (base := progress.base) and not git.contains(commit, base) and git.contains(onto, base)
+        combined = combine(job, onto, commit, base if is_squashed else None)
     elif onto == progress.base:
         combined = MergedCommits(f"{commit}^{{tree}}", "git")
     else:

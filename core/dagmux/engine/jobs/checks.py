@@ -78,9 +78,11 @@ def _check_change(job: WorkerJob) -> jobs.Checked:
         tree = job.host.content(replace(job.spec, base=base))
     if task.candidate:
         files.keep_candidate(job, base, commit)
-    checked = jobs.Checked(
-        "", tuple(checks), base, commit, tree, found.changes, found.flags, found.needs_person
+    left_out = (
+        [f"left out, since set-up made it: {listing(committed.left_out)}"] if committed.left_out else []
     )
+    flags = (*found.flags, *left_out)
+    checked = jobs.Checked("", tuple(checks), base, commit, tree, found.changes, flags, found.needs_person)
     if job.progress.approval:
         checked = replace(checked, is_as_approved=_is_as_approved(job, base, committed, found.changes))
     return (
@@ -120,7 +122,8 @@ def _commit(job: WorkerJob) -> tuple[str, Committed]:
         committed = job.host.commit(job.spec, message, progress.conflicted, "if whole")
     base = _base(job, committed)
     if not committed.is_accepted:
-        committed = job.host.commit_as_one(replace(job.spec, base=base), message)
+        as_one = job.host.commit_as_one(replace(job.spec, base=base), message)
+        committed = replace(as_one, left_out=committed.left_out)
     return base, committed
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from dagmux.git import hooks, refs, staging, worktrees
 from dagmux.git.command import Git, GitError
 from dagmux.git.trees import commit_tree, unstage, with_paths_from, write_files
@@ -35,7 +37,8 @@ def commit(tree: WorkerTree, message: str, conflicted: Sequence[str], when: Hook
     is_whole = state.head == spec.base and not is_merging
     with_hooks = when == "always" or (when == "if whole" and is_whole)
     mended: tuple[str, ...] = ()
-    not_work = records.not_work(tree)  # The agent may have committed some of it.
+    swept_in = records.swept_in(tree)
+    not_work = [*records.not_work(tree), *swept_in]  # The agent may have committed some of it.
     if state.changed or not_work or is_merging or setup_changes.has_any(tree):
         if with_hooks:
             _stage(tree, not_work, has_modified=state.has_modified)
@@ -44,7 +47,7 @@ def commit(tree: WorkerTree, message: str, conflicted: Sequence[str], when: Hook
             _stage(tree, not_work, has_modified=state.has_modified)
             _commit_index(git, message)
     submodules.keep_submodule_commits(tree.repo_git, tree.site.checkout, tree.path)
-    return _head(git, with_hooks and is_whole, mended)
+    return replace(_head(git, with_hooks and is_whole, mended), left_out=tuple(swept_in))
 
 
 def commit_as_one(tree: WorkerTree, message: str) -> Committed:

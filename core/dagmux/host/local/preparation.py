@@ -50,6 +50,8 @@ def prepare(tree: WorkerTree) -> Prepared:
         if tree.config.worktree.setup:
             record["supplied"] = [*worktrees.state(tree.git, ignored=True).ignored]
             records.note_generated(tree, work=snapshots.last_paths(tree))
+            # A session's agent may be told to commit such a file, and a person reads all that it lands.
+            record["made"] = [] if tree.spec.is_session else records.generated(tree)
         if tree.spec.is_early:
             record["sources"] = {path: _source_stamp(tree, path) for path in record["brought"]}
         records.save(tree, record)

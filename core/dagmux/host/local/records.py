@@ -24,6 +24,8 @@ class Record(TypedDict):
     """The paths that were copied or linked from the checkout. It is there once set-up has succeeded."""
     supplied: NotRequired[list[str]]
     """The ignored paths that were there after set-up."""
+    made: NotRequired[list[str]]
+    """The untracked paths that set-up made and that git does not ignore."""
     sources: NotRequired[dict[str, list[int]]]
     """For a worktree that was prepared early, the stamp in the checkout of each path that was brought."""
     remaking: NotRequired[bool]
@@ -96,6 +98,18 @@ def _generated(git: Git, private: Path) -> list[str]:
         return []
     tracked = set(git.fields("ls-files", "-z"))
     return [path for path in paths if path not in tracked]
+
+
+def swept_in(tree: WorkerTree) -> list[str]:
+    """The paths that set-up made, and that the worker has added to git unchanged, as `git add -A` does."""
+    noted = _read(tree.private, GENERATED)
+    made = _read(tree.private, RECORD).get("made", ())
+    if not (paths := {path for path in made if noted.get(path) == _stamp(tree.path / path)}):
+        return []
+    paths.intersection_update(tree.git.fields("ls-files", "-z"))
+    # Another task may have added the same file on purpose.
+    paths.difference_update(tree.git.fields("ls-tree", "-rz", "--name-only", tree.spec.tip))
+    return sorted(paths)
 
 
 def not_work(tree: WorkerTree) -> list[str]:

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.support.rig import until
+
 # Each attempt runs the script that the test has left for its task.
 AGENT = 'sh "$OUT/$DAGMUX_TASK.sh"'
 LINES = "".join(f"line {n}\n" for n in range(20))
@@ -166,3 +168,17 @@ def test_an_agent_without_hooks_that_was_spoken_to_in_review_holds_up_no_restack
     wait_restacked(rig, "b", "approved")
     rig.dagmux("approve", "a")
     rig.wait_run("complete")
+
+
+def test_a_dependent_names_the_sync_that_its_parent_needs(rig):
+    rig.commit({"f": LINES})
+    rig.agent(AGENT)
+    wait = 'touch "$OUT/began"; until [ -e "$OUT/go" ]; do sleep 0.05; done'
+    will(rig, a=f"{wait}; git merge -q main; {edit('newer', 'of a')}", b="touch b")
+    rig.start({"id": "a", "prompt": "p"}, {"id": "b", "prompt": "p", "deps": ["a"]}, flags=("--ahead", "4"))
+    until((rig.out / "began").exists)
+    rig.commit({"f": LINES.replace("line 3\n", "newer\n")})
+    (rig.out / "go").touch()
+    until(lambda: "run `dagmux sync`" in rig.task("b")["reason"])
+    rig.dagmux("sync")
+    assert rig.wait_task("b", "review")["built_on"] == ["a"]

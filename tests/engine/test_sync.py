@@ -234,3 +234,21 @@ def test_ctrl_c_calls_off_a_landing_that_waits_behind_the_gates(rig):
     (rig.out / "go").touch()
     rig.wait_run("complete")
     assert subjects(rig) == []
+
+
+def test_an_amended_integration_branch_gets_the_one_remedy_that_works(rig):
+    rig.run(A)
+    branch = rig.peek()["integration_branch"]
+    published = rig.git("rev-parse", branch)
+    rig.git("branch", "-f", branch, rig.git("commit-tree", "-m", "Amended", "-p", "main", "main^{tree}"))
+    assert f"git branch -f {branch} {published}" in rig.dagmux("land", "--yes", code=3).stderr
+    rig.git("branch", "-f", branch, published)
+    rig.dagmux("land", "--yes")
+    assert subjects(rig) == ["a"]
+
+
+def test_a_revert_says_how_to_keep_the_commit_out_of_the_base(rig):
+    rig.run(A, {"id": "b", "run": "echo secret > b"})
+    assert "unless you use `land --squash`" in rig.dagmux("revert", "b").stdout
+    rig.dagmux("land", "--yes", "--squash")
+    assert rig.git("log", "main", "--", "b") == "" and rig.git("show", "main:a") == "a"

@@ -28,7 +28,9 @@ def revert(job: RunJob, work: jobs.Revert) -> jobs.Built:
     if failure := gates.failure(new):
         what = f"the revert of `{work.task}`"
         raise Refused(f"With {what}, the gates are red, so nothing was changed. {failure}")
-    return jobs.Built("", tip, new, gate_runs=tuple(gates.runs))
+    is_landed = git.contains(f"refs/heads/{job.run.setup.base}", merge)
+    note = "" if is_landed else "Its commit lands too, beside the revert, unless you use `land --squash`."
+    return jobs.Built(note, tip, new, gate_runs=tuple(gates.runs))
 
 
 def _revert_message(job: RunJob, task: str, commit: str) -> str:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from dagmux.base.text import listing, one_line, plain
-from dagmux.engine.integrate import conflicts
+from dagmux.engine.integrate import conflicts, task_base
 from dagmux.engine.job import RunJob, WorkerJob
 from dagmux.engine.jobs import checks
 from dagmux.errors import DagmuxError
@@ -22,6 +22,8 @@ def build(job: RunJob, work: jobs.BuildStack) -> jobs.StackBuilt:
             top = commit
         elif base != commit:
             merged = conflicts.without_commands(job, top, commit, base)
+            if merged.conflicts and task_base.is_ahead_of(job, id, work.stack.tip):
+                raise DagmuxError(f"{id} has newer commits of {job.run.setup.base}, so run `dagmux sync`")
             if merged.conflicts:
                 raise DagmuxError(f"the work of {id} conflicts with the rest in {listing(merged.conflicts)}")
             title = job.run.tasks[id].title

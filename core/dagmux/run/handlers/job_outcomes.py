@@ -109,7 +109,7 @@ def _of_run(draft: Draft, job: jobs.Job, outcome: jobs.Outcome) -> str | None:
                 case jobs.Merge():
                     merge_queue.published(draft, built)
                 case jobs.Revert(task):
-                    return landing.reverted(draft, task)
+                    return f"{landing.reverted(draft, task)} {built.note}".strip()
                 case jobs.Sync(resolver=resolver) if resolver:
                     base_conflicts.resolved(draft, resolver)
                 case jobs.Land(withdrawn=False) if not built.landed:

@@ -167,7 +167,8 @@ def test_the_real_pre_commit_installed_by_setup(rig, real):
     assert ran(rig) == {"a", "b"}  # pre-commit goes on to call the hook that it has replaced.
 
 
-def test_a_hook_that_a_killed_setup_left_is_named_by_doctor_and_undone_by_the_next_engine(rig):
+@pytest.mark.parametrize("command", ["resume", "abort"])
+def test_a_hook_that_a_killed_setup_left_is_named_by_doctor_and_undone_by_the_next_engine(rig, command):
     hook(rig, "pre-commit", "exit 0")
     before = own_git_setup(rig)
     install = 'echo "$PWD/lint" > "$(git rev-parse --git-common-dir)/hooks/pre-commit"'
@@ -176,9 +177,38 @@ def test_a_hook_that_a_killed_setup_left_is_named_by_doctor_and_undone_by_the_ne
     rig.wait_file("installed")
     rig.kill_all()
     assert "Install the hook again" in doctor(rig)["hook_names_worktree"]
-    rig.dagmux("resume")
-    rig.until(lambda status: status["decisions"])
+    rig.dagmux(command)
+    rig.until(lambda status: status["decisions"] or command == "abort")
     assert own_git_setup(rig) == before
+
+
+@pytest.mark.parametrize("has_own", [True, False])
+@pytest.mark.parametrize("who", ["run", "verify", "gate"])
+def test_a_hook_that_names_a_worktree_is_undone_whoever_installs_it(rig, who, has_own):
+    if has_own:
+        hook(rig, "pre-push", "exit 0")
+    before = own_git_setup(rig)
+    install = {who: 'echo "$PWD/lint" > "$(git rev-parse --git-common-dir)/hooks/pre-push"'}
+    table = {
+        "id": "a",
+        "run": f"touch a; {install.get('run', '')}",
+        "verify": [install.get("verify", "true")],
+    }
+    rig.run(table, gates={"g": install.get("gate", "true")})
+    assert own_git_setup(rig) == before
+    assert any("your hooks were put back" in text for text in logged(rig, "warning"))
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_skipped"), [("onbranch:main", True), ("gitdir:{}/.git", True), ("gitdir:{}/", False)]
+)
+def test_hooks_under_a_condition_that_no_worktree_meets_are_named(rig, condition, is_skipped):
+    program(rig.folder / "hooks/pre-commit", NOTE_FOLDER)
+    (rig.home / "work.inc").write_text(f"[core]\nhooksPath = {rig.folder}/hooks\n")
+    rig.git("config", "--global", f"includeIf.{condition.format(rig.repo)}.path", "work.inc")
+    assert ("hooks_skipped" in doctor(rig)) == is_skipped
+    rig.run(A)
+    assert (rig.out / "ran").exists() != is_skipped
 
 
 def test_post_checkout_runs_before_setup_and_once_more_where_it_needs_the_install(rig):
@@ -217,6 +247,8 @@ def test_the_operator_is_told_what_a_worker_changed_for_all_worktrees(rig):
         "git remote set-url origin https://s3cret@example.invalid/x",
         'echo true > "$(git rev-parse --git-common-dir)/hooks/pre-push"',
         "git config branch.main.description routine",
+        "git config branch.topic.pushRemote origin",
+        'info=$(git rev-parse --git-common-dir)/info; mkdir -p "$info"; echo "test_*" >> "$info/exclude"',
     ]
     printed = rig.run({"id": "a", "run": "; ".join([*changes, "touch a"])}).stdout
     told = " ".join(logged(rig, "warning"))
@@ -225,6 +257,8 @@ def test_the_operator_is_told_what_a_worker_changed_for_all_worktrees(rig):
         "core.editor is `ed`",
         "remote.origin.url was changed",
         "hook pre-push was added",
+        "branch.topic.pushremote was added",
+        "info/exclude has changed",
         "`a`",
     ):
         assert words in told

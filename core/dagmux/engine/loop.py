@@ -120,7 +120,7 @@ class Engine:
 
     def _ending(self, name: str, job: jobs.Job, outcome: jobs.Outcome) -> None:
         """This runs on the job's thread. A quick task's run may be over before the monitors look again."""
-        if isinstance(job.work, jobs.Check):
+        if isinstance(job.work, jobs.Check | jobs.Merge):
             with suppress(DagmuxError, OSError):
                 self._monitors.look_at_git_settings(name)
         self._calls.add_to_batch(self._ended, (name, job, outcome))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dagmux.base.text import listing, one_line
 from dagmux.config.model import Config
-from dagmux.git.locate import branches, settings, tracks
+from dagmux.git.locate import branches, output_of, settings, tracks
 from dagmux.repo import Repo
 from dagmux.setup.condition import Condition
 
@@ -54,9 +54,26 @@ def _hooks(repo: Repo, config: Config, of_checkout: Mapping[str, str]) -> Iterat
         yield Condition(
             "hooks_skipped", f"{will_not} {why}", "Set it for the whole repository with `git config`."
         )
+    elif named and (condition := _narrow_include(repo, of_checkout)):
+        why = f"core.hooksPath is set under `includeIf {one_line(condition, 80)}`, which no worktree meets."
+        yield Condition("hooks_skipped", f"{will_not} {why}", "Use a `gitdir:` condition that ends in `/`.")
     elif _supplies_nothing(repo, config) and any(_uses_node(scripts / name) for name in active):
         message = f"Your git hooks ({listing(active)}) run for each task, whose worktree has no node_modules."
         yield Condition("hooks_need_install", message, INSTALL)
+
+
+def _narrow_include(repo: Repo, of_checkout: Mapping[str, str]) -> str:
+    """Return the condition under which `core.hooksPath` is included, if that holds for the checkout alone."""
+    origin = output_of(repo.root, "config", "-z", "--show-origin", "core.hooksPath")[:1]
+    conditions = [
+        match[1]
+        for key, path in of_checkout.items()
+        if (match := re.fullmatch(r"includeif\.(.*)\.path", key))
+        and origin
+        and Path(origin[0].removeprefix("file:")).name == Path(path).name
+    ]
+    is_narrow = re.compile(r"onbranch:.*|gitdir(/i)?:.*\.git").fullmatch
+    return conditions[0] if conditions and all(map(is_narrow, conditions)) else ""
 
 
 def _filters(

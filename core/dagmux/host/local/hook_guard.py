@@ -80,6 +80,13 @@ def guard(tree: Worktree) -> Iterator[_Before]:
                     record.unlink()
 
 
+def undo_interrupted(tree: Worktree) -> None:
+    """Undo what a set-up left when its engine was killed, where no other set-up may follow to do so."""
+    if shared.setup_record(tree.site.repo.common).exists():
+        with guard(tree):
+            pass
+
+
 @contextmanager
 def for_this_worktree(tree: Worktree) -> Iterator[None]:
     """Do as `guard` does, and let what the block has installed hold in this worktree."""

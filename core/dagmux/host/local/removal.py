@@ -10,7 +10,17 @@ from dagmux.errors import Refused
 from dagmux.git import worktrees
 from dagmux.git.command import GitError
 from dagmux.git.trees import git_dir
-from dagmux.host.local import preparation, processes, programs, records, shells, snapshots, spares, submodules
+from dagmux.host.local import (
+    hook_guard,
+    preparation,
+    processes,
+    programs,
+    records,
+    shells,
+    snapshots,
+    spares,
+    submodules,
+)
 from dagmux.host.local.commands import OutOfTime
 from dagmux.host.local.worktree import WorkerTree, Worktree
 from dagmux.locks import keeper
@@ -59,6 +69,7 @@ def close_run(gates: Worktree, teardown_seconds: float | None) -> str:
     try:
         gates.site.tmux.close(lambda worker: not (gates.paths.mailbox(worker) / "inbox").exists())
         spares.discard(gates.site)
+        hook_guard.undo_interrupted(gates)
         problems = []
         if gates.path.exists():
             try:

@@ -92,6 +92,9 @@ def test_a_yes_does_not_answer_a_menu():
         ({"error": {"code": 429, "message": "Come back later"}}, "", "limited", False),
         ({"result": {"stopReason": "end_turn"}}, "Error: 429 Too Many Requests", "limited", False),
         ({"result": {"stopReason": "end_turn"}}, "Error: no network", "idle", False),
+        ({"error": {"code": -32603, "message": 'API error: {"code":429}'}}, "", "limited", False),
+        ({"error": {"code": -32603, "message": "TypeError at cli.js:429:17"}}, "", "idle", False),
+        ({"error": {"code": -32603, "message": "EDQUOT: disk quota exceeded"}}, "", "idle", False),
     ],
 )
 def test_a_closing_marker_counts_only_in_a_turn_that_ended_well(reply, error, activity, is_final):

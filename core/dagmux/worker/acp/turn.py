@@ -7,7 +7,10 @@ from dagmux.base.text import one_line
 from dagmux.worker.acp.connection import Json, error_text
 from dagmux.worker.hooks.events import LONGEST
 
-RATE_LIMIT = re.compile(r"\b429\b|(rate|usage).?limit|quota|overloaded|too many requests", re.IGNORECASE)
+RATE_LIMIT = re.compile(
+    r"(?i)(?<![a-z\d][:.])\b429\b(?![:.]\d)|(rate|usage).?limit|(?<!disk )quota|overloaded|too many requests"
+)
+"""A line number such as in `cli.js:429:17`, and a disk's quota, are none."""
 STOPPED = {
     "max_tokens": "it reached the model's limit of tokens",
     "max_turn_requests": "it reached its limit of requests",

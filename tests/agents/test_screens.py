@@ -86,6 +86,8 @@ def test_a_box_to_type_in_is_never_seen_above_a_menu(agent, lines):
         ("Overwrite it? [y/N]\n> ", False),
         ("Shall I go on?\n", False),
         ("Password:\n", False),
+        ("This drops the database.\nType yes to confirm\n> ", False),
+        ("Run the tests to confirm.\n> ", True),
         ("Press Enter to continue\n", False),
         ("1) No, exit\n2) Carry on\n> ", False),
         ("❯ 1. No, exit\n  2. Carry on\n\nv1.2\n", False),
@@ -112,6 +114,7 @@ def boxed(above, draft):
         "Pick one\n→ No, exit\n  Carry on\n  Ask me later\n",
         "No, exit\nCarry on\n",
         "○ Exit\n● Stay\n> ",
+        "  Continue\n▌ No, exit\n  2/2 ─────\n> ",
     ],
 )
 def test_a_program_that_reads_keys_is_not_typed_to_at_any_menu(menu, has_cursor):

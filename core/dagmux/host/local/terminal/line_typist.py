@@ -26,6 +26,7 @@ PROMPT = re.compile(r"\S{0,30}( \S{1,30})?[>$#%❯›»]")
 BOX_SIGNS = (">", "❯", "›", "»")
 QUESTION = re.compile(
     r"(?i)\by(es)?\)?(es)? ?/ ?\(?n|\?\s*$|password|passphrase|press (enter|any key|return)"
+    r"|\b(type|enter) \S.{0,40} to (confirm|continue|proceed)|^\d+/\d+$"  # The last is a picker's count.
 )
 CHOICE = re.compile(r"([❯›→▶▸●○◉◯]|[\[(]?\d[.)\]]|[\[(][ x*][\])]) +\S.{0,38}")
 """A short line that begins with a pointer, a radio button or a number."""

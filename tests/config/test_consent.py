@@ -44,6 +44,8 @@ def test_a_setting_that_has_not_said_so_needs_consent(monkeypatch):
         ("", "escalate.secrets = false", True),
         ("budget.tokens = 5", "budget.tokens = 6", True),
         ("", "budget.tokens = 6", False),
+        ("", "prune_days = 1.5", True),
+        ("prune_days = 1", "prune_days = 1.5", False),
         ("agents.claude.starts_per_day = 5", "agents.claude.starts_per_day = 6", True),
     ],
 )

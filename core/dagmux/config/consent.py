@@ -39,6 +39,10 @@ def _raises_or_lifts(own: float, theirs: float) -> bool:
     return own > 0 and (theirs == 0 or theirs > own)
 
 
+def _prunes_sooner(own: float | None, theirs: float) -> bool:
+    return own is None or theirs < own
+
+
 def _turns_off(own: bool, theirs: bool) -> bool:
     return own and not theirs
 
@@ -64,6 +68,7 @@ SUPERVISION: dict[str, Lowers] = {
     "budget.tokens": _raises_cap,
     "budget.cost": _raises_cap,
     "agents.starts_per_day": _raises_cap,
+    "prune_days": _prunes_sooner,
 }
 """These settings can lower supervision, as can the removal of a gate."""
 
@@ -83,7 +88,7 @@ USER_ONLY = frozenset(
 HARMLESS = frozenset({
     "agent", "checker", "max_slots", "max_rework", "max_conflicts", "max_restarts", "silence_minutes",
     "command_minutes", "overlap", "ignore_case", "locks", "locks_on_all_hosts",
-    "min_free_mb", "prune_days",
+    "min_free_mb",
     "merge.shared", "merge.order", "merge.structural", "merge.batch", "merge.history",
     "merge.before_review",
     "worktree.copy", "worktree.link", "worktree.keep", "worktree.snapshot_seconds", "worktree.setup_inputs",

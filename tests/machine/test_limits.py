@@ -68,6 +68,13 @@ def test_a_low_disk_starts_nothing_until_the_operator_says_so(rig):
     rig.wait_run("complete")
 
 
+def test_a_low_disk_starts_no_session(rig):
+    rig.agent("cat", interactive=True)
+    rig.configure(min_free_mb=10**9)
+    assert "lower `min_free_mb`" in rig.dagmux("new", "Do it", "--yes", "--detach", code=3).stderr
+    assert rig.git("branch", "--format=%(refname:short)") == "main"
+
+
 def test_status_tells_a_stopped_engine_from_a_healthy_one(rig):
     rig.start({"id": "a", "run": HOLD})
     healthy = rig.status()

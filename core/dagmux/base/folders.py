@@ -42,5 +42,10 @@ def size(path: Path) -> int:
     return int(kilobytes) * 1024 if kilobytes.isdigit() else 0
 
 
+def existing(folder: Path) -> Path:
+    """Return `folder`, or where that is yet to be made, the nearest one above it."""
+    return next(one for one in (folder, *folder.parents) if one.exists())
+
+
 def _run(*command: str | Path, env: Mapping[str, str] | None = None) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")

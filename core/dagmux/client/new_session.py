@@ -1,6 +1,7 @@
 """Turning the options of `dagmux new` into its request. Bad input is found before anything is made."""
 
 import re
+import shutil
 import unicodedata
 from itertools import count
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dagmux.base.text import nearest, one_line, plain, slug
+from dagmux.base.folders import existing
+from dagmux.base.text import nearest, one_line, plain, size_text, slug
 from dagmux.client import hosts, prepare
 from dagmux.client.connection import Client
 from dagmux.config.pins import with_settings
@@ -85,6 +87,9 @@ def propose(client: Client, wanted: Wanted) -> Proposal:
         setup, config=config, pinned=tuple(left_out), subfolder="" if session.worktree else setup.subfolder
     )
 
+    if not (session.worktree or (wanted.host and wanted.host != LOCAL)):
+        _require_room(client, config.min_free_mb)
+
     asks = [finding.message for finding in hosts.first_use(client, setup)]
     if not prepare.has_agreed_to_commands(client, setup):
         asks.insert(
@@ -104,6 +109,15 @@ def names_commit(proposal: Proposal, given: str) -> bool:
     """Whether `given` is the fork's head commit, to seven digits or more."""
     session = proposal.start.session
     return session is not None and len(given) >= 7 and session.start.startswith(given.lower())
+
+
+def _require_room(client: Client, megabytes: int) -> None:
+    for folder in (client.repo.home, client.repo.common):
+        if (free := shutil.disk_usage(existing(folder)).free) < megabytes * 10**6:
+            raise Refused(
+                f"Only {size_text(free)} is free for {folder}, so no session starts.",
+                "Make room, as with `dagmux clean --all`, or lower `min_free_mb`.",
+            )
 
 
 def _require_free(client: Client, branch: str) -> None:

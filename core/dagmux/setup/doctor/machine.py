@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from dagmux.base.folders import existing
 from dagmux.base.text import size_text
 from dagmux.config.model import Config
 from dagmux.errors import DagmuxError
@@ -21,8 +22,8 @@ def check_all(repo: Repo | None, config: Config, env: Mapping[str, str]) -> list
 
 def _disks(repo: Repo, config: Config) -> Iterator[Check]:
     """One check for each file system: the worktrees' and the repository's."""
-    for folder in {_existing(one).stat().st_dev: one for one in (repo.common, repo.home)}.values():
-        free = shutil.disk_usage(_existing(folder)).free
+    for folder in {existing(one).stat().st_dev: one for one in (repo.common, repo.home)}.values():
+        free = shutil.disk_usage(existing(folder)).free
         message = f"{size_text(free)} free for {folder}"
         if free < config.min_free_mb * 10**6:
             hint = "Make room, as with `dagmux clean --all`, or lower `min_free_mb`."
@@ -38,7 +39,7 @@ def _worktrees(repo: Repo, config: Config) -> Iterator[Check]:
         hint = "Name your manifests and lock files in `setup_inputs` under `[worktree]`."
         yield Check("worktrees", "setup_inputs", "ok", message, hint)
     copies_folder = any((repo.root / path).is_dir() for path in worktree.copy)
-    if copies_folder and repo.root.stat().st_dev != _existing(repo.home).stat().st_dev:
+    if copies_folder and repo.root.stat().st_dev != existing(repo.home).stat().st_dev:
         message = f"{repo.home} is on another file system than the checkout, so `copy` can share no blocks"
         hint = "Before a repository's first run, set XDG_STATE_HOME to a folder on the checkout's disk."
         yield Check("worktrees", "copy", "warning", message, hint)
@@ -83,7 +84,3 @@ def _tmux(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
         )
         hint = f"Use `dagmux attach TASK`, and `tmux kill-session -t ={name}` if you do not need it."
         yield Check("tmux", "restored session", "warning", message, hint)
-
-
-def _existing(folder: Path) -> Path:
-    return next(one for one in (folder, *folder.parents) if one.exists())

@@ -1,6 +1,5 @@
 """Opening a pull request, in the repository itself or from a fork of it."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 from dagmux.base.text import one_line
 from dagmux.errors import DagmuxError
 from dagmux.github.gh import Gh
-from dagmux.github.pulls import ADDRESS, Address
+from dagmux.github.pulls import ADDRESS, Address, parse
 
 AFTER_PUSH = "The work is pushed. Mend that, and land again."
 _OWNER = re.compile(r"(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:(?!//)/?)(?P<owner>[\w.-]+)/[^/]+/?")
@@ -27,9 +26,7 @@ def find_target(gh: Gh, remote_urls: Sequence[str]) -> Target:
     """The repository that `gh` takes for this checkout's. `remote_urls` say where the branches are pushed."""
     named = [gh.env["GH_REPO"]] if gh.env.get("GH_REPO") else []
     hint = "Nothing was pushed. `gh repo set-default` names the repository."
-    found = json.loads(
-        gh.out("repo", "view", "--json", "url,owner,defaultBranchRef", "--", *named, hint=hint)
-    )
+    found = parse(gh.out("repo", "view", "--json", "url,owner,defaultBranchRef", "--", *named, hint=hint))
     owner = next((match["owner"] for url in remote_urls if (match := _OWNER.fullmatch(url))), "")
     is_fork = owner.lower() != found["owner"]["login"].lower()
     return Target(found["url"], found["defaultBranchRef"]["name"], owner if is_fork else "")

@@ -76,7 +76,7 @@ def look(gh: Gh, url: str) -> Look:
     for _ in range(MOST_PAGES):
         fields = (f"--raw-field={name}={value}" for name, value in variables.items())
         response = gh.api(at.host, "graphql", f"--field=number={at.number}", *fields)
-        pull = _dig(_json(response.body), "data", "repository", "pullRequest")
+        pull = _dig(parse(response.body), "data", "repository", "pullRequest")
         if not pull:
             raise DagmuxError(f"GitHub shows no pull request {url}.", "Check `gh auth status`.")
         commit = next(iter(_nodes(pull["commits"])), {})
@@ -93,7 +93,7 @@ def look(gh: Gh, url: str) -> Look:
     return Look(_pull_request(pull, found["checks"], found["threads"]), response.not_before)
 
 
-def _json(body: str) -> Any:
+def parse(body: str) -> Any:
     try:
         return json.loads(body)
     except ValueError:

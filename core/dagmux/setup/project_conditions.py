@@ -36,7 +36,7 @@ def find(repo: Repo, config: Config, env: Mapping[str, str], subfolder: str) -> 
             "state_path",
             f"Worktrees lie under {repo.home}, and the space in that path breaks many build scripts.",
             f"Once every run is cleaned and the engine has left, delete {repo.data / 'home'}. dagmux then "
-            "uses $XDG_STATE_HOME, by default ~/.local/state.",
+            "uses ~/.local/state. If that has a space too, set XDG_STATE_HOME to a folder that has none.",
         )
 
 

@@ -82,6 +82,71 @@ def test_the_diff_after_an_abandoned_merge_holds_only_the_sessions_work(rig, ses
     assert "-old\n+theirs\n" in rig.dagmux("diff", "fix").stdout
 
 
+@pytest.mark.parametrize("how", ["abort", "close", "abort, and the base moves"])
+def test_a_sync_after_an_abandoned_merge_meets_the_conflict_again(rig, sessions, how):
+    rig.commit({"title.txt": "old\n"})
+    tree = sessions.new("fix")
+    (tree / "title.txt").write_text("theirs\n")
+    rig.commit({"title.txt": "mine\n", "precious.txt": "p\n"})
+    sessions.land("fix", code=3)
+    if how == "close":
+        rig.dagmux("close", "fix")
+        rig.dagmux("resume", "fix")
+        sessions.starts("fix", 2)
+    else:
+        rig.git("merge", "--abort", cwd=tree)
+    if "moves" in how:
+        rig.commit({"later.txt": "l\n"})
+    assert "conflicts in title.txt" in rig.dagmux("sync", "fix", code=3).stderr
+    (tree / "title.txt").write_text("both\n")
+    sessions.land("fix")
+    assert rig.git("show", "--format=", "--name-only") == "title.txt"
+
+
+@pytest.mark.parametrize("target", ["HEAD^", "old"])
+def test_a_sync_after_a_reset_of_the_worktree_brings_the_base_in_again(rig, sessions, target):
+    rig.git("tag", "old")
+    rig.commit({"early.txt": "e\n"})
+    tree = sessions.new("fix")
+    rig.commit({"precious.txt": "p\n"})
+    (tree / "one.txt").write_text("1\n")
+    rig.dagmux("sync", "fix")
+    rig.git("reset", "--hard", target, cwd=tree)
+    (tree / "one.txt").write_text("1\n")
+    rig.dagmux("sync", "fix")
+    assert (tree / "precious.txt").exists() and (tree / "early.txt").exists()
+    sessions.land("fix")
+    assert rig.git("show", "--format=", "--name-only") == "one.txt"
+
+
+@pytest.mark.parametrize("fixed", ["fix.txt", "one.txt"])
+def test_a_fix_under_the_name_of_a_landed_commit_is_new_work(rig, sessions, fixed):
+    tree = sessions.new("fix")
+    for version in ("1", "2"):
+        (tree / "one.txt").write_text(version)
+        rig.git("add", ".", cwd=tree)
+        rig.git("commit", "-qm", f"Version {version}", cwd=tree)
+    sessions.land("fix")
+    first = rig.git("rev-parse", "fix^")
+    rig.git("reset", "--hard", "main", cwd=tree)
+    (tree / fixed).write_text("fixed")
+    rig.git("add", ".", cwd=tree)
+    rig.git("commit", "-qC", first, cwd=tree)
+    assert changed(rig, "fix") == [fixed]
+    sessions.land("fix")
+    assert rig.git("show", f"main:{fixed}") == "fixed"
+
+
+def test_a_session_on_a_closed_ones_branch_takes_its_uncommitted_files_as_work(rig, sessions):
+    (sessions.new("old") / "draft.txt").write_text("half\n")
+    rig.dagmux("close", "old")
+    sessions.new("new", "--branch", "old")
+    assert changed(rig, "new") == ["draft.txt"]
+    assert "Another session" in rig.dagmux("rename", "old", "--branch", "other", code=3).stderr
+    sessions.land("new")
+    assert sessions.subjects() == ["Do it", "A commit"]
+
+
 def test_ctrl_c_during_the_gates_calls_the_landing_off(rig, sessions):
     gate = 'echo x > "$OUT/gating"; until test -e "$OUT/go"; do sleep 0.05; done'
     rig.configure(gates={"slow": gate})

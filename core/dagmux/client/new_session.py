@@ -16,7 +16,7 @@ from dagmux.client import hosts, prepare
 from dagmux.client.connection import Client
 from dagmux.config.pins import with_settings
 from dagmux.errors import Invalid, Refused, Usage
-from dagmux.git import locate
+from dagmux.git import locate, refs
 from dagmux.plan.model import RESERVED_IDS, Plan, Task
 from dagmux.run.places import LOCAL
 from dagmux.run.requests import Start
@@ -208,7 +208,12 @@ def _origin(client: Client, wanted: Wanted, name: str, known: dict[str, bool]) -
         raise Refused(f"There is already a branch {branch}.", hint)
     _require_usable(client, branch, known)
     if branch in known:
-        return Origin(Session(_commit(root, f"refs/heads/{branch}"), branch))
+        start = _commit(root, f"refs/heads/{branch}")
+        # The files that `close` committed have met no hook and no review, so they count as this one's work.
+        query = ("log", "-1", "-z", "--no-show-signature", "--format=%s", start, "--not", "--remotes", "--")
+        if any(map(refs.is_uncommitted_subject, locate.output_of(root, *query))):
+            start = _commit(root, f"{start}^")
+        return Origin(Session(start, branch))
     if wanted.start is not None:
         is_local = wanted.start in known
         start = _commit(root, f"refs/heads/{wanted.start}" if is_local else wanted.start, known)

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dagmux.base import atomic
-from dagmux.git import locate
+from dagmux.git import locate, refs
 from dagmux.repo import Repo
 from dagmux.run.places import LOCAL
 from dagmux.run.query import commit_messages, sessions
@@ -54,5 +54,5 @@ def dirty_from_before(run: Run) -> list[str]:
 
 def _only_keeps_files(message: str, run: Run) -> bool:
     """Whether dagmux made the commit, to keep files and not to describe a change."""
-    at_close = f"Uncommitted work of {run.progress[run.name].worker}"
-    return message.strip() in (at_close, "Keep what the hooks changed", sessions.title(run))
+    text = message.strip()
+    return refs.is_uncommitted_subject(text) or text in ("Keep what the hooks changed", sessions.title(run))

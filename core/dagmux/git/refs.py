@@ -42,6 +42,10 @@ def uncommitted_subject(worker: str) -> str:
     return f"{UNCOMMITTED} {worker}"
 
 
+def is_uncommitted_subject(subject: str) -> bool:
+    return subject.rpartition(" ")[0] == UNCOMMITTED
+
+
 def of_workers(run: str) -> tuple[str, ...]:
     """How every ref begins that holds a worker's work."""
     return task_branches(run), snapshots(run), rescued(run)

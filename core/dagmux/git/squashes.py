@@ -14,14 +14,24 @@ _RESET = re.compile(r"reset:")
 def undone(git: Git, branch: str, head: str, since: str) -> str:
     """Return the commit that the branch was at before its squashes, or else `head`.
 
-    The search ends at the commit `since`, and at any move but a commit or a reset that kept the files.
+    The search passes over what a reset has thrown away. It ends at the commit `since`, a merge or a rebase.
     """
     options = ("--walk-reflogs", f"--max-count={MOST_ENTRIES}", "--no-show-signature", "--format=%H %gs")
     rows = git.run("log", *options, f"refs/heads/{branch}", "--").text.split("\n")
+    following, gone_back_to = head, None
     for (commit, _, action), (before, _, _) in pairwise(row.partition(" ") for row in rows):
-        if _RESET.match(action) and _kept_files(git, before, commit, head):
-            head = before
-        elif commit == since or not _COMMIT.match(action):
+        if gone_back_to not in (None, commit):
+            continue
+        gone_back_to = None
+        if _RESET.match(action):
+            # The next commit may hold only part of the files, and a later one may have changed them.
+            if any(_kept_files(git, before, commit, one) for one in {following, head}):
+                head = following = before
+            else:
+                gone_back_to = commit
+        elif commit != since and _COMMIT.match(action):
+            following = commit
+        else:
             break
     return head
 

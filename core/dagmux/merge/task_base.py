@@ -46,23 +46,25 @@ class Task(NamedTuple):
     branch: str | None
     lands_as_diff: bool
     """Whether the worker's own commits never land."""
+    landed: str | None
+    """The commit in which its work last merged or landed, as a session's does while it goes on."""
 
 
 def find(search: Search, head: str, task: Task) -> str:
     """Return the base of the worker's commit `head`, given the one that it had. This changes no ref."""
     had = task.earlier_base or task.base or search.tip
-    base = _from_history(search, head, had, task.base or had)
+    base = _from_history(search, head, had, task)
     unsquashed = squashes.undone(search.git, task.branch, head, had) if task.branch else head
     if unsquashed == head:
         return base
     # A squash gives the commit another parent, and the files hold no more or less of the others' work.
-    before = _from_history(search, unsquashed, had, task.base or had)
+    before = _from_history(search, unsquashed, had, task)
     return before if task.lands_as_diff else _joined(search, before, base)
 
 
-def _from_history(search: Search, head: str, had: str, offered: str) -> str:
+def _from_history(search: Search, head: str, had: str, task: Task) -> str:
     git = search.git
-    run_commits = [search.tip, had, offered]
+    run_commits = [search.tip, had, task.base or had]
     shared = git.run(
         "merge-base", "--all", head, *run_commits, *base_branches(git, search.base_branch)
     ).text.split()
@@ -72,6 +74,8 @@ def _from_history(search: Search, head: str, had: str, offered: str) -> str:
     base = shared[0]
     for other in shared[1:]:
         base = _joined(search, base, other)
+    if not task.lands_as_diff and task.landed and git.contains(base, task.landed):
+        run_commits = [search.tip]  # On top of its landing, a copy of a session's commit holds new work.
     copies = _copies(search, head, shared, run_commits, had)
     for copy in copies:
         base = _with_copy(search, base, copy)
@@ -119,11 +123,15 @@ def holds(search: Search, holder: str, commit: str) -> bool:
 
 def _with_copy(search: Search, base: str, copy: Copy) -> str:
     """Add the original's change. Where that conflicts, the worker has resolved it in its copy."""
-    for commit in copy:
-        picked = search.merge(base, commit, f"{commit}^")
-        if not picked.conflicts:
-            return commit_tree(search.git, picked.tree, "What the task took in", base, sign=False)
-    return base
+    picked = search.merge(base, copy.original, f"{copy.original}^")
+    tree = picked.tree
+    if picked.conflicts:
+        resolved = search.merge(base, copy.commit, f"{copy.commit}^")
+        if resolved.conflicts:
+            return base
+        # Whatever else the worker has folded into its copy is its own work.
+        tree = with_paths_from(search.git, tree, resolved.tree, picked.conflicts)
+    return commit_tree(search.git, tree, "What the task took in", base, sign=False)
 
 
 def _joined(search: Search, ours: str, theirs: str) -> str:

@@ -30,7 +30,11 @@ def check(job: WorkerJob, _: jobs.Check) -> jobs.Checked:
 
 def catch_up(job: WorkerJob, _: jobs.CatchUp) -> jobs.CaughtUp:
     """Start the merge that the worker has to finish. The next check commits it."""
-    return start_merge(job, job.progress.base)
+    base = job.progress.base
+    # Since its last check, the worker may have aborted a merge or reset its branch, and so lack that base.
+    if base and (snapshot := job.host.snapshot(job.spec, None)) and snapshot.commit != base:
+        base = task_base.find(job, snapshot.commit)
+    return start_merge(job, base)
 
 
 def start_merge(job: WorkerJob, base: str | None, onto: str | None = None) -> jobs.CaughtUp:

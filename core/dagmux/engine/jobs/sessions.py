@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from dagmux.base import atomic
 from dagmux.base.text import slug, tail
 from dagmux.engine.job import RunJob, WorkerJob
 from dagmux.errors import DagmuxError, Invalid, Refused
-from dagmux.git import refs
+from dagmux.git import refs, worktrees
 from dagmux.git.command import GitError
 from dagmux.host.model import WorkerSpec
 from dagmux.run import jobs, places
@@ -46,6 +46,9 @@ def rename_branch(job: RunJob, work: jobs.RenameBranch) -> jobs.AtCommit:
     has_copy = (worker is None or worker.place != places.LOCAL) and git.resolve(f"refs/heads/{old}")
     if has_copy and git.resolve(f"refs/heads/{new}"):
         raise Refused(f"There is already a branch {new}.", "Give --branch another name.")
+    folder = worktrees.checkout_of(job.repo.common, old) if has_copy else None
+    if folder and Path(folder).is_relative_to(job.repo.home):
+        raise Refused(f"Another session now works on the branch {old}.", "Rename it from that session.")
     if worker:
         own = WorkerJob(job.repo, job.run, job.hosts, worker.id, job.id)
         own.host.rename_branch(own.spec, new)

@@ -86,7 +86,7 @@ def adopt(tree: WorkerTree, snapshot: str) -> None:
 def restore(tree: WorkerTree, record: records.Record) -> None:
     """Make a deleted worktree again, from its branch and its last snapshot."""
     git, last = tree.repo_git, _last(tree)
-    is_uncommitted = last and git.out("log", "-1", "--format=%s", last).rpartition(" ")[0] == refs.UNCOMMITTED
+    is_uncommitted = last and refs.is_uncommitted_subject(git.out("log", "-1", "--format=%s", last))
     head = git.resolve(f"{last}^") if is_uncommitted else last
     # For the case that the branch is gone too: a checked commit may be newer than the last snapshot.
     checked = tree.spec.commit

@@ -171,9 +171,8 @@ def _turn_away(draft: Draft, result: jobs.MergeResult) -> None:
     run, name = draft.run, draft.run.name
     if result.status == "outage":
         text = f"The gates fail without the work of `{name}` too, so nothing has landed. {result.detail}"
-        call_off_landing(
-            draft, Reply(text, Refused.exit_code, "Mend that, here or elsewhere, and land again.")
-        )
+        hint = f"{run.setup.base} fails the gates by itself. Mend that, here or elsewhere, and land again."
+        call_off_landing(draft, Reply(text, Refused.exit_code, hint))
         return
     if result.status == "conflict":
         draft.log(log.Conflicted(result.paths), name)

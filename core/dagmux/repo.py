@@ -133,6 +133,10 @@ class Repo(NamedTuple):
         if owner and _recorded_home(owner) == self.home:
             hint = f"Delete {self.data} to start afresh here."
             raise Refused(f"This is a copy of {owner}, whose runs it would steer.", hint)
+        if owner:
+            from dagmux.git.worktrees import relink
+
+            relink(self.common, self.home)
         atomic.write(str(note), bytes(self.common))
 
     @property

@@ -168,7 +168,6 @@ def test_a_run_goes_on_in_a_repository_that_was_moved(rig):
     rig.wait_task("a", "review")
     rig.kill_all()
     rig.repo = rig.repo.rename(rig.folder / "renamed")
-    rig.git("worktree", "repair")
     rig.dagmux("resume")
     rig.dagmux("approve", "a")
     rig.wait_run("complete")
@@ -183,7 +182,6 @@ def test_a_clone_in_the_place_of_a_moved_repository_leaves_it_its_runs(rig, firs
     rig.kill_all()
     clone, moved = rig.repo, rig.repo.rename(rig.folder / "renamed")
     rig.repo = moved
-    rig.git("worktree", "repair")
     rig.git("clone", "-q", str(moved), str(clone))
     for rig.repo in (moved, clone) if first == "moved" else (clone, moved):
         if rig.repo == clone:

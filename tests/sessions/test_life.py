@@ -104,3 +104,11 @@ def test_after_a_reboot_sessions_are_stopped_until_asked_for(rig, sessions):
     assert sessions.status("two")["state"] == "stopped" and len(sessions.starts("two")) == 1
     rig.dagmux("send", "two", "Carry on")
     sessions.heard("two", "Carry on")
+
+
+def test_a_session_lands_and_closes_in_a_repository_that_was_moved(rig, sessions):
+    (sessions.new("job") / "one.txt").write_text("1\n")
+    rig.repo = rig.repo.rename(rig.folder / "renamed")
+    sessions.land("job")
+    assert (rig.repo / "one.txt").read_text() == "1\n"
+    assert "Closed" in rig.dagmux("close", "job").stdout

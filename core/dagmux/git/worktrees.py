@@ -212,6 +212,13 @@ def checkout_of(common: Path, branch: str) -> Path | None:
     return None
 
 
+def relink(common: Path, under: Path) -> None:
+    """Point the worktrees in a folder at their moved repository, as `git worktree repair` does for all."""
+    for record in common.glob("worktrees/*"):
+        if (path := _worktree_of(record)) and path.is_relative_to(under) and (path / ".git").is_file():
+            (path / ".git").write_bytes(b"gitdir: %b\n" % bytes(record))
+
+
 @contextmanager
 def _registry(common: Path) -> Iterator[None]:
     """git reads its siblings' records while it adds or removes one, and no lock of its own covers that."""

@@ -35,6 +35,13 @@ def test_an_idle_agent_is_reminded_once_and_then_needs_the_operator(rig):
     rig.wait_run("complete")
 
 
+def test_a_program_that_answers_a_typed_line_at_once_is_idle_again(rig):
+    agent(rig, "hook Stop; while printf '> '; read -r line; do hook Busy; hook Stop; done")
+    rig.start(task("a"))
+    rig.wait_decision("a", "attention", cause="idle")
+    assert (rig.task("a")["activity"], rig.task("a")["undelivered"]) == ("idle without a report", 0)
+
+
 def test_a_permission_is_relayed_with_its_command(rig):
     ask = """', "tool_name": "Bash", "tool_input": {"command": "rm -r build"}'"""
     agent(rig, f'hook PermissionRequest {ask} > "$OUT/ruling"; gate never')

@@ -89,6 +89,8 @@ class Observed(Report, frozen=True):
     """The finer state of the activity. It takes the place of `detail`."""
     paused: bool = False
     """An agent without hooks, whose pause a restack waits for, has stopped printing."""
+    if_since: float | None = None
+    """The report holds only if the activity last changed then, since a quick program may have moved on."""
 
 
 class Lock(Report, frozen=True):

@@ -34,6 +34,8 @@ CHECKER_REMINDER = "You have stopped without a verdict. Run `dagmux worker verdi
 def observed(draft: Draft, worker: Worker, request: str, report: reports.Observed) -> None:
     if report.launch not in (None, worker.launch) or not worker.alive:
         return
+    if report.if_since not in (None, worker.since):
+        return
     if report.conversation and report.conversation != worker.conversation:
         usage = Usage() if worker.conversation else worker.usage
         worker = draft.set_worker(worker.id, conversation=report.conversation, usage=usage)

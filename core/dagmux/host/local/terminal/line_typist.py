@@ -82,6 +82,8 @@ class Typed(NamedTuple):
     """The terminal just before the line was typed."""
     at_enter: Terminal | None
     """The terminal just before Enter was pressed; None while that is owed."""
+    since: float
+    """When the worker's activity had last changed at that time."""
 
 
 class LineTypist:
@@ -98,7 +100,7 @@ class LineTypist:
         self._typed: Typed | None = None
         self._unchanged_at = -1
 
-    def offer(self, pane: Pane, *, at_rest: bool) -> bool:
+    def offer(self, pane: Pane, *, at_rest: bool, since: float) -> bool:
         """Take the next step with the oldest message. True where another should follow in a moment."""
         waiting = relay.waiting(self.mailbox)
         if not waiting or os.path.exists(os.path.join(self.mailbox, "waits", "next")):
@@ -116,7 +118,8 @@ class LineTypist:
                 self._unchanged_at = pane.active_at if quiet > 1 else -1
                 return False
             line = self._line(relay.wording(self.mailbox, message))
-            self._typed = Typed(message["id"], line, terminal, None if terminal.is_raw else terminal)
+            at_enter = None if terminal.is_raw else terminal
+            self._typed = Typed(message["id"], line, terminal, at_enter, since)
             paste(self.server, pane.id, line if terminal.is_raw else f"{line}\r", bracketed=terminal.is_raw)
             return True
         if typed.at_enter is None:
@@ -125,7 +128,7 @@ class LineTypist:
                 paste(self.server, pane.id, "\r")
         elif has_taken(typed.line, typed.at_enter, terminal):
             if at_rest:
-                mail.post(self.mailbox, {"type": "observed", "activity": "working"})
+                mail.post(self.mailbox, {"type": "observed", "activity": "working", "if_since": typed.since})
             mail.take(self.mailbox, message["id"])
         return False
 

@@ -139,7 +139,7 @@ class PaneWatch:
         if not worker.interactive or worker.activity in ("permission", "dialog", "limited"):
             return False
         if self.adapter is None:
-            return self.line.offer(self.pane, at_rest=worker.activity == "idle")
+            return self.line.offer(self.pane, at_rest=worker.activity == "idle", since=worker.since)
         # A first prompt that was an argument is yet to come, and takes the messages with it.
         if not self.adapter.typed or (worker.activity == "starting" and not worker.conversation):
             return False

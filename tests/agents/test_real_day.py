@@ -107,7 +107,7 @@ def test_a_day_of_sessions(rig, real):
         day.wait_for_turn("add-health-check", 2)
         day.land("M")
         until(lambda: rig.git("show", "add-health-check:add-health-check.txt", cwd=pulls.remote) == "mended")
-        day.console.sees("2 landings")
+        day.console.sees("landed 2 times")
 
         day.go_to("try-faster-parser", "j")
         day.press("x", then=["Close try-faster-parser?"])

@@ -2,8 +2,12 @@
 
 import json
 import shlex
+from types import SimpleNamespace
 
-from dagmux.client.looks import last_look
+from msgspec.structs import replace
+
+from dagmux.client.looks import last_look, note_look
+from dagmux_tui.live.absence import Absence
 from tests.support.cockpit import seated
 from tests.support.console import Console
 from tests.support.runs import NOW
@@ -52,6 +56,18 @@ async def test_a_cockpit_that_was_left_open_tells_the_news_until_the_next_key(de
         now[0] += 3600
         await seat.refresh()
         assert "In the last 1h 00m: 1 merged" in seat.text
+
+
+def test_the_period_covers_the_oldest_news_of_several_runs(desk):
+    def live(name, looked):
+        run = replace(desk.run, setup=replace(desk.run.setup, name=name))
+        desk.repo.run(name).folder.mkdir(parents=True)
+        note_look(desk.repo, run, looked)
+        return SimpleNamespace(key=name, run=run, client=desk)
+
+    desk.change("progress", "api", state="failed", since=NOW + 10)
+    period, news = Absence(lambda: NOW + 100).news([live("old", NOW), live("recent", NOW + 96)])
+    assert (period, news.failed) == (100, ["api"])
 
 
 async def test_a_key_writes_the_look_down_where_the_run_has_changed_or_the_last_is_old(desk):

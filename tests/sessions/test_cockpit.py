@@ -41,7 +41,7 @@ def test_a_session_is_started_landed_closed_and_resumed_by_keys(rig, sessions, s
     console.type(" again\r")
     console.sees("Review", "gates pass", "y land on main")
     approve(console)
-    console.sees("1 landing", "your turn")
+    console.sees("landed 1 time", "your turn")
     assert sessions.subjects()[0] == "Fix the login test again"
 
     console.press("C-t", "C-u")
@@ -62,3 +62,15 @@ def test_a_session_is_started_landed_closed_and_resumed_by_keys(rig, sessions, s
     assert not rig.tmux("list-panes", "-a")
     console.press("r")
     console.sees("asked: nothing")
+
+
+def test_the_resume_key_gives_a_running_session_the_new_settings(rig, sessions):
+    sessions.new("job")
+    rig.commit({"dagmux.toml": '[gates]\ntests = "true"\n'})
+    console = Console(rig, (80, 24))
+    console.run("dagmux")
+    console.sees("has other gates")
+    console.press("r")
+    console.sees("gate tests: true")
+    console.press("y")
+    console.sees("read anew", without="has other gates")

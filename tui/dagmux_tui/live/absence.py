@@ -27,7 +27,11 @@ class Absence:
         looks = [(live.run, self._last(live)) for live in runs]
         away = self._clock() - max((look.time for _, look in looks), default=self._clock())
         has_just_opened = not self._has_pressed and any(look.time > run.head.created for run, look in looks)
-        return (away, news(looks)) if has_just_opened or away >= AWAY_SECONDS else None
+        if not (has_just_opened or away >= AWAY_SECONDS):
+            return None
+        # The operator may have looked at other runs since they last saw one that has news.
+        ages = (self._clock() - look.time for run, look in looks if news([(run, look)]).facts(named=0))
+        return max(ages, default=away), news(looks)
 
     def end(self, runs: Sequence[LiveRun]) -> bool:
         """Note that the operator is looking at these runs. Returns whether they had been away."""

@@ -79,7 +79,7 @@ def needs_you(count: int) -> str:
 def merged(run: Run) -> Line:
     """How far a run has come, in the figures that `dagmux status` gives."""
     if session := run.head.session:
-        return line((counted(session.landings, "landing") if session.landings else "", "muted"))
+        return line((f"landed {counted(session.landings, 'time')}" if session.landings else "", "muted"))
     figures = counts(run)
     skipped = f", {figures.skipped} skipped" if figures.skipped else ""
     return line(f"{figures.merged}/{figures.total}", (f" merged{skipped}", "muted"))

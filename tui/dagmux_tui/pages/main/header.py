@@ -59,7 +59,7 @@ def totals(runs: Sequence[LiveRun], needs: int, hint: str, next_hint: str) -> Ro
         live.run.is_session and not live.run.decisions and sessions.turn(live.run) == "your turn"
         for live in runs
     )
-    waiting = line((f"your turn in {turns}{next_hint}  " if turns else "", "bold attention"))
+    waiting = line((f"your turn: {turns}{next_hint}  " if turns else "", "bold attention"))
     return Row(joined(facts), waiting + _call(needs, hint))
 
 

@@ -34,7 +34,11 @@ class SessionActionsPage(RunActionsPage):
 
     def why_unavailable(self, action: str) -> str:
         run = self.run
-        if run.is_session and action == "retry" and not self._is_at_rest:
+        if (
+            run.is_session
+            and action == "retry"
+            and not (self._is_at_rest or self.live.view.status.has_drifted)
+        ):
             return f"`{run.name}` is running."
         if run.is_session and action == "abort":
             return "A session is closed, not aborted."

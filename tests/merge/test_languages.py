@@ -594,3 +594,20 @@ merge("a.go", b"", b"func A() {}", b"func B() {}")
 print(*{name.split(".")[0] for name in sys.modules if name.startswith("tree_sitter_")})
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "tree_sitter_go\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "adds", "rewords", "result"),
+    [
+        ("[ ] Run|[ ] Copy", "[ ] Run|[ ] Copy|[ ] Drop", "[x] Run|[x] Copy", "[x] Run|[x] Copy|[ ] Drop"),
+        ("Install|Back up", "Install|Back up|Drop", "Install|Back up all", "Install|Back up all|Drop"),
+        ("Install|Back up", "Zip|Install|Back up", "Install it|Back up", "Zip|Install it|Back up"),
+        ("Install", "Install|Drop", "Fetch it|Unpack it", "Fetch it|Unpack it|Drop"),
+    ],
+)
+def test_an_added_item_keeps_its_place_beside_reworded_ones(base, adds, rewords, result):
+    def text(items):
+        return ("# Steps\n\n" + "".join(f"- {item}\n" for item in items.split("|"))).encode()
+
+    for ours, theirs in ((adds, rewords), (rewords, adds)):
+        assert merge("plan.md", text(base), text(ours), text(theirs)) == text(result)

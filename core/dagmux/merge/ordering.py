@@ -34,7 +34,7 @@ def runs(keys: Iterable[Key], anchors: Container[Key]) -> dict[Key, list[Key]]:
     return found
 
 
-def order(versions: Versions, listing: Listing) -> list[Key]:
+def order(versions: Versions, listing: Listing, *, is_prose: bool) -> list[Key]:
     """The keys of the merged list: all that no side removed."""
     base, ours, theirs = versions
     _refuse_rival_replacements(versions)
@@ -43,16 +43,38 @@ def order(versions: Versions, listing: Listing) -> list[Key]:
     my_runs, other_runs = runs(mine, shared), runs(other, shared)
     anchors = _anchors(versions, my_runs, other_runs)
     weaver = _Weaver(versions, listing)
+    with_removed = (runs(ours, shared), runs(theirs, shared)) if is_prose else ()
     keys: list[Key] = []
     for anchor, following in pairwise([None, *anchors, None]):
         if anchor is not None:
             keys.append(anchor)
         if my_runs[anchor] and other_runs[anchor]:
-            keys += weaver.weave(my_runs[anchor], other_runs[anchor], anchor, following)
+            woven = weaver.weave(my_runs[anchor], other_runs[anchor], anchor, following)
+            keys += _around_reworded(versions, [side[anchor] for side in with_removed]) or woven
         else:
             keys += my_runs[anchor] + other_runs[anchor]
     _refuse_changed_headings(versions, keys)
     return keys
+
+
+def _around_reworded(versions: Versions, runs: list[list[Key]]) -> list[Key]:
+    """The order of what both sides have at one place of a text, where one has reworded the items there.
+
+    An item is known by its words, so a reworded one looks new. It still has the old one's place.
+    """
+    base, ours, theirs = versions
+    keeping = [run for run in runs if any(key in base for key in run)]
+    has_release = any((ours.get(key) or theirs[key]).role == "release" for run in runs for key in run)
+    if len(keeping) != 1 or has_release:
+        return []
+    run, reworded = keeping[0], runs[1 - runs.index(keeping[0])]
+    old = [index for index, key in enumerate(run) if key in base]
+    if len(old) == len(reworded):
+        new = dict(zip(old, reworded, strict=True))
+        return [new.get(index, key) for index, key in enumerate(run)]
+    if old[-1] - old[0] >= len(old):
+        raise Conflict  # The addition stands between items whose new versions cannot be told apart.
+    return [*run[: old[0]], *reworded, *run[old[-1] + 1 :]]
 
 
 def _anchors(

@@ -196,7 +196,7 @@ class TreeMerge:
         is_created: bool,
     ) -> None:
         base, ours, theirs = versions
-        keys = ordering.order(versions, listing)
+        keys = ordering.order(versions, listing, is_prose=self.language.content == "prose")
         layout = Layout(listing, read, versions)
         wrapped = layout.wrapped
         if is_created:

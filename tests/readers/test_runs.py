@@ -68,6 +68,24 @@ def test_a_sample_runs_and_is_marked_done(rig, format):
     assert "no task left to run" in again and "In the plan" not in again
 
 
+def test_the_next_plan_at_the_same_path_gets_a_run_of_its_own(rig):
+    for feature in ("login", "billing"):
+        steps = "".join(f"\n## Step {n}: Part {n} of {feature}\n- [ ] Do it\n" for n in (1, 2))
+        rig.commit({"PLAN.md": f"# Shop\n{steps}"})
+        script(rig, {id: {f"{feature}-{id}": "made"} for id in "12"})
+        assert "In the plan" not in rig.dagmux("run", "PLAN.md", *UNATTENDED).stdout
+        rig.dagmux("land", "--yes")
+    assert rig.git("ls-files", "*-?").split() == ["billing-1", "billing-2", "login-1", "login-2"]
+
+
+def test_a_task_that_is_added_to_a_landed_plan_is_said_to_run(rig):
+    first = {"id": "a", "run": "touch a"}
+    rig.run(first)
+    rig.dagmux("land", "--yes")
+    assert "`--run NEW_NAME`" in rig.run(first).stdout
+    assert "Continuing `plan`" in rig.run(first, {"id": "b", "run": "touch b"}).stdout
+
+
 def test_a_task_that_is_ticked_by_hand_during_its_run_is_named_and_keeps_its_prompt(rig):
     text = "# Shop\n\nGuests are hungry.\n\n## Step 1: Menu\n- [ ] a\n\n## Step 2: Bill\n- [ ] b\n"
     rig.commit({"PLAN.md": text})

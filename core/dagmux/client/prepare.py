@@ -207,7 +207,8 @@ def _run_name(client: Client, plan: Plan, wanted: str | None) -> str:
     live = live_runs(heads)
     own_live = [name for name in own if name in live]
     if wanted is None:
-        return (own_live or own)[-1] if own else _free_name(client, plan.name)
+        is_new = not own or (not own_live and _has_replaced(plan, client.load(own[-1])))
+        return _free_name(client, plan.name) if is_new else (own_live or own)[-1]
     if wanted in heads and heads[wanted].session:
         raise Refused(f"The name `{wanted}` belongs to a session.", "Give --run another.")
     if wanted in live and wanted not in own:
@@ -219,6 +220,13 @@ def _run_name(client: Client, plan: Plan, wanted: str | None) -> str:
             "Leave out --run to continue that run, or abort it first.",
         )
     return name
+
+
+def _has_replaced(plan: Plan, run: Run) -> bool:
+    """Whether the file holds the next plan by now. Other tools number each plan's tasks from the start."""
+    merged = {id: run.tasks[id] for id, progress in run.progress.items() if progress.state == "merged"}
+    shared = [task for task in plan.tasks if task.origin and task.id in merged]
+    return bool(shared) and all(not task.done and task.title != merged[task.id].title for task in shared)
 
 
 def has_consent(client: Client, setup: Setup) -> bool:

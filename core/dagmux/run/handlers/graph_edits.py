@@ -19,6 +19,7 @@ from dagmux.run.state import Run
 
 TOO_LATE = "changed too late to count"
 DONE_ELSEWHERE = "marked done but unfinished in this run, where `dagmux skip` leaves one out"
+_AGAIN = " With `--run NEW_NAME`, all that the file shows as open runs anew."
 
 
 def start(draft: Draft, request: Start) -> str:
@@ -51,8 +52,8 @@ def start(draft: Draft, request: Start) -> str:
         lines.append(operator_commands.begin(draft))
     elif run.head.started is None:
         lines.append(f"`{run.name}` waits at Gate 1; `dagmux approve start` starts it.")
-    elif draft.run.state == "landed":
-        lines.append(f"`{run.name}` has landed, and the plan has no task left to run.")
+    elif run.state == "landed" and all(one.state != "pending" for one in draft.run.progress.values()):
+        lines.append(f"`{run.name}` has landed, and the plan has no task left to run.{_AGAIN}")
     else:
         lines.append(f"Continuing `{run.name}`.")
     if run.tasks and draft.run.tasks != run.tasks:

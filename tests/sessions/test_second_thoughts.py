@@ -289,3 +289,40 @@ def test_another_persons_commit_lands_as_it_was_although_the_session_amended_it(
     rig.git("commit", "--amend", "--no-edit", cwd=tree)
     sessions.land("fix")
     assert rig.git("rev-parse", "main^") == original and "third.txt" in on_main(rig)
+
+
+def test_a_new_commit_is_no_copy_of_a_landed_one_with_its_subject_and_second(rig, sessions):
+    tree, start = sessions.new("fix"), rig.git("rev-parse", "HEAD")
+    for name in ("one.txt", "two.txt"):
+        rig.git("reset", "--hard", start, cwd=tree)
+        (tree / name).write_text(name)
+        rig.git("add", ".", cwd=tree)
+        rig.git("commit", "-qm", "Work", "--date=@1700000000", cwd=tree)
+        sessions.land("fix")
+        assert rig.git("show", "--format=", "--name-only") == name
+
+
+def test_a_pulled_commit_gives_no_landing_its_message(rig, sessions):
+    rig.commit({"theirs.txt": "t\n"}, "Theirs")
+    rig.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    rig.git("reset", "--hard", "HEAD^")
+    tree = sessions.new("fix")
+    rig.git("merge", "origin/main", cwd=tree)
+    (tree / "one.txt").write_text("1\n")
+    sessions.land("fix")
+    assert sessions.subjects()[0] == "Do it"
+
+
+def test_a_colleagues_commit_that_the_agent_pulls_lands_as_it_is(rig, sessions):
+    colleague = "--author=Colleague <colleague@example.invalid>"
+    topic_with_a_key(rig, colleague)
+    rig.git("clone", "-q", "--bare", ".", "../origin")
+    newer = rig.git("rev-parse", "topic")
+    rig.git("remote", "add", "origin", str(rig.folder / "origin"))
+    rig.git("update-ref", "refs/remotes/origin/topic", "topic^")
+    rig.git("branch", "-D", "topic")
+    tree = sessions.new("fix", "--branch", "topic")
+    rig.git("pull", "--ff-only", cwd=tree)
+    (tree / "third.txt").write_text("3\n")
+    sessions.land("fix")
+    assert (rig.git("rev-parse", "main^"), sessions.subjects()[0]) == (newer, "Do it")

@@ -34,7 +34,10 @@ def suggested_message(repo: Repo, run: Run) -> str:
     not_own = (progress.base, run.head.tip, sessions.of(run).start, f"refs/heads/{run.setup.base}")
     since = (f"^{commit}" for commit in not_own if commit)
     options = ("-z", "--no-merges", "--first-parent", "--reverse", "--no-show-signature", "--format=%B")
-    own = locate.output_of(repo.common, "log", *options, f"refs/heads/{progress.branch}", *since, "--")
+    # The agent commits as the operator, and may have pulled or rebased other people's commits.
+    email = locate.author_email(repo.root)
+    others = ("--fixed-strings", f"--author={email}", "--not", f"--remotes=*/{run.setup.base}", "--")
+    own = locate.output_of(repo.common, "log", *options, f"refs/heads/{progress.branch}", *since, *others)
     messages = [commit_messages.cleaned(text) for text in own if not _only_keeps_files(text, run)]
     if len(messages) == 1:
         return messages[0]

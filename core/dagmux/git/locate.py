@@ -1,6 +1,7 @@
 """What a command asks of git before it starts."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -105,6 +106,12 @@ def settings(folder: Path) -> dict[str, str]:
     """Return git's settings as they hold in `folder`. Their keys are as git spells them, in lower case."""
     entries, _ = _git(folder, "-c", "safe.bareRepository=all", "config", "-z", "--list", end="\0")
     return {key: value for key, _, value in (entry.partition("\n") for entry in entries)}
+
+
+def author_email(root: Path) -> str:
+    """Return the address under which the user commits, in angle brackets, or nothing if git knows none."""
+    found = re.search(r"<.*>", "".join(_git(root, "var", "GIT_AUTHOR_IDENT")[0]))
+    return found[0] if found else ""
 
 
 def ignores_case(root: Path) -> bool:

@@ -5,12 +5,12 @@ took in from the integration branch and from the run's base branch, whether by a
 cherry-pick or an amended commit. Where no one commit holds just that, a throwaway commit is made.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from dagmux.config.model import MergeConfig
-from dagmux.git import squashes
+from dagmux.git import reflog
 from dagmux.git.command import Git
 from dagmux.git.trees import commit_tree, distance, with_paths_from
 from dagmux.merge.commits import MergedCommits, merge_commits
@@ -53,16 +53,18 @@ class Task(NamedTuple):
 def find(search: Search, head: str, task: Task) -> str:
     """Return the base of the worker's commit `head`, given the one that it had. This changes no ref."""
     had = task.earlier_base or task.base or search.tip
-    base = _from_history(search, head, had, task)
-    unsquashed = squashes.undone(search.git, task.branch, head, had) if task.branch else head
+    moves = reflog.moves(search.git, task.branch) if task.branch else []
+    made_anew = {move.commit for move in moves if move.action == "commit"}
+    base = _from_history(search, head, had, task, made_anew)
+    unsquashed = reflog.unsquashed(search.git, moves, head, had)
     if unsquashed == head:
         return base
     # A squash gives the commit another parent, and the files hold no more or less of the others' work.
-    before = _from_history(search, unsquashed, had, task)
+    before = _from_history(search, unsquashed, had, task, made_anew)
     return before if task.lands_as_diff else _joined(search, before, base)
 
 
-def _from_history(search: Search, head: str, had: str, task: Task) -> str:
+def _from_history(search: Search, head: str, had: str, task: Task, made_anew: Container[str]) -> str:
     git = search.git
     run_commits = [search.tip, had, task.base or had]
     shared = git.run(
@@ -76,7 +78,8 @@ def _from_history(search: Search, head: str, had: str, task: Task) -> str:
         base = _joined(search, base, other)
     if not task.lands_as_diff and task.landed and git.contains(base, task.landed):
         run_commits = [search.tip]  # On top of its landing, a copy of a session's commit holds new work.
-    copies = _copies(search, head, shared, run_commits, had)
+    # A new commit may have the subject of an earlier one, and even its second.
+    copies = [one for one in _copies(search, head, shared, run_commits, had) if one.commit not in made_anew]
     for copy in copies:
         base = _with_copy(search, base, copy)
     if copies or git.contains(head, had):

@@ -5,7 +5,7 @@ import shutil
 
 from dagmux.base import folders
 from dagmux.errors import DagmuxError, Refused
-from dagmux.git import refs, worktrees
+from dagmux.git import refs, shared, worktrees
 from dagmux.host.local import ports, records, setup_changes, setup_runs, snapshots, windows
 from dagmux.host.local.records import Record
 from dagmux.host.local.worktree import WorkerTree
@@ -69,6 +69,17 @@ def _add(tree: WorkerTree, start: str) -> None:
             tree.notices.append(snapshots.rescue(tree, old))
         git.out("update-ref", f"refs/heads/{spec.branch}", start)
     worktrees.add(git, tree.path, start, spec.branch, lambda: windows.open_ahead(tree))
+    if not old and spec.start and not spec.base:
+        _track_remote(tree, start)
+
+
+def _track_remote(tree: WorkerTree, start: str) -> None:
+    """A new branch that continues a remote's follows that, as it would after `git switch`."""
+    git, branch = tree.repo_git, tree.spec.branch or ""
+    query = ("for-each-ref", "--count=1", "--format=%(refname)", f"--points-at={start}")
+    if remote := git.out(*query, f"refs/remotes/*/{branch}"):
+        with shared.turn(git.cwd, "config"):
+            git.run("branch", f"--set-upstream-to={remote}", "--", branch)
 
 
 def _only_keeps_files(tree: WorkerTree) -> bool:

@@ -1,35 +1,46 @@
-"""Seeing through a squash by `git reset --soft`, of which only the branch's reflog keeps a trace."""
+"""What only a branch's reflog tells: that it was squashed, and which of its commits are no copies."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from dagmux.git.command import Git
 from dagmux.git.trees import differences, distance
 
-MOST_ENTRIES = 500
-_COMMIT = re.compile(r"commit(?: \(amend\))?:")
-_RESET = re.compile(r"reset:")
+MOST_MOVES = 500
 
 
-def undone(git: Git, branch: str, head: str, since: str) -> str:
-    """Return the commit that the branch was at before its squashes, or else `head`.
+class Move(NamedTuple):
+    commit: str
+    action: str
+    """git's own word for it, such as `commit`, `commit (amend)` or `reset`."""
+
+
+def moves(git: Git, branch: str) -> list[Move]:
+    """Return the branch's last moves, the newest first."""
+    options = ("--walk-reflogs", f"--max-count={MOST_MOVES}", "--no-show-signature", "--format=%H %gs")
+    rows = git.run("log", *options, f"refs/heads/{branch}", "--").text
+    return [Move(*row) for row in re.findall(r"(?m)^(\w+) ([^:\n]*)", rows)]
+
+
+def unsquashed(git: Git, moves: Sequence[Move], head: str, since: str) -> str:
+    """Return the commit that the branch was at before its squashes by `git reset --soft`, or else `head`.
 
     The search passes over what a reset has thrown away. It ends at the commit `since`, a merge or a rebase.
     """
-    options = ("--walk-reflogs", f"--max-count={MOST_ENTRIES}", "--no-show-signature", "--format=%H %gs")
-    rows = git.run("log", *options, f"refs/heads/{branch}", "--").text.split("\n")
     following, gone_back_to = head, None
-    for (commit, _, action), (before, _, _) in pairwise(row.partition(" ") for row in rows):
+    for (commit, action), (before, _) in pairwise(moves):
         if gone_back_to not in (None, commit):
             continue
         gone_back_to = None
-        if _RESET.match(action):
+        if action == "reset":
             # The next commit may hold only part of the files, and a later one may have changed them.
             if any(_kept_files(git, before, commit, one) for one in {following, head}):
                 head = following = before
             else:
                 gone_back_to = commit
-        elif commit != since and _COMMIT.match(action):
+        elif commit != since and action in ("commit", "commit (amend)"):
             following = commit
         else:
             break

@@ -25,7 +25,7 @@ def test_submodules_go_there_and_a_commit_in_one_comes_back(rig, box):
     identity = "-c user.name=W -c user.email=w@example.invalid"
     rig.run(
         {"id": "a", "run": f'cd "my lib"; cat inner/inner.txt >> lib.txt; git {identity} commit -qam More'},
-        {"id": "b", "run": 'cp "my lib/lib.txt" seen', "deps": ["a"]},
+        {"id": "b", "run": 'cp "my lib/lib.txt" seen; touch "my lib/uncommitted"', "deps": ["a"]},
         flags=ON_BOX,
     )
     assert rig.merged("seen").split() == ["lib", "inner"]
@@ -59,3 +59,27 @@ def test_a_lock_covers_one_host_unless_it_is_for_all_and_then_lasts_through_a_cu
     assert not (rig.out / "got").exists()
     box.heal()
     until((rig.out / "got").exists, rig.status)
+
+
+def test_the_base_and_its_tags_have_their_names_there(rig, box):
+    rig.git("tag", "--annotate", "-m", "First", "v1")
+    rig.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    rig.commit({"later": "x"})
+    names = "git describe main origin/main > names"
+    rig.run({"id": "a", "run": names, "verify": ["git diff --check main...HEAD"]}, flags=ON_BOX)
+    assert rig.merged("names").split() == [rig.git("describe", "main"), "v1"]
+
+
+def test_the_operators_commit_to_the_copy_of_a_sessions_branch_is_saved(rig, box):
+    commits = 'while dagmux worker next; do git commit -q --allow-empty -m "Of the agent"; done'
+    agents = {"script": {"command": ["sh", "-c", commits], "interactive": True}}
+    rig.configure(agent="script", agents=agents, worktree={"snapshot_seconds": 1})
+    rig.dagmux("new", "--name", "job", *ON_BOX, "--yes")
+    until(lambda: rig.task("job")["pane"])
+    assert "works on the branch job" in rig.dagmux("new", "--branch", "job", code=3).stderr
+    rig.git("switch", "job")
+    rig.commit({"mine": "x"}, "Mine")
+    rig.git("switch", "main")
+    rig.dagmux("send", "job", "Commit")
+    until(lambda: rig.git("log", "-1", "--format=%s", "job") == "Of the agent")
+    assert rig.git("for-each-ref", "--format=%(subject)", "refs/dagmux/rescue") == "Mine"

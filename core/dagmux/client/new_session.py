@@ -122,13 +122,12 @@ def _require_room(client: Client, megabytes: int) -> None:
 
 def _require_free(client: Client, branch: str) -> None:
     """git lets a branch be checked out in one worktree only."""
-    folder = locate.checkouts(client.repo.root).get(branch)
-    if folder is None:
-        return
     for name, head in client.heads().items():
         if head.session and not head.session.closed and client.load(name).progress[name].branch == branch:
             hint = f"`dagmux --run {name}` opens it, and `--from {branch}` starts another from its commits."
             raise Refused(f"The session `{name}` works on the branch {branch}.", hint)
+    if (folder := locate.checkouts(client.repo.root).get(branch)) is None:
+        return
     if folder.is_relative_to(client.repo.home):
         hint = f"That worktree is a task's. Start a new branch from it with `--from {branch}`."
     elif (folder / ".git").is_dir():

@@ -30,6 +30,12 @@ def with_identity(common: Path, env: Mapping[str, str], limit: Limit | None = No
     return git if is_named else Git(common, {**FALLBACK_IDENTITY, **env}, limit)
 
 
+def identity(git: Git) -> dict[str, str]:
+    """The variables by which git commits in another repository, such as a submodule, as it does in this."""
+    name, _, rest = git.out("var", "GIT_COMMITTER_IDENT").partition(" <")
+    return {key: name if key.endswith("NAME") else rest.partition(">")[0] for key in FALLBACK_IDENTITY}
+
+
 def signs_commits(git: Git) -> bool:
     return _ask(git, "config", "--type=bool", "commit.gpgSign").text == "true"
 

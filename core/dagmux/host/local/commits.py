@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dagmux.git import hooks, refs, staging, worktrees
 from dagmux.git.command import Git, GitError
+from dagmux.git.settings import identity
 from dagmux.git.trees import commit_tree, unstage, with_paths_from, write_files
 from dagmux.host.local import half_merged, records, setup_changes, snapshots, submodules, unresolved
 from dagmux.host.local.worktree import WorkerTree
@@ -32,7 +33,7 @@ def commit(tree: WorkerTree, message: str, conflicted: Sequence[str], when: Hook
         git.out("update-ref", "HEAD", spec.commit or spec.base or "")
     unresolved.refuse(tree, state.unmerged, conflicted)
     for submodule in state.dirty_submodules:
-        worktrees.commit_all(git.at(tree.path / submodule), message)
+        worktrees.commit_all(git.at(tree.path / submodule).with_env(identity(git)), message)
     is_merging = worktrees.is_merging(tree.path)
     is_whole = state.head == spec.base and not is_merging
     with_hooks = when == "always" or (when == "if whole" and is_whole)

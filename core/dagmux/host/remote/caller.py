@@ -20,7 +20,7 @@ from dagmux import __version__
 from dagmux.base.text import plain
 from dagmux.config.model import AlertsConfig, Config
 from dagmux.errors import DagmuxError
-from dagmux.git import packs, refs
+from dagmux.git import packs, reflog, refs
 from dagmux.git.command import Git
 from dagmux.host import load
 from dagmux.host.model import Cancelled, Incoming, JobSpec, NoAnswer, WorkerSpec
@@ -35,6 +35,10 @@ from dagmux.run.state import Setup
 
 RECENT = 50
 """A pack leaves out what this many of the newest commits that the host has lead to."""
+FROM_HOST = "sent by its host"
+"""The reflog's words for a ref that was moved here."""
+RENEW_NAMES = frozenset({"prepare", "prepare_gates", "run_gates", "deliver"})
+"""Before these calls, a host is told where the base branch and its tags are."""
 
 
 class Caller:
@@ -51,6 +55,7 @@ class Caller:
         self._supplies: Supplies | None = None
         self._shared: dict[str, None] = {}
         self._refs: dict[str, str | None] = {}
+        self._names: dict[str, str] = {}
 
     @property
     def git(self) -> Git:
@@ -91,15 +96,31 @@ class Caller:
             if link is not self._link:
                 self._supply(link, spec.config)
             own = self._refs_of(spec) if isinstance(spec, WorkerSpec) else []
-            named = list(dict.fromkeys(objects.named_in([*arguments.values()])))
+            base, tags = self._new_names() if method in RENEW_NAMES else ({}, {})
+            named = list(dict.fromkeys([*objects.named_in([*arguments.values()]), *base.values()]))
             missing = packs.present(self.git, [id for id in named if is_first or id not in self._shared])
             recent = [*self._shared][-RECENT:]
-            parcel = (
-                parcels.make(self.git, [self._root], missing, recent, is_first=is_first) if missing else None
-            )
+            parcel = None
+            if missing or tags:
+                parcel = parcels.make(
+                    self.git, [self._root], missing, recent, tags.values(), is_first=is_first
+                )
             self._shared |= dict.fromkeys(missing)
             shared = tuple(id for id in dict.fromkeys([*named, *own]) if id in self._shared)
-            return link.begin(wire.Call(0, method, self.encoded(arguments), shared), parcel)
+            self._names |= base | tags
+            return link.begin(wire.Call(0, method, self.encoded(arguments), shared, base | tags), parcel)
+
+    def _new_names(self) -> tuple[dict[str, str], dict[str, str]]:
+        """The base branch with its remotes' copies, and its tags, as far as the host lacks them."""
+        name = self.connection.setup.base
+
+        def new(*query: str) -> dict[str, str]:
+            rows = self.git.run("for-each-ref", "--format=%(refname) %(objectname)", *query).text
+            found = (row.split(" ") for row in rows.split("\n") if row)
+            return {ref: id for ref, id in found if self._names.get(ref) != id}
+
+        base = new(f"refs/heads/{name}", f"refs/remotes/*/{name}")
+        return base, new(f"--merged=refs/heads/{name}", "refs/tags") if base else {}
 
     def _supply(self, link: Link, config: Config) -> None:
         supplies = self._supplies = Supplies(self.git, self._root, config.worktree)
@@ -109,6 +130,7 @@ class Caller:
             )
             link.send(wire.Call(0, "supply", arguments), supplies.pack())
         self._link, self._shared = link, dict.fromkeys(packs.present(self.git, link.opened.commits[::-1]))
+        self._names = {}
 
     def _for_host(self, value: object) -> object:
         """A host learns nothing of other hosts or of the operator's alerts, and copies what it was sent."""
@@ -133,12 +155,22 @@ class Caller:
             if not is_own or (commit is None and ref != snapshot):
                 raise DagmuxError(f"The host asked for a change to {ref!r}, which is not its to make.")
             if commit and commit != self._refs.get(ref):
-                self.git.out("update-ref", "--create-reflog", "--", ref, commit)
+                self._move(worker, ref, commit, is_branch=ref == branch)
                 with self._sending:
                     self._shared[commit] = None
             elif not commit and (self._refs[ref] if ref in self._refs else self.git.resolve(ref)):
                 self.git.out("update-ref", "-d", "--", ref)
             self._refs[ref] = commit
+
+    def _move(self, worker: WorkerSpec, ref: str, commit: str, *, is_branch: bool) -> None:
+        """git lets the operator commit to this copy of a branch, so what they did is saved first."""
+        git, update = self.git, ("update-ref", "--create-reflog", "-m", FROM_HOST, "--", ref, commit)
+        if is_branch and git.run(*update, self._refs.get(ref) or "").code == 0:
+            return
+        last = reflog.moves(git, worker.branch or "")[:1] if is_branch else []
+        if last and last[0].action != FROM_HOST and not git.contains(commit, last[0].commit):
+            refs.rescue(git, self.connection.setup.name, "operator", last[0].commit)
+        git.out(*update)
 
     def _opening(self) -> wire.Open:
         connection = self.connection

@@ -82,7 +82,15 @@ class Folder:
 
     def tips(self) -> tuple[str, ...]:
         newest = ("--count=100", "--sort=-committerdate", "--format=%(objectname)")
-        return tuple(self.git.out("for-each-ref", *newest).split())
+        return tuple(self.git.out("for-each-ref", *newest, "refs/dagmux", "refs/heads").split())
+
+    def name(self, names: dict[str, str]) -> None:
+        """Give workers the base branch and its tags. A name that git refuses here is left out."""
+        branches = {ref: id for ref, id in names.items() if ref.startswith("refs/heads/")}
+        for ref, commit in branches.items():  # This spares a branch on which a session works here.
+            self.git.run("branch", "--force", "--no-track", "--", ref.removeprefix("refs/heads/"), commit)
+        if updates := "".join(f"update {ref} {id}\n" for ref, id in names.items() if ref not in branches):
+            self.git.run("update-ref", "--stdin", stdin=os.fsencode(updates))
 
     def supplied(self) -> str:
         record = self.paths.folder / "supplied"

@@ -9,7 +9,7 @@ import re
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -27,6 +27,7 @@ def make(
     checkouts: Sequence[Path],
     wanted: Sequence[str],
     shared: Sequence[str],
+    tags: Iterable[str] = (),
     *,
     is_first: bool = False,
 ) -> IO[bytes]:
@@ -36,7 +37,7 @@ def make(
     """
     file = tempfile.TemporaryFile()  # noqa: SIM115 (sending closes it)
     with tarfile.open(fileobj=file, mode="w") as archive:
-        _add(archive, "objects.pack", packs.make(git, wanted, shared))
+        _add(archive, "objects.pack", packs.make(git, [*wanted, *tags], shared))
         for oid in _lfs_files(git, wanted, shared):
             if (path := _lfs_path(git, oid)).exists():
                 _add(archive, f"lfs/{oid}", path.open("rb"))
@@ -76,7 +77,7 @@ def _add(archive: tarfile.TarFile, name: str, content: IO[bytes]) -> None:
 
 def _lfs_files(git: Git, wanted: Sequence[str], shared: Sequence[str]) -> set[str]:
     """The LFS files that are new since `shared`, or with nothing shared those of `wanted` alone."""
-    if not (git.cwd / "lfs/objects").exists():
+    if not (wanted and (git.cwd / "lfs/objects").exists()):
         return set()
     since = [f"^{id}" for id in shared] or ["--no-walk"]
     small = git.out("rev-list", "--objects", "--no-object-names", "--filter=blob:limit=300", *wanted, *since)

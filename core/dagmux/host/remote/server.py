@@ -87,6 +87,7 @@ class Server:
             arguments["workers"] = tuple(map(self._on_own_clock, arguments["workers"]))
         if attachment:
             self._store(call, arguments, attachment)
+        self._folder.name(call.names)
         if call.method == "supply":
             return
         if call.method == "permit":

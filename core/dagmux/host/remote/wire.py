@@ -80,6 +80,8 @@ class Call(Frame, frozen=True):
     arguments: dict[str, Raw]
     shared: tuple[str, ...] = ()
     """Commits that both sides have, once the attached parcel is stored."""
+    names: dict[str, str] = {}
+    """The operator's refs that the host is to have too, each with its object."""
 
 
 class Fault(Struct, frozen=True):

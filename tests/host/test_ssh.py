@@ -289,3 +289,31 @@ def test_two_runs_on_one_host_can_be_in_set_up_at_once(rig, box):
         (box.out / f"go-{name}").touch()
         decisions = until(lambda name=name: rig.status("--run", name)["decisions"])
         assert [decision["kind"] for decision in decisions] == ["review"]
+
+
+def test_the_gates_come_home_from_a_host_that_is_lost(rig, box):
+    box.define(lost_minutes=0.02)
+    rig.configure(gates={"ok": "true"}, gates_host="box")
+    box.cut()
+    rig.start({"id": "a", "run": "touch a"}, review="auto")
+    assert "remove `gates_host`" in rig.wait_decision("a", "attention")["detail"]
+    rig.configure(gates_host="local")
+    rig.dagmux("resume")
+    rig.dagmux("approve", "a")
+    rig.wait_task("a", "merged")
+    rig.dagmux("land", "--yes")
+    assert (rig.repo / "a").exists()
+
+
+def test_a_session_is_offered_no_move_from_its_host(rig, box):
+    box.define(lost_minutes=0.02)
+    rig.configure(agent="cat", agents={"cat": {"command": ["cat"], "interactive": True}})
+    rig.dagmux("new", "--name", "job", "--host", "box", "--yes")
+    until(lambda: rig.task("job")["pane"])
+    box.cut()
+    assert "cannot move" in rig.wait_decision("job", "attention")["detail"]
+    assert "cannot move" in rig.dagmux("approve", "job", code=3).stderr
+    rig.dagmux("reject", "job", "-m", "Wait")
+    box.heal()
+    rig.until(lambda status: status["tasks"][0]["activity"] != "unreachable")
+    assert rig.task("job")["attempt"] == 1

@@ -153,3 +153,11 @@ def test_a_queued_pod_can_be_used_as_soon_as_it_has_prepared_a_worktree():
     story.release(jobs.Prepare)
     assert story.task("b")["activity"] == "working"
     story.ask(requests.Shell("b"))
+
+
+def test_a_message_that_a_lost_worker_never_read_moves_with_its_task():
+    story = story_on({"id": "a", "prompt": "p", "agent": "stays"}, on_lost="move")
+    story.happen(events.PlaceChanged("box", SILENT))
+    story.ask(requests.Send("a", "Use UTC."))
+    story.wait(601)
+    assert story.task("a")["host"] == "spare" and "Use UTC." in story.run.progress["a"].feedback[-1]

@@ -192,7 +192,8 @@ def _until_answered(job: RunJob, work: jobs.AnyWork) -> jobs.Outcome:
             if not isinstance(job, WorkerJob) and time.monotonic() - silent_since > minutes * 60:
                 host = job.run.config.gates_host
                 raise DagmuxError(
-                    f"The gates' host {host} has not answered for {minutes:g} min: {failure}"
+                    f"The gates' host {host} has not answered for {minutes:g} min: {failure}",
+                    "To run the gates here, remove `gates_host` and run `dagmux resume`.",
                 ) from None
         job.cancelled.wait(1)
         job.raise_if_cancelled()

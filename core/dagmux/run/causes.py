@@ -75,6 +75,8 @@ class Unreachable(_Cause, frozen=True):
     reason: str
     is_pinned: bool = False
     """Whether the plan lets the task run on that host alone."""
+    can_move: bool = True
+    """A session cannot leave its ssh host, where its branch is checked out."""
 
 
 class Queued(_Cause, frozen=True):
@@ -161,6 +163,11 @@ def describe(cause: Cause) -> tuple[str, str]:
             return f"its checker is {late}" if checker else late, ""
         case Parked(reason):
             return one_line(reason), reason
+        case Unreachable(host, minutes, reason, can_move=False):
+            return f"{host} has been unreachable for {minutes:g} min", (
+                f"{reason}\n\nThe session goes on when {host} answers, and cannot move. Reject to go on "
+                "waiting. `dagmux diff` shows its last snapshot, which `git apply` takes elsewhere."
+            )
         case Unreachable(host, minutes, reason, is_pinned=True):
             return f"{host} has been unreachable for {minutes:g} min", (
                 f"{reason}\n\nThe worker may still be running there, and the plan pins the task to {host}. "

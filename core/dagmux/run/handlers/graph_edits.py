@@ -28,7 +28,7 @@ def start(draft: Draft, request: Start) -> str:
     planned = for_each.replay(run, request.tasks)
     tasks, lines = _updated(run, planned)
     _set_graph(draft, tasks)
-    config, kept = operator_commands.config_with_pins(run, request.setup.config)
+    config, kept = operator_commands.config_with_pins(draft, request.setup.config)
     lines += kept
     draft.replace_setup(
         replace(

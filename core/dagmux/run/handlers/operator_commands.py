@@ -27,7 +27,6 @@ from dagmux.run.rules import (
     verification,
     workers,
 )
-from dagmux.run.state import Run
 
 
 def begin(draft: Draft) -> str:
@@ -134,10 +133,15 @@ def pause(draft: Draft) -> str:
     return "Paused: no task starts until `dagmux resume`. Those in flight go on."
 
 
-def config_with_pins(run: Run, wanted: Config) -> tuple[Config, list[str]]:
+def config_with_pins(draft: Draft, wanted: Config) -> tuple[Config, list[str]]:
     """The configuration that the run takes in place of `wanted`, and a sentence for each setting it kept."""
+    run = draft.run
     config = pins.keep_pinned(wanted, run.config, run.setup.pinned, started=run.head.started is not None)
-    # A host that has left the file may still hold the run's workers, and the gates stay where they began.
+    # The gates stay where they began, but may come home from a place that is away. That is closed later.
+    if wanted.gates_host == places.LOCAL and (old := placement.gates_place(run)) in run.head.absent:
+        config = replace(config, gates_host=places.LOCAL)
+        draft.set_head(unclosed=tuple(dict.fromkeys((*run.head.unclosed, old))))
+    # A host that has left the file may still hold the run's workers.
     in_use = {places.host_of(place) for place in placement.places_in_use(run)}
     kept = {name: host for name, host in run.config.hosts.items() if name in (*in_use, *run.setup.hosts)}
     return replace(config, hosts=kept | config.hosts), [*pins.overruled(wanted, config)]
@@ -147,7 +151,7 @@ def take_settings(draft: Draft, request: Resume) -> list[str]:
     """Give the run its configuration as it was read anew. Returns a sentence for each setting it kept."""
     if request.setup is None:
         return []
-    config, lines = config_with_pins(draft.run, request.setup.config)
+    config, lines = config_with_pins(draft, request.setup.config)
     draft.set_setup(config=config, consent=request.setup.consent, contracts=request.setup.contracts)
     allowing.allow_waiting(draft)
     premerge.forget_results(draft)

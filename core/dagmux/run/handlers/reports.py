@@ -107,6 +107,8 @@ def _done(draft: Draft, worker: Worker, done: reports.Done) -> str:
         raise Refused(f"`{task}` is {progress.state}.")
     if said := one_line(done.summary, log.LONGEST_TURN):
         draft.log(log.Said(), task, said)
+    if progress.state in ("approved", "merged"):
+        return f"`{task}` is {progress.state} already. What you have changed since its checks does not land."
     return f"`{task}` is reported done. If it is sent back, or there is a next task, a message will say so."
 
 

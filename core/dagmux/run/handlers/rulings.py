@@ -161,6 +161,8 @@ def _rule_on_attention(draft: Draft, decision: Decision, yes: bool, text: str) -
         case causes.Unreachable() | causes.Queued(), True:
             hosts.move(draft, worker, decision.summary)
             host = draft.run.tasks[id].host or "a host"
+            if isinstance(decision.why, causes.Unreachable) and decision.why.is_pinned:
+                return f"`{id}` starts again once {host} answers, or you take its `host` out of the plan."
             return f"`{id}` starts again from its last snapshot, as soon as {host} has room."
         case causes.Unreachable() | causes.Queued(), False:
             hosts.keep_waiting(draft, worker.place)

@@ -368,6 +368,8 @@ def _yes(run: Run, decision: Decision) -> None:
             except Refused as error:
                 hint = f"It stays open, and its worker waits: `dagmux reject {id} -m WHY` tells it."
                 raise Refused(error.message, hint) from None
+        case "attention" if isinstance(decision.why, causes.Unreachable) and not decision.why.can_move:
+            raise Refused(f"A session cannot move from {decision.why.host}.", "Reject to go on waiting.")
         case "failure" if run.current_worker(id) is None:
             raise Refused(f"`{id}` has no worktree to carry on from.", f"Use `dagmux retry {id}` or `skip`.")
 

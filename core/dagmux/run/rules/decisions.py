@@ -149,7 +149,8 @@ def _lost_place(run: Run, id: str) -> causes.Cause | None:
     minutes = placement.settings(run, worker.host).lost_minutes
     if isinstance(absence.why, places.Queued):
         return causes.Queued(worker.host, minutes, absence.why.reason)
-    return causes.Unreachable(worker.host, minutes, absence.why.reason, is_pinned=bool(run.tasks[id].host))
+    can_move = not run.is_session or places.is_granted(worker.place)
+    return causes.Unreachable(worker.host, minutes, absence.why.reason, bool(run.tasks[id].host), can_move)
 
 
 def _kept_place(run: Run, id: str) -> Decision | None:

@@ -88,6 +88,10 @@ def move(draft: Draft, worker: Worker, why: str) -> None:
         if isinstance(job.work, jobs.CatchUp | jobs.Restack) and not draft.run.is_session:
             draft.set_progress(task, interrupted_merge=job.work)
             break
+    unread = [
+        one.text for one in draft.run.messages.values() if (one.worker, one.kind) == (worker.id, "message")
+    ]
+    news = [MOVED.format(why=why)] if worker.launch else []
     verification.suspend_work(draft, task)
     _fence(draft, worker)
     if progress.state != "pending":
@@ -96,7 +100,7 @@ def move(draft: Draft, worker: Worker, why: str) -> None:
         task,
         worker=None,
         moved_from=progress.moved_from or worker.id,
-        feedback=(*progress.feedback, MOVED.format(why=why)) if worker.launch else progress.feedback,
+        feedback=(*progress.feedback, *news, *(f"The operator says:\n{text}" for text in unread)),
         plan_request="",
         carry_on=False,
     )

@@ -121,7 +121,7 @@ def _require_room(client: Client, megabytes: int) -> None:
 
 
 def _require_free(client: Client, branch: str) -> None:
-    """git lets a branch be checked out in one worktree only."""
+    """A branch can be checked out in one worktree only, which may be on another host."""
     for name, head in client.heads().items():
         if head.session and not head.session.closed and client.load(name).progress[name].branch == branch:
             hint = f"`dagmux --run {name}` opens it, and `--from {branch}` starts another from its commits."

@@ -11,7 +11,7 @@ from dagmux.git.trees import differences, git_dir, scratch_index
 from dagmux.git.worktrees import try_commit
 
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
-"""The options for a commit that only keeps a worker's files, and never lands."""
+"""The options for dagmux's own bookkeeping, such as a commit that only keeps a worker's files."""
 
 
 class CommitRefused(GitError):

@@ -82,10 +82,9 @@ def _check_change(job: WorkerJob) -> jobs.Checked:
         tree = job.host.content(replace(job.spec, base=base))
     if task.candidate:
         files.keep_candidate(job, base, commit)
-    left_out = (
-        [f"left out, since set-up made it: {listing(committed.left_out)}"] if committed.left_out else []
-    )
-    flags = (*found.flags, *left_out)
+    flags = found.flags
+    if committed.left_out:
+        flags += (f"left out, since set-up made it: {listing(committed.left_out)}",)
     checked = jobs.Checked("", tuple(checks), base, commit, tree, found.changes, flags, found.needs_person)
     if job.progress.approval:
         checked = replace(checked, is_as_approved=_is_as_approved(job, base, committed, found.changes))

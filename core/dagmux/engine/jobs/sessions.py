@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from msgspec.structs import replace
 
@@ -47,7 +47,7 @@ def rename_branch(job: RunJob, work: jobs.RenameBranch) -> jobs.AtCommit:
     if has_copy and git.resolve(f"refs/heads/{new}"):
         raise Refused(f"There is already a branch {new}.", "Give --branch another name.")
     folder = worktrees.checkout_of(job.repo.common, old) if has_copy else None
-    if folder and Path(folder).is_relative_to(job.repo.home):
+    if folder and folder.is_relative_to(job.repo.home):
         raise Refused(f"Another session now works on the branch {old}.", "Rename it from that session.")
     if worker:
         own = WorkerJob(job.repo, job.run, job.hosts, worker.id, job.id)

@@ -16,6 +16,7 @@ from dagmux.base.text import slug
 from dagmux.errors import DagmuxError
 from dagmux.git import refs
 from dagmux.git.command import Git
+from dagmux.git.hooks import NO_HOOKS
 from dagmux.host.load import Wanted
 from dagmux.host.local.worktree import Site
 from dagmux.host.remote import wire
@@ -88,9 +89,9 @@ class Folder:
         """Give workers the base branch and its tags. A name that git refuses here is left out."""
         branches = {ref: id for ref, id in names.items() if ref.startswith("refs/heads/")}
         for ref, commit in branches.items():  # This spares a branch on which a session works here.
-            self.git.run("branch", "--force", "--no-track", "--", ref.removeprefix("refs/heads/"), commit)
+            self.git.run(*NO_HOOKS, "branch", "--force", "--", ref.removeprefix("refs/heads/"), commit)
         if updates := "".join(f"update {ref} {id}\n" for ref, id in names.items() if ref not in branches):
-            self.git.run("update-ref", "--stdin", stdin=os.fsencode(updates))
+            self.git.run(*NO_HOOKS, "update-ref", "--stdin", stdin=os.fsencode(updates))
 
     def supplied(self) -> str:
         record = self.paths.folder / "supplied"

@@ -119,6 +119,18 @@ def test_a_task_that_builds_on_a_newer_base_waits_for_a_sync_and_is_not_blamed(r
     assert rig.merged("lib").startswith("new")
 
 
+def test_a_task_that_removes_what_a_newer_base_adds_waits_for_a_sync(rig):
+    rig.start(task(rig, "b", "hold go; git merge -q main; rm junk; touch own", review="auto"))
+    brief(rig, "b")
+    rig.commit({"junk": "x\n"})
+    (rig.out / "go").touch()
+    assert "dagmux sync" in rig.wait_decision("b", "attention")["detail"]
+    rig.dagmux("sync")
+    rig.wait_task("b", "merged")
+    rig.dagmux("land", "--yes")
+    assert rig.git("ls-files").split() == ["README.md", "own"]
+
+
 def test_a_worker_that_aborts_the_merge_overwrites_nobody(rig):
     lines = "".join(f"{n}\\n" for n in range(20))
     b = f"if again; then git merge --abort; else printf '{lines}b' > f; fi"

@@ -326,3 +326,49 @@ def test_a_colleagues_commit_that_the_agent_pulls_lands_as_it_is(rig, sessions):
     (tree / "third.txt").write_text("3\n")
     sessions.land("fix")
     assert (rig.git("rev-parse", "main^"), sessions.subjects()[0]) == (newer, "Do it")
+
+
+@pytest.mark.parametrize("has_landed", [False, True])
+@pytest.mark.parametrize("text", [None, "edited\n"])
+def test_work_on_pulled_commits_lands_only_once_the_base_has_them(rig, sessions, text, has_landed):
+    tree = sessions.new("fix")
+    rig.commit({"junk.txt": "j\n"}, "Theirs")
+    rig.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    rig.git("reset", "--hard", "HEAD^")
+    if has_landed:
+        (tree / "early.txt").write_text("e\n")
+        sessions.land("fix")
+    rig.git("merge", "--no-edit", "origin/main", cwd=tree)
+    (tree / "junk.txt").write_text(text) if text else (tree / "junk.txt").unlink()
+    (tree / "one.txt").write_text("1\n")
+    assert "Pull main and land again" in sessions.land("fix", code=3).stderr
+    rig.git("rebase", "origin/main")
+    sessions.land("fix")
+    assert rig.git("show", "--format=", "--name-only").split() == ["junk.txt", "one.txt"]
+
+
+def test_a_landing_that_was_rebased_and_then_reverted_stays_out(rig, sessions):
+    tree, pushed = sessions.new("fix"), rig.git("rev-parse", "HEAD")
+    (tree / "bad.txt").write_text("b\n")
+    sessions.land("fix")
+    rebase_on_a_colleagues_commit(rig, pushed)
+    rig.git("revert", "--no-edit", "HEAD")
+    (tree / "one.txt").write_text("1\n")
+    sessions.land("fix")
+    assert rig.git("show", "--format=", "--name-only") == "one.txt"
+
+
+@pytest.mark.parametrize("sync_first", [False, True])
+def test_a_squash_onto_a_base_that_has_moved_undoes_nothing_of_it(rig, sessions, sync_first):
+    tree = sessions.new("fix")
+    (tree / "one.txt").write_text("1\n")
+    rig.commit({"precious.txt": "p\n"})
+    rig.git("reset", "--soft", "main", cwd=tree)
+    if sync_first:
+        rig.dagmux("sync", "fix")
+    for name in ("one.txt", "two.txt"):
+        (tree / name).write_text(name)
+        sessions.land("fix")
+        assert rig.git("show", "--format=", "--name-only") == name
+    rig.dagmux("sync", "fix")
+    assert (tree / "precious.txt").exists() and changed(rig, "fix") == []

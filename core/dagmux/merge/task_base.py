@@ -47,7 +47,7 @@ class Task(NamedTuple):
     lands_as_diff: bool
     """Whether the worker's own commits never land."""
     landed: str | None
-    """The commit in which its work last merged or landed, as a session's does while it goes on."""
+    """The commit of a session's last landing."""
 
 
 def find(search: Search, head: str, task: Task) -> str:
@@ -76,7 +76,7 @@ def _from_history(search: Search, head: str, had: str, task: Task, made_anew: Co
     base = shared[0]
     for other in shared[1:]:
         base = _joined(search, base, other)
-    if not task.lands_as_diff and task.landed and git.contains(base, task.landed):
+    if task.landed and git.contains(base, task.landed):
         run_commits = [search.tip]  # On top of its landing, a copy of a session's commit holds new work.
     # A new commit may have the subject of an earlier one, and even its second.
     copies = [one for one in _copies(search, head, shared, run_commits, had) if one.commit not in made_anew]
@@ -110,6 +110,13 @@ def _copies(
         for copy in alike
         if git.contains(had, copy.original) or holds(search, copy.commit, copy.original)
     ]
+
+
+def has_copy(search: Search, head: str, commit: str) -> bool:
+    """Whether the history of `head` has a copy of `commit`, as after a rebase."""
+    (identity,) = _identities(search, f"{commit}^!").values() or [""]
+    newer = _identities(search, head, f"^{commit}")
+    return any(holds(search, one, commit) for one in newer if newer[one] == identity)
 
 
 def _identities(search: Search, *revisions: str) -> dict[str, str]:

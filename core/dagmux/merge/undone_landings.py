@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from dagmux.base.landed import Landed
 from dagmux.git.trees import commit_tree, differences
-from dagmux.merge.task_base import Search, holds
+from dagmux.merge.task_base import Search, has_copy, holds
 
 
 def find(search: Search, landed: Sequence[Landed], diff_base: str) -> tuple[int, str]:
@@ -28,6 +28,8 @@ def _count(search: Search, landed: Sequence[str]) -> int:
     gone = list(takewhile(lambda one: not git.contains(base, one) and git.resolve(f"{one}^"), landed[::-1]))
     if not gone or holds(search, base, gone[0]):
         return 0
+    # What follows a rebased landing, such as its revert, is later work and undoes no landing.
+    gone = list(takewhile(lambda one: not has_copy(search, base, one), gone))
     return next((size for size in range(len(gone), 0, -1) if _lacks_all(search, base, landed[-size:])), 0)
 
 

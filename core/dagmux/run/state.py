@@ -462,8 +462,10 @@ class Run(Record, frozen=True):
 
     @property
     def lands_diffs(self) -> bool:
-        """Whether no commit of a worker's own ever lands. A session's may, in a pull request."""
-        return self.config.merge.history == "linear" and not self.is_session
+        """Whether no commit of a worker's own lands. A session's do in a pull request."""
+        session = self.head.session
+        is_pushed = session and (self.head.pull_requests or (session.landing and session.landing.pr))
+        return self.config.merge.history == "linear" and not is_pushed
 
     @property
     def is_session(self) -> bool:

@@ -56,7 +56,7 @@ def _integrate(
 
 def _unless_run_is_behind(job: RunJob, result: jobs.MergeResult, tip: str) -> jobs.MergeResult:
     """A task that builds on newer commits of the base is not at fault for failing without them."""
-    if result.status not in ("conflict", "red") or not task_base.is_ahead_of(job, result.task, tip):
+    if result.status not in ("conflict", "red") or not task_base.newer_commits(job, result.task, tip):
         return result
     base = job.run.setup.base
     trouble = f"conflicts in {listing(result.paths)}" if result.status == "conflict" else "fails the gates"

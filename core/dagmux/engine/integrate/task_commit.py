@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping
 from functools import partial
 
 from dagmux.base.text import listing, one_line, plain
-from dagmux.engine.integrate import messages
+from dagmux.engine.integrate import messages, task_base
 from dagmux.engine.integrate.conflicts import combine
 from dagmux.engine.job import RunJob
+from dagmux.errors import Refused
 from dagmux.formats.writeback import mark_done
 from dagmux.git.trees import commit_tree, differences, tree_and_merge_bases, with_files
 from dagmux.merge.commits import MergedCommits
@@ -38,6 +39,10 @@ def build(job: RunJob, onto: str, id: str, commits: Mapping[str, str]) -> MergeR
         before, bases = tree_and_merge_bases(git, onto, commit)
         # Naming a base costs two throwaway commits, and git mostly finds the right one by itself.
         combined = combine(job, onto, commit, None if bases == [progress.base] else progress.base)
+        if bases != [progress.base] and (paths := task_base.lacking(job, id, onto, combined)):
+            if job.run.is_session:
+                raise _base_is_behind(job, paths)
+            combined = combined._replace(conflicts=paths)
         # Another task, or the base, may have made the very same change.
         has_work = combined.tree != before
     if combined.conflicts:
@@ -56,6 +61,14 @@ def build(job: RunJob, onto: str, id: str, commits: Mapping[str, str]) -> MergeR
     parents = (onto, commit) if has_work and not is_linear else (onto,)
     merged = commit_tree(git, tree, _message(job, id), *parents)
     return MergeResult(id, "merged", merged, combined.resolver, " ".join(unmarked), combined.contested)
+
+
+def _base_is_behind(job: RunJob, paths: Collection[str]) -> Refused:
+    base = job.run.setup.base
+    return Refused(
+        f"In {listing([*paths])}, the work builds on pulled commits that your {base} lacks.",
+        f"Nothing has landed. Pull {base} and land again. `dagmux sync` would go on without those commits.",
+    )
 
 
 def _message(job: RunJob, id: str) -> str:

@@ -22,7 +22,7 @@ def build(job: RunJob, work: jobs.BuildStack) -> jobs.StackBuilt:
             top = commit
         elif base != commit:
             merged = conflicts.without_commands(job, top, commit, base)
-            if merged.conflicts and task_base.is_ahead_of(job, id, work.stack.tip):
+            if merged.conflicts and task_base.newer_commits(job, id, work.stack.tip):
                 raise DagmuxError(f"{id} has newer commits of {job.run.setup.base}, so run `dagmux sync`")
             if merged.conflicts:
                 raise DagmuxError(f"the work of {id} conflicts with the rest in {listing(merged.conflicts)}")

@@ -13,6 +13,7 @@ from dagmux.engine.results import files
 from dagmux.errors import DagmuxError, Invalid, Refused
 from dagmux.git.command import GitError
 from dagmux.git.hooks import CommitRefused
+from dagmux.git.trees import commit_tree
 from dagmux.host.model import Committed
 from dagmux.run import jobs, places
 from dagmux.run.evidence import Change, CheckResult
@@ -30,11 +31,14 @@ def check(job: WorkerJob, _: jobs.Check) -> jobs.Checked:
 
 def catch_up(job: WorkerJob, _: jobs.CatchUp) -> jobs.CaughtUp:
     """Start the merge that the worker has to finish. The next check commits it."""
-    base = job.progress.base
+    git, base, onto = job.git, job.progress.base, job.spec.tip
     # Since its last check, the worker may have aborted a merge or reset its branch, and so lack that base.
     if base and (snapshot := job.host.snapshot(job.spec, None)) and snapshot.commit != base:
         base = task_base.find(job, snapshot.commit)
-    return start_merge(job, base)
+        if (shared := git.run("merge-base", snapshot.commit, onto).text) and not git.contains(base, shared):
+            # A squash onto newer commits has put them into the worker's history, and not into its files.
+            onto = commit_tree(git, f"{onto}^{{tree}}", "The integration branch", base, sign=False)
+    return start_merge(job, base, onto)
 
 
 def start_merge(job: WorkerJob, base: str | None, onto: str | None = None) -> jobs.CaughtUp:

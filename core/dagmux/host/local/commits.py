@@ -138,10 +138,7 @@ def _meeting_at_base(tree: WorkerTree, head: str) -> tuple[str, str]:
         joined = commit_tree(git, f"{head}^{{tree}}", "Join the task's base", head, base, sign=False)
         git.out("update-ref", "HEAD", joined, head)
         head = joined
-    if (shared := git.run("merge-base", head, tip).text) and not git.contains(base, shared):
-        # A squash onto newer commits has put them into the worker's history, and not into its files.
-        tip = commit_tree(git, f"{tip}^{{tree}}", "The integration branch", base, sign=False)
-    elif not git.contains(tip, base):
+    if not git.contains(tip, base):
         tip = commit_tree(git, f"{tip}^{{tree}}", "The integration branch", tip, base, sign=False)
     return head, tip
 

@@ -81,8 +81,7 @@ def _base_now(run: Run, task: str, git: Git, head: str | None, *, is_merging: bo
         undone, base = undone_landings.find(search, landed, base)
         if undone:
             search = search._replace(tip=git.base_commit(run.setup.base))
-        last = progress.merge if run.is_session else None
-        known = task_base.Task(base, progress.earlier_base, progress.branch, run.lands_diffs, last)
+        known = run.known_base(task)._replace(base=base)
         return base if head == base else task_base.find(search, head, known)
 
 

@@ -57,17 +57,17 @@ def order(versions: Versions, listing: Listing, *, is_prose: bool) -> list[Key]:
     return keys
 
 
-def _around_reworded(versions: Versions, runs: list[list[Key]]) -> list[Key]:
+def _around_reworded(versions: Versions, sides: list[list[Key]]) -> list[Key]:
     """The order of what both sides have at one place of a text, where one has reworded the items there.
 
     An item is known by its words, so a reworded one looks new. It still has the old one's place.
     """
     base, ours, theirs = versions
-    keeping = [run for run in runs if any(key in base for key in run)]
-    has_release = any((ours.get(key) or theirs[key]).role == "release" for run in runs for key in run)
+    keeping = [run for run in sides if any(key in base for key in run)]
+    has_release = any((ours.get(key) or theirs[key]).role == "release" for run in sides for key in run)
     if len(keeping) != 1 or has_release:
         return []
-    run, reworded = keeping[0], runs[1 - runs.index(keeping[0])]
+    run, reworded = keeping[0], sides[1 - sides.index(keeping[0])]
     old = [index for index, key in enumerate(run) if key in base]
     if len(old) == len(reworded):
         new = dict(zip(old, reworded, strict=True))

@@ -9,6 +9,7 @@ from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from dagmux.base.known_base import KnownBase
 from dagmux.config.model import MergeConfig
 from dagmux.git import reflog
 from dagmux.git.command import Git
@@ -37,34 +38,20 @@ class Copy(NamedTuple):
     commit: str
 
 
-class Task(NamedTuple):
-    """What is on record of the task whose base is looked for."""
-
-    base: str | None
-    earlier_base: str | None
-    """While a merge is unfinished, `base` is what the worker should take in, and may yet have refused."""
-    branch: str | None
-    lands_as_diff: bool
-    """Whether the worker's own commits never land."""
-    landed: str | None
-    """The commit of a session's last landing."""
-
-
-def find(search: Search, head: str, task: Task) -> str:
+def find(search: Search, head: str, task: KnownBase) -> str:
     """Return the base of the worker's commit `head`, given the one that it had. This changes no ref."""
     had = task.earlier_base or task.base or search.tip
     moves = reflog.moves(search.git, task.branch) if task.branch else []
     made_anew = {move.commit for move in moves if move.action == "commit"}
-    base = _from_history(search, head, had, task, made_anew)
-    unsquashed = reflog.unsquashed(search.git, moves, head, had)
-    if unsquashed == head:
-        return base
     # A squash gives the commit another parent, and the files hold no more or less of the others' work.
-    before = _from_history(search, unsquashed, had, task, made_anew)
-    return before if task.lands_as_diff else _joined(search, before, base)
+    unsquashed = reflog.unsquashed(search.git, moves, head, had)
+    base = _from_history(search, unsquashed, had, task, made_anew)
+    if unsquashed == head or task.lands_as_diff:
+        return base
+    return _joined(search, base, _from_history(search, head, had, task, made_anew))
 
 
-def _from_history(search: Search, head: str, had: str, task: Task, made_anew: Container[str]) -> str:
+def _from_history(search: Search, head: str, had: str, task: KnownBase, made_anew: Container[str]) -> str:
     git = search.git
     run_commits = [search.tip, had, task.base or had]
     shared = git.run(

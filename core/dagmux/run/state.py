@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from dagmux.agents.activity import Activity as Activity
 from dagmux.agents.activity import Substate
+from dagmux.base.known_base import KnownBase
 from dagmux.base.text import nearest, slug
 from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
@@ -466,6 +467,11 @@ class Run(Record, frozen=True):
         session = self.head.session
         is_pushed = session and (self.head.pull_requests or (session.landing and session.landing.pr))
         return self.config.merge.history == "linear" and not is_pushed
+
+    def known_base(self, task: str) -> KnownBase:
+        progress = self.progress[task]
+        landed = progress.merge if self.is_session else None
+        return KnownBase(progress.base, progress.earlier_base, progress.branch, self.lands_diffs, landed)
 
     @property
     def is_session(self) -> bool:

@@ -16,9 +16,7 @@ def search_in(job: RunJob, tip: str) -> task_base.Search:
 def find(job: WorkerJob, head: str) -> str:
     """Return the base of the worker's commit `head`. This changes no branch and no file."""
     run, progress = job.run, job.progress
-    landed = progress.merge if run.is_session else None
-    task = task_base.Task(progress.base, progress.earlier_base, progress.branch, run.lands_diffs, landed)
-    base = task_base.find(search_in(job, job.spec.tip), head, task)
+    base = task_base.find(search_in(job, job.spec.tip), head, run.known_base(job.task.id))
     if base not in (progress.base, job.spec.tip):
         refs.keep(job.git, run.name, base)
     return base

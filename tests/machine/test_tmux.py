@@ -1,8 +1,12 @@
 """tmux as people have it: plug-ins' hooks and options, restored sessions, and panes that were moved."""
 
+import json
+import os
 import shlex
 import shutil
 import subprocess
+import sys
+from contextlib import suppress
 
 import pytest
 
@@ -11,6 +15,7 @@ from dagmux.client.connection import Client
 from dagmux.client.logs import LogFollower
 from dagmux.tmux import pane_log
 from dagmux.tmux.server import ANSWER
+from dagmux.worker import pane as wrapper
 from tests.support.rig import until
 
 WAIT = 'echo "I am $DAGMUX_TASK"; echo x >> "$OUT/starts"; until [ -e "$OUT/go" ]; do sleep 0.05; done'
@@ -135,6 +140,44 @@ def test_a_log_keeps_its_end(rig):
     assert pane_log.KEPT_BYTES <= log.stat().st_size <= pane_log.MAX_BYTES
     with log.open() as file:
         assert file.readline().strip() == pane_log.DROPPED
+
+
+def start_wrapper(folder, script, seconds):
+    """Return a pane's wrapper, which waits so long for the hang-up, and tmux's side of its terminal."""
+    (folder / "requests").mkdir()
+    env = {"DAGMUX_MAILBOX": str(folder), "PATH": os.environ["PATH"]}
+    (folder / "orders-1").write_bytes(wrapper.orders(str(folder), False, ["sh", "-c", script], env))
+    program = (
+        "import os, sys; from dagmux.worker import pane; os.login_tty(os.dup(0)); "
+        f"pane.LAST_OUTPUT_SECONDS = {seconds}; sys.exit(pane.main(sys.argv[1:]))"
+    )
+    ours, theirs = os.openpty()
+    process = subprocess.Popen([sys.executable, "-c", program, folder, "1"], stdin=theirs)
+    os.close(theirs)
+    return process, open(ours, "rb", buffering=0)
+
+
+def reported_codes(folder):
+    return [json.loads(path.read_text())["code"] for path in (folder / "requests").iterdir()]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only on Linux does the wrapper wait.")
+def test_an_exit_is_reported_only_once_the_terminal_was_read_to_its_end(tmp_path):
+    process, terminal = start_wrapper(tmp_path, "seq 50000; echo the error; exit 7", seconds=600)
+    printed = b""
+    with terminal:
+        with suppress(OSError):  # Linux ends a terminal's output with EIO.
+            while piece := terminal.read(65536):
+                printed += piece
+        assert printed.endswith(b"50000\r\nthe error\r\n")
+        assert (process.poll(), reported_codes(tmp_path)) == (None, [])
+    assert (process.wait(), reported_codes(tmp_path)) == (7, [7])
+
+
+def test_an_exit_is_reported_though_a_process_that_was_left_running_holds_the_terminal(tmp_path):
+    process, terminal = start_wrapper(tmp_path, "sleep 600 & exit 7", seconds=0.01)
+    with terminal:
+        assert (process.wait(), reported_codes(tmp_path)) == (7, [7])
 
 
 @pytest.mark.parametrize("name", ["pane.log", "it's $HOME #{pid} 100%.log"])

@@ -7,6 +7,7 @@ environment come from a private file. For as long as this process lives it holds
 import _signal as signal  # type: ignore[import-not-found]  # `signal` itself imports enum, which is slow
 import fcntl
 import os
+import sys
 
 from dagmux.base import atomic
 from dagmux.worker import mail
@@ -18,6 +19,8 @@ STANDBY, STANDBY_SECONDS = "standby", 6
 """A wrapper waits for such orders while this file is there, and for this long at most."""
 REPORT_TRIES = 600
 """For how many seconds the exit is offered to a disk that is full."""
+LAST_OUTPUT_SECONDS = 1
+"""The longest wait for tmux to read the last output, since a process left running may hold the terminal."""
 
 
 def orders(worktree: str, interactive: bool, argv: "list[str]", env: "dict[str, str]") -> bytes:
@@ -54,6 +57,7 @@ def main(arguments: "list[str]") -> int:
     os.write(1, b"\x1b[2mdagmux: launch %b\x1b[0m\n" % launch.encode())
     code, hung_up = _supervise(worktree, argv, env, started)
     lost = hung_up and (code != 0 or interactive)
+    _await_last_output()
     _report(os.fsdecode(env[b"DAGMUX_MAILBOX"]), int(launch), "null" if lost else str(code))
     return code if code >= 0 else 128 - code
 
@@ -108,6 +112,20 @@ def _become(worktree: bytes, argv: "list[bytes]", env: "dict[bytes, bytes]") -> 
         os.write(2, os.fsencode(f"dagmux: cannot start {os.fsdecode(argv[0])}: {error}\n"))
     finally:
         os._exit(127)
+
+
+def _await_last_output() -> None:
+    """Let go of the terminal, and wait until tmux has read it to its end and hangs up.
+
+    Once a pane's process has ended, tmux closes the terminal as soon as it looks empty. On a busy Linux
+    it can look so while the kernel still holds the last lines, which are often the error.
+    """
+    if sys.platform == "linux" and os.isatty(1):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+        null = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):
+            os.dup2(null, descriptor)
+        signal.sigtimedwait([signal.SIGHUP], LAST_OUTPUT_SECONDS)
 
 
 def _report(mailbox: str, launch: int, code: str) -> None:

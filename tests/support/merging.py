@@ -51,5 +51,6 @@ def start_together(rig, *tasks, **keys):
 
 def merge_in_turn(rig, *ids):
     for id in ids:
+        rig.wait_task(id, "review")
         rig.dagmux("approve", id)
         rig.wait_task(id, "merged")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -20,11 +21,15 @@ from dagmux.repo import Repo
 
 PATIENCE = 120
 """Seconds that a test waits for a condition. Only a failing test waits that long."""
+SLOW_SIDE = os.environ.get("DAGMUX_TEST_SLOW")
+"""`engine` or `operator`: see `slow/sitecustomize.py`. A slow operator also looks at conditions late."""
 
 
 def until(condition, what="", seconds=PATIENCE):
     """Wait for `condition()` to be true, and return its value."""
     deadline, pause = time.monotonic() + seconds, 0.01
+    if SLOW_SIDE == "operator":
+        time.sleep(random.random())
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what() if callable(what) else what}"
         time.sleep(pause)
@@ -61,6 +66,8 @@ class Rig:
             "SHELL": "/bin/sh",
             "GIT_CONFIG_NOSYSTEM": "1",
         }
+        if SLOW_SIDE:
+            self.env |= {"DAGMUX_TEST_SLOW": SLOW_SIDE, "PYTHONPATH": str(Path(__file__).with_name("slow"))}
         (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
         self.git("init", "-q", "-b", "main")
         self.commit({"README.md": "# scratch\n"})

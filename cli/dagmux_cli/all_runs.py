@@ -82,7 +82,7 @@ def print_all() -> None:
 def short_form(found: list[Repository]) -> str:
     """One line of counts, such as `2 need you, 5 working`. It holds no name, so tmux expands nothing."""
     needs = sum(one.needs for one in found)
-    runs = [status.run for one in found if not _is_stopped(one) for status in one.runs]
+    runs = [status.run for one in found if not _stands_still(one) for status in one.runs]
     working = sum(
         progress.state in ("running", "checking") and id not in run.decisions and _turn(run) == "working"
         for run in runs
@@ -92,7 +92,7 @@ def short_form(found: list[Repository]) -> str:
         "needs you" if needs == 1 else "need you": needs,
         "working": working,
         "stopped": sum(
-            _is_stopped(one) or _turn(each.run) == "stopped" for one in found for each in one.runs
+            _stands_still(one) or _turn(each.run) == "stopped" for one in found for each in one.runs
         ),
     }
     return ", ".join(f"{count} {words}" for words, count in counts.items() if count)
@@ -104,3 +104,7 @@ def _turn(run: Run) -> sessions.Turn:
 
 def _is_stopped(one: Repository) -> bool:
     return not one.engine_pid and any(status.run.state not in FINISHED for status in one.runs)
+
+
+def _stands_still(one: Repository) -> bool:
+    return _is_stopped(one) or bool(one.engine_trouble)

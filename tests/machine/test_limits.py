@@ -83,6 +83,7 @@ def test_status_tells_a_stopped_engine_from_a_healthy_one(rig):
     rig.until(lambda status: status["engine"] == "stalled")
     for flags in ((), ("--all",)):
         assert f"(pid {healthy['engine_pid']})" in " ".join(rig.dagmux("status", *flags).stdout.split())
+    assert rig.dagmux("status", "--short").stdout == "1 stopped\n"
     os.kill(healthy["engine_pid"], signal.SIGCONT)
     rig.until(lambda status: status["engine"] == "running")
     lock = rig.repo / ".git/dagmux/engine.lock"

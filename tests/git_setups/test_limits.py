@@ -82,6 +82,17 @@ def test_what_hangs_in_the_merge_queue_ends_in_a_decision(rig, what):
     wait_for_end(rig)
 
 
+def test_a_hook_that_hangs_while_the_runs_branch_is_made_ends_in_a_decision(rig):
+    hook(rig, "reference-transaction", f'test -e "$OUT/mended" || {{ {HANG}; }}')
+    rig.start({"id": "a", "run": "touch a"}, command_minutes=0.05)
+    assert "command_minutes" in rig.wait_decision("start", "start", cause="branch")["detail"]
+    assert "`dagmux abort`" in rig.dagmux("reject", "start", "-m", "No", code=3).stderr
+    (rig.out / "mended").touch()
+    rig.dagmux("approve", "start")
+    rig.wait_task("a", "review")
+    assert [decision["id"] for decision in rig.status()["decisions"]] == ["a"]
+
+
 def test_abort_gets_through_a_landing_whose_hook_hangs(rig):
     rig.start({"id": "a", "run": "touch a"}, {"id": "b", "run": "touch b; sleep 600"}, review="auto")
     rig.wait_task("a", "merged")

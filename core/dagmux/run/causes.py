@@ -107,6 +107,12 @@ class LowDisk(_Cause, frozen=True, tag="disk"):
     needed: int
 
 
+class NoBranch(_Cause, frozen=True, tag="branch"):
+    """git could not make the integration branch, as when a hook hangs."""
+
+    reason: str
+
+
 class Fault(_Cause, frozen=True):
     """A rule raised an exception, so the engine has set the run aside."""
 
@@ -128,6 +134,7 @@ Cause = (
     | Kept
     | Budget
     | LowDisk
+    | NoBranch
     | Fault
 )
 
@@ -195,6 +202,10 @@ def describe(cause: Cause) -> tuple[str, str]:
                 f"The disk that holds {folder} is nearly full, so no task starts. Those in flight go on.\n\n"
                 "Make room, as with `dagmux clean --all`, and the run goes on by itself. "
                 "Approve to start tasks all the same. `min_free_mb` sets the limit."
+            )
+        case NoBranch(reason):
+            return "the run's branch could not be made", (
+                f"{reason}\n\nNo task starts until the branch is there. Approve to try again."
             )
         case Fault(error):
             return "set aside after a fault in dagmux", (

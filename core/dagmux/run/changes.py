@@ -9,7 +9,7 @@ from dagmux.agents.activity import Activity, Substate
 from dagmux.config.model import Config
 from dagmux.contracts.model import Contract
 from dagmux.plan.model import Finding, Task
-from dagmux.run.causes import LowDisk
+from dagmux.run.causes import LowDisk, NoBranch
 from dagmux.run.evidence import Change, CheckResult, Collision, ForeignCommit
 from dagmux.run.followed import Followed
 from dagmux.run.jobs import CatchUp, Halt, Restack, Retire
@@ -77,6 +77,7 @@ class HeadChanges(TypedDict, total=False):
     early: dict[str, EarlyWorktree]
     low_disk: LowDisk | None
     low_disk_accepted: bool
+    no_branch: NoBranch | None
     untidy: bool
     serial: int
     fault: str

@@ -408,6 +408,8 @@ class Head(Record, frozen=True):
     low_disk: causes.LowDisk | None = None
     low_disk_accepted: bool = False
     """The operator lets tasks start although the disk is low. This ends once it no longer is."""
+    no_branch: causes.NoBranch | None = None
+    """Why the run has paused without its integration branch."""
     fault: str = ""
     """The exception that a rule raised. While there is one, no rule is applied to the run."""
     absent: dict[str, places.Absence] = {}

@@ -1,4 +1,4 @@
-"""The decision on a run that has halted: its budget is spent, a disk is low, or the engine met a fault."""
+"""The decision on a run that has halted: for its budget, a low disk, a missing branch or a fault."""
 
 from rich.cells import cell_len
 
@@ -12,6 +12,8 @@ from dagmux_tui.keys.actions import Action, ActionSet
 from dagmux_tui.text import wording
 from dagmux_tui.text.clipping import fit
 from dagmux_tui.text.spans import Line, Para, joined, line, paragraphs, section
+
+_KINDS: dict[type, str] = {causes.Budget: "Budget", causes.LowDisk: "Low disk", causes.NoBranch: "No branch"}
 
 
 class HaltedPage(TextDecisionPage):
@@ -27,8 +29,7 @@ class HaltedPage(TextDecisionPage):
     )
 
     def on_mount(self) -> None:
-        kinds: dict[type, str] = {causes.Budget: "Budget", causes.LowDisk: "Low disk"}
-        self.KIND = kinds.get(type(self.decision.why), "Set aside")
+        self.KIND = _KINDS.get(type(self.decision.why), "Set aside")
 
     def named(self) -> Line:
         return line((self.run.name, "bold text"))
@@ -36,6 +37,8 @@ class HaltedPage(TextDecisionPage):
     def relabel(self, action: Action) -> Action:
         if action.name == YES.name and isinstance(self.decision.why, causes.LowDisk):
             return action.reworded("start tasks anyway")
+        if action.name == YES.name and isinstance(self.decision.why, causes.NoBranch):
+            return action.reworded("try again")
         return super().relabel(action)
 
     def present(self, status: Status) -> None:
@@ -45,7 +48,7 @@ class HaltedPage(TextDecisionPage):
             Para(joined(wording.spending(p.spent)), line(fit(id, names + 2))) for id, p in spent if p.usage
         ]
         summary = self.decision.summary
-        if isinstance(self.decision.why, causes.LowDisk):
+        if isinstance(self.decision.why, causes.LowDisk | causes.NoBranch):
             summary = f"{summary[:1].upper()}{summary[1:]}."
         said = [*paragraphs(summary, "bold text"), *paragraphs(self.decision.detail), Para()]
         if isinstance(self.decision.why, causes.Budget):

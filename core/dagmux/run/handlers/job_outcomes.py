@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from dagmux.base.text import listing, one_line
 from dagmux.errors import Refused
 from dagmux.plan.model import UNDER_WAY
-from dagmux.run import jobs, lanes, log, places
+from dagmux.run import causes, jobs, lanes, log, places
 from dagmux.run.draft import Draft
 from dagmux.run.handlers import corrections, landing, trials
 from dagmux.run.requests import Reply
@@ -161,7 +161,7 @@ def _failed(draft: Draft, job: jobs.Job, failure: jobs.Failed) -> None:
         case jobs.RunWithoutTask():
             verification.ran_without_task(draft, job.work, None)
         case jobs.Open():
-            draft.set_head(paused=True)
+            draft.set_head(paused=True, no_branch=causes.NoBranch(reason))
             draft.log(log.Trouble(), text=f"The run is paused. {reason}")
         case jobs.ReadLines(task) if _is_pending(draft, task):
             draft.move(task, "fail", reason)

@@ -174,7 +174,7 @@ def resume(draft: Draft, request: Resume) -> str:
 
 
 def unpause(draft: Draft) -> None:
-    draft.set_head(paused=False)
+    draft.set_head(paused=False, no_branch=None)
     if (
         draft.run.head.started
         and draft.run.head.tip is None

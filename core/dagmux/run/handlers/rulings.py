@@ -64,6 +64,9 @@ def _yes(draft: Draft, event: Asked, decision: Decision, ruling: Approve) -> str
         case "start" if isinstance(decision.why, causes.LowDisk):
             draft.set_head(low_disk_accepted=True)
             return "Tasks start although the disk is low."
+        case "start" if isinstance(decision.why, causes.NoBranch):
+            operator_commands.unpause(draft)
+            return f"Making {draft.run.integration} is tried again."
         case "start":
             return operator_commands.begin(draft)
         case "land":

@@ -376,7 +376,7 @@ def _yes(run: Run, decision: Decision) -> None:
 
 def _no(run: Run, decision: Decision) -> None:
     match decision.kind:
-        case "start" if isinstance(decision.why, causes.Budget | causes.LowDisk):
+        case "start" if isinstance(decision.why, causes.Budget | causes.LowDisk | causes.NoBranch):
             raise Refused(
                 "No task starts until you approve; those in flight go on.", "`dagmux abort` ends the run."
             )

@@ -49,6 +49,8 @@ def refresh_gates(draft: Draft) -> None:
     if run.state == "proposed":
         summary = f"{counted(len(run.tasks), 'task')} on {counted(run.head.slots, 'slot')}"
         start = Decision("start", "start", None, summary, subject=fingerprint(run))
+    elif run.state == "paused" and run.head.no_branch:
+        start = Decision.caused_by("start", "start", None, run.head.no_branch)
     elif run.state in ("running", "waiting", "paused") and (low := low_disk(run)):
         start = Decision.caused_by("start", "start", None, low)
     elif run.state in ("running", "waiting", "paused") and (spent := over_budget(run)):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -79,6 +80,14 @@ def test_200_places_share_one_listing_or_its_failure(tmp_path, monkeypatch, answ
     with ThreadPoolExecutor(50) as pool:
         assert {type(why) for why in pool.map(standing, range(200))} == {Queued if answers else Unreachable}
     assert (tmp_path / "calls").read_text() == "\n"
+
+
+def test_a_listing_from_before_a_link_broke_is_asked_for_anew_once(monkeypatch):
+    monkeypatch.setattr(cluster, "LISTING_SECONDS", 3600)
+    shared, answers = cluster.Cluster(), iter([{"a": "running"}, {"a": "evicted"}])
+    assert shared.listing(answers.__next__).items == {"a": "running"}
+    broke_at = time.time()
+    assert [shared.listing(answers.__next__, broke_at).items for _ in range(3)] == [{"a": "evicted"}] * 3
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -48,6 +48,7 @@ class Connection:
         self._lock = threading.Lock()
         self._failure = NoAnswer(None)
         self._rescues = 0
+        self._broke_at = 0.0
         self._next_try, self._pause = 0.0, FIRST_PAUSE
 
     @property
@@ -80,6 +81,7 @@ class Connection:
         """Without `request`, a place that has not been asked for raises `NoAnswer`, and stays so."""
         with self._lock:
             if self._link and self._link.ended:
+                self._broke_at = time.time()
                 self._failed(self._link.ended)
             if self._link:
                 return self._link
@@ -164,7 +166,8 @@ class Connection:
         place = self.place
         if not place.is_requested():
             place.request()
-        if why := place.standing():
+        # An evicted pod takes a new link for its grace period, and afterwards nothing says why it went.
+        if why := place.standing(self._broke_at):
             raise NoAnswer(why)
         link = Link(
             place.command(dagmux_command(self.host, "serve-host")), self.env, self._opening(), self._told

@@ -20,7 +20,7 @@ from dagmux.run import places
 
 ANSWER_SECONDS = 30
 LISTING_SECONDS = 3
-"""A cluster is asked for its listing at most this often, however many places wait for it."""
+"""However many places wait for a cluster, it is asked for its listing this often, and after a link breaks."""
 AT_ONCE = 4
 """How many requests go to one cluster at a time. sshd drops logins once ten are under way."""
 FULL_SECONDS = 10
@@ -104,9 +104,10 @@ class Cluster(Generic[Item]):
         self._stale_at = 0.0
         self._full: tuple[float, places.Queued] = (0, places.Queued())
 
-    def listing(self, fetch: Callable[[], Mapping[str, Item]]) -> Listing[Item]:
+    def listing(self, fetch: Callable[[], Mapping[str, Item]], since: float = 0) -> Listing[Item]:
         with self._asking:
-            if time.monotonic() >= self._stale_at:
+            is_too_early = isinstance(self._last, Listing) and self._last.began < since
+            if is_too_early or time.monotonic() >= self._stale_at:
                 began = time.time()
                 try:
                     self._last = Listing(began, fetch())

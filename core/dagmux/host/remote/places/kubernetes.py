@@ -46,9 +46,9 @@ class KubernetesPlace:
             _require_success(answer)
         self._records.write(replace(record, accepted=time.time()))
 
-    def standing(self) -> places.Queued | places.Ended | None:
+    def standing(self, since: float = 0) -> places.Queued | places.Ended | None:
         record = self._records.current()
-        listing = self._cluster.listing(self._list)
+        listing = self._cluster.listing(self._list, since)
         pod = listing.items.get(record.name)
         if not pod and listing.began <= record.accepted:
             return places.Queued("its pod has just been asked for")

@@ -41,8 +41,11 @@ class Place(Protocol):
     def request(self) -> None:
         """Ask for the place. Raises `DagmuxError`, with the cluster's words, where that is refused."""
 
-    def standing(self) -> places.Queued | places.Ended | None:
-        """Why commands cannot run in the requested place, or None where they can."""
+    def standing(self, since: float = 0) -> places.Queued | places.Ended | None:
+        """Why commands cannot run in the requested place, or None where they can.
+
+        The answer is no older than the time `since`.
+        """
 
     def command(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
         """The command on this machine that runs `argv` in the place, with its input and output."""

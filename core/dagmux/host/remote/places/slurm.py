@@ -84,12 +84,12 @@ class SlurmPlace:
         self._submit(record.name)
         self._records.write(replace(record, accepted=time.time()))
 
-    def standing(self) -> places.Queued | places.Ended | None:
+    def standing(self, since: float = 0) -> places.Queued | places.Ended | None:
         record = self._records.current()
         seen = self._records.seen(record.name)
         if seen.ended:
             return places.Ended(seen.ended)
-        listing = self._cluster.listing(self._list)
+        listing = self._cluster.listing(self._list, since)
         job = listing.items.get(record.name)
         if not job and listing.began <= record.accepted:
             return places.Queued("Slurm has just been asked")

@@ -22,7 +22,7 @@ class SshPlace:
     def request(self) -> None:
         self._record.touch()
 
-    def standing(self) -> None:
+    def standing(self, since: float = 0) -> None:
         return None
 
     def command(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:

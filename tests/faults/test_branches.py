@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -173,6 +174,51 @@ def test_a_run_goes_on_in_a_repository_that_was_moved(rig):
     rig.wait_run("complete")
     rig.dagmux("land", "--yes")
     assert files(rig) == ["README.md", "a", "b"]
+
+
+GATED = {
+    "dagmux.toml": '[gates]\nsound = "test ! -e bad"\n[worktree]\ncopy = [".env"]\n',
+    ".gitignore": ".env\n",
+}
+BAD_SECOND = (
+    {"id": "a", "run": "touch a"},
+    {"id": "b", "run": "cp .env bad", "deps": ["a"], "review": "auto"},
+)
+
+
+@pytest.mark.parametrize("change", ["move", "move and clone", "remove the worktree"])
+def test_a_run_keeps_its_gates_and_files_when_its_checkout_is_no_longer_where_it_was(rig, change):
+    rig.commit(GATED)
+    rig.write({".env": "own"})
+    old = rig.repo
+    if change == "remove the worktree":
+        rig.git("worktree", "add", "--detach", str(old := rig.folder / "linked"))
+    rig.dagmux("run", rig.plan(*BAD_SECOND, base="main"), "--yes", "--detach", cwd=old)
+    rig.wait_task("a", "review")
+    rig.kill_all()
+    if change == "remove the worktree":
+        rig.git("worktree", "remove", str(old))
+    else:
+        rig.repo = old.rename(rig.folder / "renamed")
+    if change == "move and clone":
+        rig.git("clone", "-q", str(rig.repo), str(old))
+        (old / ".env").write_text("another's")
+    assert rig.status()["repo"] == str(rig.repo)
+    rig.dagmux("resume")
+    rig.dagmux("approve", "a")
+    assert "sound" in rig.wait_decision("b", "failure")["detail"]
+    assert Path(rig.task("b")["worktree"], "bad").read_text() == "own"
+
+
+def test_resume_on_a_branch_without_the_configuration_asks_before_it_drops_the_gates(rig):
+    rig.git("branch", "older")
+    rig.commit(GATED)
+    rig.start(BAD_SECOND[0])
+    rig.wait_task("a", "review")
+    rig.git("switch", "older")
+    assert "would no longer run: sound" in " ".join(rig.dagmux("resume", code=3).stderr.split())
+    assert "no longer run: sound" in rig.dagmux("resume", "--yes").stdout
+    assert "gates" not in rig.dagmux("resume").stdout
 
 
 @pytest.mark.parametrize("first", ["moved", "clone"])

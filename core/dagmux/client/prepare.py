@@ -10,14 +10,14 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dagmux.base.text import nearest, slug
+from dagmux.base.text import listing, nearest, slug
 from dagmux.client import hosts
 from dagmux.client.choice import live_runs
 from dagmux.client.connection import Client
 from dagmux.client.engine_link import refuse_inside_worker
 from dagmux.client.estimates import with_past_durations
 from dagmux.config.load import commands, consent_digest, load_config, lowered_settings, repository_config
-from dagmux.config.model import Config
+from dagmux.config.model import REPOSITORY_FILE, Config
 from dagmux.config.pins import keep_pinned
 from dagmux.errors import DagmuxError, Invalid, Refused
 from dagmux.git.locate import branch_of, branches, checkouts
@@ -251,12 +251,19 @@ def describe_commands(setup: Setup) -> str:
 
 def _with_consent(client: Client, setup: Setup, earlier: Setup) -> Setup:
     """Return the new `setup` of a run that exists, or refuse where that needs a new yes."""
-    if not client.heads()[setup.name].started or has_consent(client, setup):
+    if not client.heads()[setup.name].started:
+        return setup
+    lost = [name for name in earlier.config.gates if name not in setup.config.gates]
+    if lost and earlier.consent and not Path(setup.root, REPOSITORY_FILE).exists():
+        raise Refused(
+            f"{setup.root} has no {REPOSITORY_FILE}, so these gates would no longer run: {listing(lost)}.",
+            "Switch to a branch that has the file, or pass --yes to go on without them.",
+        )
+    if has_consent(client, setup):
         return setup
     if keep_pinned(setup.config, earlier.config, earlier.pinned, started=True) == earlier.config:
-        return replace(
-            setup, consent=earlier.consent
-        )  # Nothing changes for this run, and no other is agreed to.
+        # Nothing changes for this run, and no other is agreed to.
+        return replace(setup, consent=earlier.consent)
     raise Refused(
         "The commands or the supervision in dagmux.toml have changed since you agreed to them. They would be:"
         + describe_commands(setup),

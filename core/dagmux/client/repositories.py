@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dagmux.client.connection import Client
 from dagmux.errors import DagmuxError
+from dagmux.git.locate import git_folder
 from dagmux.repo import Repo, state_folders
 from dagmux.run.state import FINISHED
 
@@ -48,8 +49,7 @@ def open_runs(client: Client) -> list[str]:
 def checked_out(repo: Repo) -> str:
     """The branch on which a new run would land. It is read from git's files, which starts no process."""
     try:
-        link = repo.root / ".git"
-        folder = link if link.is_dir() else repo.root / link.read_text().removeprefix("gitdir:").strip()
+        folder = git_folder(repo.root) or repo.common
         _, _, branch = (folder / "HEAD").read_text(errors="replace").strip().partition("refs/heads/")
     except (OSError, ValueError):
         branch = ""

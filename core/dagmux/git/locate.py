@@ -28,6 +28,24 @@ def locate(folder: Path) -> tuple[Path, Path]:
     return Path(lines[-1]).resolve(), Path(lines[0]).resolve()
 
 
+def git_folder(root: Path) -> Path | None:
+    """The folder in which git keeps a checkout's own state. This starts no process."""
+    link = root / ".git"
+    try:
+        if link.is_dir():
+            return link
+        return root / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
+    except OSError:
+        return None
+
+
+def present_checkout(root: Path, common: Path) -> Path:
+    """`root` while that is a checkout of the repository at `common`, and else the repository's main one."""
+    own = git_folder(root)
+    is_checkout = own and own.resolve().is_relative_to(common)
+    return common.parent if common.name == ".git" and not is_checkout else root
+
+
 def branches(root: Path) -> dict[str, bool]:
     """The local branches, each with whether it is the current one."""
     lines, _ = _git(root, "for-each-ref", "--format=%(HEAD)%(refname:lstrip=2)", "refs/heads")

@@ -7,6 +7,7 @@ reader fetches only the rows that are newer than what it has.
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from dagmux.errors import DagmuxError
+from dagmux.git.locate import present_checkout
 from dagmux.run.state import Entry, Head, Run, Setup
 from dagmux.storage import rows
 from dagmux.storage.rows import SINGLES, TYPES, VERSION, encode
@@ -215,9 +217,16 @@ class Store:
             if self.version == 1:
                 from dagmux.storage import version_1
 
-                yield version_1.decode
+                yield partial(self._decode, version_1.decode)
             else:
-                yield rows.decode
+                yield partial(self._decode, rows.decode)
+
+    def _decode(self, decode: Callable[[str, bytes], Any], kind: str, body: bytes) -> Any:
+        """A run's checkout may have moved with the repository, or have been a worktree that is gone."""
+        record = decode(kind, body)
+        if isinstance(record, Setup):
+            return replace(record, root=str(present_checkout(Path(record.root), self.path.parent.parent)))
+        return record
 
     @contextmanager
     def _errors(self) -> Iterator[None]:

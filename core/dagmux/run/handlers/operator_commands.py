@@ -134,7 +134,7 @@ def pause(draft: Draft) -> str:
 
 
 def config_with_pins(draft: Draft, wanted: Config) -> tuple[Config, list[str]]:
-    """The configuration that the run takes in place of `wanted`, and a sentence for each setting it kept."""
+    """The configuration that the run takes in place of `wanted`, and what the operator should know of it."""
     run = draft.run
     config = pins.keep_pinned(wanted, run.config, run.setup.pinned, started=run.head.started is not None)
     # The gates stay where they began, but may come home from a place that is away. That is closed later.
@@ -144,11 +144,14 @@ def config_with_pins(draft: Draft, wanted: Config) -> tuple[Config, list[str]]:
     # A host that has left the file may still hold the run's workers.
     in_use = {places.host_of(place) for place in placement.places_in_use(run)}
     kept = {name: host for name, host in run.config.hosts.items() if name in (*in_use, *run.setup.hosts)}
-    return replace(config, hosts=kept | config.hosts), [*pins.overruled(wanted, config)]
+    lines = [*pins.overruled(wanted, config)]
+    if lost := [name for name in run.config.gates if name not in config.gates]:
+        lines.append(f"These gates have left the configuration, and no longer run: {listing(lost)}.")
+    return replace(config, hosts=kept | config.hosts), lines
 
 
 def take_settings(draft: Draft, request: Resume) -> list[str]:
-    """Give the run its configuration as it was read anew. Returns a sentence for each setting it kept."""
+    """Give the run its configuration as it was read anew. Returns what the operator should know of it."""
     if request.setup is None:
         return []
     config, lines = config_with_pins(draft, request.setup.config)

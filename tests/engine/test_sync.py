@@ -37,6 +37,15 @@ def test_sync_replays_the_run_and_tasks_in_flight_follow(rig):
     assert rig.git("rev-parse", "main^") in rig.git("log", "-1", "--format=%b")
 
 
+def test_a_squash_neither_names_a_reverted_task_nor_closes_its_issue(rig):
+    rig.run(A, task(rig, "c", "touch c; dagmux worker done -m 'Add c\n\nCloses #7'"))
+    rig.dagmux("revert", "c")
+    rig.commit({"one": ""}, "One")
+    rig.dagmux("land", "--yes", "--squash")
+    message = rig.git("log", "-1", "--format=%B", "main")
+    assert message.splitlines()[0] == "a" and "Add c" not in message and "#7" not in message
+
+
 def test_a_conflict_with_the_base_goes_to_a_new_worker_and_is_reviewed(rig):
     rig.commit({"f": "old\n"}, "Start")
     first = task(rig, "a", "echo task > f; dagmux worker done -m 'Change f'", review="auto")
@@ -85,8 +94,8 @@ def test_each_commit_that_fails_on_the_new_base_gets_a_worker_of_its_own(rig):
     rig.dagmux("land", "--yes")
     assert subjects(rig) == ["Start", "Rename", "a", "x", "y", "b"]
     assert rig.git("show", "main~2:use-x") == rig.git("show", "main~1:use-y") == "new"
-    rig.dagmux("clean")
-    assert rig.git("for-each-ref", "refs/dagmux/needed") == ""
+    cleaned = rig.dagmux("clean").stdout
+    assert rig.git("for-each-ref", "refs/dagmux/needed") == "", cleaned + rig.dagmux("events").stdout
 
 
 def test_the_review_of_a_mending_task_shows_what_the_gates_said(rig):

@@ -1,5 +1,7 @@
 """Landing a run's work as one commit."""
 
+import re
+
 from dagmux.base.text import one_line
 from dagmux.engine.integrate import fast_forward, run_commits, sync
 from dagmux.engine.job import RunJob
@@ -11,6 +13,7 @@ from dagmux.run import jobs
 from dagmux.run.query import commit_messages
 
 MOST_LISTED = 400
+_REVERTS = re.compile(r"^This reverts commit ([0-9a-f]+)\.$", re.MULTILINE)
 
 
 def land(job: RunJob, given: str, commit: str, tip: str, base: str) -> jobs.Built:
@@ -38,7 +41,7 @@ def message(job: RunJob, given: str, commit: str, base: str) -> str:
     given = commit_messages.cleaned(given)
     if job.run.config.merge.history == "merge":
         return given or _from_summaries(job)
-    messages = [one.message for one in run_commits.between(job, commit, base) if len(one.parents) == 1]
+    messages = _without_reverted(run_commits.between(job, commit, base))
     if len(messages) == 1 and not given:
         return messages[0]
     text = given or _from_commits(job, messages)
@@ -49,6 +52,18 @@ def message(job: RunJob, given: str, commit: str, base: str) -> str:
         return hooks.accepted_message(job.git.at(job.root), text)
     except Refused as refusal:
         raise Refused(refusal.message, "Nothing was changed. Give another with `--message TEXT`.") from None
+
+
+def _without_reverted(commits: list[run_commits.Commit]) -> list[str]:
+    """The commits' messages, less each pair of a commit and its revert."""
+    messages: dict[str, str] = {}
+    for one in (one for one in commits if len(one.parents) == 1):
+        reverted = _REVERTS.search(one.message)
+        if reverted and reverted[1] in messages:
+            del messages[reverted[1]]
+        else:
+            messages[one.id] = one.message
+    return list(messages.values())
 
 
 def _from_commits(job: RunJob, messages: list[str]) -> str:

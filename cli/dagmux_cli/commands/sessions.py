@@ -16,7 +16,6 @@ from dagmux_cli.terminal import interactive, say
 if TYPE_CHECKING:
     from dagmux.client.new_session import Proposal
 
-TIDYING_SECONDS = 10
 """`close` waits this long for the engine to tidy up, since `resume` is refused until then."""
 
 
@@ -75,7 +74,7 @@ def close_command(name: str) -> None:
     """
     handle = find_run(name, "steer")
     reply = handle.request(Close())
-    handle.load_when_idle(TIDYING_SECONDS)
+    handle.load_when_idle()
     say(reply)
 
 

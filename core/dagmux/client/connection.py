@@ -102,7 +102,7 @@ class Client:
         return signal.st_ino, signal.st_mtime_ns
 
     def why_engine_stalled(self) -> str:
-        """What is wrong with an engine that is up but does nothing, with the remedy; else empty."""
+        """Say why an engine that is up does nothing, with the remedy. This is empty for any other."""
         return self._engine.why_stalled()
 
     def prune(self) -> str:
@@ -110,7 +110,12 @@ class Client:
         from dagmux.config.load import load_config
 
         days = load_config(self.repo.root).prune_days if self.heads() else None
-        return "" if days is None else self._engine.request("", Prune(days))
+        if days is None:
+            return ""
+        for name, head in self.heads().items():
+            if head.ended is not None and self.engine_pid():
+                self.run(name).load_when_idle()  # A run that is being tidied would be passed over.
+        return self._engine.request("", Prune(days))
 
     def engine_pid(self) -> int | None:
         """The engine's process id, or None while it is down."""

@@ -47,7 +47,7 @@ class RunHandle:
         """The run as it stands. Whatever has not changed since the last call is the same object."""
         return self._reader.load(self.name)
 
-    def load_when_idle(self, seconds: float) -> Run:
+    def load_when_idle(self, seconds: float = 10) -> Run:
         """The run once the engine has no job left for it, or else as it stands after `seconds`."""
         deadline = time.monotonic() + seconds
         while (run := self.load()).jobs and time.monotonic() < deadline:
@@ -111,7 +111,7 @@ class RunHandle:
         return self._engine.pid()
 
     def why_engine_stalled(self) -> str:
-        """What is wrong with an engine that is up but does nothing, with the remedy; else empty."""
+        """Say why an engine that is up does nothing, with the remedy. This is empty for any other."""
         return self._engine.why_stalled()
 
     def revive(self) -> bool:

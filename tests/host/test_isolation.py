@@ -1,6 +1,7 @@
 """What goes wrong for one worker or one run stays there."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from tests.support.rig import until
 
@@ -26,6 +27,7 @@ def test_a_filter_that_hangs_at_an_approval_delays_no_other_task(rig):
     rig.wait_decision("slow", "review")
     rig.wait_decision("quick", "review")
     (rig.out / "hang").touch()
+    Path(rig.task("slow")["worktree"], "a.slow").touch()  # git filters only a file that may have changed.
     with ThreadPoolExecutor() as pool:
         approval = pool.submit(rig.dagmux, "approve", "slow")
         rig.wait_file("hanging")

@@ -106,7 +106,7 @@ class Cockpit(textual_private.QuietCrashApp, inherit_bindings=False):
 
     @property
     def drafts(self) -> dict[str, str]:
-        """What was typed and not yet taken by the engine, for the run of the topmost page that has one."""
+        """Return the typed text that the engine has not taken, for the topmost page that has a run."""
         lives = (page.live for page in reversed(self.pages()) if isinstance(page, RunPage) and page.has_run)
         return next((live.drafts for live in lives), self._drafts)
 

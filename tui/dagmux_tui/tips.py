@@ -9,7 +9,7 @@ from dagmux.run.state import Decision, Run
 class Tip(NamedTuple):
     title: str
     fact: str
-    """What is happening, in words that hold outside the cockpit too."""
+    """This text says what is happening, in words that hold outside the cockpit too."""
     keys: str = ""
     """What to press."""
 

@@ -10,7 +10,7 @@ SILENT_SECONDS = 10
 
 
 def why_stalled(pid: int, lock: Path) -> str:
-    """What is wrong with the engine and what to do about it; empty while it is healthy."""
+    """Return the engine's trouble with its remedy, or nothing while the engine is healthy."""
     remedy = f"`kill -9 {pid}` and then `dagmux resume` start it anew, and lose nothing."
     if _is_suspended(pid):
         return f"The engine (pid {pid}) is stopped. `kill -CONT {pid}` lets it go on; or {remedy}"

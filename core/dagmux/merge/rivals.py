@@ -139,7 +139,7 @@ def _import_one_package(one: Entry, two: Entry) -> bool:
 
 
 def _spelling(name: str, entry: Entry, language: Language) -> str:
-    """What is left of a name when `load_user` is taken for `loadUser`, and a plural for its singular."""
+    """Reduce a name so that `load_user` equals `loadUser`, and a plural equals its singular."""
     if entry.role == "release":
         return str(releases.version(entry))
     if language.content == "code" and name.count(" ") > 1 and entry.role == "definition":

@@ -94,7 +94,7 @@ class Restack(Work, frozen=True):
     onto: str
     built_on: dict[str, str]
     news: str
-    """What has changed beneath the task, for its worker."""
+    """This text tells the worker what has changed beneath its task."""
     time: int
     """The date of the new base, which makes a repeat of the job arrive at the same commit."""
     follows_ruling: bool = False

@@ -392,7 +392,7 @@ class Head(Record, frozen=True):
     serial: int = 0
     """The last number given to a job, a message or a gate's decision."""
     followed: dict[str, Followed] = {}
-    """What is known of each pull request, by its address."""
+    """This holds the last known state of each pull request, by its address."""
     allowed: tuple[str, ...] = ()
     """The commands that `approve --always` has allowed."""
     revoked: tuple[str, ...] = ()

@@ -31,7 +31,7 @@ class RunView(NamedTuple):
     status: Status
     minutes_left: float | None = None
     problem: str = ""
-    """What is wrong with the engine or the database, in a sentence."""
+    """This sentence names a problem with the engine or the database."""
     is_stopped: bool = False
     """Whether the run needs an engine and has none."""
 

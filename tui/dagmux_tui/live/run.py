@@ -27,7 +27,7 @@ class LiveRun:
         self.comments: dict[str, Comments] = {}
         """The comments that have not been sent yet, by task."""
         self.drafts: dict[str, str] = {}
-        """What was typed and not yet taken by the engine, by its purpose."""
+        """This holds the typed text that the engine has not taken, by its purpose."""
 
     @cached_property
     def viewed(self) -> set[str]:

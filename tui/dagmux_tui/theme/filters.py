@@ -1,4 +1,4 @@
-"""What is done to each line on its way out, so that no widget needs to know: contrast, NO_COLOR and ASCII."""
+"""These filters apply contrast, NO_COLOR and ASCII to each line, so that no widget needs to."""
 
 import unicodedata
 from functools import cache, lru_cache

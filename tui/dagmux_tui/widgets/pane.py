@@ -90,7 +90,7 @@ class PaneView(Canvas):
         """Panes that share a `feed`, which their owner starts, are captured in one call."""
         super().__init__(id=id, classes=classes)
         self.empty = empty
-        """What is said where there is no output."""
+        """This text stands in where there is no output."""
         self.source: Screen | None = None
         self.lines: list[Line] = []
         self._feed = feed or Feed(self, lambda: [self])

@@ -63,7 +63,7 @@ class Compared(NamedTuple):
 
 @dataclass
 class Tracked:
-    """What is known of one worker's worktree."""
+    """This record holds the last look at one worker's worktree."""
 
     last_began: float
     interval: float = FIRST_SECONDS

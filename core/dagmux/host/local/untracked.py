@@ -18,7 +18,7 @@ FOLDER: Stamp = (0, -1)
 
 
 class Untracked:
-    """What is untracked in a worktree and in its submodules at one moment. Paths start at its root."""
+    """This lists the untracked files of a worktree and its submodules at one moment, from its root."""
 
     def __init__(self, git: Git) -> None:
         self.root = git.cwd

@@ -1,4 +1,4 @@
-"""What is known of the gates: on a task that waits for review, and during an outage."""
+"""These queries say how the gates stand on a task that waits for review, and during an outage."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""What has happened in a run since the operator last looked at it."""
+"""This module sums up a run's events since the operator last looked at it."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -176,7 +176,7 @@ def _cause(run: Run, task: str) -> str:
 
 
 def _news(run: Run, task: str) -> str:
-    """What has become of each task beneath, in the words of its worker and of the operator."""
+    """Say what has become of each task beneath, in the words of its worker and of the operator."""
     built_on, lines = run.progress[task].built_on, []
     for id in ahead.changed_beneath(run, task):
         lower = run.progress[id]

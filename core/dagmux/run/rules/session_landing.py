@@ -134,7 +134,7 @@ def caught_up(draft: Draft, work: jobs.CatchUp, outcome: jobs.CaughtUp) -> Reply
 
 
 def _landed(draft: Draft, result: jobs.MergeResult, outcome: jobs.SessionLanded) -> None:
-    """What has landed is from now on the base of the session's diff, so the next landing leaves it out."""
+    """The landed work becomes the base of the session's diff, so the next landing leaves it out."""
     name, session, head = draft.run.name, sessions.of(draft.run), draft.run.head
     commit = result.commit or outcome.target
     if outcome.pushed:

@@ -72,7 +72,7 @@ def accept(draft: Draft, id: str, changed: tuple[str, ...] | None, text: str = "
 
 
 def _put_beneath_stack(draft: Draft, piece: str, parent: str) -> None:
-    """What is built on the parent needs the piece too, so it waits for that and is then restacked on both."""
+    """A task that is built on the parent needs the piece too, so it waits and is then restacked on both."""
     dependents = descendants(draft.run.tasks, piece)
     for id in ahead.above(draft.run, parent):
         progress = draft.run.progress[id]

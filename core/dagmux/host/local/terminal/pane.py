@@ -1,4 +1,4 @@
-"""What is known of one launch of one worker, and what follows from it.
+"""This module follows one launch of one worker, and works out what the worker is doing.
 
 Hooks are believed first. The screen overrules them only once it has shown something else for a
 while, so that a report which is still on its way is never undone.

@@ -34,11 +34,11 @@ def test_findings_go_back_and_the_result_waits_at_gate_one(rig):
     assert (rig.repo / "plans/auth.toml").read_text() == GOOD
     assert (rig.status()["state"], rig.states()) == ("proposed", {"api": "pending", "ui": "pending"})
     assert "exists already" in rig.dagmux("plan", "Other.", "-o", "plans/auth.toml", code=3).stderr
-    rig.dagmux("approve", "start", "--run", "login")
 
     # The example in the planner's prompt passes the check that the planner has to pass.
     rig.write({"example.toml": rig.wait_file("brief1").split("```toml")[1].split("```")[0]})
     rig.dagmux("check", "--strict", "example.toml")
+    rig.dagmux("approve", "start", "--run", "login")
 
 
 def test_after_three_rounds_the_last_draft_is_kept_with_what_remains(rig):

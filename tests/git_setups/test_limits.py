@@ -68,6 +68,7 @@ def test_a_hook_gets_the_environment_that_it_gets_from_plain_git(rig, locale):
 
 @pytest.mark.parametrize("what", ["hook", "signer"])
 def test_what_hangs_in_the_merge_queue_ends_in_a_decision(rig, what):
+    rig.configure(merge={"before_review": False})
     rig.start({"id": "a", "run": "touch a"}, gates={"ok": "true"}, command_minutes=0.05)
     rig.wait_decision("a", "review")
     if what == "hook":

@@ -21,9 +21,12 @@ class Day:
     def play(self):
         often = [self.write, self.edit, self.commit, self.colleague, self.land, self.sync]
         seldom = [self.delete, self.clash, self.amend, self.squash, self.merge, self.rebase]
-        seldom += [self.start_over, self.undo_sync, self.close]
+        seldom += [self.start_over, self.undo_sync, self.close, *self.extra_steps()]
         for step in (*self.draw.choices(often * 2 + seldom, k=STEPS), self.write, self.land):
             self.take(step)
+
+    def extra_steps(self):
+        return []
 
     def take(self, step):
         self.story.append(step.__name__)
@@ -140,3 +143,19 @@ class Day:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_each_landing_holds_the_agents_changes_and_nothing_else(rig, sessions, seed):
     Day(rig, sessions, seed).play()
+
+
+@pytest.mark.parametrize("then", ["", "amend", "colleague rebase"])
+def test_an_amend_with_a_new_message_lands_its_removals_and_edits(rig, sessions, then):
+    day = Day(rig, sessions, 0)
+    for name in ("debug", "feature"):
+        day.put(name, "1")
+    day.commit()
+    day.land()
+    for name, text in {"debug": None, "feature": "2", "docs": "1"}.items():
+        day.put(name, text)
+    day.amend()
+    for step in then.split():
+        getattr(day, step)()
+    sessions.land("job")
+    assert {"debug": None, **day.on_main()}.items() >= {"debug": None, "feature": "2", "docs": "1"}.items()

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -267,3 +268,14 @@ def test_a_retry_says_that_it_repeats_a_set_up_which_the_file_has_corrected(rig,
     until(lambda: sessions.task("job")["state"] == "failed")
     rig.dagmux("resume", "job", "--yes")
     assert sessions.starts("job") == ["1:Do it"]
+
+
+def test_sessions_that_land_at_once_take_turns(rig, sessions):
+    names = ("a", "b", "c")
+    together = 'touch "$OUT/gate.$$"; until [ "$(ls "$OUT" | grep -c ^gate)" -ge 3 ]; do sleep 0.05; done'
+    rig.configure(gates={"together": together})
+    for name in names:
+        (sessions.new(name) / name).touch()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(sessions.land, names))
+    assert rig.git("ls-tree", "--name-only", "main").split() == ["README.md", *names]

@@ -12,3 +12,5 @@ class KnownBase(NamedTuple):
     """Whether the worker's own commits never land."""
     landed: str | None
     """The commit of a session's last landing."""
+    pushed: str = ""
+    """While a session pushes to its pull request, this is its own commit of the push before."""

@@ -1,4 +1,4 @@
-"""What only a branch's reflog tells: that it was squashed, and which of its commits are no copies."""
+"""What only a branch's reflog tells: that it was squashed or amended, and which commits are no copies."""
 
 import re
 from collections.abc import Sequence
@@ -24,6 +24,11 @@ def moves(git: Git, branch: str) -> list[Move]:
     return [Move(*row) for row in re.findall(r"(?m)^(\w+) ([^:\n]*)", rows)]
 
 
+def amended(moves: Sequence[Move]) -> dict[str, str]:
+    """Return each commit that `git commit --amend` made, with the one that it replaced."""
+    return {commit: before for (commit, action), (before, _) in pairwise(moves) if action == "commit (amend)"}
+
+
 def unsquashed(git: Git, moves: Sequence[Move], head: str, since: str) -> str:
     """Return the commit that the branch was at before its squashes by `git reset --soft`, or else `head`.
 
@@ -45,6 +50,18 @@ def unsquashed(git: Git, moves: Sequence[Move], head: str, since: str) -> str:
         else:
             break
     return head
+
+
+def goes_on_from(git: Git, moves: Sequence[Move], head: str, earlier: str) -> bool:
+    """Whether the branch came from `earlier` to `head` with no reset that threw files away."""
+    following = head
+    for (commit, action), (before, _) in pairwise(moves):
+        if action == "reset" and not _kept_files(git, before, commit, following):
+            return False
+        if action != "reset" and git.contains(earlier, commit):
+            return True
+        following = before if action == "reset" else commit
+    return False
 
 
 def _kept_files(git: Git, before: str, target: str, head: str) -> bool:

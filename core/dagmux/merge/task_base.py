@@ -5,7 +5,7 @@ took in from the integration branch and from the run's base branch, whether by a
 cherry-pick or an amended commit. Where no one commit holds just that, a throwaway commit is made.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,17 +41,18 @@ class Copy(NamedTuple):
 def find(search: Search, head: str, task: KnownBase) -> str:
     """Return the base of the worker's commit `head`, given the one that it had. This changes no ref."""
     had = task.earlier_base or task.base or search.tip
+    if task.pushed and search.git.contains(search.tip, task.pushed):
+        had = task.pushed  # A sync since then has set the base to a commit that lacks the pushed work.
     moves = reflog.moves(search.git, task.branch) if task.branch else []
-    made_anew = {move.commit for move in moves if move.action == "commit"}
     # A squash gives the commit another parent, and the files hold no more or less of the others' work.
     unsquashed = reflog.unsquashed(search.git, moves, head, had)
-    base = _from_history(search, unsquashed, had, task, made_anew)
+    base = _from_history(search, unsquashed, had, task, moves)
     if unsquashed == head or task.lands_as_diff:
         return base
-    return _joined(search, base, _from_history(search, head, had, task, made_anew))
+    return _joined(search, base, _from_history(search, head, had, task, moves))
 
 
-def _from_history(search: Search, head: str, had: str, task: KnownBase, made_anew: Container[str]) -> str:
+def _from_history(search: Search, head: str, had: str, task: KnownBase, moves: Sequence[reflog.Move]) -> str:
     git = search.git
     run_commits = [search.tip, had, task.base or had]
     shared = git.run(
@@ -66,11 +67,15 @@ def _from_history(search: Search, head: str, had: str, task: KnownBase, made_ane
     if task.landed and git.contains(base, task.landed):
         run_commits = [search.tip]  # On top of its landing, a copy of a session's commit holds new work.
     # A new commit may have the subject of an earlier one, and even its second.
-    copies = [one for one in _copies(search, head, shared, run_commits, had) if one.commit not in made_anew]
+    made_anew = {move.commit for move in moves if move.action == "commit"}
+    alike = _copies(search, head, shared, run_commits, had, reflog.amended(moves))
+    copies = [one for one in alike if one.commit not in made_anew]
     for copy in copies:
         base = _with_copy(search, base, copy)
     if copies or git.contains(head, had):
         return base
+    if task.landed and not task.lands_as_diff and reflog.goes_on_from(git, moves, head, had):
+        return _joined(search, had, base)  # What a session has pushed was squashed, and then rebased.
     # The worker has squashed or dropped the commits that it began with, and only its content says which.
     return min(base, _joined(search, had, base), key=lambda candidate: distance(git, candidate, head))
 
@@ -83,20 +88,39 @@ def base_branches(git: Git, name: str) -> list[str]:
 
 
 def _copies(
-    search: Search, head: str, shared: Sequence[str], run_commits: Sequence[str], had: str
+    search: Search,
+    head: str,
+    shared: Sequence[str],
+    run_commits: Sequence[str],
+    had: str,
+    amended: dict[str, str],
 ) -> list[Copy]:
-    """Return the copies, oldest first. A copy keeps its original's author, date and subject."""
+    """Return the copies, oldest first. A copy keeps its original's author, date and subject.
+
+    An amend may change the subject, so there the reflog names the original.
+    """
     git = search.git
     originals = _identities(search, *run_commits, f"^{head}")
     own = _identities(search, head, "--not", *shared) if originals else {}
-    copy_of = {identity: commit for commit, identity in reversed(own.items())}
-    alike = (Copy(commit, copy_of[identity]) for commit, identity in originals.items() if identity in copy_of)
-    # Two workers can commit under one subject in one second, so a commit that is new to it must be held too.
-    return [
-        copy
-        for copy in alike
-        if git.contains(had, copy.original) or holds(search, copy.commit, copy.original)
-    ]
+    alike: dict[str, list[str]] = {}
+    for commit, identity in own.items():
+        alike.setdefault(identity, []).append(commit)
+    if own and amended:
+        known = _identities(search, "--no-walk", *amended, *amended.values())
+        for after, before in amended.items():  # The newest come first, so a chain is followed to its start.
+            if known.get(after) in alike and before in known:
+                alike.setdefault(known[before], alike[known[after]])
+    copies = []
+    for original, identity in originals.items():
+        # Two commits can have one subject and one second, so one that is new to the worker must be held too.
+        held = (
+            one
+            for one in alike.get(identity, ())
+            if git.contains(had, original) or holds(search, one, original)
+        )
+        if copy := next(held, None):
+            copies.append(Copy(original, copy))
+    return copies
 
 
 def has_copy(search: Search, head: str, commit: str) -> bool:

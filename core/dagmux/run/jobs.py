@@ -76,6 +76,8 @@ class CatchUp(Work, frozen=True):
     feedback: str
     was_approved: bool = True
     """Whether the work so far has passed review, so that only a conflict's resolution needs reading."""
+    is_pr: bool = False
+    """The tip is a session's pull request, which may lack commits of the base branch that the session has."""
 
 
 class BuildStack(Work, frozen=True):

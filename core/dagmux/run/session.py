@@ -45,6 +45,8 @@ class Session(Struct, frozen=True, omit_defaults=True):
     pull_request: PullRequestHead | None = None
     pushed: str = ""
     """The commit that the session pushed last."""
+    pushed_own: str = ""
+    """The commit of its own branch at that push. `pushed` may also hold what others had pushed."""
     turns: int = 0
     """How many turns its agent has ended."""
     landings: int = 0

@@ -473,7 +473,11 @@ class Run(Record, frozen=True):
     def known_base(self, task: str) -> KnownBase:
         progress = self.progress[task]
         landed = progress.merge if self.is_session else None
-        return KnownBase(progress.base, progress.earlier_base, progress.branch, self.lands_diffs, landed)
+        session = self.head.session
+        pushed = session.pushed_own if session and session.landing and session.landing.pr else ""
+        return KnownBase(
+            progress.base, progress.earlier_base, progress.branch, self.lands_diffs, landed, pushed
+        )
 
     @property
     def is_session(self) -> bool:

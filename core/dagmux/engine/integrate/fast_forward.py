@@ -24,6 +24,10 @@ MERGE = ("merge", "--ff-only", "--no-squash", "--no-overwrite-ignore", "--no-aut
 _turn = threading.Lock()
 
 
+class BaseMoved(Refused):
+    """The base is no longer at the commit on which the landing was built."""
+
+
 def end_orphans(job: RunJob) -> None:
     """End any git that a dead engine has left about to move a base. A landing does this before it reads one.
 
@@ -41,6 +45,8 @@ def move_base(job: RunJob, old: str, new: str) -> None:
     while not _turn.acquire(timeout=0.2):
         job.raise_if_cancelled()
     try:
+        if not job.git.contains(new, job.git.base_commit(name)):
+            raise _moved(name)
         if folder := worktrees.checkout_of(job.repo.common, name):
             _move_checkout(job, job.git.at(folder), old, new)
         else:
@@ -75,13 +81,17 @@ def _move_checkout(job: RunJob, checkout: Git, old: str, new: str) -> None:
         _undo(checkout, old, new)
     begun.unlink()
     if done.code and not job.git.contains(new, job.git.base_commit(name)):
-        raise Refused(f"{name} has moved meanwhile, so nothing was changed.", "Land again.")
+        raise _moved(name)
     if done.code:
         raise Refused(
             f"{name} cannot be fast-forwarded in {checkout.cwd}, so nothing was changed. "
             f"git says:\n{tail(done.stderr, 3000)}",
             "Commit those changes or move them aside, then land again.",
         )
+
+
+def _moved(name: str) -> BaseMoved:
+    return BaseMoved(f"{name} has moved meanwhile, so nothing was changed.", "Land again.")
 
 
 def _notes(job: RunJob) -> Iterator[tuple[Path, list[str]]]:

@@ -3,11 +3,12 @@
 from msgspec.structs import replace
 
 from dagmux.base.text import one_line
-from dagmux.engine.integrate import blame, messages, session_pushing, task_base, task_commit
-from dagmux.engine.integrate.conflicts import combine, without_commands
-from dagmux.engine.integrate.fast_forward import end_orphans, move_base
+from dagmux.engine.integrate import blame, messages, pushed_commit, session_pushing, task_base, task_commit
+from dagmux.engine.integrate.conflicts import without_commands
+from dagmux.engine.integrate.fast_forward import BaseMoved, end_orphans, move_base
 from dagmux.engine.integrate.gates import Gates
 from dagmux.engine.job import RunJob
+from dagmux.errors import Refused
 from dagmux.git import refs
 from dagmux.git.trees import commit_tree
 from dagmux.merge import undone_landings
@@ -17,6 +18,8 @@ from dagmux.run.query import commit_messages, sessions
 
 MOST_EARLIER = 50
 """The review names this many of the commits that land beneath the session's own."""
+MOST_TRIES = 5
+"""A landing is built and gated this many times at most, if others move the base while its gates run."""
 
 
 def find_target(job: RunJob, work: jobs.FindTarget) -> jobs.TargetFound:
@@ -34,6 +37,8 @@ def find_target(job: RunJob, work: jobs.FindTarget) -> jobs.TargetFound:
         found = jobs.TargetFound(commit=base, base=_fork_point(job, base, own) if is_apart else None)
     else:
         found = _on_base(job, job.git.base_commit(run.setup.base))
+        if found.earlier:
+            session_pushing.require_merge_pulled(job)
     if not (is_pr or found.base):
         found = _after_rewrites(job, found)
     if not (is_pr or found.base) and _has_landed_unseen(job, found.commit):
@@ -45,15 +50,26 @@ def find_target(job: RunJob, work: jobs.FindTarget) -> jobs.TargetFound:
 
 def land(job: RunJob, work: jobs.LandSession) -> jobs.SessionLanded:
     """Build and gate the landing, and with `publish` make it. What has passed the gates is not run again."""
+    gates, name, again = Gates(job), job.run.setup.base, ""
+    for _ in range(MOST_TRIES):
+        try:
+            outcome = _land_once(job, work, gates)
+            return replace(outcome, note=outcome.note + again) if outcome.note else outcome
+        except BaseMoved:
+            again = f" {name} had moved meanwhile, so the work was merged and gated again."
+    raise Refused(f"{name} moved during each of {MOST_TRIES} tries, so nothing was changed.", "Land again.")
+
+
+def _land_once(job: RunJob, work: jobs.LandSession, gates: Gates) -> jobs.SessionLanded:
     run, name, landing = job.run, job.run.name, sessions.of(job.run).landing
-    is_pr, gates = bool(landing and landing.pr), Gates(job)
+    is_pr = bool(landing and landing.pr)
     end_orphans(job)
     base = job.git.base_commit(run.setup.base)
     target = (run.head.tip or base) if is_pr else _on_base(job, base).commit
 
     def build(onto: str, _: str) -> MergeResult:
         job.raise_if_cancelled()
-        return _pushed_commit(job, onto) if is_pr else _one_commit(job, onto, base)
+        return pushed_commit.build(job, onto) if is_pr else _one_commit(job, onto, base)
 
     _, (result,) = blame.integrate(target, [name], build, gates)
     outcome = jobs.SessionLanded(target=target, result=result, gate_runs=tuple(gates.runs))
@@ -180,20 +196,3 @@ def _one_commit(job: RunJob, onto: str, base: str) -> MergeResult:
         message = messages.completed(job, name, commit_messages.of_task(run, name))
         return replace(result, commit=commit_tree(git, f"{result.commit}^{{tree}}", message, onto, history))
     return result
-
-
-def _pushed_commit(job: RunJob, onto: str) -> MergeResult:
-    """Return the branch as it is, or its merge with what somebody else has pushed."""
-    git, run, name = job.git, job.run, job.run.name
-    commit = run.progress[name].commit or ""
-    if git.contains(onto, commit):
-        return MergeResult(name, "merged")
-    if git.contains(commit, onto):
-        return MergeResult(name, "merged", commit)
-    merged = combine(job, onto, commit, run.progress[name].base)
-    if merged.conflicts:
-        return MergeResult(name, "conflict", paths=merged.conflicts)
-    if merged.tree == git.resolve(f"{onto}^{{tree}}"):
-        return MergeResult(name, "merged")
-    subject = f"Merge commit '{onto[:12]}' into {run.progress[name].branch}"
-    return MergeResult(name, "merged", commit_tree(git, merged.tree, subject, commit, onto), merged.resolver)

@@ -41,6 +41,17 @@ def base_on_remote(job: RunJob) -> str:
     return _fetch(job, _destination(job)[0], job.run.setup.base)
 
 
+def require_merge_pulled(job: RunJob) -> None:
+    """Refuse a base that lacks the session's merged pull request, whose work would land twice."""
+    run, name = job.run, job.run.setup.base
+    last = run.head.followed.get(run.head.pull_requests[-1]) if run.head.pull_requests else None
+    is_merged = last and last.seen and last.seen.state == "merged"
+    theirs = base_on_remote(job) if is_merged else ""
+    if theirs and not job.git.contains(f"refs/heads/{name}", theirs):
+        message = f"The pull request of `{run.name}` has merged, and your {name} is behind its remote."
+        raise Refused(message, f"Nothing has landed. Pull {name} and land again.")
+
+
 def is_unproposed(job: RunJob, commit: str, base: str) -> bool:
     """Whether the branch has commits to propose and no pull request yet, though the session added none."""
     return not job.run.head.pull_requests and not job.git.contains(base, commit)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from dagmux.base.text import gist, listing, one_line, tail
-from dagmux.engine.integrate import conflicts, messages, task_base
+from dagmux.engine.integrate import conflicts, messages, pushed_commit, task_base
 from dagmux.engine.job import WorkerJob
 from dagmux.engine.jobs import diff_checks
 from dagmux.engine.results import files
@@ -29,13 +29,15 @@ def check(job: WorkerJob, _: jobs.Check) -> jobs.Checked:
     return _check_result(job) if job.task.result else _check_change(job)
 
 
-def catch_up(job: WorkerJob, _: jobs.CatchUp) -> jobs.CaughtUp:
+def catch_up(job: WorkerJob, work: jobs.CatchUp) -> jobs.CaughtUp:
     """Start the merge that the worker has to finish. The next check commits it."""
     git, base, onto = job.git, job.progress.base, job.spec.tip
     # Since its last check, the worker may have aborted a merge or reset its branch, and so lack that base.
-    if base and (snapshot := job.host.snapshot(job.spec, None)) and snapshot.commit != base:
+    if base and (snapshot := job.host.snapshot(job.spec, None)) and (work.is_pr or snapshot.commit != base):
         base = task_base.find(job, snapshot.commit)
-        if (shared := git.run("merge-base", snapshot.commit, onto).text) and not git.contains(base, shared):
+        if work.is_pr:
+            base, onto = pushed_commit.to_merge(job, onto, snapshot.commit, base)
+        elif (shared := git.run("merge-base", snapshot.commit, onto).text) and not git.contains(base, shared):
             # A squash onto newer commits has put them into the worker's history, and not into its files.
             onto = commit_tree(git, f"{onto}^{{tree}}", "The integration branch", base, sign=False)
     return start_merge(job, base, onto)

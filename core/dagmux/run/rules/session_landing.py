@@ -48,7 +48,8 @@ def target_found(draft: Draft, job: jobs.Job, work: jobs.FindTarget, found: jobs
         text = f"{draft.run.setup.base} was reset to before a landing, whose work now counts as not landed."
         draft.log(log.Notice(), name, text)
     if work.then_merge:
-        draft.add_job(worker, jobs.CatchUp("", was_approved=False), job.request)
+        is_pr = sessions.of(draft.run).pull_request is not None
+        draft.add_job(worker, jobs.CatchUp("", was_approved=False, is_pr=is_pr), job.request)
     else:
         update(draft, landing=replace(_landing(draft), earlier=found.earlier))
         draft.add_job(worker, jobs.Check())
@@ -140,7 +141,7 @@ def _landed(draft: Draft, result: jobs.MergeResult, outcome: jobs.SessionLanded)
     if outcome.pushed:
         urls = tuple(dict.fromkeys((*head.pull_requests, *outcome.pull_requests)))
         draft.set_head(pull_requests=urls, pushed=head.pushed | outcome.pushed)
-        update(draft, pushed=commit)
+        update(draft, pushed=commit, pushed_own=draft.run.progress[name].commit or "")
     else:
         draft.set_head(landed=commit, landed_at=draft.now)
         landed = Landed(commit, draft.run.progress[name].base or session.start)
@@ -180,10 +181,10 @@ def _turn_away(draft: Draft, result: jobs.MergeResult) -> None:
     else:
         text = result.detail
     # The reply comes once the merge is in the worktree, so that whoever then edits it is not overtaken.
-    request = _landing(draft).request
+    request, catch_up = _landing(draft).request, jobs.CatchUp(text, False, _landing(draft).pr)
     update(draft, landing=replace(_landing(draft), request=""))
     call_off_landing(draft, _for_agent_to_mend(draft, text))
-    draft.add_job(lanes.WorkerLane(run.progress[name].worker or ""), jobs.CatchUp(text, False), request)
+    draft.add_job(lanes.WorkerLane(run.progress[name].worker or ""), catch_up, request)
 
 
 def _for_agent_to_mend(draft: Draft, why: str) -> Reply:

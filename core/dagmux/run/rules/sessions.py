@@ -25,6 +25,7 @@ from dagmux.run.state import RunState, Worker
 class SessionChanges(TypedDict, total=False):
     dirty: tuple[str, ...]
     pushed: str
+    pushed_own: str
     turns: int
     landings: int
     landed: tuple[Landed, ...]

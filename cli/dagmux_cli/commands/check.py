@@ -1,6 +1,5 @@
 """`dagmux check`: what is wrong with a plan, and what will slow it down."""
 
-import gc
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -38,7 +37,6 @@ def check_command(source: str, strict: bool, chain: bool, format: str | None, as
     from dagmux.plan.model import Finding
     from dagmux.repo import find_root
 
-    gc.set_threshold(100_000)  # A large plan is many objects that all live until the command ends.
     root, plan = find_root(), None
     try:
         plan = read_plan(source, root, chain=chain, format=format)

@@ -143,3 +143,10 @@ def test_a_landing_after_the_pull_request_has_merged_asks_for_a_pull_first(rig, 
     rig.git("pull", "-q", "--ff-only", "origin", "main")
     Day.land(day)
     assert len(rig.git("rev-list", "origin/main..main").split()) == 1
+
+
+def test_new_work_does_not_take_the_message_of_a_commit_that_was_pushed(rig, pulls):
+    day = ProposingDay(rig, pulls)
+    for step in (day.write, day.commit, day.land, day.colleague, day.sync, day.write, day.land):
+        step()
+    assert day.git("log", "-1", "--format=%s") == "Follow up: Do it"

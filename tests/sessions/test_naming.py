@@ -34,3 +34,21 @@ def test_a_session_is_named_by_an_argument_or_by_run(rig, sessions):
     ]:
         assert remedy in rig.dagmux(*words, code=code).stderr
     assert "Closed `login`" in rig.dagmux("close", "--run", "login").stdout
+
+
+def test_a_landing_names_the_command_that_follows_a_branch_which_the_agent_renamed(rig, sessions):
+    tree = sessions.new("fix")
+    (tree / "a").touch()
+    rig.git("branch", "-m", "fix-it", cwd=tree)
+    assert "dagmux rename fix --branch fix-it" in " ".join(sessions.land("fix", code=3).stderr.split())
+    rig.dagmux("rename", "fix", "--branch", "fix-it")
+    sessions.land("fix")
+    assert rig.git("ls-tree", "--name-only", "main", "a") == "a"
+
+
+def test_a_branch_on_which_another_session_lands_is_not_renamed(rig, sessions):
+    sessions.new("lower")
+    sessions.new("upper", "--from", "lower")
+    assert "is the base of upper" in rig.dagmux("rename", "lower", "--branch", "other", code=3).stderr
+    rig.dagmux("close", "upper")
+    rig.dagmux("rename", "lower", "--branch", "other")

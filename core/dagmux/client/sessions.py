@@ -31,7 +31,8 @@ def suggested_message(repo: Repo, run: Run) -> str:
     progress, title = run.progress[run.name], sessions.title(run)
     if given := progress.given_message or commit_messages.cleaned(progress.summary):
         return given
-    not_own = (progress.base, run.head.tip, sessions.of(run).start, f"refs/heads/{run.setup.base}")
+    session = sessions.of(run)
+    not_own = (progress.base, run.head.tip, session.start, session.pushed_own, f"refs/heads/{run.setup.base}")
     since = (f"^{commit}" for commit in not_own if commit)
     options = ("-z", "--no-merges", "--first-parent", "--reverse", "--no-show-signature", "--format=%B")
     # The agent commits as the operator, and may have pulled or rebased other people's commits.
@@ -41,7 +42,7 @@ def suggested_message(repo: Repo, run: Run) -> str:
     messages = [commit_messages.cleaned(text) for text in own if not _only_keeps_files(text, run)]
     if len(messages) == 1:
         return messages[0]
-    subject = f"Follow up: {title}" if sessions.of(run).landings or sessions.of(run).pull_request else title
+    subject = f"Follow up: {title}" if session.landings or session.pull_request else title
     lines = [f"- {commit_messages.subject(message)}" for message in messages[:MOST_SUBJECTS]]
     return "\n".join([subject, "", *lines]).strip()
 

@@ -25,9 +25,12 @@ def commit(tree: WorkerTree, message: str, conflicted: Sequence[str], when: Hook
     state = worktrees.state(git, refresh=True)
     if state.branch != spec.branch:
         where = f"on the branch {state.branch}" if state.branch else "on no branch"
-        raise GitError(
-            f"The worktree is {where}. Finish any rebase, and bring your work to the branch {spec.branch}."
-        )
+        remedy = f"Finish any rebase, and bring your work to the branch {spec.branch}."
+        if spec.is_session and state.branch:
+            remedy += (
+                f" Or the operator follows it, with `dagmux rename {spec.task} --branch {state.branch}`."
+            )
+        raise GitError(f"The worktree is {where}. {remedy}")
     if state.head is None:
         # The branch was deleted under the worktree, whose files and index are still whole.
         git.out("update-ref", "HEAD", spec.commit or spec.base or "")

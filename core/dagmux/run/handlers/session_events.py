@@ -5,7 +5,7 @@ Each function says whether it has taken its event. The other handlers take the r
 
 from msgspec.structs import replace
 
-from dagmux.base.text import one_line
+from dagmux.base.text import listing, one_line
 from dagmux.errors import Refused
 from dagmux.plan.model import STUCK
 from dagmux.run import events, jobs, lanes, log, reports, requests
@@ -73,9 +73,18 @@ def _close_review(draft: Draft, verdict: log.Verdict) -> None:
 
 def _rename(draft: Draft, id: str, request: requests.Rename) -> str | None:
     run, name = draft.run, draft.run.name
+    old = run.progress[name].branch
+    above = [
+        one.name
+        for one in draft.others
+        if one.setup.base == old and one.state not in ("landed", "aborted", "closed")
+    ]
+    if above and request.branch not in (None, old):
+        hint = "Land or close that first, or rename only the title."
+        raise Refused(f"{old} is the base of {listing(above)}, which could then no longer land.", hint)
     if request.title is not None:
         draft.set_graph([replace(run.tasks[name], title=one_line(request.title, len(request.title)))])
-    if request.branch in (None, run.progress[name].branch):
+    if request.branch in (None, old):
         return f"Renamed `{name}`."
     worker = run.current_worker(name)
     lane = lanes.WorkerLane(worker.id) if worker else lanes.INTEGRATION

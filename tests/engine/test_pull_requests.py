@@ -1,7 +1,9 @@
 """`land --pr`, with the real `gh`: named and pushed branches, and a base that has been rewritten."""
 
+import pytest
+
 from tests.support.github import GitHub, needs_gh
-from tests.support.merging import task
+from tests.support.merging import merge_in_turn, task
 from tests.support.pulls import host_repository
 
 
@@ -96,3 +98,100 @@ def test_a_pull_request_from_a_fork_names_its_owner_and_mentions_nobody(rig):
     assert "Use `@types/node`" in pull["body"]
     branches = [rig.git("branch", "--format=%(refname:short)", cwd=one) for one in (pulls.remote, fork)]
     assert branches == ["main", "feature\nmain"]
+
+
+ADDS = {"id": "one", "run": "echo old > shim; echo 1 > one"}
+REMOVES = {"id": "two", "run": "rm shim; echo 2 > two", "deps": ["one"]}
+
+
+@pytest.fixture
+def pulls(rig):
+    with GitHub() as github:
+        yield host_repository(rig, github)
+
+
+def propose(rig, *flags, code=0):
+    done = rig.dagmux("land", "--yes", "--pr", *flags, code=code)
+    return " ".join((done.stdout + done.stderr).split())
+
+
+def pull(rig):
+    rig.git("pull", "-q", "--ff-only", "origin", "main")
+    return rig.git("ls-files").split()
+
+
+@needs_gh
+@pytest.mark.parametrize("history", ["linear", "merge"])
+def test_a_removal_of_what_an_earlier_pull_request_added_reaches_main(rig, pulls, history):
+    rig.start({**ADDS, "review": "auto"}, REMOVES, merge={"history": history})
+    rig.wait_task("two", "review")
+    propose(rig)
+    merge_in_turn(rig, "two")
+    pulls.squash(pulls[0])
+    assert "Pull main" in propose(rig, code=3)
+    pull(rig)
+    propose(rig)
+    pulls.squash(pulls[1])
+    assert pull(rig) == ["README.md", "one", "two"]
+
+
+@needs_gh
+@pytest.mark.parametrize("history", ["linear", "merge"])
+@pytest.mark.parametrize("second", ["rm shim", "echo new > shim"])
+def test_a_sync_keeps_a_later_tasks_change_to_a_squashed_pull_request(rig, pulls, history, second):
+    rig.run(ADDS, {**REMOVES, "run": second}, merge={"history": history})
+    propose(rig, "--per-task")
+    before = rig.git("rev-parse", "dagmux/plan/integration^{tree}")
+    pulls.squash(pulls[0])
+    pull(rig)
+    rig.dagmux("sync")
+    assert rig.git("rev-parse", "dagmux/plan/integration^{tree}") == before
+
+
+@needs_gh
+def test_a_stack_whose_first_has_merged_opens_no_pull_request_twice(rig, pulls):
+    rig.run(ADDS, REMOVES)
+    propose(rig, "--per-task")
+    pulls.squash(pulls[0])
+    pulls[1]["baseRefName"] = "main"
+    pull(rig)
+    rig.dagmux("pr", "100")
+    assert "Pass --force-push" in propose(rig, "--per-task", code=3)
+    propose(rig, "--per-task", "--force-push")
+    assert len(pulls) == 2
+    pulls.squash(pulls[1])
+    assert pull(rig) == ["README.md", "one", "two"]
+
+
+@needs_gh
+def test_a_reviewers_push_is_named_with_a_remedy_that_works(rig, pulls):
+    rig.start({**ADDS, "review": "auto"}, REMOVES)
+    rig.wait_task("two", "review")
+    propose(rig)
+    branch = pulls[0]["headRefName"]
+    theirs = rig.git("commit-tree", "-m", "Theirs", "-p", branch, f"{branch}^{{tree}}", cwd=pulls.remote)
+    rig.git("update-ref", f"refs/heads/{branch}", theirs, cwd=pulls.remote)
+    merge_in_turn(rig, "two")
+    for command in propose(rig, code=1).split("`")[-2].split(" && "):
+        rig.git(*command.split()[1:])
+    propose(rig, "--accept-commit", theirs, "--accept-commit", rig.git("rev-parse", branch))
+    assert "Theirs" in rig.git("log", "--format=%s", branch, cwd=pulls.remote)
+
+
+@needs_gh
+def test_the_reply_names_unpushed_commits_and_a_reverted_task_that_is_still_described(rig, pulls):
+    rig.commit({"private": ""}, "Local notes")
+    rig.run(ADDS, {"id": "other", "run": "touch other"})
+    assert "(Local notes)" in propose(rig)
+    rig.dagmux("revert", "other")
+    assert "still describes the reverted other" in propose(rig)
+
+
+@needs_gh
+def test_a_run_whose_linked_worktree_is_removed_is_still_proposed(rig, pulls):
+    rig.git("worktree", "add", "--detach", linked := rig.folder / "linked")
+    plan = rig.plan({**ADDS, "review": "auto"}, REMOVES, base="main")
+    rig.dagmux("run", plan, "--yes", "--detach", cwd=linked)
+    rig.wait_task("two", "review")
+    rig.git("worktree", "remove", linked)
+    assert "/pull/100" in propose(rig)

@@ -150,3 +150,63 @@ def test_new_work_does_not_take_the_message_of_a_commit_that_was_pushed(rig, pul
     for step in (day.write, day.commit, day.land, day.colleague, day.sync, day.write, day.land):
         step()
     assert day.git("log", "-1", "--format=%s") == "Follow up: Do it"
+
+
+@pytest.mark.parametrize("then", ["", "sync"])
+def test_what_main_removed_after_the_pull_request_merged_stays_removed(rig, pulls, then):
+    day = ProposingDay(rig, pulls)
+    for name in ("kept", "removed"):
+        day.put(name, "1")
+    day.land()
+    pulls.squash(pulls[0])
+    rig.dagmux("pr", "--run", "job")
+    rig.git("pull", "-q", "--ff-only", "origin", "main")
+    rig.git("rm", "-q", "removed")
+    rig.git("commit", "-qm", "Remove it")
+    del day.base["removed"]
+    if then:
+        rig.dagmux("sync", "job")
+    day.write()
+    Day.land(day)
+    assert len(rig.git("rev-list", "origin/main..main").split()) == 2
+
+
+@pytest.mark.parametrize("steps", ["write land", "red_gate write land"])
+def test_a_commit_that_a_rebase_drops_leaves_the_pull_request(rig, pulls, steps):
+    day = ProposingDay(rig, pulls)
+    for name in "abc":
+        day.put(name, name)
+        day.commit()
+    day.land()
+    day.colleague()
+    day.git("-c", "sequence.editor=sed -i.bak 2d", "rebase", "--interactive", "main")
+    day.pending["b"] = None
+    for step in steps.split():
+        getattr(day, step)()
+
+
+def colleagues_pull_request(rig, pulls):
+    """Return the worktree of a session on a pull request whose commits add `a` and `b`."""
+    rig.git("switch", "-qc", "topic")
+    for name in "ab":
+        rig.commit({name: "one\ntwo\nthree\n" if name == "a" else "b\n"}, f"Add {name}")
+    rig.git("switch", "-q", "main")
+    pulls.open("topic")
+    return Sessions(rig).new("job", "--pr", "100")
+
+
+def test_a_removal_reaches_a_colleagues_pull_request_through_a_squash_and_a_rebase(rig, pulls):
+    tree = colleagues_pull_request(rig, pulls)
+    rig.commit({"later": ""})
+    for command in ("reset --soft HEAD~2", "commit -m Both", "rm b", "commit --amend -m One", "rebase main"):
+        rig.git(*command.split(), cwd=tree)
+    rig.dagmux("land", "job", "--yes")
+    assert rig.git("ls-tree", "--name-only", "topic", cwd=pulls.remote).split() == ["README.md", "a", "later"]
+
+
+def test_the_review_names_a_commit_that_its_author_has_dropped_from_the_pull_request(rig, pulls):
+    tree = colleagues_pull_request(rig, pulls)
+    rig.git("update-ref", "refs/heads/topic", "topic^", cwd=pulls.remote)
+    (tree / "c").touch()
+    said = rig.dagmux("land", "job", "--yes").stdout
+    assert "Add b (Test)" in said and "Add a (Test)" not in said

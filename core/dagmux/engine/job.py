@@ -9,6 +9,7 @@ from dagmux.engine.hosts import RunHosts
 from dagmux.errors import Invalid
 from dagmux.git.base_history import BaseHistory
 from dagmux.git.command import Git, Limit
+from dagmux.git.locate import present_checkout
 from dagmux.git.settings import with_identity
 from dagmux.host.model import Cancelled, JobSpec, WorkerSpec
 from dagmux.repo import Repo
@@ -27,13 +28,17 @@ class RunJob:
         self.hosts = hosts
         self.id = id
         self.paths = repo.run(run.name)
-        self.root = Path(run.setup.root)
         self.cancelled = threading.Event()
         self.ended = threading.Event()
 
     def raise_if_cancelled(self) -> None:
         if self.cancelled.is_set():
             raise Cancelled
+
+    @cached_property
+    def root(self) -> Path:
+        """The run's checkout, which may be a worktree that was removed since the run was loaded."""
+        return present_checkout(Path(self.run.setup.root), self.repo.common)
 
     @cached_property
     def git(self) -> Git:

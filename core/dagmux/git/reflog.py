@@ -55,7 +55,7 @@ def unsquashed(git: Git, moves: Sequence[Move], head: str, since: str) -> str:
 def goes_on_from(git: Git, moves: Sequence[Move], head: str, earlier: str) -> bool:
     """Whether the branch came from `earlier` to `head` with no reset that threw files away."""
     following = head
-    for (commit, action), (before, _) in pairwise(moves):
+    for (commit, action), (before, _) in pairwise([*moves, *moves[-1:]]):
         if action == "reset" and not _kept_files(git, before, commit, following):
             return False
         if action != "reset" and git.contains(earlier, commit):

@@ -74,8 +74,8 @@ def keep(git: Git, run: str, commit: str) -> None:
 
 
 def release(git: Git, run: str) -> None:
-    """Delete the refs that `keep` has made."""
-    if deletions := git.out("for-each-ref", "--format=delete %(refname)", needed(run)):
+    """Delete the refs that `keep` or a fetch has made."""
+    if deletions := git.out("for-each-ref", "--format=delete %(refname)", needed(run), fetched(run)):
         git.out("update-ref", "--stdin", stdin=f"{deletions}\n".encode())
 
 

@@ -49,6 +49,8 @@ class PullRequest(_Part, frozen=True):
     pending: int = 0
     failed: tuple[FailedCheck, ...] = ()
     comments: tuple[Comment, ...] = ()
+    merged_as: str = ""
+    """The commit of the base branch with which it has merged."""
 
     @property
     def checks(self) -> Checks | None:

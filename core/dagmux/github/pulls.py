@@ -22,7 +22,7 @@ _PENDING = (None, "PENDING", "EXPECTED", "STALE")
 QUERY = """
 query Follow($owner: String!, $name: String!, $number: Int!, $checks: String, $threads: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
-    state isDraft headRefOid mergeable reviewDecision
+    state isDraft headRefOid mergeable reviewDecision mergeCommit { oid }
     latestOpinionatedReviews(first: 50) { nodes { id state body authorAssociation author { login } } }
     reviewThreads(first: 100, after: $threads) {
       pageInfo { hasNextPage endCursor }
@@ -127,6 +127,7 @@ def _pull_request(pull: Json, checks: Sequence[Json], threads: Sequence[Json]) -
         pending=sum(result in _PENDING for result, _ in results),
         failed=tuple(_failed(check) for result, check in results if result not in (*_PASSED, *_PENDING)),
         comments=tuple(_comments(_nodes(pull["latestOpinionatedReviews"]), threads)),
+        merged_as=_dig(pull, "mergeCommit", "oid") or "",
     )
 
 

@@ -64,6 +64,8 @@ def _from_history(search: Search, head: str, had: str, task: KnownBase, moves: S
     base = shared[0]
     for other in shared[1:]:
         base = _joined(search, base, other)
+    if had == task.pushed and not git.contains(head, had) and reflog.goes_on_from(git, moves, head, had):
+        return _joined(search, had, base)  # Whatever a rewrite has left out is to leave the pull request too.
     if task.landed and git.contains(base, task.landed):
         run_commits = [search.tip]  # On top of its landing, a copy of a session's commit holds new work.
     # A new commit may have the subject of an earlier one, and even its second.
@@ -74,8 +76,6 @@ def _from_history(search: Search, head: str, had: str, task: KnownBase, moves: S
         base = _with_copy(search, base, copy)
     if copies or git.contains(head, had):
         return base
-    if task.landed and not task.lands_as_diff and reflog.goes_on_from(git, moves, head, had):
-        return _joined(search, had, base)  # What a session has pushed was squashed, and then rebased.
     # The worker has squashed or dropped the commits that it began with, and only its content says which.
     return min(base, _joined(search, had, base), key=lambda candidate: distance(git, candidate, head))
 

@@ -26,5 +26,9 @@ class Followed(Struct, frozen=True, omit_defaults=True):
     """The tasks that were added to deal with feedback."""
 
     @property
+    def has_merged(self) -> bool:
+        return self.seen is not None and self.seen.state == "merged"
+
+    @property
     def is_open(self) -> bool:
         return self.seen is None or self.seen.state == "open"

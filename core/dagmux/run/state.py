@@ -473,11 +473,19 @@ class Run(Record, frozen=True):
     def known_base(self, task: str) -> KnownBase:
         progress = self.progress[task]
         landed = progress.merge if self.is_session else None
-        session = self.head.session
-        pushed = session.pushed_own if session and session.landing and session.landing.pr else ""
+        pushed = self._last_push()
         return KnownBase(
             progress.base, progress.earlier_base, progress.branch, self.lands_diffs, landed, pushed
         )
+
+    def _last_push(self) -> str:
+        """While a session pushes to its pull request or takes that in, return its last commit there."""
+        if not (session := self.head.session):
+            return ""
+        takes_in = any(isinstance(job.work, CatchUp) and job.work.is_pr for job in self.jobs.values())
+        if takes_in or (session.landing and session.landing.pr):
+            return session.pushed_own or (session.start if session.pull_request else "")
+        return ""
 
     @property
     def is_session(self) -> bool:

@@ -1,7 +1,7 @@
 """Landing the integration branch on the base, and taking a task out of it again."""
 
 from dagmux.base.text import listing, one_line
-from dagmux.engine.integrate import branch, fast_forward, run_commits, squash, sync
+from dagmux.engine.integrate import branch, fast_forward, pushing, run_commits, squash, sync
 from dagmux.engine.integrate.conflicts import combine
 from dagmux.engine.integrate.gates import Gates
 from dagmux.engine.job import RunJob
@@ -60,6 +60,7 @@ def land(job: RunJob, work: jobs.Land) -> jobs.Landed | jobs.Built | jobs.Unsync
         raise Refused("The run's commits were made anew since you saw the diff.", "Run `dagmux land` again.")
     foreign = [one for one in branch.foreign_commits(job, tip) if git.contains(commit, one.commit)]
     foreign_commits.require_accepted(foreign, work.accept_commits)
+    _require_merge_pulled(job, work, commit, base)
     if job.run.config.merge.history == "merge":
         _refuse_dropped_commits(job, work, commit, base)
     if _needs_sync(job, work, commit, tip, base):
@@ -80,6 +81,18 @@ def land(job: RunJob, work: jobs.Land) -> jobs.Landed | jobs.Built | jobs.Unsync
     fast_forward.move_base(job, base, commit)
     job.base_history.note(SyncPoint(commit, commit, landed_on=base))
     return jobs.Landed(f"Landed on {name}, which is now at {commit[:8]}.", commit, tip, accepted=accepted)
+
+
+def _require_merge_pulled(job: RunJob, work: jobs.Land, commit: str, base: str) -> None:
+    """Refuse a base that lacks a merged pull request of the run, whose work would be landed a second time."""
+    head, name = job.run.head, job.run.setup.base
+    if not (head.pull_requests and (work.pr or any(one.has_merged for one in head.followed.values()))):
+        return
+    if (theirs := pushing.base_on_remote(job)) and not job.git.contains(base, theirs):
+        there = {one.id for one in run_commits.unlanded(job, commit, theirs)}
+        if any(one.id not in there for one in run_commits.unlanded(job, commit, base)):
+            message = f"A pull request of this run has merged, and your {name} is behind its remote."
+            raise Refused(message, f"Nothing has landed. Pull {name} and land again.")
 
 
 def _needs_sync(job: RunJob, work: jobs.Land, commit: str, tip: str, base: str) -> bool:

@@ -1,6 +1,6 @@
 """Landing through GitHub: pushing what is merged, and opening pull requests with the `gh` program."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,6 +60,7 @@ def propose(job: RunJob, work: jobs.Land, commit: str, base: str) -> Proposed:
             "Leave out --per-task. Nothing was pushed.",
         )
     pushed = {one.branch: one.commit for one in wanted}
+    warnings = [*_warnings(job, base)]  # After the push, a remote has those commits.
     pushing.push(job, pushed, force=work.force_push)
     tasks = {_open(git, run, target, one): tuple(one.tasks) for one in wanted}
     note = f"Opened {', '.join(tasks)}"
@@ -69,7 +70,20 @@ def propose(job: RunJob, work: jobs.Land, commit: str, base: str) -> Proposed:
             f"\nGitHub closes an issue only when its pull request merges into {target.default_branch}, "
             f"so you may have to close {listing(issues, 20)} yourself."
         )
-    return Proposed(note, tasks, pushed)
+    return Proposed("\n".join([note, *warnings]), tasks, pushed)
+
+
+def _warnings(job: RunJob, base: str) -> Iterator[str]:
+    """Yield what the pull requests hold that the diff of the run does not show."""
+    run, name = job.run, job.run.setup.base
+    if job.git.out("for-each-ref", "--count=1", f"refs/remotes/*/{name}"):
+        options = ("--no-commit-header", "--format=%h (%s)", base, "--not", "--remotes")
+        if unpushed := job.git.out("rev-list", *options, "--").splitlines():
+            yield f"It also holds commits of {name} that you had not pushed: {listing(unpushed, 10)}."
+    for url, one in run.head.followed.items():
+        gone = [id for id in one.tasks if id in run.progress and run.progress[id].state != "merged"]
+        if gone and one.is_open:
+            yield f"{url} still describes the reverted {listing(gone)}. Mend any `Closes` line there."
 
 
 def open_for_branch(git: Git, branch: str, base: str, title: str, body: str) -> str:
@@ -161,6 +175,12 @@ def _stack(git: Git, run: Run, commit: str) -> list[PullRequest]:
     for step in history:
         if task := by_merge.get(step, task):
             tips[task] = step
+    if done := [id for one in run.head.followed.values() if one.has_merged for id in one.tasks if id in tips]:
+        remedy = "Pass --force-push" if run.config.merge.history == "linear" else "Leave out --per-task"
+        raise Refused(
+            f"{listing(done)} has merged as a new commit, and the later pull requests build on the old one.",
+            f"{remedy} to propose the rest. Nothing was pushed.",
+        )
     stack, base = [], run.setup.base
     for task, tip in tips.items():
         branch = f"dagmux/{slug(run.name)}/pr/{slug(task)}"

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from dagmux.base.text import listing
 from dagmux.engine.job import RunJob
-from dagmux.errors import Refused
-from dagmux.git.command import Git
+from dagmux.errors import DagmuxError, Refused
+from dagmux.git import refs
+from dagmux.git.command import Git, GitError
 
 
 def push(job: RunJob, branches: Mapping[str, str], *, force: bool) -> None:
@@ -22,7 +23,39 @@ def push(job: RunJob, branches: Mapping[str, str], *, force: bool) -> None:
                 )
             leases.append(f"--force-with-lease=refs/heads/{branch}:{before}")
     specs = (f"{commit}:refs/heads/{branch}" for branch, commit in branches.items())
-    git.out("push", "--quiet", *leases, "--", remote, *specs)
+    try:
+        git.out("push", "--quiet", *leases, "--", remote, *specs)
+    except GitError as error:
+        if not force and "[rejected]" in error.message:
+            _explain_rejection(job, remote, branches)
+        raise
+
+
+def _explain_rejection(job: RunJob, remote: str, branches: Mapping[str, str]) -> None:
+    for branch, commit in branches.items():
+        if (theirs := fetch(job, remote, branch)) and not job.git.contains(commit, theirs):
+            hint = "Push another branch, with `land --pr --branch NAME`."
+            if len(branches) == 1 and job.git.contains(f"refs/heads/{job.run.integration}", commit):
+                steps = f"git switch {job.run.integration} && git pull --no-rebase {remote} {branch}"
+                hint = f"Take them in with `{steps} && git switch -`, and land again."
+            raise DagmuxError(f"{branch} on {remote} has commits that the run lacks.", hint) from None
+
+
+def fetch(job: RunJob, remote: str, branch: str) -> str:
+    """Return the commit of the remote's branch, with its objects here; "" where there is no such branch."""
+    git, ref = job.git.at(job.root), f"refs/heads/{branch}"
+    rows = (row.split("\t") for row in git.out("ls-remote", "--", remote, ref).splitlines())
+    commit = next((commit for commit, name in rows if name == ref), "")
+    if commit and not git.resolve(f"{commit}^{{commit}}"):
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules")
+        git.out("fetch", *options, "--", remote, f"+{ref}:{refs.fetched(job.run.name)}")
+    return commit
+
+
+def base_on_remote(job: RunJob) -> str:
+    """Return the remote's commit of the base branch, or "" where it has no such branch."""
+    name = job.run.setup.base
+    return fetch(job, remote_of(job.git.at(job.root), name), name)
 
 
 def is_pushed(job: RunJob, commit: str) -> bool:

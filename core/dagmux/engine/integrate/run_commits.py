@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from dagmux.engine.integrate import conflicts
@@ -44,12 +45,8 @@ def unlanded(job: RunJob, tip: str, base: str) -> list[Commit]:
     shapes = dict(_shapes(job, base, tip)) if commits else {}
     if not shapes:
         return commits
-    for commit in reversed(commits):
-        if fork := job.git.run("merge-base", commit.id, *old_bases).text:
-            holders = [base] if commit.id == tip else []
-            if _holder(job, fork, commit.id, shapes, holders):
-                commits = between(job, tip, commit.id, *old_bases)
-                break
+    if squashed := _last_squashed(job, commits, old_bases, shapes):
+        commits = between(job, tip, squashed, *old_bases)
     left = []
     for commit in commits:
         holder = len(commit.parents) == 1 and _holder(job, commit.parents[0], commit.id, shapes, [])
@@ -62,9 +59,42 @@ def unlanded(job: RunJob, tip: str, base: str) -> list[Commit]:
     return left
 
 
+def last_landed(job: RunJob, tip: str, base: str) -> str | None:
+    """Return the newest commit up to which the base has taken in `tip` by a squash or a rebase, if any."""
+    left = {one.id for one in unlanded(job, tip, base)}
+    landed = [*takewhile(lambda one: one.id not in left, between(job, tip, base))]
+    return landed[-1].id if landed else None
+
+
+def _last_squashed(
+    job: RunJob, commits: list[Commit], bases: list[str], shapes: dict[str, Shape]
+) -> str | None:
+    """Return the newest of `commits` whose whole change the first of `bases` holds."""
+    held = None
+    for commit in reversed(commits):
+        if not (fork := job.git.run("merge-base", commit.id, *bases).text):
+            continue
+        if not held and _holder(job, fork, commit.id, shapes, bases[:1] if commit is commits[-1] else []):
+            held = commit.id
+        if (
+            held
+            and _shape(job, fork, commit.id) in shapes.values()
+            and _holder(job, fork, commit.id, shapes, [])
+        ):
+            # The base has squashed just this much. Later commits that only remove from it seem held too.
+            return (
+                held if held == commit.id or _holder(job, commit.id, held, shapes, bases[:1]) else commit.id
+            )
+    return held
+
+
+def _shape(job: RunJob, start: str, end: str) -> Shape:
+    return frozenset((one.path, one.added, one.removed) for one in differences(job.git, start, end))
+
+
 def _holder(job: RunJob, start: str, end: str, shapes: dict[str, Shape], also: list[str]) -> str | None:
     """Return a commit of the base to which the difference from `start` to `end` would add nothing."""
-    shape = {(one.path, one.added, one.removed) for one in differences(job.git, start, end)}
+    shape = _shape(job, start, end)
     alike = [commit for commit, other in shapes.items() if shape and shape <= other]
     for commit in [*alike, *also]:
         merged = conflicts.without_commands(job, commit, end, start)

@@ -12,6 +12,7 @@ from dagmux.errors import Refused
 from dagmux.git import refs
 from dagmux.git.trees import commit_tree
 from dagmux.merge import undone_landings
+from dagmux.merge.task_base import base_branches
 from dagmux.run import jobs
 from dagmux.run.jobs import MergeResult
 from dagmux.run.query import commit_messages, sessions
@@ -154,17 +155,27 @@ def _on_base(job: RunJob, base: str) -> jobs.TargetFound:
 
 
 def _is_of_base(job: RunJob, base: str, commit: str) -> bool:
-    """Whether the base holds `commit`, or held it until the operator rewrote the base."""
-    session = sessions.of(job.run)
+    """Whether the base holds `commit`, or held it until the operator rewrote the base.
+
+    What a pull request has squashed into the base counts as held, whatever has become of it there.
+    """
+    session, merge = sessions.of(job.run), sessions.merged_as(job.run)
+    if merge and job.git.contains(base, merge):
+        return True
     return (session.began_on_base and commit == session.start) or job.git.contains(base, commit)
 
 
 def _proposed_too(job: RunJob, target: str) -> tuple[str, ...]:
-    """Return the commits that a new pull request holds beneath the session's diff, such as unpushed ones."""
-    run = job.run
-    if run.head.pull_requests or not (theirs := session_pushing.base_on_remote(job)):
-        return ()
-    return _commit_lines(job, target, run.progress[run.name].base or target, f"^{theirs}")
+    """Return the commits that a push adds beneath the session's diff, such as unpushed ones."""
+    run, git = job.run, job.git
+    own, branch = run.progress[run.name].base or target, f"refs/heads/{run.progress[run.name].branch}"
+    if run.head.pull_requests:
+        # The branch is pushed as it is, also with a commit that somebody has since dropped from the remote's.
+        beneath = git.run("merge-base", branch, own).text if git.contains(branch, target) else ""
+        known = (target, *base_branches(git, run.setup.base))
+        return _commit_lines(job, beneath, "--no-merges", "--not", *known) if beneath else ()
+    theirs = session_pushing.base_on_remote(job)
+    return _commit_lines(job, target, own, f"^{theirs}") if theirs else ()
 
 
 def _commit_lines(job: RunJob, *revisions: str) -> tuple[str, ...]:

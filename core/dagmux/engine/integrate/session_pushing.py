@@ -6,7 +6,6 @@ from dagmux.base.text import one_line
 from dagmux.engine.integrate import pushing
 from dagmux.engine.job import RunJob
 from dagmux.errors import Invalid, Refused
-from dagmux.git import refs
 from dagmux.run import jobs
 from dagmux.run.query import commit_messages, sessions
 
@@ -21,13 +20,13 @@ def target(job: RunJob) -> str:
     remote, branch = _destination(job)
     if not session.pull_request:
         pull_requests.target_of(git, run.setup.base)  # This fails without gh or its login.
-    theirs = _fetch(job, remote, branch)
+    theirs = pushing.fetch(job, remote, branch)
     if not theirs:
         if session.pull_request:
             hint = "Its pull request may have been merged or closed. `dagmux close` keeps the work."
             raise Refused(f"The branch {branch} is gone from {remote}.", hint)
         # A branch that was pushed and is gone has been merged, so the next pull request starts from that.
-        merged = _fetch(job, remote, run.setup.base) if session.pushed else ""
+        merged = pushing.fetch(job, remote, run.setup.base) if session.pushed else ""
         return merged or run.head.landed or session.start
     own = run.progress[run.name].branch
     is_known = git.contains(session.history, theirs) or git.contains(f"refs/heads/{own}", theirs)
@@ -38,16 +37,14 @@ def target(job: RunJob) -> str:
 
 def base_on_remote(job: RunJob) -> str:
     """Return the remote's commit of the base branch, or "" where it has no such branch."""
-    return _fetch(job, _destination(job)[0], job.run.setup.base)
+    return pushing.fetch(job, _destination(job)[0], job.run.setup.base)
 
 
 def require_merge_pulled(job: RunJob) -> None:
     """Refuse a base that lacks the session's merged pull request, whose work would land twice."""
     run, name = job.run, job.run.setup.base
-    last = run.head.followed.get(run.head.pull_requests[-1]) if run.head.pull_requests else None
-    is_merged = last and last.seen and last.seen.state == "merged"
-    theirs = base_on_remote(job) if is_merged else ""
-    if theirs and not job.git.contains(f"refs/heads/{name}", theirs):
+    merge = sessions.merged_as(run)
+    if merge and (theirs := base_on_remote(job)) and job.git.contains(theirs, merge):
         message = f"The pull request of `{run.name}` has merged, and your {name} is behind its remote."
         raise Refused(message, f"Nothing has landed. Pull {name} and land again.")
 
@@ -70,17 +67,6 @@ def publish(job: RunJob, commit: str, outcome: jobs.SessionLanded) -> jobs.Sessi
         url = pull_requests.open_for_branch(git, branch, run.setup.base, title, body.strip())
     note = f"Pushed {commit[:8]} to {url}" if url in run.head.pull_requests else f"Opened {url}"
     return replace(outcome, note=note, pull_requests=(url,), pushed={branch: commit})
-
-
-def _fetch(job: RunJob, remote: str, branch: str) -> str:
-    """Return the commit of the remote's branch, with its objects here; "" where there is no such branch."""
-    git, ref = job.git.at(job.root), f"refs/heads/{branch}"
-    rows = (row.split("\t") for row in git.out("ls-remote", "--", remote, ref).splitlines())
-    commit = next((commit for commit, name in rows if name == ref), "")
-    if commit and not git.resolve(f"{commit}^{{commit}}"):
-        options = ("--quiet", "--no-tags", "--no-recurse-submodules")
-        git.out("fetch", *options, "--", remote, f"+{ref}:{refs.fetched(job.run.name)}")
-    return commit
 
 
 def _destination(job: RunJob) -> tuple[str, str]:

@@ -110,7 +110,8 @@ def _build(
         if dropped:
             hint = "Pass --force-push too." if run.config.merge.history == "linear" else "Use `git revert`."
             raise Refused("The integration branch is not rewritten, so no commit can be dropped.", hint)
-        new = _merge(job, _with_resolution(job, tip, work.resolver), base, before)
+        landed = None if before or work.resolver else run_commits.last_landed(job, tip, base)
+        new = _merge(job, _with_resolution(job, tip, work.resolver), base, before, landed)
         return jobs.Built(f"Merged {name} into the integration branch.", tip, new)
 
     new, replayed = replay(
@@ -123,17 +124,24 @@ def _build(
     return jobs.Built(note, tip, new, replayed=replayed, left_out=left_out)
 
 
-def _merge(job: RunJob, ours: str, theirs: str, before: str | None = None) -> str:
-    """Merge the base into `ours`. Where the base was rewritten, `before` is what it used to be."""
+def _merge(job: RunJob, ours: str, theirs: str, before: str | None = None, landed: str | None = None) -> str:
+    """Merge the base into `ours`. Where the base was rewritten, `before` is what it used to be.
+
+    `landed` is a commit of `ours` that the base has squashed. Unless git is told of that, it brings back
+    whatever the run has removed since.
+    """
     git, run = job.git, job.run
     if not before and git.contains(ours, theirs):
         return ours
     if not before and git.contains(theirs, ours):
         return theirs
     # Measured from `before`, the rewrite is one change like any other, deletions included.
-    combined = combine(job, ours, theirs, before)
+    told = (
+        commit_tree(git, f"{theirs}^{{tree}}", "The base", theirs, landed, sign=False) if landed else theirs
+    )
+    combined = combine(job, ours, told, before)
     if combined.conflicts:
-        start = before or git.out("merge-base", ours, theirs)
+        start = before or landed or git.out("merge-base", ours, theirs)
         raise Conflict(
             BaseConflict(theirs, start, ours, is_merge=True), combined.conflicts, _merge_subject(job)
         )
@@ -231,6 +239,8 @@ def _require_agent(job: RunJob, note: str, before: str | None) -> None:
     run, name = job.run, job.run.setup.base
     if run.config.merge.history == "merge" or run.head.aborted or not run.config.agent:
         by_hand = f"`git merge {run.integration}` on {name}, then run this again"
+        if run.head.pushed:
+            by_hand = f"`git switch {run.integration} && git merge {name}`, switch back, and run this again"
         if before:
             by_hand = f"`git diff --binary {before[:12]} {run.integration} | git apply --3way` on {name}"
         raise Refused(note, f"Resolve that yourself with {by_hand}.")

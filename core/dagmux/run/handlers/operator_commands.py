@@ -155,7 +155,8 @@ def take_settings(draft: Draft, request: Resume) -> list[str]:
     if request.setup is None:
         return []
     config, lines = config_with_pins(draft, request.setup.config)
-    draft.set_setup(config=config, consent=request.setup.consent, contracts=request.setup.contracts)
+    given = request.setup
+    draft.set_setup(root=given.root, config=config, consent=given.consent, contracts=given.contracts)
     allowing.allow_waiting(draft)
     premerge.forget_results(draft)
     set_slots(draft, draft.run.head.slots)

@@ -37,6 +37,12 @@ def title(run: Run) -> str:
     return task.title or one_line(task.prompt.strip().partition("\n")[0], 72) or run.name
 
 
+def merged_as(run: Run) -> str:
+    """Return the commit with which the session's last pull request was seen to merge, or nothing."""
+    last = run.head.followed.get(run.head.pull_requests[-1]) if run.head.pull_requests else None
+    return last.seen.merged_as if last and last.seen else ""
+
+
 def lands_as_pull_request(run: Run, asked: bool) -> bool:
     return asked or of(run).pull_request is not None
 

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from tests.support.rig import until
 
 
@@ -38,10 +40,12 @@ def test_a_lock_that_a_living_git_holds_is_left_alone(rig):
         assert lock.exists()
 
 
-def test_a_git_that_is_left_open_in_another_repository_keeps_no_stale_lock(rig):
+@pytest.mark.parametrize("options", [[], ["--git-dir=.git"], ["--git-dir", ".git"]])
+def test_a_git_that_is_left_open_in_another_repository_keeps_no_stale_lock(rig, options):
     rig.run({"id": "a", "run": "touch a"})
     rig.git("init", "-q", str(rig.folder / "other"))
-    with subprocess.Popen(["git", "update-ref", "--stdin"], cwd=rig.folder / "other", stdin=subprocess.PIPE):
+    command = ["git", *options, "update-ref", "--stdin"]
+    with subprocess.Popen(command, cwd=rig.folder / "other", stdin=subprocess.PIPE):
         rig.write({".git/packed-refs.lock": ""})
         rig.dagmux("clean")
     assert not (rig.repo / ".git/packed-refs.lock").exists()

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -78,15 +79,23 @@ def _oldest_git(common: Path) -> float:
 def _works_elsewhere(process: psutil.Process, common: Path) -> bool:
     """Whether git is plainly at work in another repository, as a pager that was left open may be all day."""
     with suppress(psutil.Error, OSError, GitError):
-        is_told_where = "GIT_DIR" in process.environ() or any("--git-dir" in arg for arg in process.cmdline())
         folder = Path(process.cwd())
-        if (folder / ".git").is_file():
+        if told := _told_folder(process):
+            folder /= told
+        elif (folder / ".git").is_file():
             folder = git_dir(folder)
         elif (folder / ".git").is_dir():
             folder /= ".git"
-        is_repository = (folder / "HEAD").is_file()
-        return is_repository and not is_told_where and not folder.resolve().is_relative_to(common)
+        return (folder / "HEAD").is_file() and not folder.resolve().is_relative_to(common)
     return False
+
+
+def _told_folder(process: psutil.Process) -> str:
+    """The repository that a git was given by `--git-dir` or GIT_DIR, as the git of a hook is."""
+    for word, following in pairwise([*process.cmdline(), ""]):
+        if word.startswith("--git-dir"):
+            return word.partition("=")[2] or following
+    return process.environ().get("GIT_DIR", "")
 
 
 def _made(path: Path) -> float:

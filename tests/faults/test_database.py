@@ -22,6 +22,7 @@ def test_a_sample_of_each_version_reads_as_its_release_printed_it(rig, version, 
         now = {"status": rig.status("--run", run), "events": [json.loads(line) for line in lines]}
         for shown in (now, then):
             shown["status"].pop("behind", None)  # It counts commits, and a sample holds none.
+            shown["status"].pop("repo", None)  # It is where the repository is now.
             for task in shown["status"]["tasks"]:
                 if task["id"] == "limited":
                     del task["reason"]  # It counts down to the end of the rate limit.

@@ -265,7 +265,9 @@ def _state(draft: Draft) -> tuple[RunState, str]:
         return sessions.state(draft), ""
     holders = _workers_under_way(run)
     if not holders and not run.proposals and all(p.state in FINISHED_STATES for p in run.progress.values()):
-        if run.jobs and head.state not in FINISHED:
+        # A `clean` that waits behind the last jobs must find the run finished, or it would leave most of it.
+        is_busy = any(not isinstance(job.work, jobs.Clean) for job in run.jobs.values())
+        if is_busy and head.state not in FINISHED:
             return "running", ""
         return "landed" if head.landed and head.landed == head.tip else "complete", ""
     if head.paused:

@@ -122,8 +122,8 @@ def clean(draft: Draft, request: str, force: bool) -> None:
             workers.retire(draft, worker.id, remove=False)
     for url in pull_requests.followed(draft.run) if draft.run.head.ended else ():
         following.stop(draft, url)  # The environment that `gh` needs goes with the rest.
-    retiring = tuple(job.id for job in draft.run.jobs.values() if isinstance(job.work, jobs.Retire))
-    draft.add_job(lanes.INTEGRATION, jobs.Clean(force), request, retiring)
+    ending = (job.id for job in draft.run.jobs.values() if isinstance(job.work, jobs.Retire | jobs.Remember))
+    draft.add_job(lanes.INTEGRATION, jobs.Clean(force), request, tuple(ending))
 
 
 def _enqueue(draft: Draft, work: jobs.AnyWork, request: str) -> None:

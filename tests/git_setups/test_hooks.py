@@ -135,6 +135,14 @@ def test_the_hooks_that_setup_leaves_alone_still_run(rig):
     assert ran(rig) == {"a", "own"}
 
 
+@pytest.mark.parametrize(("refusals", "words"), [(1, "it took 2 tries"), (3, "and went on without")])
+def test_a_setup_that_hides_a_lock_on_the_settings_is_tried_again(rig, refusals, words):
+    lock = rig.repo / ".git/config.lock"
+    other = f'echo x >> "$OUT/tries"; test $(wc -l < "$OUT/tries") -gt {refusals} || touch {lock}'
+    rig.run(A, worktree={"setup": [f"{other}; git config tool.ready yes; rm -f {lock}"]})
+    assert words in " ".join(logged(rig, "notice"))
+
+
 @pytest.mark.parametrize("refusals", [2, 3])
 def test_a_setup_that_meets_anothers_lock_on_the_settings_has_three_tries(rig, refusals):
     lock = rig.repo / ".git/config.lock"

@@ -180,15 +180,22 @@ def set_up(tree: Worktree, *, run_commands: bool = True) -> list[str]:
 
 
 def _run_set_up_command(tree: Worktree, command: str) -> None:
-    """Set-ups run side by side, and git refuses one that writes a setting just as another does."""
+    """Set-ups run side by side, and git refuses one that writes a setting just as another does.
+
+    husky then installs no hooks and still exits with 0, so git's words alone ask for another try.
+    """
     result, tries = run_command(tree, command), 1
-    while not result.passed and CONFIG_LOCKED in result.output and tries < SETUP_TRIES:
+    while CONFIG_LOCKED in result.output and tries < SETUP_TRIES:
         time.sleep(random.uniform(0, 0.3))  # Two that were both refused must not meet again.
         result, tries = run_command(tree, command), tries + 1
     if not result.passed:
         times = f" {tries} times" if tries > 1 else ""
         raise SetupFailed(f"The set-up command `{command}` failed{times}:\n{result.output}")
-    if tries > 1:
+    if CONFIG_LOCKED in result.output:
+        tree.notices.append(
+            f"`{command}` could not write git's settings in {tries} tries, and went on without."
+        )
+    elif tries > 1:
         tree.notices.append(
             f"git's settings were locked, so it took {tries} tries to set up with `{command}`."
         )

@@ -16,8 +16,6 @@ from dagmux_cli.terminal import interactive, say
 if TYPE_CHECKING:
     from dagmux.client.new_session import Proposal
 
-"""`close` waits this long for the engine to tidy up, since `resume` is refused until then."""
-
 
 @click.command("new", cls=ChangingCommand)
 @click.argument("prompt", default="")
@@ -74,7 +72,7 @@ def close_command(name: str) -> None:
     """
     handle = find_run(name, "steer")
     reply = handle.request(Close())
-    handle.load_when_idle()
+    handle.load_when_idle()  # `resume` is refused until the engine has tidied up.
     say(reply)
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 import psutil
 
 from dagmux.base.text import slug
-from dagmux.git.command import GitError
-from dagmux.git.trees import git_dir
+from dagmux.git.locate import git_folder
 
 MIN_AGE = 1
 """A younger lock is left alone, since a program that is not called git may hold it."""
@@ -78,14 +77,10 @@ def _oldest_git(common: Path) -> float:
 
 def _works_elsewhere(process: psutil.Process, common: Path) -> bool:
     """Whether git is plainly at work in another repository, as a pager that was left open may be all day."""
-    with suppress(psutil.Error, OSError, GitError):
+    with suppress(psutil.Error, OSError):
         folder = Path(process.cwd())
-        if told := _told_folder(process):
-            folder /= told
-        elif (folder / ".git").is_file():
-            folder = git_dir(folder)
-        elif (folder / ".git").is_dir():
-            folder /= ".git"
+        told = _told_folder(process)
+        folder = folder / told if told else git_folder(folder) or folder
         return (folder / "HEAD").is_file() and not folder.resolve().is_relative_to(common)
     return False
 

@@ -59,9 +59,9 @@ def unlanded(job: RunJob, tip: str, base: str) -> list[Commit]:
     return left
 
 
-def last_landed(job: RunJob, tip: str, base: str) -> str | None:
+def last_landed(job: RunJob, tip: str, base: str, not_landed: list[Commit]) -> str | None:
     """Return the newest commit up to which the base has taken in `tip` by a squash or a rebase, if any."""
-    left = {one.id for one in unlanded(job, tip, base)}
+    left = {one.id for one in not_landed}
     landed = [*takewhile(lambda one: one.id not in left, between(job, tip, base))]
     return landed[-1].id if landed else None
 

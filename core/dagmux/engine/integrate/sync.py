@@ -110,7 +110,7 @@ def _build(
         if dropped:
             hint = "Pass --force-push too." if run.config.merge.history == "linear" else "Use `git revert`."
             raise Refused("The integration branch is not rewritten, so no commit can be dropped.", hint)
-        landed = None if before or work.resolver else run_commits.last_landed(job, tip, base)
+        landed = None if before or work.resolver else run_commits.last_landed(job, tip, base, commits)
         new = _merge(job, _with_resolution(job, tip, work.resolver), base, before, landed)
         return jobs.Built(f"Merged {name} into the integration branch.", tip, new)
 
